@@ -1,0 +1,1 @@
+"""Crowd-sensed floor plans from depth cameras and lasers."""

@@ -1,0 +1,1 @@
+"""Value types, geometry, settings and errors."""

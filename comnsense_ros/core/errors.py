@@ -1,0 +1,21 @@
+"""Faults that a user can mend."""
+
+
+class ComnsenseError(Exception):
+    """Its message is one line that names the input, the cause and the way out."""
+
+
+class SettingsError(ComnsenseError):
+    """A settings file, building file or option is wrong."""
+
+
+class RecordingError(ComnsenseError):
+    """A recording cannot be read, or lacks what a plan needs."""
+
+
+class ReportError(ComnsenseError):
+    """A device's message is malformed or past a limit."""
+
+
+class StorageError(ComnsenseError):
+    """A survey, outbox or result cannot be read or written."""

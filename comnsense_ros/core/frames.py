@@ -1,0 +1,77 @@
+"""What sensors deliver, before and after it has a pose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comnsense_ros.core.geometry import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class DepthImage:
+    """Depth along the optical axis (x right, y down, z ahead)."""
+
+    stamp: float
+    frame_id: str
+    depth: NDArray[np.uint16] | NDArray[np.float32]
+    """(height, width), native byte order. Anything but a finite positive value is no return."""
+    scale: float
+    """Metres a unit of `depth`."""
+    rays: NDArray[np.float32]
+    """(height, width, 2): each pixel's x/z and y/z, undistorted. One array serves a camera."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points in the sensor's frame, in any order."""
+
+    stamp: float
+    frame_id: str
+    points: NDArray[np.float32]
+    """(n, 3). Rows that are not finite, or all zero, are no return."""
+    times: NDArray[np.float32] | None = None
+    """Each point's seconds after `stamp`, for de-skewing."""
+    virtual: bool = False
+    """Cut from a registered cloud at a made-up viewpoint, where nobody is known to have walked."""
+
+
+@dataclass(frozen=True, eq=False)
+class LaserSweep:
+    """One sweep of a 2D laser, in the sensor's frame."""
+
+    stamp: float
+    frame_id: str
+    points: NDArray[np.float32]
+    """(n, 3) in beam order, NaN where a beam gave no return."""
+    times: NDArray[np.float32] | None = None
+
+
+@dataclass(frozen=True)
+class Transform:
+    """The pose of `child` in `parent`, from TF, odometry or a pose topic."""
+
+    stamp: float
+    parent: str
+    child: str
+    translation: tuple[float, float, float]
+    rotation: tuple[float, float, float, float]
+    """x, y, z, w."""
+    static: bool = False
+
+
+Reading = DepthImage | Cloud | LaserSweep
+Event = Reading | Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A de-skewed reading with its sensor's pose in the device's world, z up."""
+
+    reading: Reading
+    pose: Floats
+    """(4, 4) float64."""
+    epoch: int = 0
+    """Rises at each jump in tracking. Poses of two epochs need not agree."""

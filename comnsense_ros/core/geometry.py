@@ -1,0 +1,80 @@
+"""Plane geometry. Lengths are metres and angles radians throughout the package."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Point = tuple[float, float]
+
+
+def as_point(values: Floats) -> Point:
+    return float(values[0]), float(values[1])
+
+
+def left_of(directions: Floats) -> Floats:
+    """Each (..., 2) vector turned a quarter anticlockwise."""
+    return np.stack([-directions[..., 1], directions[..., 0]], axis=-1)
+
+
+def wrap_angle(angle: float) -> float:
+    return (angle + math.pi) % math.tau - math.pi
+
+
+@dataclass(frozen=True)
+class Pose2:
+    """A rigid motion of the plane: a turn by `yaw`, then a shift."""
+
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+
+    def rotate(self, vectors: ArrayLike) -> Floats:
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return np.asarray(vectors, dtype=np.float64) @ np.array([[cos, sin], [-sin, cos]])
+
+    def apply(self, points: ArrayLike) -> Floats:
+        """Move (..., 2) points from this pose's frame into its parent's."""
+        return self.rotate(points) + np.array([self.x, self.y])
+
+    def inverse(self) -> Pose2:
+        return Pose2(*as_point(Pose2(yaw=-self.yaw).rotate((-self.x, -self.y))), -self.yaw)
+
+    def __matmul__(self, inner: Pose2) -> Pose2:
+        return Pose2(*as_point(self.apply((inner.x, inner.y))), wrap_angle(self.yaw + inner.yaw))
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A directed piece of a line."""
+
+    start: Point
+    end: Point
+
+    @property
+    def ends(self) -> Floats:
+        return np.array([self.start, self.end])
+
+    @property
+    def length(self) -> float:
+        return math.dist(self.start, self.end)
+
+    @property
+    def middle(self) -> Floats:
+        return np.add(self.start, self.end) / 2
+
+    @property
+    def direction(self) -> Floats:
+        return np.subtract(self.end, self.start) / self.length
+
+    @property
+    def normal(self) -> Floats:
+        """The unit vector to the left."""
+        return left_of(self.direction)

@@ -1,0 +1,1 @@
+"""What runs on a device: frames in, reports out."""

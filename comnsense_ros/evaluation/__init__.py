@@ -1,0 +1,1 @@
+"""Simulated buildings, walks and sensors, and scoring."""

@@ -1,0 +1,1 @@
+"""Plans and grammars as files and pictures."""

@@ -1,0 +1,1 @@
+"""Bayesian inference, hypotheses, learning and building files."""

@@ -1,0 +1,1 @@
+"""Trace segmentation, classification and footprints."""

@@ -1,0 +1,1 @@
+"""ROS 2 nodes around the device's and the server's stages."""

@@ -1,0 +1,1 @@
+"""Local quality of a point cloud."""

@@ -1,0 +1,1 @@
+"""Bags, messages, clouds and phone exports as sensor events."""

@@ -1,0 +1,1 @@
+"""What runs for a building: reports in, a plan out."""
