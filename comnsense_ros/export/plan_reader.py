@@ -1,0 +1,206 @@
+"""Reading plan.json, and files of its shape that other tools wrote with fewer properties."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import shapely
+from shapely import Polygon
+
+from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.geometry import Point
+from comnsense_ros.core.grammar import Grammar, ReferenceLine, Rule
+from comnsense_ros.core.plan import Door, Level, Plan, Query, Space, Status, Wall
+from comnsense_ros.core.report import Verdict
+from comnsense_ros.core.trace import ScanKey
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 200_000_000
+KINDS = ("room", "hallway", "wall", "door", "query")
+FAULTS = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
+WAY_OUT = "give the plan.json that `comnsense map` or `comnsense run` wrote"
+
+Feature = Space | Wall | Door | Query
+T = TypeVar("T")
+
+
+def read_plan(path: Path) -> Plan:
+    """Read a plan file, or the plan.json of a results folder."""
+    file = path / "plan.json" if path.is_dir() else path
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise StorageError(f"{file}: over {MAX_FILE_BYTES // 10**6} MB; {WAY_OUT}")
+        return plan_from_json(file.read_bytes(), str(file))
+    except OSError as error:
+        raise StorageError(f"{file}: cannot be read ({error.strerror}); {WAY_OUT}") from error
+
+
+def plan_from_json(text: str | bytes, source: str = "the plan") -> Plan:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise StorageError(f"{source}: not JSON ({error}); {WAY_OUT}") from error
+    _require_plan(document, source)
+
+    place = "its header"
+    try:
+        found: dict[int, list[Feature]] = defaultdict(list)
+        for number, feature in enumerate(document["features"], 1):
+            place = f"feature {number}"
+            properties = feature["properties"]
+            if properties["kind"] in KINDS:
+                index = _typed(properties.get("level", 0), int)
+                found[index] += _features(properties, feature["geometry"], number)
+        place = "its list of levels"
+        headers = {_typed(level["index"], int): level for level in document.get("levels", [])}
+        levels = tuple(_level(i, headers.get(i, {}), found[i]) for i in sorted({*headers, *found}))
+        place = "its grammar"
+        grammar = _grammar(document["grammar"]) if document.get("grammar") else None
+        place = "its header"
+        contributors = {k: _typed(v, str) for k, v in document.get("contributors", {}).items()}
+        frame_id = _typed(document.get("frame_id", "map"), str)
+    except FAULTS as error:
+        cause = f"lacks {error}" if isinstance(error, KeyError) else f"is malformed ({error})"
+        raise StorageError(f"{source}: {place} {cause}; mend it, or {WAY_OUT}") from error
+
+    uses = Counter(feature.id for features in found.values() for feature in features)
+    if repeated := [name for name, count in uses.items() if count > 1]:
+        raise StorageError(f"{source}: several features have the id {repeated[0]!r}; rename them")
+    return Plan(frame_id, levels, grammar, contributors)
+
+
+def _require_plan(document: Any, source: str) -> None:
+    if not isinstance(document, dict):
+        raise StorageError(f"{source}: not a floor plan; {WAY_OUT}")
+    version = document.get("format_version", FORMAT_VERSION)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise StorageError(
+            f"{source}: has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}; install a newer comnsense"
+        )
+    if version != FORMAT_VERSION or not isinstance(document.get("features"), list):
+        raise StorageError(f"{source}: not a floor plan; {WAY_OUT}")
+    if "georeference" in document:
+        raise StorageError(f"{source}: is an export in degrees, not a plan in metres; {WAY_OUT}")
+
+
+def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
+    """One feature, or one for each part of a MultiPolygon or of a bent line."""
+    kind = properties["kind"]
+    name = str(properties.get("id", f"{kind}_{number}"))
+    status = properties.get("status", "measured")
+    if status not in get_args(Status):
+        raise ValueError(f"status {status!r} is neither 'measured' nor 'inferred'")
+    confidence = _number(properties.get("confidence", 1.0), 0, 1.001)
+    seen_by = _keys(properties.get("seen_by", []))
+
+    if kind in ("wall", "door"):
+        for (start, end), part in _named(_segments(geometry), name):
+            if kind == "door":
+                connects = tuple(map(str, _typed(properties.get("connects", []), list)))
+                closed = _typed(properties.get("closed", False), bool)
+                yield Door(start, end, part, connects, closed, status, seen_by)
+            else:
+                thickness = _number(properties.get("thickness") or 0.0, 0, 100)
+                height = _number(properties.get("height", 0.0))
+                verdict = Verdict[properties.get("verdict", "unchecked").upper()]
+                yield Wall(
+                    start, end, part, thickness, status, confidence, height, verdict, seen_by
+                )
+        return
+    for outline, part in _named(_polygons(geometry), name):
+        if kind == "query":
+            stand = _point(properties.get("stand") or outline.representative_point().coords[0])
+            rank = _typed(properties.get("rank", 1), int)
+            yield Query(part, outline, _typed(properties["reason"], str), stand, rank)
+        else:
+            yield Space(part, kind, outline, status, confidence, seen_by)
+
+
+def _named(parts: list[T], name: str) -> Iterator[tuple[T, str]]:
+    return ((part, f"{name}.{i + 1}" if i else name) for i, part in enumerate(parts))
+
+
+def _segments(geometry: Any) -> list[tuple[Point, Point]]:
+    if geometry["type"] != "LineString":
+        raise ValueError(f"a {geometry['type']!r} where a LineString belongs")
+    return [(a, b) for a, b in pairwise(map(_point, geometry["coordinates"])) if a != b]
+
+
+def _polygons(geometry: Any) -> list[Polygon]:
+    if geometry["type"] not in ("Polygon", "MultiPolygon"):
+        raise ValueError(f"a {geometry['type']!r} where a Polygon belongs")
+    parts = [geometry["coordinates"]] if geometry["type"] == "Polygon" else geometry["coordinates"]
+    polygons = []
+    for rings in parts:
+        shell, *holes = ([_point(corner) for corner in ring] for ring in rings)
+        polygon = Polygon(shell, holes)
+        if not polygon.is_valid or polygon.is_empty:
+            reason = "no corners" if polygon.is_empty else shapely.is_valid_reason(polygon)
+            raise ValueError(f"invalid polygon: {reason}")
+        polygons.append(polygon)
+    return sorted(polygons, key=lambda polygon: -polygon.area)
+
+
+def _level(index: int, header: Any, features: list[Feature]) -> Level:
+    lines = tuple(
+        ReferenceLine(
+            _point(line["start"]),
+            _point(line["end"]),
+            _number(line["depth"]),
+            _typed(line["level"], int),
+        )
+        for line in header.get("reference_lines", [])
+    )
+    return Level(
+        index,
+        _number(header.get("elevation", 3.0 * index)),
+        tuple(feature for feature in features if isinstance(feature, Space)),
+        tuple(feature for feature in features if isinstance(feature, Wall)),
+        tuple(feature for feature in features if isinstance(feature, Door)),
+        tuple(feature for feature in features if isinstance(feature, Query)),
+        lines,
+        _keys(header.get("scans", [])),
+    )
+
+
+def _grammar(grammar: Any) -> Grammar:
+    rules = tuple(
+        Rule(_typed(rule["name"], str), tuple(map(_number, rule["widths"])), _number(rule["prior"]))
+        for rule in grammar["rules"]
+    )
+    transitions = {
+        name: {follower: _number(share) for follower, share in row.items()}
+        for name, row in grammar["transitions"].items()
+    }
+    return Grammar(rules, transitions)
+
+
+def _keys(keys: Any) -> tuple[ScanKey, ...]:
+    pairs = (key.rsplit(":", 1) for key in keys)
+    return tuple(ScanKey(recording, int(scan)) for recording, scan in pairs)
+
+
+def _point(values: Any) -> Point:
+    x, y, *_ = values
+    return _number(x), _number(y)
+
+
+def _number(value: Any, low: float = -1e9, high: float = 1e9) -> float:
+    if not isinstance(value, int | float) or math.isnan(value):
+        raise ValueError(f"{value!r:.40} is not a number")
+    if not low <= value <= high:
+        raise ValueError(f"{value:g} is out of range")
+    return float(value)
+
+
+def _typed(value: Any, wanted: type[T]) -> T:
+    if not isinstance(value, wanted):
+        raise TypeError(f"{value!r:.40} is not of type {wanted.__name__}")
+    return value
