@@ -1,0 +1,86 @@
+"""Flags and terminal output that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from comnsense_ros.core.errors import SettingsError
+from comnsense_ros.core.settings import Settings
+
+_SECTION_WITH_FLAGS = "recording."
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal, whatever a device or file is called."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings (all are listed in docs/settings.md)")
+    group.add_argument("--settings", type=Path, metavar="FILE", help="A YAML settings file.")
+    group.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="Change one setting, such as grammar.enabled=false. May be repeated.",
+    )
+    for name, _, meaning in Settings().entries():
+        if name.startswith(_SECTION_WITH_FLAGS):
+            key = name.removeprefix(_SECTION_WITH_FLAGS)
+            group.add_argument(
+                "--" + key.replace("_", "-"),
+                dest=name,
+                metavar=(meaning.unit or key.rpartition("_")[2]).upper(),
+                help=meaning.text.replace("%", "%%"),
+            )
+
+
+def add_survey_arguments(parser: argparse.ArgumentParser) -> None:
+    """For the commands that make a plan."""
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="The folder for the results. A survey that is already there is added to.",
+    )
+    parser.add_argument(
+        "--building", type=Path, metavar="FILE", help="A grammar and reference lines, as YAML."
+    )
+    parser.add_argument("--fresh", action="store_true", help="Discard the survey in DIR first.")
+    parser.add_argument(
+        "--start-pose",
+        action="append",
+        default=[],
+        metavar="NAME=X,Y,YAW",
+        help="Roughly where a device's origin lies in the plan, in metres and degrees.",
+    )
+    add_settings_arguments(parser)
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    """The defaults, then the file, then the flags."""
+    from comnsense_ros.core.settings.files import load_settings, override
+
+    settings = load_settings(arguments.settings)
+    for assignment in arguments.set:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise SettingsError(f"--set {assignment}: expected KEY=VALUE, as in grammar.seed=1")
+        settings = override(settings, {name.strip(): value.strip()}, "--set")
+    for name, value in vars(arguments).items():
+        if name.startswith(_SECTION_WITH_FLAGS) and value is not None:
+            flag = "--" + name.removeprefix(_SECTION_WITH_FLAGS).replace("_", "-")
+            settings = override(settings, {name: value}, flag)
+    for pose in getattr(arguments, "start_pose", ()):
+        poses = ";".join(filter(None, (settings.alignment.start_poses, pose)))
+        settings = override(settings, {"alignment.start_poses": poses}, "--start-pose")
+    return settings
