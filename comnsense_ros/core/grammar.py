@@ -36,6 +36,8 @@ class ReferenceLine(Segment):
 
     depth: float
     level: int = 0
+    partitions: tuple[float, ...] = ()
+    """Distances along it of the partitions that the plan already holds."""
 
 
 @dataclass(frozen=True)
