@@ -1,0 +1,70 @@
+"""A furnished building."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from comnsense_ros.core.errors import SettingsError
+from comnsense_ros.core.plan import Plan, Space
+from comnsense_ros.evaluation.mesh import Mesh, RayCaster
+from comnsense_ros.evaluation.stairs import Stairs, attach_stairs
+from comnsense_ros.evaluation.storey import Storey
+
+
+class Scene:
+    """Only the plan's spaces and doors count. Several storeys get a stairwell.
+
+    `closed` names doors, or spaces whose doors are all closed. A `clutter` of 1 is an ordinary
+    office, and 0 leaves only the door leaves.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        *,
+        closed: Collection[str] = (),
+        clutter: float = 1.0,
+        ceiling: float = 2.7,
+        seed: int = 0,
+    ) -> None:
+        if not plan.levels or not all(level.spaces for level in plan.levels):
+            raise SettingsError("the plan has a storey with no rooms or hallways to walk through")
+        if any(b.elevation - a.elevation <= ceiling for a, b in pairwise(plan.levels)):
+            raise SettingsError(f"the storeys lie too close for a ceiling of {ceiling} m; lower it")
+        self.stairs: Stairs | None = None
+        if len(plan.levels) > 1:
+            plan, self.stairs = attach_stairs(plan)
+        self.plan = plan
+        self.ceiling = ceiling
+        rng = np.random.default_rng(seed)
+        self.storeys = [Storey(level, self.stairs, closed, clutter, rng) for level in plan.levels]
+        self._spaces = {
+            space.id: (index, space)
+            for index, level in enumerate(plan.levels)
+            for space in level.spaces
+        }
+
+    def locate(self, space_id: str) -> tuple[int, Space]:
+        """A space with its storey."""
+        if space_id not in self._spaces:
+            known = ", ".join(list(self._spaces)[:4])
+            raise SettingsError(f"the plan has no space {space_id}; its ids begin with {known}")
+        return self._spaces[space_id]
+
+    @cached_property
+    def caster(self) -> RayCaster:
+        mesh = Mesh()
+        floors = [level.elevation for level in self.plan.levels]
+        tops = [*floors[1:], floors[-1] + self.ceiling]
+        for storey, top in zip(self.storeys, tops, strict=True):
+            storey.build(mesh, self.ceiling, top)
+        if self.stairs:
+            mesh.flat(self.stairs.well, floors[0])
+            mesh.flat(self.stairs.well, tops[-1])
+            for low, high in pairwise(floors):
+                self.stairs.build(mesh, low, high)
+        return RayCaster(mesh)

@@ -1,0 +1,104 @@
+"""Range sensors and their faults."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comnsense_ros.core.frames import DepthImage, LaserSweep
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.evaluation.mesh import RayCaster
+
+Quaternion = tuple[float, float, float, float]
+DISPARITY_AT_A_METRE = 250.0
+"""In the steps that a structured-light camera resolves: they are 6 cm apart at 4 m."""
+DISPARITY_NOISE = 0.55
+EDGE_STEP = 0.15
+FLYING_SHARE = 0.3
+DROPPED_SHARE = 0.005
+
+
+@dataclass(frozen=True)
+class DepthCamera:
+    width: int = 80
+    height: int = 60
+    rate: float = 2.0
+    field_of_view: float = math.radians(64)
+    """Horizontal."""
+    min_range: float = 0.35
+    max_range: float = 4.5
+    noise: float = 1.0
+    """Scales range noise, flying pixels and dropped pixels. With 0 the depth is exact."""
+
+    frame_id: ClassVar[str] = "depth_optical_frame"
+    mount: ClassVar[Quaternion] = (-0.5, 0.5, -0.5, 0.5)
+
+    @cached_property
+    def rays(self) -> NDArray[np.float32]:
+        focal = self.width / 2 / math.tan(self.field_of_view / 2)
+        across = (np.arange(self.width) - (self.width - 1) / 2) / focal
+        down = (np.arange(self.height) - (self.height - 1) / 2) / focal
+        return np.dstack(np.meshgrid(across, down)).astype(np.float32)
+
+    @cached_property
+    def _directions(self) -> NDArray[np.float32]:
+        return np.insert(self.rays.reshape(-1, 2), 2, 1.0, axis=1)
+
+    def read(
+        self, caster: RayCaster, pose: Floats, stamp: float, rng: np.random.Generator
+    ) -> DepthImage:
+        """One frame from the (4, 4) pose of the optical frame."""
+        depth = caster.cast(pose, self._directions).reshape(self.height, self.width)
+        depth = np.clip(depth, 0.01, 2 * self.max_range)
+        if self.noise:
+            depth = self._spoil(depth, rng)
+        depth[(depth < self.min_range) | (depth > self.max_range)] = 0
+        millimetres = np.rint(depth * 1000).astype(np.uint16)
+        return DepthImage(stamp, self.frame_id, millimetres, 0.001, self.rays)
+
+    def _spoil(self, depth: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
+        steps = np.diff(depth, axis=1, append=depth[:, -1:])
+        returned = np.maximum(depth, depth + steps) < 2 * self.max_range
+        edges = np.flatnonzero((np.abs(steps) > EDGE_STEP) & returned)
+        flying = edges[rng.random(len(edges)) < FLYING_SHARE * self.noise]
+        depth.flat[flying] += steps.flat[flying] * rng.random(len(flying))
+        jitter = rng.standard_normal(depth.shape, dtype=np.float32) * (DISPARITY_NOISE * self.noise)
+        disparity = np.maximum(np.rint(DISPARITY_AT_A_METRE / depth + jitter), 1)
+        spoilt = np.asarray(DISPARITY_AT_A_METRE / disparity, dtype=np.float32)
+        spoilt.flat[rng.integers(depth.size, size=int(DROPPED_SHARE * self.noise * depth.size))] = 0
+        return spoilt
+
+
+@dataclass(frozen=True)
+class Laser:
+    beams: int = 360
+    rate: float = 5.0
+    field_of_view: float = math.radians(270)
+    min_range: float = 0.1
+    max_range: float = 12.0
+    noise: float = 0.01
+    """The standard deviation of a range."""
+
+    frame_id: ClassVar[str] = "laser"
+    mount: ClassVar[Quaternion] = (0.0, 0.0, 0.0, 1.0)
+
+    @cached_property
+    def _directions(self) -> NDArray[np.float32]:
+        angles = (np.arange(self.beams) / self.beams - 0.5) * self.field_of_view
+        return np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]).astype(np.float32)
+
+    def read(
+        self, caster: RayCaster, pose: Floats, stamp: float, rng: np.random.Generator
+    ) -> LaserSweep:
+        ranges = caster.cast(pose, self._directions)
+        ranges += rng.standard_normal(self.beams, dtype=np.float32) * self.noise
+        ranges[(ranges < self.min_range) | (ranges > self.max_range)] = np.nan
+        return LaserSweep(stamp, self.frame_id, self._directions * ranges[:, None])
+
+
+Sensor = DepthCamera | Laser

@@ -1,0 +1,78 @@
+"""A crowd's survey of a building, in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from comnsense_ros.core.plan import Plan
+from comnsense_ros.evaluation import itineraries
+from comnsense_ros.evaluation.devices import SimulatedDevice
+from comnsense_ros.evaluation.routes import Stop
+from comnsense_ros.evaluation.scene import Scene
+from comnsense_ros.evaluation.sensors import DepthCamera, Laser, Sensor
+from comnsense_ros.evaluation.tracking import Tracking
+from comnsense_ros.evaluation.truth import true_plan
+from comnsense_ros.evaluation.walks import HAND_HELD, ROBOT, Gait, walk_through
+
+
+@dataclass(frozen=True)
+class Simulation:
+    scene: Scene
+    devices: tuple[SimulatedDevice, ...]
+
+    def truth(self) -> dict[str, Any]:
+        """The true plan, in the first device's frame."""
+        return true_plan(self.scene, [each.walk for each in self.devices], self.devices[0].frame)
+
+
+def simulate(
+    plan: Plan,
+    *,
+    devices: int = 1,
+    visited: float | Sequence[str] = 1.0,
+    overlap: int = 0,
+    sensor: Sensor | None = None,
+    gait: Gait | None = None,
+    tracking: Tracking | None = None,
+    own_origins: bool = False,
+    clutter: float = 1.0,
+    ceiling: float = 2.7,
+    seed: int = 0,
+) -> Simulation:
+    """Furnish a plan, and share its hallways and rooms out among devices.
+
+    `visited` is a share of the rooms, or their ids. Most other rooms are shut. Each device
+    repeats `overlap` rooms of the one before. With `own_origins`, all but the first call their
+    own start the origin. No ray is cast until a device's events are read.
+    """
+    rng = np.random.default_rng(seed)
+    sensor = sensor or DepthCamera()
+    gait = gait or (ROBOT if isinstance(sensor, Laser) else HAND_HELD)
+    tracking = tracking or Tracking()
+
+    empty = Scene(plan, clutter=0.0, ceiling=ceiling, seed=seed)
+    if isinstance(visited, Sequence):
+        rooms = [empty.locate(name)[1].id for name in visited]
+    else:
+        rooms = itineraries.choose_rooms(empty, visited, rng)
+    walked: set[str] = set()
+    closed: set[str] = set()
+    for storey in empty.storeys:
+        walked |= itineraries.spaces_on_the_way(storey, rooms)
+        closed |= itineraries.doors_to_close(storey, walked, rng)
+
+    scene = Scene(plan, closed=closed, clutter=clutter, ceiling=ceiling, seed=seed)
+    stops: list[Stop] = []
+    for storey in scene.storeys:
+        stops += itineraries.tour(storey, walked)
+    crowd = []
+    for index, share in enumerate(itineraries.share_out(stops, devices, overlap)):
+        walk = walk_through(scene, share, gait, int(rng.integers(2**31)))
+        belief = replace(tracking, own_origin=True) if own_origins and index else tracking
+        name = f"device_{index + 1}"
+        crowd.append(SimulatedDevice(scene, walk, sensor, belief, name, int(rng.integers(2**31))))
+    return Simulation(scene, tuple(crowd))
