@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.20)
+project(comnsense_ros C CXX)
+
+option(INTERFACES_ONLY "Build the messages and services alone, as setup.py does" OFF)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(service_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+# In the ROS wheels, these targets name include folders of the machine that built them.
+foreach(package builtin_interfaces service_msgs std_msgs)
+  set_property(TARGET ${package}::${package}__rosidl_generator_py
+    PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
+endforeach()
+
+file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs)
+ament_export_dependencies(rosidl_default_runtime)
+
+if(NOT INTERFACES_ONLY)
+  # ament_python_install_package would clash with the generated package of the same name.
+  # The exclusions are what `make install` generates in the source tree, and the link to config/.
+  install(DIRECTORY ${PROJECT_NAME} DESTINATION ${PYTHON_INSTALL_DIR}
+    PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE PATTERN config EXCLUDE
+    PATTERN msg EXCLUDE PATTERN srv EXCLUDE)
+  install(DIRECTORY config DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
+  install(DIRECTORY config launch rosbags DESTINATION share/${PROJECT_NAME}
+    PATTERN __pycache__ EXCLUDE)
+
+  function(install_script name module call destination)
+    file(CONFIGURE OUTPUT scripts/${name} CONTENT
+      "#!/usr/bin/env python3\nfrom ${PROJECT_NAME}.${module} import main\n\nraise SystemExit(${call})\n")
+    install(PROGRAMS ${PROJECT_BINARY_DIR}/scripts/${name} DESTINATION ${destination})
+  endfunction()
+
+  install_script(comnsense cli.main "main()" bin)
+  foreach(node bag_replayer wall_extractor quality_assessor trace_segmenter rule_inference
+      hypothesis_publisher map_aggregator output_recorder)
+    install_script(${node} nodes.process "main('${node}')" lib/${PROJECT_NAME})
+  endforeach()
+
+  if(BUILD_TESTING)
+    find_package(ament_cmake_pytest REQUIRED)
+    # Run outside the source tree, so that the tests import the installed package.
+    ament_add_pytest_test(tests test TIMEOUT 1800 WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
+      ENV "PYTEST_ADDOPTS=-opythonpath=test")
+  endif()
+endif()
+
+ament_package()

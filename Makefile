@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := out/demo
+
+# .venv brings its own ROS, so a sourced installation must stay out of it.
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH ROS_DISTRO
+
+.PHONY: install demo test lint accuracy bench faults
+
+install: .venv/installed
+
+.venv/installed: setup.py pyproject.toml CMakeLists.txt $(wildcard msg/*.msg srv/*.srv)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@echo "Compiling the device's loops"
+	@$(BIN)/python -c "from comnsense_ros.core.settings import Settings; \
+	from comnsense_ros.device.stage import Device; Device('warm_up', 'warm_up', Settings())"
+	@$(BIN)/python -c "import open3d" 2>/dev/null || echo "To simulate walks and read cloud files," \
+	"Open3D needs system libraries: sudo apt-get install libusb-1.0-0 libgl1 libegl1 libgomp1"
+	@touch $@
+
+demo: install
+	$(BIN)/comnsense run $(dir $(wildcard rosbags/*/metadata.yaml)) -o $(DEMO) --fresh
+	@echo "The plan's picture is $(DEMO)/plan.svg. For more, open $(DEMO)/report.html."
+
+test: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -ra $(PYTEST_FLAGS)
+
+lint: install
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+accuracy: install
+	$(BIN)/python -m benchmarks.accuracy
+
+bench: install
+	$(BIN)/pip install --quiet --disable-pip-version-check DracoPy
+	$(BIN)/python -m benchmarks.peers

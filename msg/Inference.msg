@@ -1,0 +1,2 @@
+Motion motion
+InferredRule[] rules

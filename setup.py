@@ -1,0 +1,144 @@
+"""The pip build. A ROS 2 workspace builds with colcon, from CMakeLists.txt alone."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib import metadata
+from pathlib import Path
+
+from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
+
+NAME = "comnsense_ros"
+ROOT = Path(__file__).resolve().parent
+
+LIBRARIES = [
+    "lz4",
+    "matplotlib>=3.6",
+    "mcap>=1.2",
+    "numba>=0.59",
+    "numpy>=1.26",
+    "pillow>=10",
+    "pyyaml>=6",
+    "rosbags>=0.10.11",
+    "scikit-learn>=1.4",
+    "scipy>=1.11",
+    "shapely>=2.0",
+    "tqdm>=4.66",
+    "zstandard",
+]
+ROS_WHEELS = [
+    "ros-jazzy-rclpy==7.1.6",
+    "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
+    "ros-jazzy-diagnostic-msgs==5.3.6",
+    "ros-jazzy-geometry-msgs==5.3.6",
+    "ros-jazzy-nav-msgs==5.3.6",
+    "ros-jazzy-sensor-msgs==5.3.6",
+    "ros-jazzy-std-msgs==5.3.6",
+    "ros-jazzy-visualization-msgs==5.3.6",
+]
+X86_LINUX = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+EXTRAS = {
+    "clouds": [
+        f"open3d-cpu>=0.19; {X86_LINUX}",
+        "open3d>=0.18; sys_platform != 'linux' or platform_machine != 'x86_64'",
+        "laspy[lazrs]>=2.5",
+    ],
+    "export": ["ezdxf>=1.1", "ifcopenshell>=0.8"],
+    "all": [f"{NAME}[clouds,export]"],
+    "dev": [
+        f"{NAME}[all]",
+        "hypothesis",
+        "import-linter",
+        "mypy",
+        "psutil",
+        "pytest",
+        "pytest-xdist",
+        "ruff",
+    ],
+}
+
+# The wheels exist for one platform, and must not shadow a ROS 2 installation that is sourced.
+USE_ROS_WHEELS = (
+    sys.platform == "linux" and platform.machine() == "x86_64" and "ROS_DISTRO" not in os.environ
+)
+
+
+class BuildInterfaces(build_ext):
+    """Generates msg/ and srv/ with the package's own CMake, against the ROS wheels."""
+
+    def run(self) -> None:
+        # A fresh folder each time: a kept CMake cache points at a deleted build environment.
+        with tempfile.TemporaryDirectory() as scratch:
+            prefix = Path(scratch, "prefix")
+            self._run_cmake(Path(scratch, "build"), prefix)
+            generated = next(prefix.glob(f"lib/python*/site-packages/{NAME}"))
+            (generated / "__init__.py").unlink()
+            shutil.copytree(
+                generated,
+                ROOT / NAME if self.inplace else Path(self.build_lib, NAME),
+                ignore=shutil.ignore_patterns("__pycache__"),
+                copy_function=self._replace_file,
+                dirs_exist_ok=True,
+            )
+            self._ship_as_data(prefix, "lib/*.so")
+            self._ship_as_data(prefix, f"share/{NAME}/msg/*.msg")
+            self._ship_as_data(prefix, "share/ament_index/resource_index/packages/*")
+
+    def get_outputs(self) -> list[str]:
+        return []
+
+    def get_output_mapping(self) -> dict[str, str]:
+        return {}
+
+    @staticmethod
+    def _replace_file(source: str, target: str) -> None:
+        """Writing into a library that a running node has loaded would crash that node."""
+        Path(target).unlink(missing_ok=True)
+        shutil.copy2(source, target)
+
+    @staticmethod
+    def _run_cmake(build: Path, prefix: Path) -> None:
+        site_packages = Path(str(metadata.distribution("ros-ament-cmake").locate_file("")))
+        ros = site_packages.parents[2]
+        environment = os.environ | {
+            "AMENT_PREFIX_PATH": str(ros),
+            "CMAKE_PREFIX_PATH": str(ros),
+            "LD_LIBRARY_PATH": f"{ros / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":"),
+        }
+        options = {
+            "CMAKE_INSTALL_PREFIX": prefix,
+            "CMAKE_C_FLAGS": "-O1",
+            "Python3_EXECUTABLE": sys.executable,
+            "BUILD_TESTING": "OFF",
+            "INTERFACES_ONLY": "ON",
+        }
+        configure = ["-S", ROOT, "-B", build, "-GNinja", "-Wno-dev"]
+        configure += [f"-D{name}={value}" for name, value in options.items()]
+        for arguments in configure, ["--build", build], ["--install", build, "--strip"]:
+            subprocess.run(["cmake", *arguments], env=environment, check=True)
+
+    def _ship_as_data(self, prefix: Path, pattern: str) -> None:
+        folder = Path(pattern).parent
+        kept = Path(self.build_temp, folder)
+        kept.mkdir(parents=True, exist_ok=True)
+        files = [str(shutil.copy2(file, kept)) for file in prefix.glob(pattern)]
+        self.distribution.data_files.append((str(folder), files))
+
+
+setup(
+    packages=find_packages(include=[f"{NAME}*"], exclude=[f"{NAME}.msg", f"{NAME}.srv"]),
+    package_data={
+        NAME: ["py.typed", "config/*"],
+        "": ["*.css", "*.html", "*.js", "*.json", "*.npz", "*.svg", "*.yaml"],
+    },
+    include_package_data=False,
+    data_files=[],
+    install_requires=LIBRARIES + ROS_WHEELS * USE_ROS_WHEELS,
+    extras_require=EXTRAS,
+    ext_modules=[Extension(f"{NAME}.interfaces", [])] * USE_ROS_WHEELS,
+    cmdclass={"build_ext": BuildInterfaces},
+)
