@@ -6,6 +6,7 @@ import fcntl
 import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,11 +34,24 @@ class FolderLock:
             raise StorageError(
                 f"{folder}: another {owner} is using this folder; stop it or choose another folder"
             ) from error
+        _HELD.add(self)
 
     def release(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+
+_HELD: weakref.WeakSet[FolderLock] = weakref.WeakSet()
+
+
+def _drop_inherited_locks() -> None:
+    """Or a forked worker would keep the folder locked after its parent was killed."""
+    for lock in _HELD:
+        lock.release()
+
+
+os.register_at_fork(after_in_child=_drop_inherited_locks)
 
 
 class Database:

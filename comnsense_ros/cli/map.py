@@ -1,0 +1,49 @@
+"""Make a floor plan from recordings, with no middleware.
+
+The first input gives the plan its frame.
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from comnsense_ros.cli.options import add_survey_arguments, say, settings_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="A bag, phone export or cloud."
+    )
+    add_survey_arguments(parser)
+    parser.add_argument("--serial", action="store_true", help="Use one process for all inputs.")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    settings = settings_from(arguments)
+
+    from tqdm import tqdm
+
+    from comnsense_ros.survey import describe, map_recordings
+
+    notes: list[str] = []
+    tqdm.monitor_interval = 0  # its thread would be alive when the workers fork
+    with tqdm(desc="mapping", unit=" frames", leave=False, disable=None) as bar:
+
+        def show(done: int, expected: int) -> None:
+            bar.total = max(done, expected) if expected else None
+            bar.update(done - bar.n)
+
+        outcome = map_recordings(
+            arguments.inputs,
+            arguments.output,
+            building=arguments.building,
+            settings=settings,
+            fresh=arguments.fresh,
+            parallel=not arguments.serial,
+            progress=show,
+            tell=notes.append,
+        )
+    for line in (*notes, *describe(outcome)):
+        say(line)
+    say(f"the plan is {arguments.output / 'plan.svg'}; open {arguments.output / 'report.html'}")

@@ -1,0 +1,64 @@
+"""The plan as a pure function of what is stored, so that any thread or process can make it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from comnsense_ros.core.grammar import Building, Guidance, Placement
+from comnsense_ros.core.outcome import Outcome
+from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.alignment import StartPose
+from comnsense_ros.server.alignment import Alignment, align
+from comnsense_ros.server.anchor import Anchor
+from comnsense_ros.server.completion import guiding_building
+from comnsense_ros.server.planner import make_plan
+from comnsense_ros.server.validation import read_report
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    revision: int
+    reports: tuple[bytes, ...]
+    anchor: Anchor
+    start_poses: Mapping[str, StartPose]
+    building: Building
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Planned:
+    revision: int
+    reports: int
+    outcome: Outcome
+    guidance: Guidance
+
+
+def align_snapshot(snapshot: Snapshot) -> Alignment:
+    reports = [read_report(data) for data in snapshot.reports]
+    return align(reports, snapshot.anchor, snapshot.start_poses, snapshot.settings.alignment)
+
+
+def plan_snapshot(snapshot: Snapshot) -> Planned:
+    alignment = align_snapshot(snapshot)
+    scans = sorted(alignment.scans, key=lambda scan: scan.report.key)
+    plan = make_plan(scans, snapshot.building, snapshot.settings) if scans else Plan("")
+    plan = replace(
+        plan,
+        frame_id=alignment.frame_id,
+        contributors={scan.report.key.recording: scan.report.device for scan in scans},
+    )
+    levels = {key: level.index for level in plan.levels for key in level.scans}
+    placements = {  # a recording's later scans overwrite its earlier ones
+        scan.report.key.recording: Placement(
+            scan.pose @ scan.report.pose.inverse(), levels.get(scan.report.key, 0)
+        )
+        for scan in scans
+    }
+    return Planned(
+        snapshot.revision,
+        len(snapshot.reports),
+        Outcome(plan, alignment.scans, aside=alignment.aside),
+        Guidance(guiding_building(plan, snapshot.building), placements),
+    )

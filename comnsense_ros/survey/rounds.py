@@ -1,0 +1,114 @@
+"""Recordings advance in rounds, so that what a scan is told never depends on timing or cores."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from itertools import chain, repeat, zip_longest
+from typing import NamedTuple
+
+from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.workers import CAN_FORK, Worker
+from comnsense_ros.recordings import Recording
+from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.server.intake import Status
+from comnsense_ros.survey.walker import Batch, Order, Walker
+
+Progress = Callable[[int, int], None]
+"""Is given the readings done, and how many are expected (0 if unknown)."""
+
+AT_ONCE = 8  # recordings
+_FIRST_ROUNDS = (2, 6, 8)  # scans of each recording
+_LATER_ROUNDS = 16
+_LAST_REPLAN = 0.6  # of the readings; a later plan would guide too little to pay for itself
+_PROGRESS_PERIOD = 0.1
+
+
+class _Active(NamedTuple):
+    name: str
+    walker: Walker
+    worker: Worker[Order, Batch]
+
+
+class Rounds:
+    def __init__(
+        self,
+        recordings: Mapping[str, Recording],
+        aggregator: Aggregator,
+        settings: Settings,
+        parallel: bool,
+        progress: Progress | None,
+    ) -> None:
+        self._recordings, self._aggregator, self._settings = recordings, aggregator, settings
+        self._forked = parallel and CAN_FORK and len(recordings) > 1
+        self._progress = progress
+        self._waiting = deque(recordings)
+        self._active: list[_Active] = []
+        self._readings_of_finished = 0
+        counts = [recording.readings for recording in recordings.values()]
+        self._expected = sum(counts) if all(counts) else 0
+        self.notes: list[str] = []
+
+    def run(self) -> None:
+        try:
+            for scans in chain(_FIRST_ROUNDS, repeat(_LATER_ROUNDS)):
+                self._admit()
+                if not self._active:
+                    return
+                if self._wants_new_guidance():
+                    self._aggregator.outcome()
+                self._play(Order(self._aggregator.guidance(), scans))
+        finally:
+            for one in self._active:
+                one.worker.close()
+
+    @property
+    def _readings(self) -> int:
+        return self._readings_of_finished + sum(one.walker.readings.value for one in self._active)
+
+    def _admit(self) -> None:
+        while self._waiting and len(self._active) < AT_ONCE:
+            name = self._waiting.popleft()
+            walker = Walker(name, self._recordings[name], self._settings)
+            self._active.append(_Active(name, walker, Worker(name, walker.advance, self._forked)))
+
+    def _wants_new_guidance(self) -> bool:
+        nearly_done = self._expected and self._readings > _LAST_REPLAN * self._expected
+        return self._settings.grammar.enabled and self._aggregator.replan_due and not nearly_done
+
+    def _play(self, order: Order) -> None:
+        for one in self._active:
+            one.worker.start(order)
+        played = [(one, self._await(one)) for one in self._active]
+        for turn in zip_longest(*(batch.reports for _, batch in played)):
+            for (one, _), data in zip(played, turn, strict=True):
+                if data:
+                    self._submit(one.name, data)
+        for one, batch in played:
+            for hypothesis in batch.hypotheses:
+                self._aggregator.record_hypothesis(hypothesis)
+            self._aggregator.record_stats(self._recordings[one.name].id, batch.stats)
+            if batch.finished:
+                self.notes += [f"{one.name}: {note}" for note in batch.notes]
+                self._readings_of_finished += one.walker.readings.value
+                self._active.remove(one)
+                one.worker.close()
+
+    def _await(self, one: _Active) -> Batch:
+        while not one.worker.is_ready(_PROGRESS_PERIOD):
+            self._show_progress()
+        batch = one.worker.result()
+        self._show_progress()
+        return batch
+
+    def _show_progress(self) -> None:
+        if self._progress:
+            self._progress(self._readings, self._expected)
+
+    def _submit(self, name: str, data: bytes) -> None:
+        answer = self._aggregator.submit(data, paced=False)
+        if answer.status == Status.RETRY:
+            raise self._aggregator.storage_error or StorageError(answer.reason)
+        if answer.status == Status.REFUSED:
+            self.notes.append(f"{name}: a scan was refused, because {answer.reason}")
