@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.files import write_atomically
 from comnsense_ros.core.plan import Plan
 from comnsense_ros.evaluation import itineraries
 from comnsense_ros.evaluation.devices import SimulatedDevice
@@ -17,6 +21,7 @@ from comnsense_ros.evaluation.sensors import DepthCamera, Laser, Sensor
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.truth import true_plan
 from comnsense_ros.evaluation.walks import HAND_HELD, ROBOT, Gait, walk_through
+from comnsense_ros.recordings.writing import write_bag
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,23 @@ class Simulation:
     def truth(self) -> dict[str, Any]:
         """The true plan, in the first device's frame."""
         return true_plan(self.scene, [each.walk for each in self.devices], self.devices[0].frame)
+
+    def write(
+        self, folder: Path, compressed: bool = False, tell: Callable[[str], None] | None = None
+    ) -> None:
+        """Write a bag for each device, and then truth.json, which marks the folder as complete."""
+        truth = folder / "truth.json"
+        for path in (truth, *(folder / device.name for device in self.devices)):
+            if path.exists():
+                raise StorageError(f"{path}: exists already; remove it or choose another folder")
+        self.scene.caster  # noqa: B018 - fail for want of Open3D before anything is written
+        for device in self.devices:
+            write_bag(folder / device.name, device.events(), compressed)
+            if tell:
+                tell(f"{folder / device.name}: a walk of {device.walk.times[-1]:.0f} s")
+        write_atomically(truth, json.dumps(self.truth(), separators=(",", ":")) + "\n")
+        if tell:
+            tell(f"{truth}: the true plan")
 
 
 def simulate(

@@ -51,6 +51,9 @@ def true_plan(scene: Scene, walks: Sequence[Walk], frame: Pose2 | None = None) -
         "type": "FeatureCollection",
         "format_version": 1,
         "frame_id": "map",
+        "levels": [
+            {"index": each.index, "elevation": each.elevation} for each in scene.plan.levels
+        ],
         "features": features,
     }
 
