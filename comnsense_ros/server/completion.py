@@ -8,41 +8,105 @@ from statistics import median
 
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.grammar import Building, ReferenceLine
-from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.grammar import Building, Grammar, ReferenceLine
+from comnsense_ros.core.plan import Level, Plan, Space
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.grammar import GrammarSettings
 from comnsense_ros.grammar.chain import room_widths
 from comnsense_ros.grammar.learning import learn_grammar
+from comnsense_ros.grammar.room_states import RoomStates
+from comnsense_ros.server.inferred_rooms import Proposal, propose_rooms
+from comnsense_ros.server.queries import Floor, door_needs, ranked, room_needs, white_space_needs
 from comnsense_ros.server.reference_lines import find_reference_lines
-from comnsense_ros.server.rows import Row, survey_rows
+from comnsense_ros.server.rows import THICKEST_PARTITION, Row, survey_rows
+from comnsense_ros.server.wall_queries import unseen_side_needs, weak_wall_needs
 from comnsense_ros.server.white_spaces import absorb_white_spaces
 
 
 def rows_of(level: Level, given: Sequence[ReferenceLine] = ()) -> list[Row]:
-    return survey_rows(level, find_reference_lines(level, given))
+    """A level's rows, each as deep as its rooms, or else as the building file or other rows say."""
+    lines = find_reference_lines(level, given)
+    rows = survey_rows(level, lines)
+    backs = [room.back for row in rows for room in row.rooms]
+    usual = median(backs) if backs else None
+    deepened = []
+    for row in rows:
+        depth = row.line.depth if usual is None or row.line in given else usual
+        if row.rooms:
+            depth = median(room.back for room in row.rooms)
+        deepened.append(replace(row, line=replace(row.line, depth=depth)))
+    return deepened
 
 
-def _measured_line(row: Row) -> ReferenceLine:
-    if not row.rooms:
-        return row.line
-    partitions = tuple(sorted({round(e, 2) for room in row.rooms for e in (room.low, room.high)}))
-    return replace(row.line, depth=median(room.back for room in row.rooms), partitions=partitions)
+def _with_partitions(row: Row, rooms: Sequence[Proposal]) -> ReferenceLine:
+    """The line with the centres of the partitions that its rooms, measured or inferred, have."""
+    spans = sorted([(r.low, r.high) for r in row.rooms] + [(r.low, r.high) for r in rooms])
+    half = row.partition / 2
+    partitions: list[float] = []
+    for low, high in spans:
+        if partitions and low - partitions[-1] < THICKEST_PARTITION:
+            partitions[-1] = (partitions[-1] - half + low) / 2
+        else:
+            partitions.append(low - half)
+        partitions.append(high + half)
+    return replace(row.line, partitions=tuple(sorted(round(at, 2) for at in partitions)))
+
+
+def _with_rooms(level: Level, rows: Sequence[Row], rooms: Sequence[Proposal]) -> Level:
+    by_row: dict[Row, list[Proposal]] = {row: [] for row in rows}
+    for room in sorted(rooms, key=lambda room: room.low):
+        by_row[room.gap.row].append(room)
+    spaces = []
+    behind: dict[str, str] = {}
+    for number, room in enumerate((room for own in by_row.values() for room in own), 1):
+        name = f"inferred_{level.index}_{number}"
+        spaces.append(Space(name, "room", room.outline, "inferred", round(room.probability, 3)))
+        behind |= {doorway.door.id: name for doorway in room.doorways}
+    doors = tuple(
+        replace(door, connects=(*door.connects, behind[door.id])) if door.id in behind else door
+        for door in level.doors
+    )
+    lines = tuple(_with_partitions(row, own) for row, own in by_row.items())
+    return replace(level, spaces=(*level.spaces, *spaces), doors=doors, reference_lines=lines)
+
+
+def _complete_level(
+    level: Level, rows: list[Row], free: BaseGeometry, grammar: Grammar, settings: GrammarSettings
+) -> Level:
+    smallest_room = min(room_widths(grammar))
+    proposals = []
+    if settings.enabled:
+        level = absorb_white_spaces(level, rows, smallest_room)
+        proposals = propose_rooms(level, rows, free, RoomStates.of(grammar))
+
+    floor = Floor(level)
+    explained = {doorway.door.id for room in proposals for doorway in room.doorways}
+    other_doors = [door for door in level.doors if door.id not in explained]
+    needs = (
+        *room_needs(proposals, settings.min_probability, floor),
+        *door_needs(other_doors, {space.id: space for space in level.spaces}, floor),
+        *white_space_needs(rows, proposals, smallest_room, floor),
+        *weak_wall_needs(level, floor),
+        *unseen_side_needs(level, floor),
+    )
+    drawn = [room for room in proposals if room.probability >= settings.min_probability]
+    return replace(_with_rooms(level, rows, drawn), queries=ranked(needs, level.index))
 
 
 def complete_plan(
     plan: Plan, free: Sequence[BaseGeometry], building: Building, settings: Settings
 ) -> Plan:
-    """`free` is each level's floor seen to be free."""
+    """Complete a measured plan. `free` holds each level's floor that was seen to be free."""
     rows = [rows_of(level, building.reference_lines) for level in plan.levels]
-    runs = (
-        [run for own in rows for row in own for run in row.runs()] if settings.grammar.learn else []
+    grammar = building.grammar
+    if settings.grammar.learn:
+        runs = [run for own in rows for row in own for run in row.runs()]
+        grammar = learn_grammar(runs, grammar) or grammar
+    levels = tuple(
+        _complete_level(level, own, seen, grammar, settings.grammar)
+        for level, own, seen in zip(plan.levels, rows, free, strict=True)
     )
-    grammar = learn_grammar(runs, building.grammar) or building.grammar
-    levels = []
-    for level, own in zip(plan.levels, rows, strict=True):
-        level = absorb_white_spaces(level, own, min(room_widths(grammar)))
-        levels.append(replace(level, reference_lines=tuple(map(_measured_line, own))))
-    return replace(plan, levels=tuple(levels), grammar=grammar)
+    return replace(plan, levels=levels, grammar=grammar)
 
 
 def guiding_building(plan: Plan, building: Building) -> Building:

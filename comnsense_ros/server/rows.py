@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
@@ -53,11 +54,11 @@ class Row:
     walls: Floats
     """(n, 2, 2): the measured walls in and around the row."""
 
-    @property
+    @cached_property
     def rooms(self) -> list[Tenant]:
         return [tenant for tenant in self.tenants if tenant.faces_line]
 
-    @property
+    @cached_property
     def partition(self) -> float:
         """The usual thickness of the walls between its rooms."""
         gaps = (b.low - a.high for a, b in pairwise(self.rooms))

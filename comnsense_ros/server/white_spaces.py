@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import shapely
 
@@ -39,7 +40,7 @@ class WhiteSpace:
     def between_rooms(self) -> bool:
         return all(side is not None and side.faces_line for side in (self.before, self.after))
 
-    @property
+    @cached_property
     def doorways(self) -> list[Doorway]:
         """Those that lead into it."""
         return [

@@ -1,0 +1,45 @@
+"""What a flawless survey of some of a true plan's spaces would hold. No sensor is simulated."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import shapely
+from shapely.geometry.polygon import orient
+
+from comnsense_ros.core.plan import Level, Space, Wall
+
+SAME_ROOM = 0.5  # IoU, as in the scores
+
+
+def surveyed_part(
+    truth: Level, entered: Collection[str], unnoticed_doors: Collection[str] = ()
+) -> Level:
+    """The entered spaces with their wall faces and doors. Doors into other spaces are closed."""
+    spaces = tuple(space for space in truth.spaces if space.id in entered)
+    doors = []
+    for door in truth.doors:
+        known = tuple(name for name in door.connects if name in entered)
+        if len(known) > 1 or (known and door.id not in unnoticed_doors):
+            doors.append(replace(door, connects=known, closed=len(known) == 1))
+    walls = tuple(
+        Wall(start, end, f"{space.id}_wall_{number}")
+        for space in spaces
+        for number, (start, end) in enumerate(pairwise(orient(space.outline).exterior.coords))
+        if start != end
+    )
+    return Level(truth.index, truth.elevation, spaces, walls, tuple(doors))
+
+
+def matches(found: Sequence[Space], true: Sequence[Space]) -> dict[str, str]:
+    """By a found space's id, the true one that it is."""
+    tree = shapely.STRtree([space.outline for space in true])
+    pairs = {}
+    for space in found:
+        for i in tree.query(space.outline).tolist():
+            shared = space.outline.intersection(true[i].outline).area
+            if shared >= SAME_ROOM * (space.outline.area + true[i].outline.area - shared):
+                pairs[space.id] = true[i].id
+    return pairs
