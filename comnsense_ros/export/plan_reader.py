@@ -155,6 +155,7 @@ def _level(index: int, header: Any, features: list[Feature]) -> Level:
             _point(line["end"]),
             _number(line["depth"]),
             _typed(line["level"], int),
+            tuple(map(_number, line.get("partitions", []))),
         )
         for line in header.get("reference_lines", [])
     )
@@ -175,6 +176,8 @@ def _grammar(grammar: Any) -> Grammar:
         Rule(_typed(rule["name"], str), tuple(map(_number, rule["widths"])), _number(rule["prior"]))
         for rule in grammar["rules"]
     )
+    if not all(rule.widths and min(rule.widths) > 0 for rule in rules):
+        raise ValueError("a rule needs widths above zero")
     transitions = {
         name: {follower: _number(share) for follower, share in row.items()}
         for name, row in grammar["transitions"].items()

@@ -1,0 +1,117 @@
+"""Walls and doors as areas. A plan holds lines, and most formats need something solid."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.plan import Level
+
+ASSUMED_THICKNESS = 0.12
+"""Of a wall with one face seen. It is put behind that face, so that rooms keep their size."""
+ASSUMED_DOOR_HEIGHT = 2.05
+JOINT_REACH = 0.2
+"""A wall that ends this near another is joined to it."""
+LONGEST_JOINT = 0.6
+PARALLEL = math.cos(math.radians(20))
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    """(n, 4, 2) anticlockwise corners, in the level's order: the right side, then the left."""
+
+    walls: Floats
+    doors: Floats
+
+
+def bodies_of(level: Level) -> Bodies:
+    ends = np.array([(wall.start, wall.end) for wall in level.walls]).reshape(-1, 2, 2)
+    half = np.array([wall.thickness / 2 for wall in level.walls])
+    sides = np.stack([np.where(half > 0, -half, -ASSUMED_THICKNESS), half], axis=1)
+    walls = _strips(ends, sides)
+    tree = shapely.STRtree(np.asarray(shapely.polygons(walls)))
+    return Bodies(_joined(walls, ends, tree, level), _doorways(level, walls, tree))
+
+
+def _directions(ends: Floats) -> Floats:
+    steps = ends[:, 1] - ends[:, 0]
+    angles = np.arctan2(steps[:, 1], steps[:, 0])
+    return np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+
+def _strips(ends: Floats, sides: Floats) -> Floats:
+    """Rectangles between two offsets to the left of each line."""
+    normals = left_of(_directions(ends))
+    return ends[:, [0, 1, 1, 0]] + sides[:, [0, 0, 1, 1], None] * normals[:, None]
+
+
+def _near(tree: shapely.STRtree, points: Floats, reach: float) -> Ints:
+    """(2, n) pairs of a point and a wall."""
+    return tree.query(shapely.points(points), predicate="dwithin", distance=reach)
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    products: Floats = (first * second).sum(axis=-1)
+    return products
+
+
+def _joined(walls: Floats, ends: Floats, tree: shapely.STRtree, level: Level) -> Floats:
+    """Run each end on to the far side of the wall that it meets, which fills the corner."""
+    directions = _directions(ends)
+    floors = shapely.STRtree([s.outline for s in level.spaces if s.status == "measured"])
+    measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
+    joined = walls.copy()
+    for end, corners in enumerate(([0, 3], [1, 2])):
+        outward = directions * (1 if end else -1)
+        own, other = _near(tree, ends[:, end], JOINT_REACH)
+        crossing = np.abs(_dot(directions[own], directions[other])) < PARALLEL
+        # A measured wall never grows to meet a guess.
+        meeting = crossing & (measured[other] | ~measured[own])
+        own, other = own[meeting], other[meeting]
+
+        normals = left_of(directions[other])[:, None, None]
+        gaps = walls[other][:, None, [0, 3]] - walls[own][:, corners, None]
+        runs = _dot(gaps, normals) / _dot(outward[own, None, None], normals)
+        runs = runs.max(axis=2).clip(0, LONGEST_JOINT)
+
+        added = walls[own][:, corners] + runs[..., None] * outward[own, None] / 2
+        on_floor = floors.query(shapely.points(added.mean(axis=1)), predicate="within")[0]
+        runs[on_floor] = 0
+        longest = np.zeros((len(walls), 2))
+        np.maximum.at(longest, own, runs)
+        joined[:, corners] += longest[..., None] * outward[:, None]
+    return joined
+
+
+def _doorways(level: Level, walls: Floats, tree: shapely.STRtree) -> Floats:
+    """A doorway is as deep as the walls that it interrupts."""
+    ends = np.array([(door.start, door.end) for door in level.doors]).reshape(-1, 2, 2)
+    directions = _directions(ends)
+    jamb, wall = _near(tree, ends.reshape(-1, 2), JOINT_REACH)
+    in_line = np.abs(_dot(directions[jamb // 2], _directions(walls)[wall])) >= PARALLEL
+    jamb, wall = jamb[in_line], wall[in_line]
+
+    # Each wall's two sides where they pass the jamb, as offsets from the door's line.
+    normals = left_of(_directions(walls))[wall]
+    offsets = _dot(walls[wall][:, [0, 3]] - ends.reshape(-1, 1, 2)[jamb], normals[:, None])
+    offsets *= np.sign(_dot(normals, left_of(directions)[jamb // 2]))[:, None]
+    sides = np.tile([np.inf, -np.inf], (len(ends), 1))
+    np.minimum.at(sides[:, 0], jamb // 2, offsets.min(axis=1))
+    np.maximum.at(sides[:, 1], jamb // 2, offsets.max(axis=1))
+    sides[np.isinf(sides[:, 0])] = -ASSUMED_THICKNESS / 2, ASSUMED_THICKNESS / 2
+    return _strips(ends, sides)
+
+
+def rings_of(outline: Polygon) -> list[Floats]:
+    """The anticlockwise outline, then clockwise holes, without the closing corner."""
+    rings = shapely.get_rings(outline)
+    forward = shapely.is_ccw(rings) == (np.arange(len(rings)) == 0)
+    return [
+        shapely.get_coordinates(ring)[:-1][:: 1 if keep else -1]
+        for ring, keep in zip(rings, forward, strict=True)
+    ]

@@ -1,0 +1,99 @@
+"""Dimension chains outside the building: overall sizes, and the rooms along each side."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats, Pose2, as_point
+from comnsense_ros.core.plan import Level
+from comnsense_ros.export.drawing.sheet import INK, THIN, Sheet, Style, Text
+from comnsense_ros.export.measures import RECTANGULAR, corners_of
+
+GAPS = (11.0, 20.0)
+"""Millimetres from the building to the first and second row."""
+NEAR_THE_SIDE = 4.0
+"""A room farther in than this is too far from the chain to be read off it."""
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """In metres along an axis of the turned plan."""
+
+    axis: int
+    low: float
+    high: float
+    edge: float
+    """The building's side, on the other axis."""
+    outward: int
+    row: int
+
+
+def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]:
+    """Between measured wall faces only: a guess gets no dimension."""
+    measured = replace(
+        level,
+        spaces=tuple(space for space in level.spaces if space.status == "measured"),
+        walls=tuple(wall for wall in level.walls if wall.status == "measured"),
+        doors=(),
+    )
+    corners = turn.apply(corners_of(measured))
+    if not len(corners):
+        return []
+    everything = turn.apply(corners_of(level))
+    sides = {-1: everything.min(axis=0), 1: everything.max(axis=0)}
+    low, high = corners.min(axis=0), corners.max(axis=0)
+
+    boxes = np.zeros((len(measured.spaces), 2, 2))
+    for bounds, space in zip(boxes, measured.spaces, strict=True):
+        outline = turn.apply(shapely.get_coordinates(space.outline))
+        bounds[:] = outline.min(axis=0), outline.max(axis=0)
+    areas = np.array([space.outline.area for space in measured.spaces])
+    boxes = boxes[areas >= RECTANGULAR * np.prod(boxes[:, 1] - boxes[:, 0], axis=1)]
+
+    found = []
+    for axis, outward in ((0, 1), (0, -1), (1, -1), (1, 1)):
+        edge = float(sides[outward][1 - axis])
+        depths = np.abs(boxes[:, int(outward > 0), 1 - axis] - edge)
+        chain = _chain(boxes[:, :, axis], depths, shortest) if len(boxes) > 1 else []
+        found += [Dimension(axis, start, end, edge, outward, 0) for start, end in chain]
+        if (axis, outward) in ((0, 1), (1, -1)) and high[axis] - low[axis] >= shortest:
+            found.append(Dimension(axis, low[axis], high[axis], edge, outward, int(bool(chain))))
+    return found
+
+
+def _chain(spans: Floats, depths: Floats, shortest: float) -> list[tuple[float, float]]:
+    """The spans nearest the side that do not hide one another."""
+    chosen: list[tuple[float, float]] = []
+    for index in np.argsort(depths):
+        start, end = as_point(spans[index])
+        if depths[index] > NEAR_THE_SIDE:
+            break
+        if end - start >= shortest and all(end < a + 0.1 or start > b - 0.1 for a, b in chosen):
+            chosen.append((start, end))
+    return chosen
+
+
+def draw_dimensions(
+    sheet: Sheet, dimensions: list[Dimension], mm_per_metre: float, shift: Floats
+) -> None:
+    lines, ticks = [], []
+    for dimension in dimensions:
+        along = np.eye(2)[dimension.axis]
+        across = np.eye(2)[1 - dimension.axis]
+        outward = across * dimension.outward
+        feet = np.outer([dimension.low, dimension.high], along) + dimension.edge * across
+        ends = feet * mm_per_metre + shift + outward * GAPS[dimension.row]
+        lines += list(pairwise(ends))
+        lines += [(end - outward * 6, end + outward * 1.5) for end in ends]
+        ticks += [(end - 0.8, end + 0.8) for end in ends]
+        above = (-2.2, 0) if dimension.axis else (0, 2.2)
+        at = as_point(ends.mean(axis=0) + above)
+        length = f"{dimension.high - dimension.low:.2f}"
+        sheet.write(Text(length, at, 3.0, "middle", dimension.axis * math.pi / 2))
+    sheet.stroke(lines, THIN)
+    sheet.stroke(ticks, Style(stroke=INK, width=0.3))

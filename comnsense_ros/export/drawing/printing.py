@@ -1,0 +1,87 @@
+"""Sheets as PNG and PDF, through Matplotlib."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import font_manager, rc_context, style
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
+
+from comnsense_ros.export.drawing.sheet import DASHES, Sheet, baseline
+from comnsense_ros.export.text import printable
+
+MM_PER_INCH = 25.4
+POINTS_PER_MM = 72 / MM_PER_INCH
+MOST_PIXELS = 50e6
+LONGEST_SIDE = 16000
+FONTS = ("Liberation Sans", "Arial", "DejaVu Sans")
+ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
+
+
+def sheet_to_png(sheet: Sheet, dpi: float = 150) -> bytes:
+    pixels_per_mm = min(
+        dpi / MM_PER_INCH,
+        math.sqrt(MOST_PIXELS / (sheet.width * sheet.height)),
+        LONGEST_SIDE / max(sheet.width, sheet.height),
+    )
+    file = io.BytesIO()
+    # A user's own matplotlibrc could crop the sheet, or send its text through TeX.
+    with style.context("default"):
+        _figure(sheet).savefig(file, format="png", dpi=pixels_per_mm * MM_PER_INCH)
+    return file.getvalue()
+
+
+def sheets_to_pdf(sheets: Sequence[Sheet]) -> bytes:
+    """A page for each sheet, at its true size, with text that can be searched."""
+    file = io.BytesIO()
+    with (
+        style.context("default"),
+        rc_context({"pdf.fonttype": 42}),
+        PdfPages(file, metadata={"Creator": "comnsense", "CreationDate": None}) as pages,
+    ):
+        for sheet in sheets:
+            pages.savefig(_figure(sheet))
+    return file.getvalue()
+
+
+def _figure(sheet: Sheet) -> Figure:
+    figure = Figure(figsize=(sheet.width / MM_PER_INCH, sheet.height / MM_PER_INCH))
+    paper = Affine2D().scale(1 / sheet.width, 1 / sheet.height) + figure.transFigure
+    for shape in sheet.shapes:
+        lines = [np.vstack([line, line[:1]]) if shape.closed else line for line in shape.lines]
+        pen = shape.style
+        patch = PathPatch(
+            Path.make_compound_path(*(Path(line, closed=shape.closed) for line in lines)),
+            transform=paper,
+            facecolor=pen.fill if shape.closed else "none",
+            edgecolor=pen.stroke,
+            linewidth=pen.width * POINTS_PER_MM,
+            linestyle=(0, [dash / pen.width for dash in DASHES]) if pen.dashed else "solid",
+            joinstyle="round",
+            snap=False,
+        )
+        figure.add_artist(patch)
+    installed = font_manager.get_font_names()
+    fonts = [font for font in FONTS if font in installed]
+    for text in sheet.texts:
+        figure.text(
+            *baseline(text),
+            printable(text.text),
+            transform=paper,
+            fontfamily=fonts,
+            fontsize=text.size * POINTS_PER_MM,
+            fontweight="bold" if text.bold else "normal",
+            color=text.colour,
+            horizontalalignment=ALIGNMENTS[text.anchor],
+            rotation=math.degrees(text.angle),
+            rotation_mode="anchor",
+            parse_math=False,
+        )
+    return figure

@@ -1,0 +1,99 @@
+"""The strip along a sheet's foot: title, legend, scale bar and the frame's axes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Pose2, as_point
+from comnsense_ros.core.plan import Level
+from comnsense_ros.export.door_symbols import swing
+from comnsense_ros.export.drawing import styles
+from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Style, Text, box, circle
+from comnsense_ros.export.text import counted, shortened
+
+BLOCK_WIDTH = 297.0
+BLOCK_HEIGHT = 42.0
+BORDER = 6.0
+LEFT = BORDER + 5
+BAR_LENGTH = 50.0
+SMALL = 2.9
+RULE = Style(stroke=INK, width=0.3)
+LEGEND = (
+    (styles.ROOM, "Room"),
+    (styles.HALLWAY, "Hallway"),
+    (styles.INFERRED_SPACE, "Inferred space: not measured"),
+    (styles.QUERY, "Scan here next"),
+    (styles.WALL, "Wall, both faces measured"),
+    (styles.ONE_FACED_WALL, "Wall, one face measured"),
+    (styles.INFERRED_WALL, "Inferred wall"),
+    (styles.DOOR, "Door (swing not measured)"),
+    (styles.INFERRED_DOOR, "Inferred door"),
+)
+
+
+def draw_title_block(sheet: Sheet, level: Level, frame_id: str, scale: int, turn: float) -> None:
+    """Call it last: the legend lists what the sheet holds."""
+    used = {shape.style for shape in sheet.shapes}
+    right = sheet.width - BORDER
+    sheet.fill([box(BORDER, BORDER, right - BORDER, sheet.height - 2 * BORDER)], RULE)
+    sheet.stroke([[(BORDER, BLOCK_HEIGHT), (right, BLOCK_HEIGHT)]], RULE)
+
+    sheet.write(Text(sheet.title, (LEFT, 35), 6, bold=True))
+    for row, line in enumerate(_summary(level, frame_id)):
+        sheet.write(Text(line, (LEFT, 27 - 5.2 * row), SMALL, colour=FAINT_INK))
+
+    entries = [(style, meaning) for style, meaning in LEGEND if style in used]
+    for number, (style, meaning) in enumerate(entries):
+        x, y = right - 192 + 55 * (number // 5), 36 - 6 * (number % 5)
+        _draw_swatch(sheet, style, x, y)
+        sheet.write(Text(meaning, (x + 10, y), SMALL))
+
+    _draw_scale_bar(sheet, right - 82, scale)
+    _draw_axes(sheet, Pose2(right - 14, 24, turn))
+
+
+def _summary(level: Level, frame_id: str) -> list[str]:
+    measured = [space for space in level.spaces if space.status == "measured"]
+    inferred = len(level.spaces) - len(measured)
+    rooms = sum(space.kind == "room" for space in measured)
+    area = sum(space.outline.area for space in measured)
+    return [
+        f"Measured: {counted(rooms, 'room')}, {counted(len(measured) - rooms, 'hallway')}, "
+        f"{area:.1f} m²",
+        f"Inferred: {counted(inferred, 'space') if inferred else 'no spaces'}",
+        f"Floor at z = {round(level.elevation, 2) + 0.0:.2f} m in frame {shortened(frame_id, 22)}",
+        "Dimensions in metres, between wall faces",
+    ]
+
+
+def _draw_swatch(sheet: Sheet, style: Style, x: float, y: float) -> None:
+    if style in (styles.DOOR, styles.INFERRED_DOOR):
+        hinge = np.array([x + 2, y - 2])
+        sheet.stroke([swing(hinge, np.add(hinge, (4, 0)), np.array([0, 1]))], style)
+    elif style == styles.QUERY:
+        sheet.fill([circle((x + 4, y), 2.2)], style)
+    elif style in (styles.WALL, styles.ONE_FACED_WALL, styles.INFERRED_WALL):
+        sheet.fill([box(x, y - 0.8, 8, 1.6)], style)
+        if style == styles.ONE_FACED_WALL:
+            sheet.stroke([[(x, y + 0.8), (x + 8, y + 0.8)]], styles.FACE)
+    else:
+        sheet.fill([box(x, y - 2, 8, 4)], style)
+
+
+def _draw_scale_bar(sheet: Sheet, x: float, scale: int) -> None:
+    step = BAR_LENGTH / 5
+    sheet.write(Text(f"1:{scale} at full size", (x, 31), SMALL))
+    for part in range(5):
+        colour = "#ffffff" if part % 2 else INK
+        sheet.fill([box(x + part * step, 23, step, 2)], Style(colour, INK, 0.18))
+    for part in range(6):
+        metres = f"{part * step * scale / 1000:g}{' m' if part == 5 else ''}"
+        sheet.write(Text(metres, (x + part * step, 19.5), SMALL, "middle"))
+
+
+def _draw_axes(sheet: Sheet, frame: Pose2) -> None:
+    """North is unknown, so the arrows show how the plan's own frame lies."""
+    for name, axis in (("x", frame), ("y", frame @ Pose2(yaw=np.pi / 2))):
+        sheet.stroke([axis.apply([(0, 0), (6, 0)])], RULE)
+        sheet.fill([axis.apply([(5.5, -0.9), (8, 0), (5.5, 0.9)])], Style(INK))
+        sheet.write(Text(name, as_point(axis.apply((10.2, 0))), SMALL, "middle"))

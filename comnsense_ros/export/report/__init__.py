@@ -1,0 +1,1 @@
+"""report.html: one file that shows a survey in a browser, offline."""
