@@ -36,6 +36,8 @@ class Cloud:
     """Each point's seconds after `stamp`, for de-skewing."""
     virtual: bool = False
     """Cut from a registered cloud at a made-up viewpoint, where nobody is known to have walked."""
+    origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """What was taken off world coordinates too large for float32. Zero in a Frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,8 @@ class Transform:
     rotation: tuple[float, float, float, float]
     """x, y, z, w."""
     static: bool = False
+    from_topic: bool = False
+    """From a pose or odometry topic, which yields to TF. `child` may then be empty."""
 
 
 Reading = DepthImage | Cloud | LaserSweep

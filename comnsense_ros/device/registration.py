@@ -1,0 +1,177 @@
+"""Events in any order to Frames in stamp order."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from comnsense_ros.core.frame_graph import Route
+from comnsense_ros.core.frame_names import is_odometry
+from comnsense_ros.core.frames import Cloud, DepthImage, Event, Frame, Reading, Transform
+from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.device.deskewing import deskew, seen_from
+from comnsense_ros.device.rigid import Rigid, as_matrix, compose, distance, inverse
+from comnsense_ros.device.transforms import Chain, TransformBuffer
+from comnsense_ros.device.warm_up import WarmUp, size_of
+
+MAX_EXTENT = 2000.0
+"""Metres from the first pose, past which frames are dropped."""
+
+_REORDER_TIME, _REORDER_COUNT = 1.5, 4
+_LONGEST_WAIT = 60.0
+_MOST_WAITING_BYTES = 96 * 2**20
+_LONGEST_SWEEP = 0.25
+_CLOCK_RESET, _READINGS_OF_A_RESET = 10.0, 5
+_FORGET_EVERY = 64
+
+
+class Registrar:
+    """Holds readings until their poses have come, then hands them on through the warm-up."""
+
+    def __init__(self, settings: RecordingSettings) -> None:
+        self.notes: list[str] = []
+        self.world_frame = settings.world_frame.lstrip("/")
+        self._settings = settings
+        self._transforms = TransformBuffer(settings)
+        self._warm_up = WarmUp(settings, self.notes)
+        self._waiting: list[tuple[float, int, Reading]] = []
+        self._waiting_bytes = 0
+        self._order = count()
+        self._dropped = 0
+        self._lack = ""
+        self._now = self._latest = -math.inf
+        self._latest_by_sensor: dict[str, float] = {}
+        self._routes: dict[str, Route] = {}
+        self._start: Rigid | None = None
+        self._epoch = 0
+        self._clock_shift = 0.0
+        self._stale_run = 0
+
+    @property
+    def dropped(self) -> int:
+        return self._dropped + self._warm_up.dropped
+
+    @property
+    def waiting_for(self) -> str:
+        """What keeps the latest readings from getting poses; empty when nothing does."""
+        return self._lack if self._now > -math.inf else "no range data has come"
+
+    def push(self, event: Event) -> list[Frame]:
+        if isinstance(event, Transform):
+            self._transforms.add(event, self._clock_shift)
+            return self._release() if self._lack else []
+        if self._clock_shift:
+            event = replace(event, stamp=event.stamp + self._clock_shift)
+        is_stale = event.stamp < self._latest - _CLOCK_RESET
+        self._stale_run = self._stale_run + 1 if is_stale else 0
+        if self._stale_run >= _READINGS_OF_A_RESET:
+            return self._restart_clock(event.stamp)
+        self._now = event.stamp
+        heapq.heappush(self._waiting, (event.stamp, next(self._order), event))
+        self._waiting_bytes += size_of(event)
+        return self._release()
+
+    def finish(self) -> list[Frame]:
+        return self._release(everything=True) + self._warm_up.finish()
+
+    def _restart_clock(self, stamp: float) -> list[Frame]:
+        """A simulator was reset or a bag began again. Later stamps go on from the last one."""
+        frames = self._release(everything=True)
+        self._clock_shift += self._latest + 2 * _CLOCK_RESET - stamp
+        self._dropped += 1
+        self._stale_run = 0
+        self._epoch += 1
+        return frames
+
+    def _release(self, everything: bool = False) -> list[Frame]:
+        frames: list[Frame] = []
+        while self._waiting:
+            stamp, order, reading = self._waiting[0]
+            age = self._now - stamp
+            forced = everything or self._waiting_bytes > _MOST_WAITING_BYTES
+            if not forced and (age < _REORDER_TIME or len(self._waiting) <= _REORDER_COUNT):
+                break
+            viewpoint = self._viewpoint(reading)
+            chain = self._transforms.chain(viewpoint, isinstance(reading, DepthImage))
+            end = stamp if getattr(reading, "times", None) is None else stamp + _LONGEST_SWEEP
+            ready = chain is not None and chain.is_ready(end, self._now)
+            if not (ready or forced or age > _LONGEST_WAIT):
+                self._lack = self._lack or self._describe_lack(reading, chain)
+                break
+            heapq.heappop(self._waiting)
+            self._waiting_bytes -= size_of(reading)
+            frame = self._register(reading, viewpoint, chain) if chain else None
+            if frame is None:
+                self._dropped += 1
+                self._lack = self._describe_lack(reading, chain)
+            else:
+                self._lack = ""
+                frames += self._warm_up.push(frame)
+            if order % _FORGET_EVERY == 0:
+                self._transforms.forget_before(min(self._now, stamp) - 2 * _CLOCK_RESET)
+        return frames
+
+    def _viewpoint(self, reading: Reading) -> str:
+        graph, frame = self._transforms.graph, reading.frame_id
+        if isinstance(reading, Cloud) and frame not in self._routes and graph.is_fixed(frame):
+            viewpoint = graph.viewpoint()
+            return "base_link" if viewpoint is None else viewpoint
+        return frame
+
+    def _register(self, reading: Reading, viewpoint: str, chain: Chain) -> Frame | None:
+        stamp = reading.stamp
+        if stamp < self._latest or stamp == self._latest_by_sensor.get(reading.frame_id):
+            return None
+        pose, broke = chain.follow(self._latest if self._start else stamp, stamp)
+        if pose is None or distance(self._start or pose, pose) > MAX_EXTENT:
+            return None
+        ready = self._in_sensor_frame(reading, viewpoint, pose, chain)
+        if ready is None:
+            return None
+        known = self._routes.get(viewpoint)
+        if known is not chain.route:
+            broke = broke or (known is not None and known != chain.route)
+            self._adopt(viewpoint, chain.route)
+        self._start = self._start or pose
+        self._latest = self._latest_by_sensor[reading.frame_id] = stamp
+        self._epoch += broke
+        return Frame(ready, as_matrix(pose), self._epoch)
+
+    def _in_sensor_frame(
+        self, reading: Reading, viewpoint: str, pose: Rigid, chain: Chain
+    ) -> Reading | None:
+        if isinstance(reading, DepthImage):
+            return reading
+        if isinstance(reading, Cloud) and viewpoint != reading.frame_id:
+            above = self._transforms.chain(reading.frame_id)
+            if reading.frame_id != chain.route.world:
+                placed = above.pose_at(reading.stamp) if above else None
+                if placed is None:
+                    return None
+                pose = compose(inverse(placed), pose)
+            return seen_from(reading, viewpoint, as_matrix(pose))
+        if isinstance(reading, Cloud) and any(reading.origin):
+            reading = seen_from(reading, viewpoint, np.eye(4))
+        return deskew(reading, pose, chain)
+
+    def _adopt(self, viewpoint: str, route: Route) -> None:
+        self._routes[viewpoint] = route
+        if route.world != self.world_frame and is_odometry(route.world):
+            self.notes.append(
+                f"the only poses are odometry (frame {route.world!r}), which drifts; "
+                "record a SLAM system's map frame for a truer plan"
+            )
+        self.world_frame = route.world
+
+    def _describe_lack(self, reading: Reading, chain: Chain | None) -> str:
+        if chain is None:
+            return self._transforms.graph.lack(reading.frame_id)
+        first, last = chain.span()
+        return (
+            f"no pose in {chain.route.world!r} for {reading.frame_id!r} at {reading.stamp:.2f} s; "
+            f"poses run from {first:.2f} to {last:.2f} s, so check for gaps and differing clocks"
+        )

@@ -1,0 +1,136 @@
+"""One pass over a bag: its topics, frames, clocks and damage."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.frame_graph import MAX_FRAMES, Link
+from comnsense_ros.core.frames import Transform
+from comnsense_ros.recordings.containers.bag import read_file
+from comnsense_ros.recordings.containers.records import ZSTD_MAGIC, Record, Topic, decompress
+from comnsense_ros.recordings.kinds import Kind, kind_of
+from comnsense_ros.recordings.limits import MAX_RECORD_BYTES
+from comnsense_ros.recordings.messages import decode_transforms
+from comnsense_ros.recordings.serialisation import deserialise, from_ros1, peek_stamp
+
+_SAMPLES_KEPT = 3
+_TF_READ_IN_FULL = 200
+_TF_SAMPLED, _OTHERS_SAMPLED = 0.1, 0.02
+_GOLDEN = (math.sqrt(5) - 1) / 2
+"""Sampling by multiples of this falls into step with no publisher's rhythm."""
+
+
+@dataclass
+class TopicSummary:
+    name: str
+    type_name: str
+    kind: Kind | None
+    count: int = 0
+    first: float = math.inf
+    last: float = -math.inf
+    samples: list[bytes] = field(default_factory=list)
+    """The first few messages, in CDR."""
+    clocks: list[tuple[float, float]] = field(default_factory=list)
+    """The bag's time and the header's stamp of some messages."""
+    links: dict[Link, Transform] = field(default_factory=dict)
+    """The first transform of each link; the last, if it is static."""
+    checksum: int = 0
+
+    @property
+    def rate(self) -> float:
+        return (self.count - 1) / (self.last - self.first) if self.last > self.first else 0.0
+
+    def messages(self) -> Iterator[Any]:
+        for data in self.samples:
+            if self.kind:
+                with suppress(RecordingError):
+                    yield deserialise(self.kind, data)
+
+
+@dataclass
+class Inventory:
+    files: list[Path]
+    topics: dict[str, TopicSummary] = field(default_factory=dict)
+    damage: list[str] = field(default_factory=list)
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    """The bag's time at each file's first and last message."""
+
+    @property
+    def start(self) -> float:
+        return min((topic.first for topic in self.topics.values()), default=0.0)
+
+    @property
+    def duration(self) -> float:
+        return max((topic.last for topic in self.topics.values()), default=0.0) - self.start
+
+    def of_kind(self, wanted: Callable[[Kind], bool]) -> list[TopicSummary]:
+        return [topic for topic in self.topics.values() if topic.kind and wanted(topic.kind)]
+
+
+def as_cdr(topic: Topic, kind: Kind, stored: bytes | memoryview) -> bytes:
+    """A copy, so that a frame that is kept does not keep its whole chunk alive."""
+    if stored[:4] == ZSTD_MAGIC:
+        stored = decompress("zstd", stored, MAX_RECORD_BYTES)
+    return from_ros1(kind, bytes(stored)) if topic.encoding == "ros1" else bytes(stored)
+
+
+def take_inventory(files: list[Path]) -> Inventory:
+    """A RecordingError from here does not yet name the input."""
+    inventory = Inventory([])
+    faults = []
+    for file in files:
+        damage: list[str] = []
+        try:
+            first, last = _count(inventory, read_file(file, damage.append))
+            inventory.files.append(file)
+            inventory.spans.append((first, last))
+        except RecordingError as error:
+            faults.append(error)
+            damage.append(str(error))
+        inventory.damage += [f"{file.name} {cause}" for cause in dict.fromkeys(damage)]
+    if faults and not inventory.topics:
+        raise faults[0]
+    return inventory
+
+
+def _count(inventory: Inventory, records: Iterator[Record]) -> tuple[float, float]:
+    first, last = math.inf, -math.inf
+    for topic, nanoseconds, stored in records:
+        summary = inventory.topics.get(topic.name)
+        if summary is None:
+            is_ros = topic.encoding in ("cdr", "ros1", "")
+            kind = kind_of(topic.name, topic.type_name) if is_ros else None
+            summary = inventory.topics[topic.name] = TopicSummary(topic.name, topic.type_name, kind)
+        time, count, kind = nanoseconds * 1e-9, summary.count, summary.kind
+        summary.count += 1
+        if time < summary.first:
+            summary.first, first = time, min(first, time)
+        if time > summary.last:
+            summary.last, last = time, max(last, time)
+        if kind is Kind.TF:
+            wanted = count < _TF_READ_IN_FULL or count * _GOLDEN % 1 < _TF_SAMPLED
+        else:
+            wanted = count < 10 or kind is Kind.TF_STATIC or count * _GOLDEN % 1 < _OTHERS_SAMPLED
+        if kind and wanted:
+            with suppress(RecordingError):
+                _sample(summary, kind, time, as_cdr(topic, kind, stored))
+    return first, last
+
+
+def _sample(summary: TopicSummary, kind: Kind, time: float, data: bytes) -> None:
+    summary.checksum = zlib.crc32(data, summary.checksum)
+    if len(summary.samples) < _SAMPLES_KEPT:
+        summary.samples.append(data)
+    if stamp := peek_stamp(kind, data):
+        summary.clocks.append((time, stamp))
+    if (kind.is_tf or kind.is_pose) and len(summary.links) < MAX_FRAMES:
+        for transform in decode_transforms(kind, deserialise(kind, data)):
+            if transform.static or Link.of(transform) not in summary.links:
+                summary.links[Link.of(transform)] = transform
