@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
 
+import numpy as np
 import shapely
 from shapely import LineString, Polygon
 
-from comnsense_ros.core.geometry import Segment
+from comnsense_ros.core.geometry import as_point
 from comnsense_ros.core.plan import Door, Level, Space
 from comnsense_ros.evaluation.shapes import band
 
 THICKEST_WALL = 1.5
 NARROWEST_DOOR = 0.55
+OUTER_WALL = 0.15
+UNNAMED_REACH = 0.45
+"""A door also opens into a space this near that it does not name."""
 OVERCUT = 0.03
 """A door that is not quite parallel to its wall must still cut the faces."""
 
@@ -48,33 +54,46 @@ class Doorway:
 def find_doorways(level: Level, closed: Collection[str] = ()) -> list[Doorway]:
     """`closed` names doors, or spaces whose doors are all closed."""
     index = shapely.STRtree([space.outline for space in level.spaces])
-    doorways = []
+    doorways: list[Doorway] = []
     for door in level.doors:
         if door.length < NARROWEST_DOOR:
             continue
-        across = _across(door)
-        met = []
-        for space in (level.spaces[i] for i in index.query(across)):
-            if door.connects and space.id not in door.connects:
-                continue
-            for part in shapely.get_parts(across.intersection(space.outline)):
-                if part.length > 0.1:
-                    reach = (shapely.get_coordinates(part) - door.middle) @ door.normal
-                    met.append((float(reach.min()), float(reach.max()), space))
-        rights = [(high, space) for low, high, space in met if low + high < 0]
-        lefts = [(low, space) for low, high, space in met if low + high >= 0]
-        if not met:
-            continue
-        right, right_space = max(rights, key=lambda side: side[0], default=(None, None))
-        left, left_space = min(lefts, key=lambda side: side[0], default=(None, None))
-        right = right if right is not None else (left or 0.0) - 0.15
-        left = left if left is not None else right + 0.15
-        shut = door.closed or any(name in closed for name in (door.id, *door.connects))
-        is_open = bool(right_space and left_space) and not shut
-        doorways.append(Doorway(door, right, left, right_space, left_space, is_open))
+        reach = door.normal * THICKEST_WALL
+        across = LineString([door.middle - reach, door.middle + reach])
+        doorway = _through_wall(door, across, [level.spaces[i] for i in index.query(across)])
+        if doorway and not any(_same_doorway(doorway, other) for other in doorways):
+            shut = door.closed or any(name in closed for name in (door.id, *doorway.spaces))
+            doorways.append(replace(doorway, open=doorway.open and not shut))
     return doorways
 
 
-def _across(door: Segment) -> LineString:
-    reach = door.normal * THICKEST_WALL
-    return LineString([door.middle - reach, door.middle + reach])
+def _through_wall(door: Door, across: LineString, spaces: Sequence[Space]) -> Doorway | None:
+    rights, lefts = [], []
+    for space in spaces:
+        for part in shapely.get_parts(across.intersection(space.outline)):
+            if part.length < 0.1:
+                continue
+            reach = (shapely.get_coordinates(part) - door.middle) @ door.normal
+            if space.id not in door.connects and np.abs(reach).min() > UNNAMED_REACH:
+                continue
+            if reach.mean() < 0:
+                rights.append((float(reach.max()), space))
+            else:
+                lefts.append((float(reach.min()), space))
+    if not rights and not lefts:
+        return None
+    right, right_space = max(rights, key=itemgetter(0)) if rights else (0.0, None)
+    left, left_space = min(lefts, key=itemgetter(0)) if lefts else (right + OUTER_WALL, None)
+    right = right if rights else left - OUTER_WALL
+    start, end = door.ends + door.normal * (right + left) / 2
+    centred = replace(door, start=as_point(start), end=as_point(end))
+    half = (left - right) / 2
+    return Doorway(centred, -half, half, right_space, left_space, bool(rights and lefts))
+
+
+def _same_doorway(first: Doorway, second: Doorway) -> bool:
+    """Some plans draw a door once on each face of its wall."""
+    return (
+        set(first.spaces) == set(second.spaces)
+        and math.dist(first.door.middle, second.door.middle) < NARROWEST_DOOR / 2
+    )
