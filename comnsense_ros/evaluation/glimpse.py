@@ -25,7 +25,7 @@ def surveyed_part(
         if len(known) > 1 or (known and door.id not in unnoticed_doors):
             doors.append(replace(door, connects=known, closed=len(known) == 1))
     walls = tuple(
-        Wall(start, end, f"{space.id}_wall_{number}")
+        Wall((start[0], start[1]), (end[0], end[1]), f"{space.id}_wall_{number}")
         for space in spaces
         for number, (start, end) in enumerate(pairwise(orient(space.outline).exterior.coords))
         if start != end

@@ -11,19 +11,23 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.plan import Level
-from comnsense_ros.grammar.constrained_walk import most_probable_rooms
+from comnsense_ros.grammar.constrained_walk import Guess, most_probable_rooms
+from comnsense_ros.grammar.learning import tolerance
 from comnsense_ros.grammar.room_states import NARROWEST_ROOM, RoomStates
+from comnsense_ros.server.room_depth import SHALLOWEST_ROOM, guess_depth
 from comnsense_ros.server.row_evidence import DoorHabits, constraints_of, door_offsets, extent
-from comnsense_ros.server.rows import USUAL_PARTITION, Doorway, Row, box
+from comnsense_ros.server.rows import Doorway, Row, box
 from comnsense_ros.server.white_spaces import WhiteSpace, white_spaces
 
 DOORS_SEEN = 0.8  # share of the rooms' doors that get seen from the hallway
 OPEN_DOORS_SEEN = 0.55  # the same, where no closed door has shown up
 COMPANY = 10.0  # m to the next door or room; a door with none may lead outdoors
 LONGEST_DOORLESS = 7.5  # m between two signs that may be filled with rooms
-DEPTH_NEIGHBOURS = 5
-SHALLOWEST_ROOM = 1.5  # m
-SAME_DEPTH = 0.7  # ratio of two depths that make much the same room
+DOORLESS_TRUST = (0.4, 0.45, 0.6, 0.8)  # by the number of equally wide rooms in the row
+NARROW_DOOR = 0.85  # share of the width of the row's other doors
+NARROW_DOOR_TRUST = 0.5
+SHORT_LINE = 10.0  # m; such lines are mostly the sides of lobbies and cores
+SHORT_LINE_TRUST = 0.65
 CLEARANCE = 0.05  # m kept from other spaces
 LEAST_LEFT = 0.4  # share of a room that must be left once other spaces are cut out
 
@@ -58,44 +62,31 @@ def _signs(gap: WhiteSpace, spans: Sequence[tuple[float, float]]) -> list[bool]:
     return signs
 
 
-def _depth(row: Row, low: float, high: float) -> tuple[float, float, float]:
-    """Front and back of a room there, like its nearest neighbours', and how far to trust them."""
-    middle = (low + high) / 2
-    nearest = sorted(row.rooms, key=lambda room: max(room.low - middle, middle - room.high))
-    # A store tells little of an office's depth, and an office little of a store's.
-    alike = [room for room in nearest if room.high - room.low > (high - low) / 2] or nearest
-    alike = alike[:DEPTH_NEIGHBOURS]
-    front = max(median([room.front for room in alike] or [0.0]), USUAL_PARTITION)
-    backs = [room.back for room in alike]
-    back = sorted(backs[: (len(backs) - 1) | 1])[(len(backs) - 1) // 2] if backs else row.line.depth
-    agreeing = sum(SAME_DEPTH <= other / back <= 1 / SAME_DEPTH for other in backs)
-    trust = (agreeing + 1.5) / (len(backs) + 1.5 + 0.5 / (1 + agreeing))
-
-    along, behind = row.walls[..., 0], row.walls[..., 1]
-    level = (np.ptp(behind, axis=1) < 0.2 * np.ptp(along, axis=1)) & (
-        np.ptp(along.clip(low, high), axis=1) > (high - low) / 2
-    )
-    seen = behind[level].mean(axis=1)
-    seen = seen[(seen > front + SHALLOWEST_ROOM) & (seen < back / SAME_DEPTH)]
-    if len(seen):
-        return front, float(seen.min()) - USUAL_PARTITION / 2, max(trust, 0.9)
-    slender = min((high - low) / (back - front) / 0.35, 1.0) if back > front else 0.0
-    return front, back, trust * slender**2
+def _trust(gap: WhiteSpace, width: float, doorways: Sequence[Doorway]) -> float:
+    """How probably an ordinary room lies there, rather than lavatories, a shaft or a stair well."""
+    row = gap.row
+    trust = 1.0 if row.line.length >= SHORT_LINE else SHORT_LINE_TRUST
+    if not doorways:
+        twins = np.count_nonzero(
+            np.abs(np.diff(row.room_extents[:, :2]) - width) <= tolerance(width)
+        )
+        return trust * DOORLESS_TRUST[min(int(twins), len(DOORLESS_TRUST) - 1)]
+    if max(doorway.door.length for doorway in doorways) < NARROW_DOOR * row.door_width:
+        return trust * NARROW_DOOR_TRUST
+    return trust
 
 
-def _proposals(
-    gap: WhiteSpace, states: RoomStates, habits: DoorHabits, free: BaseGeometry
-) -> Iterator[Proposal]:
-    guesses = most_probable_rooms(states, constraints_of(gap, states, habits, free))
+def _proposals(gap: WhiteSpace, guesses: Sequence[Guess], usual_depth: float) -> Iterator[Proposal]:
     start, half = extent(gap)[0], gap.row.partition / 2
     spans = [(start + guess.low + half, start + guess.high - half) for guess in guesses]
     for guess, (low, high), signed in zip(guesses, spans, _signs(gap, spans), strict=True):
         if signed:
-            front, back, trust = _depth(gap.row, low, high)
-            if back - front >= NARROWEST_ROOM:
-                outline = box(gap.row.line, low, high, front, back)
-                doorways = tuple(doorway for doorway in gap.doorways if low < doorway.at < high)
-                yield Proposal(gap, low, high, outline, guess.probability * trust, doorways)
+            depth = guess_depth(gap.row, low, high, usual_depth)
+            doorways = tuple(doorway for doorway in gap.doorways if low < doorway.at < high)
+            probability = guess.probability * depth.trust * _trust(gap, high - low, doorways)
+            if depth.back - depth.front >= NARROWEST_ROOM:
+                outline = box(gap.row.line, low, high, depth.front, depth.back)
+                yield Proposal(gap, low, high, outline, probability, doorways)
 
 
 def _cut_back(proposal: Proposal, obstacles: Sequence[BaseGeometry]) -> Proposal | None:
@@ -122,7 +113,7 @@ def _cut_back(proposal: Proposal, obstacles: Sequence[BaseGeometry]) -> Proposal
     share = outline.area / whole.area
     if share < LEAST_LEFT:
         return None
-    return replace(proposal, outline=outline, probability=proposal.probability * share**0.25)
+    return replace(proposal, outline=outline, probability=proposal.probability * share**2)
 
 
 def _without_overlaps(proposals: list[Proposal], level: Level) -> list[Proposal]:
@@ -149,12 +140,15 @@ def propose_rooms(
     seen = DOORS_SEEN if any(door.closed for door in level.doors) else OPEN_DOORS_SEEN
     offsets = [door_offsets(row) for row in rows]
     everywhere = np.sum(offsets, axis=0)
-    proposals = [
-        proposal
-        for row, own in zip(rows, offsets, strict=True)
-        for gap in white_spaces(row)
-        if gap.width >= NARROWEST_ROOM
-        and (gap.doorways or (gap.between_rooms and gap.width <= LONGEST_DOORLESS))
-        for proposal in _proposals(gap, states, DoorHabits.of(own, everywhere, seen), free)
-    ]
+    backs = [room.back for row in rows for room in row.rooms]
+    usual_depth = median(backs) if backs else None
+    proposals: list[Proposal] = []
+    for row, own in zip(rows, offsets, strict=True):
+        habits = DoorHabits.of(own, everywhere, seen)
+        depth = usual_depth if usual_depth and row.rooms else row.line.depth
+        for gap in white_spaces(row):
+            flanked = gap.between_rooms and gap.width <= LONGEST_DOORLESS
+            if gap.width >= NARROWEST_ROOM and (gap.doorways or flanked):
+                guesses = most_probable_rooms(states, constraints_of(gap, states, habits, free))
+                proposals += _proposals(gap, guesses, depth)
     return _without_overlaps(proposals, level)

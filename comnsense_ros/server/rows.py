@@ -64,6 +64,15 @@ class Row:
         gaps = (b.low - a.high for a, b in pairwise(self.rooms))
         return median([gap for gap in gaps if 0 <= gap <= THICKEST_PARTITION] or [USUAL_PARTITION])
 
+    @cached_property
+    def room_extents(self) -> Floats:
+        """(n, 4): each room's low, high, front and back."""
+        return np.array([(r.low, r.high, r.front, r.back) for r in self.rooms]).reshape(-1, 4)
+
+    @cached_property
+    def door_width(self) -> float:
+        return median([doorway.door.length for doorway in self.doorways] or [0.0])
+
     def runs(self) -> list[list[float]]:
         """The widths, from wall centre to wall centre, of the rooms that stand wall to wall."""
         runs: list[list[float]] = []
