@@ -14,9 +14,9 @@ from comnsense_ros.core.frame_names import is_odometry
 from comnsense_ros.core.frames import Cloud, DepthImage, Event, Frame, Reading, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.deskewing import deskew, seen_from
+from comnsense_ros.device.first_frames import FirstFrames, size_of
 from comnsense_ros.device.rigid import Rigid, as_matrix, compose, distance, inverse
 from comnsense_ros.device.transforms import Chain, TransformBuffer
-from comnsense_ros.device.warm_up import WarmUp, size_of
 
 MAX_EXTENT = 2000.0
 """Metres from the first pose, past which frames are dropped."""
@@ -27,38 +27,46 @@ _MOST_WAITING_BYTES = 96 * 2**20
 _LONGEST_SWEEP = 0.25
 _CLOCK_RESET, _READINGS_OF_A_RESET = 10.0, 5
 _FORGET_EVERY = 64
+_BRIEF_LOSS = 0.6
 
 
 class Registrar:
-    """Holds readings until their poses have come, then hands them on through the warm-up."""
+    """Holds readings until their poses have come, then hands them on mended."""
 
     def __init__(self, settings: RecordingSettings) -> None:
         self.notes: list[str] = []
+        self.dropped = 0
+        """Readings that got no pose, came too late or came twice."""
         self.world_frame = settings.world_frame.lstrip("/")
         self._settings = settings
         self._transforms = TransformBuffer(settings)
-        self._warm_up = WarmUp(settings, self.notes)
+        self._first_frames = FirstFrames(settings, self.notes)
         self._waiting: list[tuple[float, int, Reading]] = []
         self._waiting_bytes = 0
         self._order = count()
-        self._dropped = 0
         self._lack = ""
         self._now = self._latest = -math.inf
         self._latest_by_sensor: dict[str, float] = {}
         self._routes: dict[str, Route] = {}
         self._start: Rigid | None = None
         self._epoch = 0
+        self._lost_since = math.inf
         self._clock_shift = 0.0
         self._stale_run = 0
 
     @property
-    def dropped(self) -> int:
-        return self._dropped + self._warm_up.dropped
+    def thinned(self) -> int:
+        """Frames that had poses, but were too many to hold at the start."""
+        return self._first_frames.thinned
 
     @property
     def waiting_for(self) -> str:
         """What keeps the latest readings from getting poses; empty when nothing does."""
-        return self._lack if self._now > -math.inf else "no range data has come"
+        if self._now == -math.inf:
+            return "no range data has come"
+        if self._now - self._first_frames.held_since > _LONGEST_WAIT:
+            return self._lack or "the device has hardly moved; mapping starts after a few metres"
+        return self._lack
 
     def push(self, event: Event) -> list[Frame]:
         if isinstance(event, Transform):
@@ -76,13 +84,13 @@ class Registrar:
         return self._release()
 
     def finish(self) -> list[Frame]:
-        return self._release(everything=True) + self._warm_up.finish()
+        return self._release(everything=True) + self._first_frames.finish()
 
     def _restart_clock(self, stamp: float) -> list[Frame]:
         """A simulator was reset or a bag began again. Later stamps go on from the last one."""
         frames = self._release(everything=True)
         self._clock_shift += self._latest + 2 * _CLOCK_RESET - stamp
-        self._dropped += 1
+        self.dropped += 1
         self._stale_run = 0
         self._epoch += 1
         return frames
@@ -97,6 +105,8 @@ class Registrar:
                 break
             viewpoint = self._viewpoint(reading)
             chain = self._transforms.chain(viewpoint, isinstance(reading, DepthImage))
+            if chain and self._routes.get(viewpoint, chain.route) != chain.route and self._redo():
+                continue
             end = stamp if getattr(reading, "times", None) is None else stamp + _LONGEST_SWEEP
             ready = chain is not None and chain.is_ready(end, self._now)
             if not (ready or forced or age > _LONGEST_WAIT):
@@ -106,14 +116,26 @@ class Registrar:
             self._waiting_bytes -= size_of(reading)
             frame = self._register(reading, viewpoint, chain) if chain else None
             if frame is None:
-                self._dropped += 1
+                self.dropped += 1
                 self._lack = self._describe_lack(reading, chain)
             else:
                 self._lack = ""
-                frames += self._warm_up.push(frame)
+                frames += self._first_frames.push(frame)
             if order % _FORGET_EVERY == 0:
-                self._transforms.forget_before(min(self._now, stamp) - 2 * _CLOCK_RESET)
+                oldest = min(self._now, stamp, self._first_frames.held_since)
+                self._transforms.forget_before(oldest - 2 * _CLOCK_RESET)
         return frames
+
+    def _redo(self) -> bool:
+        """A late transform gave a sensor a better route; what is still held takes it too."""
+        held = self._first_frames.take_back()
+        for frame in held:
+            heapq.heappush(self._waiting, (frame.reading.stamp, next(self._order), frame.reading))
+            self._waiting_bytes += size_of(frame.reading)
+        if held:
+            self._routes, self._latest_by_sensor = {}, {}
+            self._start, self._latest, self._epoch = None, -math.inf, 0
+        return bool(held)
 
     def _viewpoint(self, reading: Reading) -> str:
         graph, frame = self._transforms.graph, reading.frame_id
@@ -128,7 +150,10 @@ class Registrar:
             return None
         pose, broke = chain.follow(self._latest if self._start else stamp, stamp)
         if pose is None or distance(self._start or pose, pose) > MAX_EXTENT:
+            self._lost_since = min(self._lost_since, stamp)
             return None
+        broke = broke or (self._start is not None and stamp - self._lost_since > _BRIEF_LOSS)
+        self._lost_since = math.inf
         ready = self._in_sensor_frame(reading, viewpoint, pose, chain)
         if ready is None:
             return None

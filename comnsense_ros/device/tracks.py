@@ -17,7 +17,6 @@ _TOP_SPEED = 5.0
 _JUMP_DISTANCE, _JUMP_ANGLE = 0.25, 0.2
 _LONGEST_REGULAR_STEP = 2.5
 _STREAM_PERIOD = 0.55
-"""Poses further apart than this come from a thinned log, where a pause is no loss of tracking."""
 _CORRECTION_DISTANCE, _CORRECTION_ANGLE = 0.2, 0.05
 
 
@@ -75,10 +74,17 @@ class Track:
                     return True
                 del self.stamps[index], self.poses[index]
                 continue
-            if self._gap(index) and self._usual_period(index) < _STREAM_PERIOD:
+            if self._is_outage(index):
                 return True
             index += 1
         return False
+
+    def _is_outage(self, index: int) -> bool:
+        """A long silence in a steady stream; a thinned log's pauses are no loss of tracking."""
+        duration = self.stamps[index] - self.stamps[index - 1]
+        if duration <= _LONGEST_REGULAR_STEP or not self._gap(index):
+            return False
+        return self._usual_period(index) < min(_STREAM_PERIOD, duration / 10)
 
     def _usual_period(self, index: int) -> float:
         nearby = self.stamps[max(index - 10, 0) : index + 3]
@@ -116,7 +122,8 @@ class Track:
         ]
         usual_move = max(scale * distance(first, second) for scale, first, second in steps)
         usual_turn = max(scale * angle(first, second) for scale, first, second in steps)
-        return moved > usual_move + _JUMP_DISTANCE or turned > usual_turn + _JUMP_ANGLE + duration
+        swung = duration < _STREAM_PERIOD / 4 and turned > usual_turn + _JUMP_ANGLE + duration
+        return swung or moved > usual_move + _JUMP_DISTANCE
 
     def _too_fast(self, first: int, second: int) -> bool:
         duration = abs(self.stamps[second] - self.stamps[first])
