@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -78,3 +78,11 @@ class Segment:
     def normal(self) -> Floats:
         """The unit vector to the left."""
         return left_of(self.direction)
+
+
+AnySegment = TypeVar("AnySegment", bound=Segment)
+
+
+def moved(segment: AnySegment, pose: Pose2) -> AnySegment:
+    start, end = pose.apply(segment.ends)
+    return replace(segment, start=as_point(start), end=as_point(end))

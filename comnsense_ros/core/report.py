@@ -8,6 +8,9 @@ from enum import IntEnum
 from comnsense_ros.core.geometry import Floats, Pose2, Segment
 from comnsense_ros.core.trace import ScanKey
 
+WALL_HEIGHT = 2.25
+"""Door leaves and shelves end below this many metres."""
+
 
 class Verdict(IntEnum):
     """What the quality check said of a face."""

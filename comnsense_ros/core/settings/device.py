@@ -8,3 +8,19 @@ from comnsense_ros.core.settings.declare import setting
 @dataclass(frozen=True)
 class DeviceSettings:
     max_range: float = setting(12.0, "Farther returns are ignored.", "m", (1.0, 30.0))
+    scan_span: float = setting(8.0, "A scan ends when its path spans this.", "m", (1.0, 20.0))
+    scan_duration: float = setting(90.0, "A scan ends after this time.", "s", (1.0, 600.0))
+    key_frame_distance: float = setting(0.2, "A move this far makes a key frame.", "m", (0.0, 2.0))
+    key_frame_angle: float = setting(8.0, "A turn this far makes a key frame.", "deg", (0.0, 90.0))
+    samples_per_frame: int = setting(
+        1400, "About how many pixels of a key frame are sampled.", "", (200, 20000)
+    )
+    normal_angle: float = setting(
+        60.0, "A wall's normal is at least this far from the vertical.", "deg", (45.0, 85.0)
+    )
+    normal_share: float = setting(
+        0.7, "This share of a search box's upright normals confirms a wall.", "", (0.1, 1.0)
+    )
+    box_width: float = setting(
+        0.4, "Of the box around a hypothesised wall. An empty one doubles, twice.", "m", (0.1, 2.0)
+    )

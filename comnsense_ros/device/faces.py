@@ -1,0 +1,150 @@
+"""Faces are the solid runs of a line, and openings the door-sized gaps between them."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats, Ints, Point, left_of
+from comnsense_ros.core.report import WALL_HEIGHT, Face, Opening, OpeningKind
+from comnsense_ros.device.columns import NORMAL_X, NORMAL_Y, X, Y
+from comnsense_ros.device.elevations import STRIP, Elevations
+from comnsense_ros.device.strips import Strips
+
+MAX_BLIND_STRIPS = 5  # unseen, inside one face
+MIN_LENGTH = 0.2  # m
+MIN_HEIGHT_SEEN = 0.3  # m
+MIN_SAMPLES = 12
+FURNITURE_HEIGHT = 1.15  # m: desks and chairs stay below
+DOOR_WIDTHS = (0.55, 2.0)  # m
+CLOSED_DOOR_WIDTHS = (0.65, 1.25)  # m, where no lintel was seen
+ECHO = 0.13  # m
+END_MARGIN = 0.025  # m from a column's middle to its edge
+
+Run = tuple[int, int]
+
+
+def find_faces(
+    lines: Floats, elevations: Elevations, strips: Strips, path: Floats, planar: bool
+) -> tuple[list[Face], list[Opening]]:
+    faces, openings = [], []
+    walked = shapely.linestrings(path) if len(path) > 1 else shapely.LineString()
+    for line, runs in zip(lines.tolist(), _solid_runs(elevations, strips), strict=True):
+        found = [(run, _face(line, run, elevations, strips, planar)) for run in runs]
+        standing = [(run, face) for run, face in found if face is not None]
+        faces += [face for _, face in standing if planar or _may_be_wall(face)]
+        for (before, left), (after, right) in pairwise(standing):
+            opening = _opening(left, right, slice(before[1], after[0]), strips, walked)
+            if opening is not None:
+                openings.append(opening)
+    return _without_echoes(faces), openings
+
+
+def _without_echoes(faces: list[Face]) -> list[Face]:
+    """Noise and pose error leave weak copies beside a face, which would only cost bytes."""
+    if not faces:
+        return faces
+    ends = np.array([(face.start, face.end) for face in faces])
+    lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
+    directions = (ends[:, 1] - ends[:, 0]) / lengths[:, None]
+    relative = ends[None] - ends[:, None, :1]
+    along = np.einsum("ijkd,id->ijk", relative, directions)
+    off = np.einsum("ijkd,id->ijk", relative, left_of(directions))
+    beside = (along > -ECHO) & (along < lengths[:, None, None] + ECHO) & (np.abs(off) < ECHO)
+    support = np.array([face.support for face in faces])
+    echoes = beside.all(axis=2) & (directions @ directions.T > 0.5)
+    echoes &= (support / lengths)[:, None] > 2 * support / lengths
+    return [face for face, echo in zip(faces, echoes.any(axis=0), strict=True) if not echo]
+
+
+def _solid_runs(elevations: Elevations, strips: Strips) -> list[list[Run]]:
+    solid = np.flatnonzero(strips.solid)
+    line = np.searchsorted(elevations.starts, solid, side="right") - 1
+    holes = np.cumsum(strips.open | strips.recessed)[solid]
+    breaks = (np.diff(solid) > MAX_BLIND_STRIPS + 1) | (np.diff(holes) > 1) | (np.diff(line) > 0)
+    runs: list[list[Run]] = [[] for _ in elevations.starts[1:]]
+    bounds = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(solid)] if len(solid) else []
+    for first, end in pairwise(bounds):
+        if end - first >= 2:
+            runs[line[first]] += _split_off_leaves(solid[first:end], strips)
+    return runs
+
+
+def _split_off_leaves(own: Ints, strips: Strips) -> list[Run]:
+    """A door leaf or a cupboard in line with a wall is a lower, overlooked end of its run."""
+    tall = np.flatnonzero((strips.high[own] >= WALL_HEIGHT) & ~strips.overlooked[own])
+    cuts = [0, len(own)]
+    if len(tall) >= 2:
+        for cut, tail in ((tall[0], own[: tall[0]]), (tall[-1] + 1, own[tall[-1] + 1 :])):
+            if np.count_nonzero(strips.overlooked[tail]) >= max(2, len(tail) / 3):
+                cuts.append(int(cut))
+    return [(int(own[first]), int(own[end - 1]) + 1) for first, end in pairwise(sorted(cuts))]
+
+
+def _face(
+    line: list[float], run: Run, elevations: Elevations, strips: Strips, planar: bool
+) -> Face | None:
+    own = run[0] + np.flatnonzero(strips.solid[run[0] : run[1]])
+    first = float(elevations.extent[own[0], 0]) - END_MARGIN
+    last = float(elevations.extent[own[-1], 1]) + END_MARGIN
+    support = int(elevations.hits[own].sum())
+    if last - first < MIN_LENGTH or support < (MIN_SAMPLES / 2 if planar else MIN_SAMPLES):
+        return None
+    rank = (len(own) - 1) // 4
+    low, high = float(np.sort(strips.low[own])[rank]), float(np.sort(strips.high[own])[-1 - rank])
+    if not planar and high - low < MIN_HEIGHT_SEEN:
+        return None
+    sums = elevations.moments[own].sum(axis=0)
+    _, t, d, tt, td, dd = (sums / sums[0]).tolist()
+    # The whole line knows the direction better than a short run of it does.
+    slope = (td - t * d) / (tt - t * t + 0.3**2)
+
+    def at(along: float) -> Point:
+        off = d + slope * (along - t)
+        u, v = line[NORMAL_X], line[NORMAL_Y]
+        return line[X] + along * v + off * u, line[Y] - along * u + off * v
+
+    # A strip that was seen as high as the face reaches, and no higher, tells nothing.
+    topped = strips.overlooked[own] & (strips.high[own] > high - 0.35)
+    return Face(
+        at(first),
+        at(last),
+        low,
+        high,
+        support,
+        sigma=math.sqrt(max(dd - d * d, 0.0)),
+        overlooked=bool(np.count_nonzero(topped) > 0.3 * len(own)),
+    )
+
+
+def _may_be_wall(face: Face) -> bool:
+    """Plain furniture stays on the device. A long low face may be a wall under windows."""
+    if face.overlooked:
+        return face.length >= (0.5 if face.high > FURNITURE_HEIGHT else 2.5)
+    return face.high > FURNITURE_HEIGHT or face.length >= 0.6
+
+
+def _opening(
+    left: Face, right: Face, gap: slice, strips: Strips, walked: shapely.Geometry
+) -> Opening | None:
+    width = math.dist(left.end, right.start)
+    if not DOOR_WIDTHS[0] <= width <= DOOR_WIDTHS[1]:
+        return None
+    if any(jamb.overlooked and jamb.high < WALL_HEIGHT for jamb in (left, right)):
+        return None
+    half = width / STRIP / 2
+    lintel = bool(np.count_nonzero(strips.lintel[gap]) >= half * 0.6)
+    if walked.intersects(shapely.linestrings([left.end, right.start])):
+        kind = OpeningKind.WALKED
+    elif np.count_nonzero(strips.open[gap]) >= half:
+        kind = OpeningKind.SEEN_THROUGH
+    elif np.count_nonzero(strips.recessed[gap] | strips.open[gap]) >= half and (
+        lintel or CLOSED_DOOR_WIDTHS[0] <= width <= CLOSED_DOOR_WIDTHS[1]
+    ):
+        kind = OpeningKind.CLOSED
+    else:
+        return None
+    return Opening(left.end, right.start, kind, lintel)

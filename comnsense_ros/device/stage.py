@@ -1,0 +1,103 @@
+"""A device: sensor events in, scans and their reports out."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from comnsense_ros.core.frames import DepthImage, Event, Frame, Transform
+from comnsense_ros.core.geometry import Floats, moved
+from comnsense_ros.core.grammar import Hypothesis
+from comnsense_ros.core.outcome import DeviceStats
+from comnsense_ros.core.patches import Assess, Patches
+from comnsense_ros.core.report import Face, Report
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.device.extraction import Extractor, Findings
+from comnsense_ros.device.registration import Registrar
+from comnsense_ros.device.scans import Scan, ScanCutter
+from comnsense_ros.device.warm_up import warm_up
+from comnsense_ros.device.weak_faces import check_weak_faces
+
+__all__ = ["Device", "Scan"]
+
+
+class Device:
+    """`stats.cpu_s` is the calling thread's time in these methods; the work starts no others."""
+
+    def __init__(
+        self, name: str, recording: str, settings: Settings, assessor: Assess | None = None
+    ) -> None:
+        warm_up()
+        self.stats = DeviceStats(name)
+        self.registrar = Registrar(settings.recording)
+        self.search_boxes: Floats = np.empty((0, 4, 2))
+        """Corners of the last scan's boxes, in the device's frame."""
+        self.patches: Patches | None = None
+        """What the quality check found in the last scan, in the device's frame."""
+        self._settings = settings
+        self._assessor = assessor if settings.quality.enabled else None
+        self._cutter = ScanCutter(recording, settings.device)
+        self._extractor = Extractor(settings.device)
+        self._unregistered = 0
+
+    def feed(self, event: Event) -> list[Scan]:
+        """Take an event, and give the scans that it completes."""
+        started = time.thread_time()
+        if not isinstance(event, Transform):
+            data = event.depth if isinstance(event, DepthImage) else event.points
+            self.stats.frames += 1
+            self.stats.points += data.size if isinstance(event, DepthImage) else len(data)
+            self.stats.bytes_raw += data.nbytes
+        scans = self._cut(self.registrar.push(event))
+        self.stats.cpu_s += time.thread_time() - started
+        return scans
+
+    def finish(self) -> list[Scan]:
+        """The scans that are left when the recording ends."""
+        started = time.thread_time()
+        scans = [*self._cut(self.registrar.finish()), self._cutter.finish()]
+        self.stats.cpu_s += time.thread_time() - started
+        return [scan for scan in scans if scan is not None]
+
+    def extract(self, scan: Scan, hypothesis: Hypothesis | None) -> Report:
+        started = time.thread_time()
+        found = self._extractor.extract(scan, hypothesis)
+        self.search_boxes = found.pose.apply(found.boxes)
+        report = Report(
+            key=scan.trace.key,
+            device=self.stats.name,
+            frame_id=self.registrar.world_frame,
+            settings_digest=self._settings.device_digest(),
+            epoch=scan.frames[0].epoch,
+            pose=found.pose,
+            floor_z=found.floor_z,
+            planar=found.planar,
+            faces=self._checked(scan, found),
+            openings=tuple(found.openings),
+            free=found.free,
+            trace=found.path,
+        )
+        self.stats.points_examined += found.examined
+        self.stats.cpu_s += time.thread_time() - started
+        return report
+
+    def _cut(self, frames: Iterable[Frame]) -> list[Scan]:
+        self.stats.frames_dropped += self.registrar.dropped - self._unregistered
+        self._unregistered = self.registrar.dropped
+        return [scan for scan in map(self._cutter.add, frames) if scan is not None]
+
+    def _checked(self, scan: Scan, found: Findings) -> tuple[Face, ...]:
+        self.patches = None
+        if self._assessor is None or found.planar:
+            return tuple(found.faces)
+        faces = [moved(face, found.pose) for face in found.faces]
+        checked, self.patches = check_weak_faces(
+            scan.frames, faces, found.floor_z, self._assessor, self._settings.quality
+        )
+        return tuple(
+            replace(face, quality=judged.quality, verdict=judged.verdict)
+            for face, judged in zip(found.faces, checked, strict=True)
+        )

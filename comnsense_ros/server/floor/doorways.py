@@ -1,0 +1,113 @@
+"""Where doors may be: the openings that devices found, and the necks of the floor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Segment, as_point, left_of
+from comnsense_ros.core.report import OpeningKind
+from comnsense_ros.server.floor.evidence import Evidence
+from comnsense_ros.server.floor.grid import CELL
+from comnsense_ros.server.floor.necks import find_necks, widens
+from comnsense_ros.server.floor.segments import (
+    directions_of,
+    ends_of,
+    lengths_of,
+    near_pairs,
+    neighbour_lists,
+    relative,
+)
+from comnsense_ros.server.floor.sight import MIN_TRUST, Sight
+from comnsense_ros.server.floor.surfaces import LIKELY_WALL, Surface
+
+PASSAGE_DEPTH = 0.75  # m: sightings this close, one behind the other, are one doorway
+ISLAND = 1.6  # m across: what is smaller and stands alone is furniture or a pillar
+JAMB_REACH = 0.25  # m from an opening's end to a wall
+NECK, OPENING, UNDER_LINTEL = range(3)
+
+
+@dataclass(frozen=True)
+class Doorway(Segment):
+    rank: int
+    """What showed it: NECK, OPENING or UNDER_LINTEL."""
+    closed: bool
+    scans: tuple[int, ...]
+
+
+def solid_cells(sight: Sight, walls: Bools) -> Bools:
+    """Walls, and what was never seen free, without the islands in the middle of rooms."""
+    solid = walls | ~(sight.free | ndimage.binary_dilation(sight.walked))
+    labels, _ = ndimage.label(solid, np.ones((3, 3)))
+    sizes = [max(r.stop - r.start, c.stop - c.start) for r, c in ndimage.find_objects(labels)]
+    large: Bools = np.array([False, *(size * CELL > ISLAND for size in sizes)])[labels]
+    return large
+
+
+def find_doorways(
+    evidence: Evidence, sight: Sight, surfaces: list[Surface], solid: Bools, max_width: float
+) -> list[Doorway]:
+    walls = ends_of(surface for surface in surfaces if surface.wallness >= LIKELY_WALL)
+    sound = _sound_openings(evidence, sight, walls, solid, max_width)
+    necks = find_necks(sight.grid, solid, max_width)
+    if not sight.planar:
+        necks = necks[_between_walls(necks, walls)]
+    ends = np.concatenate([evidence.opening_ends[sound], necks])
+    openings = [evidence.openings[index] for index in sound]
+    ranks = np.array([OPENING + o.lintel for o in openings] + [NECK] * len(necks), np.intp)
+    closed = np.array([o.kind == OpeningKind.CLOSED for o in openings] + [False] * len(necks), bool)
+    widths, directions = lengths_of(ends), directions_of(ends)
+    neighbours = neighbour_lists(ends, ends, PASSAGE_DEPTH)
+    taken, doorways = np.zeros(len(ends), bool), []
+    for best in np.lexsort((widths, -ranks)):
+        if taken[best]:
+            continue
+        near = neighbours[best][~taken[neighbours[best]]]
+        along, off = relative(ends[best], ends[near])
+        abreast = np.abs(along.mean(axis=1) - widths[best] / 2) < np.maximum(widths[near], 1) / 2
+        same = abreast & (np.abs(off.mean(axis=1)) < PASSAGE_DEPTH)
+        taken[near[same]] = True
+        peers = same & (ranks[near] == ranks[best])
+        peers &= (np.abs(directions[near] @ directions[best]) > 0.95) & (
+            widths[near] < widths[best] + 0.35
+        )
+        span = np.median(np.sort(along[peers], axis=1), axis=0)
+        depths = off[peers].mean(axis=1)
+        start, end = (
+            ends[best, 0]
+            + span[:, None] * directions[best]
+            + (depths.min() + depths.max()) / 2 * left_of(directions[best])
+        )
+        reported = near[same][near[same] < len(sound)]
+        walked = sight.walked[sight.grid.cells(np.linspace(start, end, 30))].any()
+        doorways.append(
+            Doorway(
+                as_point(start),
+                as_point(end),
+                int(ranks[best]),
+                closed=bool(len(reported) and closed[reported].all() and not walked),
+                scans=tuple(sorted(set(evidence.opening_scans[sound[reported]].tolist()))),
+            )
+        )
+    return doorways
+
+
+def _sound_openings(
+    evidence: Evidence, sight: Sight, walls: Floats, solid: Bools, max_width: float
+) -> Ints:
+    ends = evidence.opening_ends
+    lintel = np.array([opening.lintel for opening in evidence.openings], bool)
+    closed = np.array([opening.kind == OpeningKind.CLOSED for opening in evidence.openings], bool)
+    trust = np.array([scan.weight for scan in evidence.scans])[evidence.opening_scans]
+    sound = (trust >= MIN_TRUST) & (lengths_of(ends) <= max_width) & _between_walls(ends, walls)
+    return np.flatnonzero(sound & (lintel | closed | widens(sight.grid, solid, ends)))
+
+
+def _between_walls(chords: Floats, walls: Floats) -> Bools:
+    tips = chords.reshape(-1, 2)
+    touching = np.zeros(len(tips), bool)
+    touching[near_pairs(tips, walls, JAMB_REACH)[0]] = True
+    both: Bools = touching.reshape(-1, 2).all(axis=1)
+    return both

@@ -1,0 +1,23 @@
+"""Telling hallways from rooms by their shape and their doors."""
+
+from __future__ import annotations
+
+import math
+
+import shapely
+
+from comnsense_ros.core.plan import SpaceKind
+
+MAX_HALLWAY_WIDTH = 4.0  # m
+
+
+def kind_of(outline: shapely.Polygon, doors: int) -> SpaceKind:
+    """Length and width are those of the rectangle with the same area and perimeter."""
+    smooth = outline.buffer(-0.35, join_style="mitre").buffer(0.35, join_style="mitre")
+    smooth = (outline if smooth.is_empty else smooth).simplify(0.4)
+    quarter = smooth.length / 4
+    length = quarter + math.sqrt(max(quarter**2 - smooth.area, 0.0))
+    width = smooth.area / length
+    needed = 5.0 if doors < 2 else 3.5 if doors < 4 else 2.0
+    narrow = width < MAX_HALLWAY_WIDTH - (doors < 3) or length > 10 * width
+    return "hallway" if narrow and length >= needed * width and length > 4 else "room"

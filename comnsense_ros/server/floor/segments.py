@@ -1,0 +1,64 @@
+"""Geometry of many segments at once, each array (n, 2, 2)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats, Ints, Segment, left_of
+
+
+def ends_of(segments: Iterable[Segment]) -> Floats:
+    return np.array([(s.start, s.end) for s in segments], dtype=np.float64).reshape(-1, 2, 2)
+
+
+def lengths_of(ends: Floats) -> Floats:
+    return np.hypot(ends[..., 1, 0] - ends[..., 0, 0], ends[..., 1, 1] - ends[..., 0, 1])
+
+
+def directions_of(ends: Floats) -> Floats:
+    return (ends[..., 1, :] - ends[..., 0, :]) / np.maximum(lengths_of(ends), 1e-12)[..., None]
+
+
+def extended(ends: Floats, by: Floats | float) -> Floats:
+    reach = directions_of(ends) * np.reshape(by, (-1, 1))
+    return ends + np.stack([-reach, reach], axis=1)
+
+
+def relative(base: Floats, points: Floats) -> tuple[Floats, Floats]:
+    """How far (..., k, 2) points lie along, and to the left of, their (..., 2, 2) base."""
+    direction = directions_of(base)[..., None, :]
+    offsets = points - base[..., :1, :]
+    return np.sum(offsets * direction, axis=-1), np.sum(offsets * left_of(direction), axis=-1)
+
+
+def near_pairs(first: Floats, second: Floats, distance: float) -> tuple[Ints, Ints]:
+    """Indices into both, of those within `distance` of each other. `first` may be (n, 2) points."""
+    if not len(first) or not len(second):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    tree = shapely.STRtree(shapely.linestrings(second))
+    shapes = shapely.points(first) if first.ndim == 2 else shapely.linestrings(first)
+    i, j = tree.query(shapes, predicate="dwithin", distance=distance)
+    order = np.lexsort((j, i))
+    return i[order], j[order]
+
+
+def neighbour_lists(first: Floats, second: Floats, distance: float) -> list[Ints]:
+    i, j = near_pairs(first, second, distance)
+    return np.split(j, np.searchsorted(i, np.arange(1, len(first))))[: len(first)]
+
+
+def ring_edges(ring: Floats) -> Floats:
+    """The edges of an unclosed (n, 2) ring."""
+    return np.stack([ring, np.concatenate([ring[1:], ring[:1]])], axis=1)
+
+
+def main_direction(ends: Floats, weights: Floats) -> float:
+    """The angle, within a quarter turn, that most of the weight is parallel or square to."""
+    directions = directions_of(ends)
+    turns = (directions[:, 0] + 1j * directions[:, 1]) ** 4
+    trials = np.exp(1j * np.linspace(0, 2 * np.pi, 45, endpoint=False))
+    closeness = np.exp(30 * (np.real(trials[:, None] * turns.conj()) - 1)) * weights
+    return float(np.angle(closeness[np.argmax(closeness.sum(axis=1))] @ turns) / 4)

@@ -1,0 +1,32 @@
+"""The plan as a function of the placed scans."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from shapely.geometry.base import BaseGeometry
+
+from comnsense_ros.core.grammar import Building
+from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.report import PlacedScan
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.server.completion import complete_plan
+from comnsense_ros.server.floor.level import draw_level
+from comnsense_ros.server.storeys import split_storeys
+
+
+def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Settings) -> Plan:
+    ordered = sorted(scans, key=lambda scan: scan.report.key)
+    levels: list[Level] = []
+    free: list[BaseGeometry] = []
+    for storey in split_storeys([scan for scan in ordered if scan.weight > 0]):
+        level, seen_free = draw_level(storey, levels, settings.plan)
+        if level.walls:
+            levels.append(level)
+            free.append(seen_free)
+    measured = Plan(
+        frame_id=ordered[0].report.frame_id if ordered else "map",
+        levels=tuple(levels),
+        contributors={scan.report.key.recording: scan.report.device for scan in ordered},
+    )
+    return complete_plan(measured, free, building, settings)
