@@ -20,7 +20,7 @@ _MAX_BEAMS = 720
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A pixel's point, relative to the scan's origin, is `pose` applied to `depth * scale * ray`."""
+    """A pixel's point, from the scan's origin, is `pose` applied to `depth * scale * ray`."""
 
     depth: NDArray[np.uint16] | NDArray[np.float32]
     scale: float

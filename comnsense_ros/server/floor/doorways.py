@@ -12,6 +12,7 @@ from comnsense_ros.core.report import OpeningKind
 from comnsense_ros.server.floor.evidence import Evidence
 from comnsense_ros.server.floor.grid import CELL
 from comnsense_ros.server.floor.necks import find_necks, widens
+from comnsense_ros.server.floor.partitions import follow_partitions
 from comnsense_ros.server.floor.segments import (
     directions_of,
     ends_of,
@@ -21,7 +22,7 @@ from comnsense_ros.server.floor.segments import (
     relative,
 )
 from comnsense_ros.server.floor.sight import MIN_TRUST, Sight
-from comnsense_ros.server.floor.surfaces import LIKELY_WALL, Surface
+from comnsense_ros.server.floor.surfaces import LIKELY_WALL, SURE_WALL, Surface
 
 PASSAGE_DEPTH = 0.75  # m: sightings this close, one behind the other, are one doorway
 ISLAND = 1.6  # m across: what is smaller and stands alone is furniture or a pillar
@@ -47,13 +48,31 @@ def solid_cells(sight: Sight, walls: Bools) -> Bools:
 
 
 def find_doorways(
-    evidence: Evidence, sight: Sight, surfaces: list[Surface], solid: Bools, max_width: float
-) -> list[Doorway]:
+    evidence: Evidence, sight: Sight, surfaces: list[Surface], max_width: float
+) -> tuple[list[Doorway], Bools]:
+    """The doorways, and the cells that nobody could pass."""
     walls = ends_of(surface for surface in surfaces if surface.wallness >= LIKELY_WALL)
+    solid = solid_cells(sight, sight.grid.stroke(walls))
+    gaps = np.empty((0, 2, 2))
+    if sight.planar:
+        stretches, gaps = follow_partitions(sight, surfaces, solid, max_width)
+        solid |= sight.grid.stroke(stretches)
+        gaps = gaps[widens(sight.grid, solid, gaps)]
     sound = _sound_openings(evidence, sight, walls, solid, max_width)
     necks = find_necks(sight.grid, solid, max_width)
-    if not sight.planar:
-        necks = necks[_between_walls(necks, walls)]
+    sure = ends_of(surface for surface in surfaces if surface.wallness >= SURE_WALL)
+    necks = np.concatenate([gaps, necks[_between_walls(necks, sure) & _in_line(necks, sure)]])
+    return _gather(evidence, sight, sound, necks), solid
+
+
+def _in_line(chords: Floats, walls: Floats) -> Bools:
+    chord, wall = near_pairs(chords, walls, JAMB_REACH + 0.15)
+    parallel = np.abs(np.sum(directions_of(chords[chord]) * directions_of(walls[wall]), 1)) > 0.97
+    return np.isin(np.arange(len(chords)), chord[parallel])
+
+
+def _gather(evidence: Evidence, sight: Sight, sound: Ints, necks: Floats) -> list[Doorway]:
+    """One doorway for all the sightings of a passage, placed by the most telling of them."""
     ends = np.concatenate([evidence.opening_ends[sound], necks])
     openings = [evidence.openings[index] for index in sound]
     ranks = np.array([OPENING + o.lintel for o in openings] + [NECK] * len(necks), np.intp)

@@ -15,14 +15,14 @@ from comnsense_ros.core.plan import Door, Level, Space, Wall
 from comnsense_ros.core.report import Verdict
 from comnsense_ros.core.settings.plan import PlanSettings
 from comnsense_ros.core.trace import ScanKey
-from comnsense_ros.server.floor.doorways import NECK, Doorway, find_doorways, solid_cells
+from comnsense_ros.server.floor.doorways import NECK, Doorway, find_doorways
 from comnsense_ros.server.floor.evidence import Evidence, gather_evidence
 from comnsense_ros.server.floor.kinds import kind_of
 from comnsense_ros.server.floor.regions import Regions, find_regions
 from comnsense_ros.server.floor.segments import ends_of, lengths_of
 from comnsense_ros.server.floor.sight import survey_sight
 from comnsense_ros.server.floor.spaces import Outline, outline_spaces
-from comnsense_ros.server.floor.surfaces import LIKELY_WALL, find_surfaces
+from comnsense_ros.server.floor.surfaces import find_surfaces
 from comnsense_ros.server.floor.thickness import WallPiece, join_faces
 from comnsense_ros.server.floor.walls import WallFace, wall_faces
 from comnsense_ros.server.storeys import Storey
@@ -37,9 +37,7 @@ def draw_level(
     evidence = gather_evidence(storey.scans)
     sight = survey_sight(evidence)
     surfaces = find_surfaces(evidence, sight)
-    likely = ends_of(surface for surface in surfaces if surface.wallness >= LIKELY_WALL)
-    solid = solid_cells(sight, sight.grid.stroke(likely))
-    doorways = find_doorways(evidence, sight, surfaces, solid, settings.max_door_width)
+    doorways, solid = find_doorways(evidence, sight, surfaces, settings.max_door_width)
     regions = find_regions(sight, solid, doorways)
     outlines = sorted(outline_spaces(regions, sight, surfaces), key=_reading_order)
     doors = list(_doors_of(regions, outlines))

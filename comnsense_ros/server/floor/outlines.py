@@ -1,4 +1,4 @@
-"""A region's polygon: of the cells between its bounding lines, the set that fits the evidence best."""
+"""A region's polygon: the cells between its bounding lines that fit the evidence best."""
 
 from __future__ import annotations
 

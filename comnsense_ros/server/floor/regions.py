@@ -80,8 +80,11 @@ def _borders(labels: Ints, within: Bools) -> Counter[tuple[int, int]]:
 def _merge(labels: Ints, floor: Bools, sight: Sight, doorways: list[Doorway], sides: Ints) -> Ints:
     """The label that each label ends up with."""
     areas = (np.bincount(labels.ravel()) * CELL**2).tolist()
-    near = ndimage.binary_dilation(labels > 0, iterations=round(WALL_REACH / CELL))
-    shared = _borders(_spread(labels, near, round(WALL_REACH / CELL)), near)
+    reach = round(WALL_REACH / CELL)
+    near = ndimage.minimum_filter(
+        ndimage.maximum_filter(labels > 0, 2 * reach), 2 * reach, origin=-1
+    )
+    shared = _borders(_spread(labels, near, reach), near)
     gaps = _borders(labels, floor)
     links: list[dict[int, _Link]] = [{} for _ in areas]
     for (a, b), cells in shared.items():

@@ -25,6 +25,7 @@ STEP = 0.05  # m
 MIN_LENGTH = 0.15  # m
 FURNITURE_DEPTH = (0.15, 0.9)  # m from the front of a shelf or cupboard to its wall
 LIKELY_WALL = 0.4
+SURE_WALL = 0.7
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,34 @@
+"""Loading the compiled loops before the first frame, so that no scan waits for them."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from comnsense_ros.core.frames import Cloud, DepthImage, Frame, LaserSweep
+from comnsense_ros.core.grammar import Hypothesis
+from comnsense_ros.core.settings.device import DeviceSettings
+from comnsense_ros.core.trace import ScanKey, Trace
+from comnsense_ros.device.extraction import Extractor
+from comnsense_ros.device.scans import Scan
+
+
+@cache
+def warm_up() -> None:
+    """Extract one flat wall, 2 m ahead, from every kind of reading."""
+    steps = np.linspace(-0.4, 0.4, 24, dtype=np.float32)
+    rays = np.dstack(np.meshgrid(steps, steps))
+    depth = np.full((24, 24), 2, np.float32)
+    points = 2 * np.dstack([rays, np.ones_like(depth)])
+    readings = (
+        DepthImage(0.0, "", depth, 1.0, rays),
+        DepthImage(0.0, "", depth.astype(np.uint16), 1.0, rays),
+        Cloud(0.0, "", points.reshape(-1, 3)),
+        LaserSweep(0.0, "", points[12]),
+    )
+    ahead = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
+    trace = Trace(ScanKey("", 0), np.zeros((1, 2)), np.zeros(1))
+    scan = Scan(trace, tuple(Frame(reading, ahead) for reading in readings))
+    wall = Hypothesis(trace.key, np.array([[[2.0, -1.0], [2.0, 1.0]]]))
+    Extractor(DeviceSettings()).extract(scan, wall)
