@@ -23,10 +23,26 @@ from comnsense_ros.server.guidance import RuleInference, hypothesise, segment_tr
 _ACKNOWLEDGEMENT: wire.Layout = {
     "recording": "string",
     "scan": "uint32",
+    "checksum": "uint32",
     "retry_after": "float32",
     "status": "uint8",
     "reason": "string",
 }
+_STATUS: wire.Layout = {
+    **dict.fromkeys(("points", "points_examined", "bytes_raw", "bytes_up", "bytes_down"), "uint64"),
+    **dict.fromkeys(("frames", "frames_dropped"), "uint32"),
+    "cpu_s": "float32",
+    "name": "string",
+    "recording": "string",
+    "finished": "bool",
+}
+_STATUSES = 2  # at the start and at the end
+
+
+def _size(layout: wire.Layout, **texts: str) -> int:
+    """Of a message that only the graph sends. Its numbers take the same room whatever they are."""
+    blank = {name: "" if kind == "string" else 0 for name, kind in layout.items()}
+    return len(wire.to_cdr(layout, blank | texts))
 
 
 class Order(NamedTuple):
@@ -50,6 +66,7 @@ class Walker:
         self._recording, self._settings = recording, settings
         assess = Assessor(settings.quality).assess if settings.quality.enabled else None
         self._device = Device(name, recording.id, settings, assess)
+        self._device.stats.bytes_up += _STATUSES * _size(_STATUS, name=name, recording=recording.id)
         self._inference = RuleInference(settings)
         self._scans = self._read()
         self.readings = multiprocessing.RawValue(ctypes.c_int64, 0)
@@ -71,9 +88,8 @@ class Walker:
                 batch.hypotheses.append(hypothesis)
             report = self._device.extract(scan, hypothesis)
             batch.reports.append(wire.encode_report(report))
-            answer = {**report.key._asdict(), "retry_after": 0.0, "status": 0, "reason": ""}
             stats.bytes_up += len(batch.reports[-1])
-            stats.bytes_down += len(wire.to_cdr(_ACKNOWLEDGEMENT, answer))
+            stats.bytes_down += _size(_ACKNOWLEDGEMENT, recording=report.key.recording)
         batch.finished = len(batch.reports) < order.scans
         batch.notes = list(self._recording.notes) if batch.finished else []
         return batch
