@@ -47,14 +47,17 @@ EXTRAS = {
         "open3d>=0.18; sys_platform != 'linux' or platform_machine != 'x86_64'",
         "laspy[lazrs]>=2.5",
     ],
-    "export": ["ezdxf>=1.1", "ifcopenshell>=0.8"],
+    "export": ["ezdxf>=1.1", "ifcopenshell>=0.8", "mapbox-earcut", "pyproj", "trimesh>=4"],
     "all": [f"{NAME}[clouds,export]"],
     "dev": [
         f"{NAME}[all]",
         "hypothesis",
         "import-linter",
         "mypy",
+        "playwright",
         "psutil",
+        "pyogrio",
+        "pypdf",
         "pytest",
         "pytest-xdist",
         "ruff",
@@ -80,13 +83,15 @@ class BuildInterfaces(build_ext):
             shutil.copytree(
                 generated,
                 ROOT / NAME if self.inplace else Path(self.build_lib, NAME),
-                ignore=shutil.ignore_patterns("__pycache__"),
+                ignore=shutil.ignore_patterns("__pycache__", "*.c"),
                 copy_function=self._replace_file,
                 dirs_exist_ok=True,
             )
             self._ship_as_data(prefix, "lib/*.so")
             self._ship_as_data(prefix, f"share/{NAME}/msg/*.msg")
             self._ship_as_data(prefix, "share/ament_index/resource_index/packages/*")
+        if self.editable_mode:  # setuptools leaves data files out of an editable wheel
+            self.run_command("install_data")
 
     def get_outputs(self) -> list[str]:
         return []
