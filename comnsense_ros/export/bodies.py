@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 from shapely import Polygon
 
-from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
 from comnsense_ros.core.plan import Level
 
 ASSUMED_THICKNESS = 0.12
 """Of a wall with one face seen. It is put behind that face, so that rooms keep their size."""
 ASSUMED_DOOR_HEIGHT = 2.05
+LEAF = 0.04
 JOINT_REACH = 0.2
 """A wall that ends this near another is joined to it."""
 LONGEST_JOINT = 0.6
@@ -27,15 +28,53 @@ class Bodies:
 
     walls: Floats
     doors: Floats
+    jambs: Ints
+    """(n, 2) pairs of a door and a wall in line with it that ends at its side."""
+
+
+def measured_part(level: Level) -> Level:
+    return replace(
+        level,
+        spaces=tuple(space for space in level.spaces if space.status == "measured"),
+        walls=tuple(wall for wall in level.walls if wall.status == "measured"),
+        doors=tuple(door for door in level.doors if door.status == "measured"),
+    )
 
 
 def bodies_of(level: Level) -> Bodies:
     ends = np.array([(wall.start, wall.end) for wall in level.walls]).reshape(-1, 2, 2)
     half = np.array([wall.thickness / 2 for wall in level.walls])
     sides = np.stack([np.where(half > 0, -half, -ASSUMED_THICKNESS), half], axis=1)
+    floors = shapely.STRtree([s.outline for s in level.spaces if s.status == "measured"])
+    sides[(half == 0) & _seen_from_the_right(ends, floors)] += ASSUMED_THICKNESS
     walls = _strips(ends, sides)
     tree = shapely.STRtree(np.asarray(shapely.polygons(walls)))
-    return Bodies(_joined(walls, ends, tree, level), _doorways(level, walls, tree))
+    return Bodies(_joined(walls, tree, floors, level), *_doorways(level, walls, tree))
+
+
+def widened(bodies: Floats, along: float, across: float) -> Floats:
+    """Each body grown by so much at both ends, and at both sides."""
+    directions = _directions(bodies)[:, None]
+    lengthwise = np.array([-along, along, along, -along])[:, None]
+    sideways = np.array([-across, -across, across, across])[:, None]
+    grown: Floats = bodies + lengthwise * directions + sideways * left_of(directions)
+    return grown
+
+
+def leaf_in(doorway: Floats) -> Floats:
+    """A closed door's leaf, in the middle of its doorway."""
+    leaf: Floats = widened(doorway[None], 0, (LEAF - math.dist(doorway[0], doorway[3])) / 2)[0]
+    return leaf
+
+
+def _seen_from_the_right(ends: Floats, floors: shapely.STRtree) -> Bools:
+    """Plans from other tools run their faces either way round."""
+    on_floor = np.zeros((2, len(ends)), dtype=bool)
+    for side, offset in zip(on_floor, (0.03, -0.03), strict=True):
+        probes = ends.mean(axis=1) + offset * left_of(_directions(ends))
+        side[floors.query(shapely.points(probes), predicate="within")[0]] = True
+    only_right: Bools = on_floor[1] & ~on_floor[0]
+    return only_right
 
 
 def _directions(ends: Floats) -> Floats:
@@ -60,15 +99,14 @@ def _dot(first: Floats, second: Floats) -> Floats:
     return products
 
 
-def _joined(walls: Floats, ends: Floats, tree: shapely.STRtree, level: Level) -> Floats:
+def _joined(walls: Floats, tree: shapely.STRtree, floors: shapely.STRtree, level: Level) -> Floats:
     """Run each end on to the far side of the wall that it meets, which fills the corner."""
-    directions = _directions(ends)
-    floors = shapely.STRtree([s.outline for s in level.spaces if s.status == "measured"])
+    directions = _directions(walls)
     measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
     joined = walls.copy()
     for end, corners in enumerate(([0, 3], [1, 2])):
         outward = directions * (1 if end else -1)
-        own, other = _near(tree, ends[:, end], JOINT_REACH)
+        own, other = _near(tree, walls[:, corners].mean(axis=1), JOINT_REACH)
         crossing = np.abs(_dot(directions[own], directions[other])) < PARALLEL
         # A measured wall never grows to meet a guess.
         meeting = crossing & (measured[other] | ~measured[own])
@@ -88,7 +126,7 @@ def _joined(walls: Floats, ends: Floats, tree: shapely.STRtree, level: Level) ->
     return joined
 
 
-def _doorways(level: Level, walls: Floats, tree: shapely.STRtree) -> Floats:
+def _doorways(level: Level, walls: Floats, tree: shapely.STRtree) -> tuple[Floats, Ints]:
     """A doorway is as deep as the walls that it interrupts."""
     ends = np.array([(door.start, door.end) for door in level.doors]).reshape(-1, 2, 2)
     directions = _directions(ends)
@@ -104,7 +142,7 @@ def _doorways(level: Level, walls: Floats, tree: shapely.STRtree) -> Floats:
     np.minimum.at(sides[:, 0], jamb // 2, offsets.min(axis=1))
     np.maximum.at(sides[:, 1], jamb // 2, offsets.max(axis=1))
     sides[np.isinf(sides[:, 0])] = -ASSUMED_THICKNESS / 2, ASSUMED_THICKNESS / 2
-    return _strips(ends, sides)
+    return _strips(ends, sides), np.stack([jamb // 2, wall], axis=1)
 
 
 def rings_of(outline: Polygon) -> list[Floats]:

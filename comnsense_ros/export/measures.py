@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +12,9 @@ import shapely
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
-from comnsense_ros.core.plan import Level, Plan, Space
+from comnsense_ros.core.plan import Door, Level, Plan, Space
+from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.export.text import counted
 
 RECTANGULAR = 0.9
 """A space that fills this share of its box is described by the box's two sides."""
@@ -107,3 +111,16 @@ def wall_height(plan: Plan, level: Level) -> float:
     height = height if height >= 2.2 else ASSUMED_WALL_HEIGHT
     rises = (other.elevation - level.elevation for other in plan.levels)
     return min([height, *(rise - SLAB for rise in rises if rise >= 2.2 + SLAB)])
+
+
+def doors_by_space(level: Level) -> defaultdict[str, list[Door]]:
+    doors = defaultdict(list)
+    for door in level.doors:
+        for name in door.connects:
+            doors[name].append(door)
+    return doors
+
+
+def witnesses_text(seen_by: Sequence[ScanKey], names: Mapping[str, str]) -> str:
+    scans = Counter(names.get(key.recording, key.recording) for key in seen_by)
+    return ", ".join(f"{name} ({counted(count, 'scan')})" for name, count in scans.most_common())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +11,7 @@ import shapely
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.plan import Level
+from comnsense_ros.export.bodies import measured_part
 from comnsense_ros.export.drawing.sheet import INK, THIN, Sheet, Style, Text
 from comnsense_ros.export.measures import RECTANGULAR, corners_of
 
@@ -32,15 +33,16 @@ class Dimension:
     outward: int
     row: int
 
+    @property
+    def feet(self) -> Floats:
+        """(2, 2): where its extension lines leave the building's side."""
+        feet = np.array([(self.low, self.edge), (self.high, self.edge)])
+        return feet[:, ::-1] if self.axis else feet
+
 
 def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]:
     """Between measured wall faces only: a guess gets no dimension."""
-    measured = replace(
-        level,
-        spaces=tuple(space for space in level.spaces if space.status == "measured"),
-        walls=tuple(wall for wall in level.walls if wall.status == "measured"),
-        doors=(),
-    )
+    measured = measured_part(level)
     corners = turn.apply(corners_of(measured))
     if not len(corners):
         return []
@@ -83,11 +85,8 @@ def draw_dimensions(
 ) -> None:
     lines, ticks = [], []
     for dimension in dimensions:
-        along = np.eye(2)[dimension.axis]
-        across = np.eye(2)[1 - dimension.axis]
-        outward = across * dimension.outward
-        feet = np.outer([dimension.low, dimension.high], along) + dimension.edge * across
-        ends = feet * mm_per_metre + shift + outward * GAPS[dimension.row]
+        outward = np.eye(2)[1 - dimension.axis] * dimension.outward
+        ends = dimension.feet * mm_per_metre + shift + outward * GAPS[dimension.row]
         lines += list(pairwise(ends))
         lines += [(end - outward * 6, end + outward * 1.5) for end in ends]
         ticks += [(end - 0.8, end + 0.8) for end in ends]

@@ -44,7 +44,7 @@ def draw_title_block(sheet: Sheet, level: Level, frame_id: str, scale: int, turn
 
     entries = [(style, meaning) for style, meaning in LEGEND if style in used]
     for number, (style, meaning) in enumerate(entries):
-        x, y = right - 192 + 55 * (number // 5), 36 - 6 * (number % 5)
+        x, y = right - 196 + 58 * (number // 5), 36 - 6 * (number % 5)
         _draw_swatch(sheet, style, x, y)
         sheet.write(Text(meaning, (x + 10, y), SMALL))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
@@ -21,7 +21,7 @@ from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.labels import label_of
 from comnsense_ros.export.drawing.svg import path_data
 from comnsense_ros.export.grammar_picture import followers_text
-from comnsense_ros.export.measures import corners_of, name_of, upright_turn
+from comnsense_ros.export.measures import corners_of, doors_by_space, name_of, upright_turn
 from comnsense_ros.export.report.facts import facts_of, quality_of
 
 Json = dict[str, Any]
@@ -83,10 +83,7 @@ class _Survey:
 
     def _features(self, level: Level) -> Iterator[Json]:
         bodies = bodies_of(level)
-        doors: dict[str, list[Door]] = defaultdict(list)
-        for door in level.doors:
-            for name in door.connects:
-                doors[name].append(door)
+        doors = doors_by_space(level)
         for space in level.spaces:
             label = [
                 [line.text, *self._point(line.at), round(line.size, 3), self._angle(line.angle)]
@@ -110,7 +107,6 @@ class _Survey:
     def _feature(
         self, feature: Space | Wall | Door, kind: str, rings: list[Floats], doors: list[Door]
     ) -> Json:
-        witnesses = Counter(self.names.get(key.recording, key.recording) for key in feature.seen_by)
         steps = [self.steps[key] for key in feature.seen_by if key in self.steps]
         measured = feature.status == "measured"
         return {
@@ -119,7 +115,7 @@ class _Survey:
             "status": feature.status,
             "path": self._path(rings, closed=True),
             "step": min(steps if measured else [], default=len(self.outcome.scans)),
-            "facts": facts_of(feature, doors, witnesses),
+            "facts": facts_of(feature, doors, self.names),
         }
 
     def _scan(self, scan: PlacedScan) -> Json:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Mapping
 
 from comnsense_ros.core.plan import Door, Space, Wall
 from comnsense_ros.core.report import Verdict
-from comnsense_ros.export.measures import extent_of, name_of
-from comnsense_ros.export.text import counted
+from comnsense_ros.export.measures import extent_of, name_of, witnesses_text
 
 Fact = tuple[str, str]
 WEAK = 0.5
@@ -18,14 +17,15 @@ VERDICTS = {
 }
 
 
-def facts_of(feature: Space | Wall | Door, doors: list[Door], scans: Counter[str]) -> list[Fact]:
-    """`scans` counts, by device, those that saw the feature."""
+def facts_of(
+    feature: Space | Wall | Door, doors: list[Door], names: Mapping[str, str]
+) -> list[Fact]:
+    """`names` are the devices', by recording."""
     if isinstance(feature, Space):
         facts = _space(feature, doors)
     else:
         facts = _wall(feature) if isinstance(feature, Wall) else _door(feature)
-    if scans:
-        who = ", ".join(f"{name} ({counted(count, 'scan')})" for name, count in scans.most_common())
+    if who := witnesses_text(feature.seen_by, names):
         facts.append(("Measured by" if feature.status == "measured" else "Hinted at by", who))
     return facts
 

@@ -1,0 +1,26 @@
+"""The drawing, to scale: an SVG or PNG for each storey, or one PDF with a page for each."""
+
+from __future__ import annotations
+
+from comnsense_ros.core.plan import Plan
+from comnsense_ros.export.drawing.floor import floor_sheets
+from comnsense_ros.export.drawing.svg import sheets_to_svg
+from comnsense_ros.export.formats.options import Files, Options
+
+
+def svg_files(plan: Plan, options: Options) -> Files:
+    sheets = zip(plan.levels, floor_sheets(plan), strict=True)
+    return {f"level_{level.index}.svg": sheets_to_svg([sheet]) for level, sheet in sheets}
+
+
+def png_files(plan: Plan, options: Options) -> Files:
+    from comnsense_ros.export.drawing.printing import sheet_to_png
+
+    sheets = zip(plan.levels, floor_sheets(plan), strict=True)
+    return {f"level_{level.index}.png": sheet_to_png(sheet) for level, sheet in sheets}
+
+
+def pdf_files(plan: Plan, options: Options) -> Files:
+    from comnsense_ros.export.drawing.printing import sheets_to_pdf
+
+    return {"plan.pdf": sheets_to_pdf(floor_sheets(plan, on_paper=True))}

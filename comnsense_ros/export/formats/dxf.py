@@ -1,0 +1,122 @@
+"""DXF drawings for CAD: one for each storey, in metres in the plan's frame."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from typing import Any
+
+import ezdxf
+import numpy as np
+import shapely
+from ezdxf import zoom
+from ezdxf.enums import TextEntityAlignment
+
+from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.plan import Level, Plan, Status
+from comnsense_ros.export.bodies import Bodies, bodies_of, rings_of
+from comnsense_ros.export.door_symbols import door_symbols
+from comnsense_ros.export.drawing.dimensions import GAPS, dimensions_of
+from comnsense_ros.export.drawing.labels import label_of
+from comnsense_ros.export.formats.options import Files, Options
+from comnsense_ros.export.measures import corners_of, upright_turn
+from comnsense_ros.export.text import printable
+
+BLACK, GREY, BLUE, GREEN, ORANGE = 7, 8, 150, 92, 30
+LAYERS = {"WALLS": BLACK, "DOORS": GREEN, "ROOMS": BLUE, "HALLWAYS": BLUE, "LABELS": BLACK}
+"""Each has a twin that ends in _INFERRED, which is orange and dashed."""
+LABEL_SIZE = 0.3
+CAPITALS = 0.72
+"""DXF sizes text by the height of its capitals."""
+DIMENSION_STYLE = {
+    **{"dimtxt": 0.2, "dimtsz": 0.08, "dimexe": 0.15, "dimexo": 0.4, "dimgap": 0.06},
+    **{"dimtad": 1, "dimdec": 2, "dimzin": 0, "dimdsep": ord("."), "dimlfac": 1},
+}
+CONTROL_CODE = re.compile(r"%(?=[%<])|\\(?=[UMum]\+)|\^")
+"""What CAD programs would read as a symbol or a field. A space after it keeps it text."""
+
+
+def dxf_files(plan: Plan, options: Options) -> Files:
+    turn = upright_turn(plan)
+    return {f"level_{level.index}.dxf": _drawing(level, turn) for level in plan.levels}
+
+
+def _drawing(level: Level, turn: Pose2) -> str:
+    document = ezdxf.new("R2013", units=ezdxf.units.M)
+    document.linetypes.add("DASHED", [0.25, 0.15, -0.1], description="Inferred")
+    for name, colour in LAYERS.items():
+        document.layers.add(name, color=colour)
+        document.layers.add(f"{name}_INFERRED", color=ORANGE, linetype="DASHED")
+    document.layers.add("WALLS_ASSUMED_THICKNESS", color=GREY)
+    document.layers.add("DIMENSIONS", color=GREY)
+    document.dimstyles.new("METRES", DIMENSION_STYLE)
+    model = document.modelspace()
+
+    bodies = bodies_of(level)
+    _add_spaces(model, level, turn)
+    _add_walls(model, level, bodies)
+    for door, symbol in zip(level.doors, door_symbols(level, bodies.doors), strict=True):
+        for line in (door.ends, *symbol):
+            model.add_lwpolyline(line.tolist(), dxfattribs=_on("DOORS", door.status))
+    _add_dimensions(model, level, turn)
+    if len(corners := corners_of(level)):
+        zoom.window(model, (corners.min(axis=0) - 4).tolist(), (corners.max(axis=0) + 4).tolist())
+
+    text = io.StringIO()
+    document.write(text)
+    return text.getvalue()
+
+
+def _on(layer: str, status: Status = "measured") -> dict[str, str]:
+    return {"layer": layer if status == "measured" else f"{layer}_INFERRED"}
+
+
+def _add_spaces(model: Any, level: Level, turn: Pose2) -> None:
+    for space in level.spaces:
+        layer = _on(f"{space.kind.upper()}S", space.status)
+        for ring in rings_of(space.outline):
+            model.add_lwpolyline(ring.tolist(), close=True, dxfattribs=layer)
+        for line in label_of(space, LABEL_SIZE, -turn.yaw):
+            model.add_text(
+                CONTROL_CODE.sub(r"\g<0> ", printable(line.text)),
+                height=CAPITALS * line.size,
+                rotation=math.degrees(line.angle),
+                dxfattribs=_on("LABELS", space.status),
+            ).set_placement(line.at, align=TextEntityAlignment.MIDDLE_CENTER)
+
+
+def _add_walls(model: Any, level: Level, bodies: Bodies) -> None:
+    measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
+    two_faced = np.array([wall.thickness > 0 for wall in level.walls], dtype=bool)
+    _add_solids(model, bodies.walls[~measured], _on("WALLS", "inferred"), filled=False)
+    _add_solids(model, bodies.walls[measured & ~two_faced], _on("WALLS_ASSUMED_THICKNESS"))
+    _add_solids(model, bodies.walls[measured & two_faced], _on("WALLS"))
+    for index in np.flatnonzero(measured & ~two_faced):
+        model.add_lwpolyline(level.walls[index].ends.tolist(), dxfattribs=_on("WALLS"))
+
+
+def _add_solids(model: Any, bodies: Floats, layer: dict[str, str], filled: bool = True) -> None:
+    merged = shapely.union_all(shapely.polygons(bodies), grid_size=1e-4).simplify(1e-3)
+    for part in shapely.get_parts(merged):
+        rings = [ring.tolist() for ring in rings_of(part)]
+        if filled and rings:
+            hatch = model.add_hatch(color=ezdxf.const.BYLAYER, dxfattribs=layer)
+            for number, ring in enumerate(rings):
+                hatch.paths.add_polyline_path(ring, flags=int(number == 0))
+        for ring in rings:
+            model.add_lwpolyline(ring, close=True, dxfattribs=layer)
+
+
+def _add_dimensions(model: Any, level: Level, turn: Pose2) -> None:
+    for dimension in dimensions_of(level, turn, shortest=0.9):
+        start, end = turn.inverse().apply(dimension.feet).tolist()
+        # The distance counts to the left of start-to-end, and the gaps are those of 1:100.
+        left = dimension.outward * (-1 if dimension.axis else 1)
+        model.add_aligned_dim(
+            start,
+            end,
+            distance=left * GAPS[dimension.row] / 10,
+            dimstyle="METRES",
+            dxfattribs=_on("DIMENSIONS"),
+        ).render()

@@ -1,0 +1,138 @@
+"""An IFC4 model: storeys, spaces, walls, and doors in their openings."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Floats, Pose2, as_point
+from comnsense_ros.core.plan import Door, Level, Plan, Space, Wall
+from comnsense_ros.export.bodies import (
+    ASSUMED_DOOR_HEIGHT,
+    Bodies,
+    bodies_of,
+    leaf_in,
+    rings_of,
+    widened,
+)
+from comnsense_ros.export.formats.ifc_model import Entity, Model, label
+from comnsense_ros.export.formats.options import Files, Options
+from comnsense_ros.export.measures import name_of, wall_height
+
+
+def ifc_files(plan: Plan, options: Options) -> Files:
+    model = Model()
+    site = model.add("IfcSite", Name="Site", ObjectPlacement=model.place(None))
+    building = model.add("IfcBuilding", Name="Building", ObjectPlacement=model.place(site))
+    storeys = [_Storey(model, building, level, wall_height(plan, level)) for level in plan.levels]
+    model.aggregate(model.project, [site])
+    model.aggregate(site, [building])
+    model.aggregate(building, [storey.filled() for storey in storeys])
+    return {"plan.ifc": model.file.to_string()}
+
+
+class _Storey:
+    def __init__(self, model: Model, building: Entity, level: Level, height: float) -> None:
+        self.model, self.level, self.height = model, level, height
+        self.entity = model.add(
+            "IfcBuildingStorey",
+            Name=f"Level {level.index}",
+            Elevation=float(level.elevation),
+            ObjectPlacement=model.place(building, z=level.elevation),
+        )
+
+    def filled(self) -> Entity:
+        level, model = self.level, self.model
+        model.aggregate(self.entity, [self._space(space) for space in level.spaces])
+        bodies = bodies_of(level)
+        footprints, hosts = _over_doorways(level, bodies)
+        elements = [self._wall(*pair) for pair in zip(level.walls, footprints, strict=True)]
+        for index, (door, doorway) in enumerate(zip(level.doors, bodies.doors, strict=True)):
+            if index not in hosts:
+                hosts[index] = len(elements)
+                lintel = Wall(door.start, door.end, f"wall_over_{door.id}", status=door.status)
+                elements.append(self._wall(lintel, doorway, confidence=False))
+            elements.append(self._door(door, doorway, elements[hosts[index]]))
+        if elements:
+            model.add(
+                "IfcRelContainedInSpatialStructure",
+                RelatingStructure=self.entity,
+                RelatedElements=elements,
+            )
+        return self.entity
+
+    def _element(
+        self, kind: str, feature: Space | Wall | Door, rings: list[Floats], height: float
+    ) -> Entity:
+        """Placed at its first corner, with x along its first side, as BIM tools expect."""
+        (x, y), (run, rise) = as_point(rings[0][0]), rings[0][1] - rings[0][0]
+        pose = Pose2(x, y, math.atan2(rise, run))
+        inferred = feature.status == "inferred"
+        return self.model.add(
+            kind,
+            Name=label(name_of(feature.id)[:240] + " (inferred)" * inferred),
+            Description=feature.status,
+            ObjectPlacement=self.model.place(self.entity, pose),
+            Representation=self.model.prism([*map(pose.inverse().apply, rings)], height, inferred),
+        )
+
+    def _space(self, space: Space) -> Entity:
+        element = self._element("IfcSpace", space, rings_of(space.outline), self.height)
+        element.LongName = space.kind.capitalize()
+        element.PredefinedType = "SPACE"
+        self.model.describe(
+            element, {"Status": space.status, "Confidence": float(space.confidence)}
+        )
+        if space.status == "measured":
+            self.model.set_floor_area(element, round(space.outline.area, 3))
+        return element
+
+    def _wall(self, wall: Wall, footprint: Floats, confidence: bool = True) -> Entity:
+        element = self._element("IfcWall", wall, [footprint], self.height)
+        known = wall.thickness > 0 and wall.status == "measured"
+        sureness = {"Confidence": float(wall.confidence)} if confidence else {}
+        self.model.describe(
+            element, {"Status": wall.status, "ThicknessMeasured": bool(known), **sureness}
+        )
+        return element
+
+    def _door(self, door: Door, doorway: Floats, wall: Entity) -> Entity:
+        element = self._element("IfcDoor", door, [leaf_in(doorway)], ASSUMED_DOOR_HEIGHT)
+        element.OverallWidth, element.OverallHeight = door.length, ASSUMED_DOOR_HEIGHT
+        element.PredefinedType = "DOOR"
+        facts = {"Status": door.status, "Connects": ", ".join(door.connects)}
+        self.model.describe(element, {**facts, "FoundClosed": bool(door.closed)})
+
+        void = widened(doorway[None], 0, 0.2)[0]
+        opening = self._element("IfcOpeningElement", door, [void], ASSUMED_DOOR_HEIGHT)
+        opening.PredefinedType = "OPENING"
+        self.model.add(
+            "IfcRelVoidsElement", RelatingBuildingElement=wall, RelatedOpeningElement=opening
+        )
+        self.model.add(
+            "IfcRelFillsElement", RelatingOpeningElement=opening, RelatedBuildingElement=element
+        )
+        return element
+
+
+def _over_doorways(level: Level, bodies: Bodies) -> tuple[Floats, dict[int, int]]:
+    """A plan's walls stop at doorways, but in IFC a door sits in a wall.
+
+    Returns the footprints with one wall run on across each doorway, and that wall by door.
+    """
+    footprints = bodies.walls.copy()
+    hosts: dict[int, int] = {}
+    thickest_first = sorted(bodies.jambs.tolist(), key=lambda pair: -level.walls[pair[1]].thickness)
+    for door, wall in thickest_first:
+        if door in hosts or level.walls[wall].status != level.doors[door].status:
+            continue
+        direction, corners = level.walls[wall].direction, footprints[wall]
+        if abs(direction @ level.doors[door].direction) < math.cos(math.radians(5)):
+            continue
+        hosts[door] = wall
+        reach = bodies.doors[door] @ direction
+        now = corners @ direction
+        wanted = np.where([0, 1, 1, 0], np.maximum(now, reach.max()), np.minimum(now, reach.min()))
+        corners += np.outer(wanted - now, direction)
+    return footprints, hosts

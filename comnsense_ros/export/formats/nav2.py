@@ -1,0 +1,43 @@
+"""Maps for Nav2's map server: an image and its YAML for each storey."""
+
+from __future__ import annotations
+
+import io
+
+import numpy as np
+import yaml
+from PIL import Image
+
+from comnsense_ros.core.plan import Plan
+from comnsense_ros.export.formats.options import Files, Options
+from comnsense_ros.export.occupancy import FREE, OCCUPIED, occupancy_of
+
+BLACK, GREY, WHITE = 0, 205, 254
+FREE_BELOW = 0.196
+"""Grey is 0.19608 occupied, so the often seen 0.25 would load unknown cells as free."""
+
+
+def nav2_files(plan: Plan, options: Options) -> Files:
+    files: Files = {}
+    for level in plan.levels:
+        grid = occupancy_of(level, options.resolution)
+        shades = np.full(grid.cells.shape, GREY, dtype=np.uint8)
+        shades[grid.cells == FREE] = WHITE
+        shades[grid.cells == OCCUPIED] = BLACK
+        image = io.BytesIO()
+        Image.fromarray(shades[::-1]).save(image, "PPM")
+        name = f"level_{level.index}"
+        files[f"{name}.pgm"] = image.getvalue()
+        description = {
+            "image": f"{name}.pgm",
+            "mode": "trinary",
+            "resolution": float(grid.resolution),
+            "origin": [*grid.origin, 0.0],
+            "negate": 0,
+            "occupied_thresh": 0.65,
+            "free_thresh": FREE_BELOW,
+        }
+        files[f"{name}.yaml"] = yaml.safe_dump(
+            description, sort_keys=False, default_flow_style=None
+        )
+    return files

@@ -1,0 +1,86 @@
+"""A level as an occupancy grid. Only what was measured is free or occupied."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comnsense_ros.core.errors import SettingsError
+from comnsense_ros.core.geometry import Bools, Floats, Point, as_point
+from comnsense_ros.core.plan import Level
+from comnsense_ros.export.bodies import bodies_of, measured_part, rings_of, widened
+from comnsense_ros.export.measures import corners_of
+
+UNKNOWN, FREE, OCCUPIED = -1, 0, 100
+MARGIN = 1.0
+THRESHOLD = 0.25
+"""A doorway's floor reaches this far to each side, to meet the spaces that it joins."""
+MOST_CELLS = 200e6
+MOST_LIVE_CELLS = 4e6
+
+
+@dataclass(frozen=True, eq=False)
+class Occupancy:
+    cells: NDArray[np.int8]
+    """As in nav_msgs/OccupancyGrid: row 0 has the lowest y."""
+    origin: Point
+    """The outer corner of the first cell."""
+    resolution: float
+
+
+def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) -> Occupancy:
+    """With `coarsen`, a large building gets larger cells, so that the grid suits a topic."""
+    corners = corners_of(level)
+    corners = corners if len(corners) else np.zeros((1, 2))
+    low, high = corners.min(axis=0) - MARGIN, corners.max(axis=0) + MARGIN
+    area = float(np.prod(high - low))
+    if coarsen:
+        resolution *= math.ceil(math.sqrt(area / MOST_LIVE_CELLS) / resolution)
+    elif area / resolution**2 > MOST_CELLS:
+        enough = math.ceil(100 * math.sqrt(area / MOST_CELLS)) / 100
+        raise SettingsError(
+            f"level {level.index} needs over {MOST_CELLS / 1e6:.0f} million cells of "
+            f"{resolution:g} m; give --resolution {enough:g} or more"
+        )
+    origin = np.round(np.floor(low / resolution) * resolution, 6)
+    columns, rows = np.ceil((high - origin) / resolution).astype(int)
+
+    def inside(rings: Iterable[Floats]) -> Bools:
+        return _filled([(ring - origin) / resolution for ring in rings], rows, columns)
+
+    def floor(status: str) -> Bools:
+        spaces = (space for space in level.spaces if space.status == status)
+        return inside(ring for space in spaces for ring in rings_of(space.outline))
+
+    bodies = bodies_of(measured_part(level))
+    # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
+    touch = resolution * math.sqrt(0.5)
+    cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
+    cells[inside(widened(bodies.doors, 0, THRESHOLD))] = FREE
+    cells[floor("inferred")] = UNKNOWN
+    cells[floor("measured")] = FREE
+    cells[inside(widened(bodies.walls, touch, touch))] = OCCUPIED
+    cells[inside(widened(bodies.doors, 0, touch + 1e-3)) & (cells == OCCUPIED)] = FREE
+    return Occupancy(cells, as_point(origin), resolution)
+
+
+def _filled(rings: list[Floats], rows: int, columns: int) -> Bools:
+    """The cells whose centres the rings wind around, by counting crossings along each row."""
+    winding = np.zeros((rows, columns + 1), dtype=np.int8)
+    if rings:
+        starts = np.concatenate(rings) - 0.5
+        ends = np.concatenate([np.roll(ring, -1, axis=0) for ring in rings]) - 0.5
+        heights = np.sort(np.stack([starts[:, 1], ends[:, 1]]), axis=0)
+        first, last = np.ceil(heights).clip(0, rows).astype(int)
+        counts = last - first
+        edge = np.repeat(np.arange(len(starts)), counts)
+        row = np.arange(len(edge)) - (np.cumsum(counts) - counts - first)[edge]
+        run, rise = (ends - starts)[edge].T
+        crossing = starts[edge, 0] + (row - starts[edge, 1]) * run / rise
+        column = np.ceil(crossing).clip(0, columns).astype(int)
+        np.add.at(winding, (row, column), np.sign(rise).astype(np.int8))
+    return np.cumsum(winding, axis=1, out=winding)[:, :-1].astype(bool)

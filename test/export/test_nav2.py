@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import shapely
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from scipy import ndimage
+from support.small_office import small_office
+
+from comnsense_ros.core.errors import SettingsError
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.plan import Level, Space
+from comnsense_ros.export.formats import export_plan
+from comnsense_ros.export.occupancy import FREE, OCCUPIED, UNKNOWN, occupancy_of
+
+
+def load_as_nav2_does(path):
+    """Returns the cells, and a function from points to their indices."""
+    about = yaml.safe_load(path.read_text())
+    assert (about["mode"], about["negate"], about["origin"][2]) == ("trinary", 0, 0)
+    darkness = 1 - np.asarray(Image.open(path.parent / about["image"]))[::-1] / 255
+    states = [darkness > about["occupied_thresh"], darkness < about["free_thresh"]]
+
+    def index(points):
+        steps = (np.asarray(points) - about["origin"][:2]) / about["resolution"]
+        return tuple(np.floor(steps).astype(int).T[::-1])
+
+    return np.select(states, [OCCUPIED, FREE], UNKNOWN), index
+
+
+@pytest.mark.parametrize("pose", [Pose2(), Pose2(-30.013, 7.77, 0.6), Pose2(4e5, 5e6, -2.3)])
+def test_cells(tmp_path, pose):
+    export_plan(small_office(pose), "nav2", tmp_path)
+    cells, index = load_as_nav2_does(tmp_path / "level_0.yaml")
+    for point, state in {
+        (2, 5): FREE,
+        (1.45, 2.1): FREE,
+        (10.45, 2.05): FREE,
+        (4.1, 5): OCCUPIED,
+        (6, 0): OCCUPIED,
+        (10, 5): UNKNOWN,
+        (10.45, 2.3): UNKNOWN,
+        (12.45, 5): UNKNOWN,
+        (6.2, 4.7): UNKNOWN,
+        (6, -0.5): UNKNOWN,
+    }.items():
+        assert cells[index(pose.apply(point))] == state, point
+    cells, index = load_as_nav2_does(tmp_path / "level_1.yaml")
+    assert cells[index(pose.apply([(6, 2.1), (4.05, 5)]))].tolist() == [FREE, OCCUPIED]
+
+
+@settings(max_examples=25)
+@given(st.floats(-3.2, 3.2), st.sampled_from([0.025, 0.05, 0.1, 0.2]))
+def test_doors_are_open_and_walls_are_tight(yaw, resolution):
+    pose = Pose2(3.21, -1.23, yaw)
+    ground, upstairs = small_office(pose).levels
+
+    def regions(level, passable, points, diagonals):
+        grid = occupancy_of(level, resolution)
+        labels, _ = ndimage.label(passable(grid.cells), np.ones((3, 3)) if diagonals else None)
+        columns, rows = ((pose.apply(points) - grid.origin) // resolution).astype(int).T
+        return set(labels[rows, columns])
+
+    joined = regions(ground, lambda cells: cells == FREE, [(2, 5), (7, 6), (11, 1)], False)
+    assert len(joined - {0}) == len(joined) == 1
+    assert (
+        len(regions(upstairs, lambda cells: cells != OCCUPIED, [(2, 2), (6, 6)], True) - {0}) == 2
+    )
+
+
+def test_free_cells_are_those_whose_centres_are_on_the_floor():
+    outline = shapely.Point(0.3, 0.1).buffer(4) - shapely.Point(1, 1).buffer(1.3)
+    grid = occupancy_of(Level(0, 0, (Space("room_1", "room", outline),)))
+    y, x = (np.indices(grid.cells.shape) + 0.5) * grid.resolution
+    inside = shapely.contains_xy(outline, x + grid.origin[0], y + grid.origin[1])
+    assert np.array_equal(grid.cells == FREE, inside)
+
+
+def test_a_huge_level_is_refused_or_coarsened():
+    level = Level(0, 0, (Space("room_1", "room", shapely.box(0, 0, 1990, 1990)),))
+    with pytest.raises(SettingsError, match=r"--resolution 0\.15 or more"):
+        occupancy_of(level)
+    assert occupancy_of(level, coarsen=True).resolution == pytest.approx(1.0)
