@@ -64,7 +64,8 @@ def details(page):
 
 
 def shown(page, selector):
-    return page.locator(f"#floor {selector}:visible").count()
+    laid_out = "nodes => nodes.filter(node => node.getBoundingClientRect().left).length"
+    return page.eval_on_selector_all(f"#floor {selector}", laid_out)
 
 
 def labels(page):
@@ -96,7 +97,7 @@ def test_layers_replay_and_storeys(open_report):
     for layer in ("measured", "inferred", "queries", "traces", "hypotheses", "quality"):
         for wanted in (False, True):
             page.set_checked(f"[name={layer}]", wanted)
-            assert bool(shown(page, f".{layer} path")) == wanted
+            assert bool(shown(page, f".{layer} path[d^=M]")) == wanted
     # The robot's own frame is turned, and its hypothesis still lies along the partition.
     assert page.get_attribute(".hypotheses path:nth-child(3)", "d") == "M8.3 -2.2 8.3 -7.2"
 
@@ -110,10 +111,10 @@ def test_layers_replay_and_storeys(open_report):
         ("Hallway 1", 1),
         ("Hallway 1, Room 1", 2),
         ("Hallway 1, Room 1, Room 2", 3),
-        ("Hallway 1, Room 1, Room 2, Room 3", 3),
+        ("Room 4", 1),
     ]
-    page.select_option("#level", label="Level 1")
-    assert labels(page) == ["Room 4"]
+    page.select_option("#level", label="Level 0")
+    assert labels(page) == ["Hallway 1", "Room 1", "Room 2", "Room 3"]
     page.click("#play")
     page.wait_for_selector("#play:text('Replay')")
     assert (page.inner_text("#step-text"), labels(page)) == ("All 4 scans", ["Room 4"])

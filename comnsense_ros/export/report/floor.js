@@ -1,8 +1,9 @@
 // One storey's shapes, in layers that can be switched off and replayed.
 
 const LAYERS = [
-  "spaces inferred", "spaces measured", "scanning", "walls inferred", "walls measured",
-  "hypotheses", "traces", "quality", "labels inferred", "labels measured", "queries", "picked",
+  "spaces inferred", "spaces measured", "scanning", "walls inferred", "faces measured",
+  "walls measured", "hypotheses", "traces", "quality",
+  "labels inferred", "labels measured", "queries", "picked",
 ];
 const NUMBERED_QUERIES = 9;
 // Browsers round tiny font sizes, so labels are set large and scaled down.
@@ -40,7 +41,8 @@ class Floor {
     if (oneFace) group.append(svg("path", { class: "face", d: feature.line }));
     if (feature.symbol) group.append(svg("path", { class: "symbol", d: feature.symbol }));
     if (feature.line) group.append(svg("path", { class: "grip", d: feature.line }));
-    this.add(`${feature.label ? "spaces" : "walls"} ${status}`, step, group);
+    const layer = feature.label ? "spaces" : oneFace ? "faces" : "walls";
+    this.add(`${layer} ${status}`, step, group);
     if (feature.quality && status === "measured") {
       this.add("quality", step, svg("path", { class: feature.quality, d: feature.line }));
     }

@@ -59,7 +59,7 @@ function showLevel(position) {
 function goToStep(step) {
   slider.value = step;
   const position = data.levels.findIndex((level) => level.scans.some((scan) => scan.step === step));
-  if (step < lastStep && position >= 0 && data.levels[position] !== floor.level) showLevel(position);
+  if (position >= 0 && data.levels[position] !== floor.level) showLevel(position);
   else showStep();
 }
 
