@@ -64,7 +64,7 @@ def find_surfaces(points: Floats, views: Ints | None = None) -> Surfaces:
 
 
 def find_vertical(normals: Floats, guess: Floats) -> Floats | None:
-    """The direction near `guess` that walls run along and floors face; None if they leave it open."""
+    """The direction near `guess` that walls run along and floors face, if they settle one."""
     up = guess
     for tolerance in _TOLERANCES:
         cosines = np.abs(normals @ up)

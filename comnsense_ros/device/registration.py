@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
+from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.frame_graph import Route
 from comnsense_ros.core.frame_names import is_odometry
 from comnsense_ros.core.frames import Cloud, DepthImage, Event, Frame, Reading, Transform
@@ -44,7 +46,7 @@ class Registrar:
         self._waiting: list[tuple[float, int, Reading]] = []
         self._waiting_bytes = 0
         self._order = count()
-        self._lack = ""
+        self._lack = self._checked_world = ""
         self._now = self._latest = -math.inf
         self._latest_by_sensor: dict[str, float] = {}
         self._routes: dict[str, Route] = {}
@@ -84,7 +86,22 @@ class Registrar:
         return self._release()
 
     def finish(self) -> list[Frame]:
-        return self._release(everything=True) + self._first_frames.finish()
+        return self._release(everything=True) + self._checked(self._first_frames.finish())
+
+    def _checked(self, frames: list[Frame]) -> list[Frame]:
+        """Only once frames go out is it too late for a map frame to appear."""
+        if frames and self.world_frame != self._checked_world:
+            self._checked_world = self.world_frame
+            if is_odometry(self.world_frame):
+                self._note(
+                    f"the only poses are odometry (frame {self.world_frame!r}), which drifts; "
+                    "record a SLAM system's map frame for a truer plan"
+                )
+        return frames
+
+    def _note(self, line: str) -> None:
+        if line not in self.notes:
+            self.notes.append(line)
 
     def _restart_clock(self, stamp: float) -> list[Frame]:
         """A simulator was reset or a bag began again. Later stamps go on from the last one."""
@@ -120,7 +137,7 @@ class Registrar:
                 self._lack = self._describe_lack(reading, chain)
             else:
                 self._lack = ""
-                frames += self._first_frames.push(frame)
+                frames += self._checked(self._first_frames.push(frame))
             if order % _FORGET_EVERY == 0:
                 oldest = min(self._now, stamp, self._first_frames.held_since)
                 self._transforms.forget_before(oldest - 2 * _CLOCK_RESET)
@@ -149,7 +166,10 @@ class Registrar:
         if stamp < self._latest or stamp == self._latest_by_sensor.get(reading.frame_id):
             return None
         pose, broke = chain.follow(self._latest if self._start else stamp, stamp)
-        if pose is None or distance(self._start or pose, pose) > MAX_EXTENT:
+        if pose and distance(self._start or pose, pose) > MAX_EXTENT:
+            self._note(f"dropping frames posed more than {MAX_EXTENT:g} m from the start")
+            pose = None
+        if pose is None:
             self._lost_since = min(self._lost_since, stamp)
             return None
         broke = broke or (self._start is not None and stamp - self._lost_since > _BRIEF_LOSS)
@@ -160,7 +180,7 @@ class Registrar:
         known = self._routes.get(viewpoint)
         if known is not chain.route:
             broke = broke or (known is not None and known != chain.route)
-            self._adopt(viewpoint, chain.route)
+            self._routes[viewpoint], self.world_frame = chain.route, chain.route.world
         self._start = self._start or pose
         self._latest = self._latest_by_sensor[reading.frame_id] = stamp
         self._epoch += broke
@@ -183,15 +203,6 @@ class Registrar:
             reading = seen_from(reading, viewpoint, np.eye(4))
         return deskew(reading, pose, chain)
 
-    def _adopt(self, viewpoint: str, route: Route) -> None:
-        self._routes[viewpoint] = route
-        if route.world != self.world_frame and is_odometry(route.world):
-            self.notes.append(
-                f"the only poses are odometry (frame {route.world!r}), which drifts; "
-                "record a SLAM system's map frame for a truer plan"
-            )
-        self.world_frame = route.world
-
     def _describe_lack(self, reading: Reading, chain: Chain | None) -> str:
         if chain is None:
             return self._transforms.graph.lack(reading.frame_id)
@@ -200,3 +211,11 @@ class Registrar:
             f"no pose in {chain.route.world!r} for {reading.frame_id!r} at {reading.stamp:.2f} s; "
             f"poses run from {first:.2f} to {last:.2f} s, so check for gaps and differing clocks"
         )
+
+
+def rehearse(events: Iterable[Event], settings: RecordingSettings) -> list[str]:
+    """The notes that a recording's start gives; a RecordingError if no reading gets a pose."""
+    registrar = Registrar(settings)
+    if not any(map(registrar.push, events)) and not registrar.finish():
+        raise RecordingError(registrar.waiting_for)
+    return registrar.notes

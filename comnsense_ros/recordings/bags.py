@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.frames import Event
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings.clocks import compare_clocks
-from comnsense_ros.recordings.containers.bag import bag_files, first_part, read_file
+from comnsense_ros.recordings.containers.bag import bag_files, first_part, lost_parts, read_file
 from comnsense_ros.recordings.inventory import Inventory, as_cdr, take_inventory
 from comnsense_ros.recordings.kinds import Kind
 from comnsense_ros.recordings.messages import Decoder
@@ -22,6 +23,7 @@ from comnsense_ros.recordings.serialisation import deserialise, peek_stamp, seri
 from comnsense_ros.recordings.writing import tf_message
 
 _POSES_PAST_THE_END = 30.0
+_LONGEST_SEAM = 10.0
 _TOPICS_NAMED = 6
 _AFTER_STAMP = 12
 
@@ -38,12 +40,30 @@ class RawMessage(NamedTuple):
 def inventory_of(path: Path) -> Inventory:
     files = bag_files(path)
     inventory = take_inventory(files)
+    if len(files) > 1 or path.is_dir():
+        lost = lost_parts(files[0].parent, files)
+        inventory.damage += lost
+        if not lost and not (files[0].parent / "metadata.yaml").exists():
+            _check_is_one_bag(inventory)
     has_statics = inventory.of_kind(lambda kind: kind is Kind.TF_STATIC)
     if len(files) == 1 and not has_statics and (first := first_part(files[0])):
         for topic in take_inventory([first]).of_kind(lambda kind: kind is Kind.TF_STATIC):
             topic.first = topic.last = inventory.start
             inventory.topics[topic.name] = topic
     return inventory
+
+
+def _check_is_one_bag(inventory: Inventory) -> None:
+    """The parts of a split bag follow on from each other. Other bags may have other origins."""
+    for earlier, later in pairwise(part for part in inventory.parts if part.range_topics):
+        pause = later.first - earlier.last
+        if pause > _LONGEST_SEAM or (
+            pause < -_LONGEST_SEAM / 5 and earlier.range_topics & later.range_topics
+        ):
+            raise RecordingError(
+                f"holds several bags ({earlier.path.name}, {later.path.name}), not the parts of "
+                "one; name each file as an input"
+            )
 
 
 class BagRecording(Recording):
@@ -55,6 +75,11 @@ class BagRecording(Recording):
         """The selected topics."""
         self._settings = settings
         self._clocks = compare_clocks(inventory, self.channels)
+        if self.selection.routes and self.selection.routes.keys() <= {*self._clocks.strangers}:
+            self.selection.lacks.append(
+                f"{self._clocks.strangers[0]} and the poses have no time in common; record both "
+                "during the walk"
+            )
         self.notes = [
             f"{damage}; using the {inventory.duration:.1f} s that could be read"
             for damage in inventory.damage
@@ -136,7 +161,7 @@ class BagRecording(Recording):
         end = self.inventory.start + (self._settings.end or math.inf)
         kinds = {name: (self.channels[name], self._is_range(name)) for name in names}
         shifts, unstamped = self._clocks.shifts, self._clocks.unstamped
-        for file in self.inventory.files:
+        for file in (part.path for part in self.inventory.parts):
             try:
                 for topic, nanoseconds, stored in read_file(file, lambda _: None):
                     if topic.name not in kinds:

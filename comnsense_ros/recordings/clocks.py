@@ -20,6 +20,8 @@ class Clocks:
     """Seconds to add to the bag's time for a sensor whose stamps never advance."""
     merge: bool = False
     """Whether topics are stored so far apart that each must be read on its own."""
+    strangers: list[str] = field(default_factory=list)
+    """Range topics that have no time in common with the poses, by either clock."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -56,8 +58,10 @@ def compare_clocks(inventory: Inventory, channels: dict[str, Kind]) -> Clocks:
                 f"{topic.name} is stamped {-shift:+.2f} s off the poses' clock; matched to it by "
                 "the bag's clock, which may blur fast turns"
             )
+        elif start > last + _TOLERATED_LAG or end < first - _TOLERATED_LAG:
+            clocks.strangers.append(topic.name)
         elif abs(median(lags) - median(pose_lags)) > _TOLERATED_LAG or not together:
             clocks.merge = True
-    overlaps = (earlier[1] - later[0] for earlier, later in pairwise(inventory.spans))
+    overlaps = (earlier.last - later.first for earlier, later in pairwise(inventory.parts))
     clocks.merge |= max(overlaps, default=0.0) > _TOLERATED_LAG
     return clocks

@@ -55,12 +55,21 @@ class TopicSummary:
 
 
 @dataclass
+class Part:
+    """One file of a bag."""
+
+    path: Path
+    first: float = math.inf
+    last: float = -math.inf
+    range_topics: set[str] = field(default_factory=set)
+
+
+@dataclass
 class Inventory:
-    files: list[Path]
+    parts: list[Part] = field(default_factory=list)
+    """In the order of their times."""
     topics: dict[str, TopicSummary] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
-    spans: list[tuple[float, float]] = field(default_factory=list)
-    """The bag's time at each file's first and last message."""
 
     @property
     def start(self) -> float:
@@ -83,25 +92,26 @@ def as_cdr(topic: Topic, kind: Kind, stored: bytes | memoryview) -> bytes:
 
 def take_inventory(files: list[Path]) -> Inventory:
     """A RecordingError from here does not yet name the input."""
-    inventory = Inventory([])
+    inventory = Inventory()
     faults = []
     for file in files:
         damage: list[str] = []
         try:
-            first, last = _count(inventory, read_file(file, damage.append))
-            inventory.files.append(file)
-            inventory.spans.append((first, last))
+            _count(inventory, part := Part(file), read_file(file, damage.append))
+            inventory.parts.append(part)
         except RecordingError as error:
             faults.append(error)
             damage.append(str(error))
         inventory.damage += [f"{file.name} {cause}" for cause in dict.fromkeys(damage)]
     if faults and not inventory.topics:
         raise faults[0]
+    inventory.parts.sort(key=lambda part: part.first)
+    for topic in inventory.topics.values():
+        topic.clocks.sort()
     return inventory
 
 
-def _count(inventory: Inventory, records: Iterator[Record]) -> tuple[float, float]:
-    first, last = math.inf, -math.inf
+def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
     for topic, nanoseconds, stored in records:
         summary = inventory.topics.get(topic.name)
         if summary is None:
@@ -111,17 +121,20 @@ def _count(inventory: Inventory, records: Iterator[Record]) -> tuple[float, floa
         time, count, kind = nanoseconds * 1e-9, summary.count, summary.kind
         summary.count += 1
         if time < summary.first:
-            summary.first, first = time, min(first, time)
+            summary.first = time
         if time > summary.last:
-            summary.last, last = time, max(last, time)
+            summary.last = time
+        if kind is not Kind.TF_STATIC and not part.first <= time <= part.last:
+            part.first, part.last = min(part.first, time), max(part.last, time)
         if kind is Kind.TF:
             wanted = count < _TF_READ_IN_FULL or count * _GOLDEN % 1 < _TF_SAMPLED
         else:
             wanted = count < 10 or kind is Kind.TF_STATIC or count * _GOLDEN % 1 < _OTHERS_SAMPLED
+        if kind and kind.is_range:
+            part.range_topics.add(topic.name)
         if kind and wanted:
             with suppress(RecordingError):
                 _sample(summary, kind, time, as_cdr(topic, kind, stored))
-    return first, last
 
 
 def _sample(summary: TopicSummary, kind: Kind, time: float, data: bytes) -> None:

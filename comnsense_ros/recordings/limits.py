@@ -6,4 +6,4 @@ MAX_RECORD_BYTES = 512 * 2**20
 """One message, or one chunk of a bag once it is decompressed."""
 MAX_CLOUD_FILE_POINTS = 200_000_000
 MAX_CLOUD_FILE_EXTENT = 500.0
-"""Metres along each side of a registered cloud."""
+"""Metres from the middle of a registered cloud."""

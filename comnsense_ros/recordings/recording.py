@@ -21,6 +21,8 @@ class Recording(ABC):
         """From the content alone, so it outlives a renaming."""
         self.readings = 0
         """About how many readings `events` gives."""
+        self.contents: list[str] = []
+        """What the input holds, for `comnsense info`."""
         self.notes: list[str] = []
         """Lines for the user. Reading the events may add some."""
 

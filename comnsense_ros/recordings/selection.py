@@ -14,11 +14,15 @@ from comnsense_ros.recordings.depth_images import DEPTH_ENCODINGS, is_compressed
 from comnsense_ros.recordings.inventory import Inventory, TopicSummary
 from comnsense_ros.recordings.kinds import Kind
 from comnsense_ros.recordings.messages import Decoder, camera_info_rank, sensor_frame_of
-from comnsense_ros.recordings.sensors import Candidate, is_named_as_other_image, one_for_each_sensor
+from comnsense_ros.recordings.sensors import (
+    Candidate,
+    is_device_pose,
+    is_named_as_other_image,
+    one_for_each_sensor,
+)
 
 _SLOWEST_POSE_TOPIC = 2.0
 """Hertz. A slower one, such as AMCL's, is used only if nothing else gives poses."""
-_NOT_THE_DEVICE = ("goal", "initialpose", "setpoint", "target", "clicked", "marker", "tag")
 
 
 @dataclass
@@ -168,7 +172,7 @@ def _best_poses(
     if settings.pose_topic:
         options = [[*tf, _named(settings.pose_topic, "pose", topics)]]
     else:
-        topics = [t for t in topics if not any(word in t.name.lower() for word in _NOT_THE_DEVICE)]
+        topics = [t for t in topics if is_device_pose(t.name)]
         options = [
             tf,
             *([*tf, topic] for topic in sorted(topics, key=lambda t: (-t.count, t.name))),

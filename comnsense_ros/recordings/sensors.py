@@ -22,6 +22,7 @@ _DERIVED = frozenset(
     {"aligned", "registered", "filtered", "downsampled", "throttled", "merged", "map", "obstacles"}
     | {"ground", "voxel", "costmap", "features", "corner", "surf"}
 )
+_NOT_THE_DEVICE = frozenset({"goal", "initialpose", "setpoint", "target", "marker", "tag", "dock"})
 _KIND_ORDER = (Kind.DEPTH, Kind.COMPRESSED_DEPTH, Kind.CLOUD, Kind.SCAN)
 _SAME_PLACE = 0.1
 _NARROW_VIEW = 0.78
@@ -38,6 +39,10 @@ def is_named_as_other_image(topic: str) -> bool:
         if _words(part) & {"depth", *_NOT_DEPTH}:
             return "depth" not in _words(part)
     return False
+
+
+def is_device_pose(topic: str) -> bool:
+    return not _words(topic) & _NOT_THE_DEVICE
 
 
 def preference(topic: str, kind: Kind) -> tuple[int, bool, int, str]:

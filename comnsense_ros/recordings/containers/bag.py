@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from comnsense_ros.core.errors import RecordingError
@@ -18,6 +19,7 @@ _READERS = {
     ros1_file.MAGIC: ros1_file.read_ros1,
     sqlite_file.MAGIC: sqlite_file.read_sqlite,
 }
+_PART_NUMBER = re.compile(r"_(\d+)(?=(\.[a-z]\w*)+$)")
 _OLD_ROS1_MAGICS = (b"#ROSRECORD V1", b"#ROSLOG V1", b"#ROSBAG V1")
 
 
@@ -42,9 +44,18 @@ def bag_files(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
 
 
+def lost_parts(folder: Path, files: list[Path]) -> list[str]:
+    """Parts of a split bag that are empty, or absent from the run of numbers."""
+    empty = [f for f in folder.iterdir() if f.suffix == files[0].suffix and not f.stat().st_size]
+    found = [_PART_NUMBER.search(file.name) for file in (*files, *empty)]
+    numbers = sorted(int(match[1]) for match in found if match)
+    skipped = [a + 1 for a, b in pairwise(numbers) if b > a + 1] if 0 in numbers else []
+    return [f"{file.name} is empty" for file in empty] + [f"part {n} is missing" for n in skipped]
+
+
 def first_part(file: Path) -> Path | None:
     """The first file of the split bag that `file` is a later part of."""
-    first = file.with_name(re.sub(r"_\d+(?=(\.[a-z]\w*)+$)", "_0", file.name))
+    first = file.with_name(_PART_NUMBER.sub("_0", file.name))
     return first if first != file and is_bag_file(first) else None
 
 

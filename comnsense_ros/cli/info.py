@@ -1,0 +1,53 @@
+"""List what a recording holds, what would be used, and what is missing."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from comnsense_ros.cli.options import add_settings_arguments, printable, settings_from
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.settings.recording import RecordingSettings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", type=Path, nargs="+", metavar="INPUT", help="A bag, a folder or a cloud."
+    )
+    add_settings_arguments(parser)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    settings = settings_from(arguments).recording
+    for number, path in enumerate(arguments.inputs):
+        for index, line in enumerate(_report(path, settings)):
+            if line.startswith("\n") or (number and not index):
+                print()
+            print(printable(line.removeprefix("\n")))
+
+
+def _report(path: Path, settings: RecordingSettings) -> Iterator[str]:
+    from comnsense_ros.device.registration import rehearse
+    from comnsense_ros.recordings import Recording, open_recording
+    from comnsense_ros.recordings.containers.bag import bag_files
+    from comnsense_ros.recordings.description import describe_bag
+    from comnsense_ros.recordings.opening import inspect_bag, naming
+
+    with naming(path):
+        bag = inspect_bag(path, settings) if bag_files(path) else None
+    recording: Recording = bag or open_recording(path, settings)
+    yield f"{path} (device {recording.name!r}, recording {recording.id})"
+    yield from describe_bag(bag) if bag else recording.contents
+    lacks = (bag.selection.lacks or [bag.fault()]) if bag and bag.fault() else []
+    notes: list[str] = []
+    if not lacks:
+        try:
+            notes = rehearse(recording.events(), settings)
+        except RecordingError as error:
+            lacks = [str(error)]
+    for title, lines in ("Notes", recording.notes + notes), ("Missing", lacks):
+        if lines:
+            yield f"\n{title}"
+            yield from (f"  {line}" for line in lines)
+    yield "\nIt cannot be mapped as it is." if lacks else "\nIt can be mapped."

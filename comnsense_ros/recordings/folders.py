@@ -1,0 +1,173 @@
+"""Folders of depth images and poses: Stray Scanner's and TUM RGB-D's."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.frames import DepthImage, Event, Transform
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.recordings.cameras import Lens, rays_of
+from comnsense_ros.recordings.depth_images import png_pixels
+from comnsense_ros.recordings.recording import Recording, content_id, name_of
+from comnsense_ros.recordings.tables import read_table, rows_of
+
+_SENSOR = "depth_optical_frame"
+_POSE_FORM = "timestamp x y z qx qy qz qw"
+_STRAY_VIDEO = (1920, 1440)
+_TUM_UNIT = 1 / 5000
+_TUM_LENSES = {
+    "freiburg1": (517.3, 516.5, 318.6, 255.3),
+    "freiburg2": (520.9, 521.0, 325.1, 249.7),
+    "freiburg3": (535.4, 539.2, 320.1, 247.6),
+}
+_TUM_DEFAULT_LENS = (525.0, 525.0, 319.5, 239.5)
+_TUM_SIZE = (640, 480)
+
+
+@dataclass(frozen=True)
+class Shot:
+    stamp: float
+    depth: Path
+    confidence: Path | None = None
+
+
+class FolderRecording(Recording):
+    def __init__(
+        self,
+        path: Path,
+        shots: list[Shot],
+        poses: Floats,
+        lens: Lens,
+        unit: float,
+        settings: RecordingSettings,
+    ) -> None:
+        """`poses` has rows of a stamp and the optical frame's position and quaternion."""
+        super().__init__(path, name_of(path))
+        poses = poses[np.isfinite(poses).all(axis=1)]
+        if not len(poses):
+            raise RecordingError("has no poses, only NaN; record with tracking on")
+        present = sorted((shot for shot in shots if shot.depth.exists()), key=lambda s: s.stamp)
+        if not present:
+            raise RecordingError("has no depth images; record with a depth camera or lidar")
+        if len(present) < len(shots):
+            self.note(f"{len(shots) - len(present)} of {len(shots)} depth images are missing")
+        first = present[0].stamp
+        self.duration = present[-1].stamp - first
+        if present[-1].stamp < poses[:, 0].min() or first > poses[:, 0].max():
+            raise RecordingError("its poses and its depth images have no time in common")
+        end = settings.end or math.inf
+        self._shots = [shot for shot in present if settings.start <= shot.stamp - first <= end]
+        if not self._shots:
+            raise RecordingError(f"is {self.duration:.1f} s long, so --start is past its end")
+        self._poses = poses[np.argsort(poses[:, 0], kind="stable")]
+        self._lens = Lens(settings.pinhole) if settings.pinhole else lens
+        self._unit = settings.depth_scale or unit
+        self.readings = len(self._shots)
+        self.id = content_id([self._poses.tobytes(), present[0].depth.read_bytes()])
+        image = self._image(self._shots[0])
+        self.contents = [
+            f"{len(present)} depth images of {image.depth.shape[1]}x{image.depth.shape[0]} "
+            f"and {len(poses)} poses in {self.duration:.1f} s"
+        ]
+
+    def events(self) -> Iterator[Event]:
+        transforms = (
+            Transform(stamp, "map", _SENSOR, (x, y, z), (i, j, k, w))
+            for stamp, x, y, z, i, j, k, w in map(np.ndarray.tolist, self._poses)
+        )
+        return heapq.merge(transforms, self._images(), key=lambda event: event.stamp)
+
+    def _images(self) -> Iterator[Event]:
+        faults = []
+        for shot in self._shots:
+            try:
+                yield self._image(shot)
+            except (RecordingError, OSError) as error:
+                faults.append(str(error))
+        if faults:
+            self.note(f"skipped {len(faults)} unusable images, the first {faults[0]}")
+
+    def _image(self, shot: Shot) -> DepthImage:
+        try:
+            depth = png_pixels(shot.depth.read_bytes())
+            if shot.confidence and shot.confidence.exists():
+                confidence = png_pixels(shot.confidence.read_bytes(), bits=8)
+                if confidence.shape == depth.shape:
+                    depth = depth * (confidence > 0)
+        except RecordingError as error:
+            raise RecordingError(f"{shot.depth.name}: {error}") from error
+        rays = rays_of(self._lens, depth.shape[1], depth.shape[0])
+        return DepthImage(shot.stamp, _SENSOR, depth, self._unit, rays)
+
+
+def open_folder(path: Path, settings: RecordingSettings) -> FolderRecording | None:
+    """None if the folder is of neither kind."""
+    if (path / "odometry.csv").exists() or (path / "camera_matrix.csv").exists():
+        return _open_stray(path, settings)
+    if (path / "depth.txt").exists():
+        return _open_tum(path, settings)
+    return None
+
+
+def _open_stray(path: Path, settings: RecordingSettings) -> FolderRecording:
+    """Poses are of the optical frame in a world with y up; the intrinsics are the video's."""
+    table = read_table(path / "odometry.csv", 9, 9, "timestamp, frame, x, y, z, qx, qy, qz, qw")
+    table = table[np.isfinite(table[:, :2]).all(axis=1)]
+    shots = [
+        Shot(stamp, path / f"depth/{frame:06.0f}.png", path / f"confidence/{frame:06.0f}.png")
+        for stamp, frame in table[:, :2].tolist()
+    ]
+    lens = Lens(settings.pinhole)
+    if not settings.pinhole:
+        k = read_table(path / "camera_matrix.csv", 3, 3, "three numbers")
+        if len(k) != 3 or not (k[0, 0] > 0 and k[1, 1] > 0 and np.isfinite(k).all()):
+            raise RecordingError("camera_matrix.csv is no 3x3 camera matrix; give --intrinsics")
+        # The folder does not state the video's size, but the principal point is near its middle.
+        scale = 2 ** round(math.log2(max(2 * k[0, 2], 1) / _STRAY_VIDEO[0]))
+        size = round(_STRAY_VIDEO[0] * scale), round(_STRAY_VIDEO[1] * scale)
+        if abs(2 * k[0, 2] / size[0] - 1) > 0.05:
+            size = round(2 * k[0, 2] + 1), round(2 * k[1, 2] + 1)
+        lens = Lens(tuple(k[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()), size)
+    poses = np.delete(table, 1, axis=1)
+    return FolderRecording(
+        path, shots, _z_up(poses) if settings.up == "auto" else poses, lens, 0.001, settings
+    )
+
+
+def _z_up(poses: Floats) -> Floats:
+    """Turned a quarter about x."""
+    stamp, x, y, z, i, j, k, w = poses.T
+    turned = np.array([i + w, j - k, k + j, w - i]) * math.sqrt(0.5)
+    return np.column_stack([stamp, x, -z, y, *turned])
+
+
+def _open_tum(path: Path, settings: RecordingSettings) -> FolderRecording:
+    shots = []
+    for number, cells in rows_of(path / "depth.txt"):
+        try:
+            shots.append(Shot(float(cells[0]), path / " ".join(cells[1:]).replace("\\", "/")))
+        except ValueError:
+            if shots:
+                raise RecordingError(
+                    f"line {number} of depth.txt is not a stamp and a file"
+                ) from None
+    trajectory = Path(settings.trajectory) if settings.trajectory else path / "groundtruth.txt"
+    if not settings.trajectory and not trajectory.exists():
+        raise RecordingError("has no groundtruth.txt; give poses with --trajectory FILE")
+    # The list's heading names the original bag, and with it the camera.
+    with (path / "depth.txt").open(errors="replace") as file:
+        names = file.read(300) + path.resolve().name
+    pinhole = next((k for camera, k in _TUM_LENSES.items() if camera in names), _TUM_DEFAULT_LENS)
+    poses = read_table(trajectory, 8, 8, _POSE_FORM)
+    recording = FolderRecording(path, shots, poses, Lens(pinhole, _TUM_SIZE), _TUM_UNIT, settings)
+    if pinhole is _TUM_DEFAULT_LENS and not settings.pinhole:
+        recording.note("assuming a Kinect's field of view; --intrinsics fx,fy,cx,cy overrides this")
+    return recording
