@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(pcl_narf C CXX)
+find_package(PCL REQUIRED COMPONENTS common features keypoints)
+add_executable(pcl_narf main.cpp)
+target_link_libraries(pcl_narf ${PCL_LIBRARIES})

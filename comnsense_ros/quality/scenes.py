@@ -1,0 +1,108 @@
+"""Made-up furnished rooms seen by made-up depth cameras, whose faults are known and so labelled."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.report import Verdict
+from comnsense_ros.quality.damage import holes, uniform_thinning
+from comnsense_ros.quality.patching import RADIUS_PER_RESOLUTION, describe_cloud
+from comnsense_ros.quality.s4vm import UNLABELLED
+
+CAMERAS = ((400, 300, 525), (256, 192, 210), (160, 120, 131), (128, 96, 95), (80, 60, 62))
+"""Width, height and focal length in pixels. The first is the middle of a Kinect's view."""
+SPARSE_BELOW, DENSE_ABOVE = 125, 185
+"""Returns on a disc of a patch's radius. A wall faced squarely gives 150 at 5 m."""
+WHOLE_BELOW, MISSING_ABOVE = 0.07, 0.2
+"""The share of a patch that holes took."""
+
+
+def simulated_patches(frames: int, seed: int = 0) -> tuple[Floats, Ints]:
+    """Features and verdicts. Patches between two classes are unlabelled."""
+    random = np.random.default_rng(seed)
+    # Fine cameras give many more patches a frame.
+    shares = np.array([1 / camera[0] for camera in CAMERAS])
+    chosen = random.choice(len(CAMERAS), frames, p=shares / shares.sum())
+    features, verdicts = zip(*(_frame(*CAMERAS[index], random) for index in chosen), strict=True)
+    return np.concatenate(features), np.concatenate(verdicts)
+
+
+def _frame(width: int, height: int, focal: int, random: np.random.Generator) -> tuple[Floats, Ints]:
+    u, v = np.meshgrid(np.arange(width) - (width - 1) / 2, np.arange(height) - (height - 1) / 2)
+    rays = np.stack([u / focal, v / focal, np.ones_like(u)], axis=-1).reshape(-1, 3)
+    depth, facing = _render(rays, random)
+    areas = depth**2 / focal**2 / facing.clip(0.1)
+    points = rays * _measured(depth.reshape(height, width), random).reshape(-1, 1)
+
+    radius = RADIUS_PER_RESOLUTION / focal
+    count = random.integers(0, 2 + width * height // 2500)
+    holed = holes(points, radius * random.uniform(0.6, 1.2), int(count), random)
+    if random.random() < 0.3:  # A pane of glass.
+        x, y = random.uniform(-0.3, 0.3, 2) * (width, height)
+        holed |= ((abs(u - x) < width / 8) & (abs(v - y) < height / 4)).ravel()
+    thinned = np.zeros(len(points), dtype=bool)
+    if random.random() < 0.4:
+        turn = random.uniform(0, math.tau)
+        thinned = (u * math.cos(turn) + v * math.sin(turn) > 0).ravel()
+        if random.random() < 0.3:
+            thinned &= uniform_thinning(points, radius * random.uniform(0.15, 0.4))
+        else:
+            thinned &= random.random(len(points)) > random.uniform(0.04, 0.25)
+
+    seen = np.where((holed | thinned)[:, None], np.nan, points).reshape(height, width, 3)
+    patches = describe_cloud(seen)
+    verdicts = np.full(len(patches.positions), UNLABELLED)
+    for index, ball in enumerate(
+        KDTree(points).query_ball_point(patches.positions, patches.radius)
+    ):
+        left = np.array(ball, dtype=int)[~holed[ball]]
+        if not len(left):
+            continue
+        density = (~thinned[left]).sum() / areas[left].sum() * math.pi * patches.radius**2
+        lost = 1 - len(left) / len(ball)
+        if density < SPARSE_BELOW:
+            verdicts[index] = Verdict.SPARSE
+        elif density > DENSE_ABOVE and not WHOLE_BELOW <= lost <= MISSING_ABOVE:
+            verdicts[index] = Verdict.GOOD if lost < WHOLE_BELOW else Verdict.MISSING
+    return patches.features, verdicts
+
+
+def _render(rays: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """Each ray's depth in a room with boxes in it, and its part along the normal there."""
+    room = np.array([random.uniform(2, 9), random.uniform(2, 9), random.uniform(2.4, 3.2)])
+    eye = np.array([*(room[:2] * random.uniform(0.15, 0.85, 2)), random.uniform(0.5, 1.7)])
+    angles = random.uniform(0, 360), random.uniform(-125, -80), random.normal(0, 3)
+    world = Rotation.from_euler("ZXZ", angles, degrees=True).apply(rays)
+
+    exits = np.maximum(-eye / world, (room - eye) / world)
+    depth = exits.min(axis=1)
+    facing = np.abs(np.take_along_axis(world, exits.argmin(axis=1)[:, None], axis=1)[:, 0])
+    for _ in range(random.integers(0, 14)):
+        half = random.uniform(0.03, (0.6, 0.4, 0.6))
+        target = random.integers(len(rays))
+        middle = world[target] * depth[target] * random.uniform(0.6, 1.0)
+        if np.linalg.norm(middle) < np.linalg.norm(half) + 0.5:
+            continue
+        turn = Rotation.from_euler("z", random.uniform(0, math.pi)).as_matrix()
+        local, middle = world @ turn, middle @ turn
+        faces = (middle - half) / local, (middle + half) / local
+        entries = np.minimum(*faces)
+        entry = entries.max(axis=1)
+        hit = (entry > 0) & (entry < np.maximum(*faces).min(axis=1)) & (entry < depth)
+        depth[hit] = entry[hit]
+        facing[hit] = np.abs(local[hit, entries[hit].argmax(axis=1)])
+    return depth, facing
+
+
+def _measured(depth: Floats, random: np.random.Generator) -> Floats:
+    """Noise that grows with the square of the depth; half the cameras step it as stereo does."""
+    inverse = 1 / depth + random.normal(0, random.uniform(0.0002, 0.002), depth.shape)
+    if random.random() < 0.5:
+        step = random.uniform(0.001, 0.0035)
+        inverse = np.round(inverse / step) * step
+    return np.asarray(1 / inverse)
