@@ -11,7 +11,7 @@ import shapely
 from comnsense_ros.core.geometry import Floats, Ints, Point, left_of
 from comnsense_ros.core.report import WALL_HEIGHT, Face, Opening, OpeningKind
 from comnsense_ros.device.columns import NORMAL_X, NORMAL_Y, X, Y
-from comnsense_ros.device.elevations import STRIP, Elevations
+from comnsense_ros.device.elevations import RECESS, STRIP, Elevations
 from comnsense_ros.device.strips import Strips
 
 MAX_BLIND_STRIPS = 5  # unseen, inside one face
@@ -21,6 +21,9 @@ MIN_SAMPLES = 12
 FURNITURE_HEIGHT = 1.15  # m: desks and chairs stay below
 DOOR_WIDTHS = (0.55, 2.0)  # m
 CLOSED_DOOR_WIDTHS = (0.65, 1.25)  # m, where no lintel was seen
+LEAF_OVERHANG = 0.3  # m
+MIN_FAR_LENGTH = 0.6  # m of a laser face seen only from afar, where clutter smears
+FAR_WEIGHT = 0.6  # of a sample about 5 m away
 ECHO = 0.13  # m
 END_MARGIN = 0.025  # m from a column's middle to its edge
 
@@ -40,7 +43,20 @@ def find_faces(
             opening = _opening(left, right, slice(before[1], after[0]), strips, walked)
             if opening is not None:
                 openings.append(opening)
+    openings = [o for o in openings if o.kind != OpeningKind.CLOSED or _has_leaf(o, faces)]
     return _without_echoes(faces), openings
+
+
+def _has_leaf(opening: Opening, faces: list[Face]) -> bool:
+    """A closed door fills its recess and ends there; a wall behind two cupboards goes on."""
+    ends = np.array([(face.start, face.end) for face in faces]).reshape(-1, 2, 2) - opening.start
+    along, behind = ends @ opening.direction, -(ends @ opening.normal)
+    overlap = np.diff(along.clip(0, opening.length))[:, 0]
+    parallel = (behind > 0).all(axis=1) & (behind < RECESS[1] + 0.2).all(axis=1) & (overlap > 0.3)
+    overhang = np.maximum(-along[:, 0], along[:, 1] - opening.length)
+    if np.any(parallel & (overhang > LEAF_OVERHANG)):
+        return False
+    return opening.lintel or bool(np.any(parallel & (overlap > 0.7 * opening.length)))
 
 
 def _without_echoes(faces: list[Face]) -> list[Face]:
@@ -98,6 +114,8 @@ def _face(
     if not planar and high - low < MIN_HEIGHT_SEEN:
         return None
     sums = elevations.moments[own].sum(axis=0)
+    if planar and last - first < MIN_FAR_LENGTH and sums[0] < FAR_WEIGHT * support:
+        return None
     _, t, d, tt, td, dd = (sums / sums[0]).tolist()
     # The whole line knows the direction better than a short run of it does.
     slope = (td - t * d) / (tt - t * t + 0.3**2)

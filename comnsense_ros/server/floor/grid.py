@@ -102,3 +102,14 @@ def points_along(ends: Floats, step: float) -> tuple[Floats, Ints]:
     segment, rank = _ranks(counts)
     share = (rank / (counts[segment] - 1))[:, None]
     return ends[segment, 0] * (1 - share) + ends[segment, 1] * share, segment
+
+
+def spread(labels: Ints, allowed: Bools, steps: int) -> Ints:
+    """Grow the labels through allowed cells, short of the grid's first and last rows."""
+    flat, width = labels.ravel().copy(), labels.shape[1]
+    waiting = np.flatnonzero((allowed & (labels == 0))[1:-1]) + width
+    for _ in range(steps):
+        around = [flat[waiting + shift] for shift in (1, -1, width, -width)]
+        flat[waiting] = np.maximum.reduce(around)
+        waiting = waiting[flat[waiting] == 0]
+    return flat.reshape(labels.shape)

@@ -9,6 +9,7 @@ import shapely
 from comnsense_ros.core.plan import SpaceKind
 
 MAX_HALLWAY_WIDTH = 4.0  # m
+MIN_ELONGATION = (4.5, 4.5, 4.0, 3.0, 2.0)  # by the number of doors
 
 
 def kind_of(outline: shapely.Polygon, doors: int) -> SpaceKind:
@@ -18,6 +19,10 @@ def kind_of(outline: shapely.Polygon, doors: int) -> SpaceKind:
     quarter = smooth.length / 4
     length = quarter + math.sqrt(max(quarter**2 - smooth.area, 0.0))
     width = smooth.area / length
-    needed = 5.0 if doors < 2 else 3.5 if doors < 4 else 2.0
+    needed = MIN_ELONGATION[min(doors, len(MIN_ELONGATION) - 1)]
     narrow = width < MAX_HALLWAY_WIDTH - (doors < 3) or length > 10 * width
-    return "hallway" if narrow and length >= needed * width and length > 4 else "room"
+    return (
+        "hallway"
+        if narrow and length >= needed * width and length > (4 if doors > 1 else 9)
+        else "room"
+    )

@@ -38,7 +38,7 @@ def draw_level(
     sight = survey_sight(evidence)
     surfaces = find_surfaces(evidence, sight)
     doorways, solid = find_doorways(evidence, sight, surfaces, settings.max_door_width)
-    regions = find_regions(sight, solid, doorways)
+    regions = find_regions(sight, solid, doorways, surfaces)
     outlines = sorted(outline_spaces(regions, sight, surfaces), key=_reading_order)
     doors = list(_doors_of(regions, outlines))
     polygons = [outline.polygon for outline in outlines]

@@ -13,12 +13,13 @@ from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.server.floor.bounds import ROUGH_TOLERANCE, find_bounds
 from comnsense_ros.server.floor.grid import CELL
 from comnsense_ros.server.floor.outlines import REACH, fit_outline
-from comnsense_ros.server.floor.regions import MIN_AREA, Regions
+from comnsense_ros.server.floor.regions import Regions
 from comnsense_ros.server.floor.segments import directions_of, ends_of
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import LIKELY_WALL, Surface
 from comnsense_ros.server.floor.tidying import tidy
 
+MIN_AREA = 1.2  # m2
 MIN_PATH = 0.6  # m walked in a region for it to count as entered
 MIN_UNWALKED_AREA = 4.0  # m2, where nobody walked at all
 MIN_EDGE = 0.07  # m
