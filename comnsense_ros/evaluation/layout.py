@@ -87,7 +87,7 @@ class _Shape:
     def rows(self, grammar: Grammar, rooms: int, rng: np.random.Generator) -> list[_Row]:
         starts = [(Pose2(yaw=self.bend), 1, 0.0), (Pose2(yaw=self.bend), -1, 0.0)]
         if self.bend:
-            inner = max((self.half_hallway + self.depth) * math.tan(self.bend / 2), 2.4)
+            inner = max((self.half_hallway + self.depth) * math.tan(self.bend / 2), 3.0)
             ahead, back = Pose2(yaw=self.bend), Pose2(yaw=math.pi)
             starts = [(ahead, 1, inner), (ahead, -1, 1.5), (back, -1, inner), (back, 1, 1.5)]
             rooms -= 2
