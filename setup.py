@@ -61,6 +61,7 @@ EXTRAS = {
         "pytest",
         "pytest-xdist",
         "ruff",
+        "types-PyYAML",
     ],
 }
 

@@ -1,0 +1,43 @@
+"""The node that tells each device where its scan's walls may be."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from typing import Any
+
+from comnsense_ros import msg
+from comnsense_ros.core import wire
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.nodes import markers, names, qos
+from comnsense_ros.nodes.channels import Channels
+from comnsense_ros.nodes.conversion import inference_from_message, to_message
+from comnsense_ros.nodes.guided import GuidedNode
+from comnsense_ros.nodes.lifetime import Lifetime
+from comnsense_ros.server.guidance import hypothesise
+
+_RECORDINGS_SHOWN = 200
+_COLOUR = (0.6, 0.3, 0.8, 0.8)
+
+
+class HypothesisPublisher(GuidedNode):
+    def __init__(self, lifetime: Lifetime) -> None:
+        super().__init__("hypothesis_publisher", lifetime, msg.Inference, names.INFERENCES)
+        self._to_device = Channels(self, msg.Hypothesis, names.hypotheses_of)
+        self._to_server = self.publisher(msg.Hypothesis, names.HYPOTHESES, qos.LATCHED_QUEUE)
+        self._newest: OrderedDict[str, Floats] = OrderedDict()
+        self.show(names.HYPOTHESIS_MARKERS, self._draw)
+
+    def take(self, message: Any) -> None:
+        hypothesis = hypothesise(inference_from_message(message), self.view.guidance, self.settings)
+        recording = hypothesis.key.recording
+        answer = to_message(msg.Hypothesis, wire.HYPOTHESIS, wire.pack_hypothesis(hypothesis))
+        self._to_device.publish(recording, answer)
+        self._to_server.publish(answer)
+        self._newest[recording] = hypothesis.walls
+        self._newest.move_to_end(recording)
+        if len(self._newest) > _RECORDINGS_SHOWN:
+            self._newest.popitem(last=False)
+
+    def _draw(self) -> list[Any]:
+        ends = (self.view.place(recording, walls, 0.2) for recording, walls in self._newest.items())
+        return [markers.lines("hypothesised walls", ends, _COLOUR, 0.05)]

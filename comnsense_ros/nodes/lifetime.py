@@ -1,0 +1,21 @@
+"""How a node's process is told to end, and how it says why it did."""
+
+from __future__ import annotations
+
+import threading
+
+USER_ERROR = 3
+"""The exit status after a fault that a user can mend. The last line of output names it."""
+ABANDON = b"abandon"
+"""On a supervised node's input: the run failed through its inputs, so keep nothing of it."""
+
+
+class Lifetime:
+    def __init__(self) -> None:
+        self.ended = threading.Event()
+        self.abandoned = False
+        self.failure: BaseException | None = None
+
+    def fail(self, error: BaseException) -> None:
+        self.failure = self.failure or error
+        self.ended.set()

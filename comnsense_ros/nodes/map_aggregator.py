@@ -1,0 +1,182 @@
+"""The server's node: it stores and acknowledges reports at once, and plans beside that."""
+
+from __future__ import annotations
+
+import threading
+import time
+import zlib
+from dataclasses import fields
+from typing import Any
+
+from rclpy.duration import Duration
+
+from comnsense_ros import msg
+from comnsense_ros.core import wire
+from comnsense_ros.core.errors import ComnsenseError, ReportError, StorageError
+from comnsense_ros.core.outcome import DeviceStats, Outcome
+from comnsense_ros.core.plan import Plan
+from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.nodes import names, qos
+from comnsense_ros.nodes.base import POLL, SECTIONS, StageNode
+from comnsense_ros.nodes.channels import Channels
+from comnsense_ros.nodes.conversion import from_message
+from comnsense_ros.nodes.diagnostics import Health, diagnose
+from comnsense_ros.nodes.lifetime import Lifetime
+from comnsense_ros.nodes.plan_topics import PlanTopics
+from comnsense_ros.nodes.survey_services import SurveyServices
+from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.survey.results import describe, save_results
+
+_REST = 3.0  # times as long as a plan took, before the next; the rest of the CPU is the devices'
+_SERVE_PERIOD = 1.0
+
+
+class MapAggregator(StageNode):
+    def __init__(self, lifetime: Lifetime) -> None:
+        super().__init__("map_aggregator", lifetime, SECTIONS)
+        self.output = self.required_path("output", "The folder for the survey and its results.")
+        file = self.path_option("building", "A grammar and reference lines. Empty: generic.")
+        fresh = self.option("fresh", False, "Discard the survey in the folder first.")
+        awaited = self.option(
+            "recordings", "", "Write the results when these are done. The first is the anchor."
+        ).split()
+        self._stay = self.option("stay", False, "Keep serving after those results are written.")
+        self._topics = PlanTopics(self)
+        self._wake = threading.Event()
+        self._calls = SurveyServices(self, self, self._wake.set)
+        self._answers = Channels(self, msg.Acknowledgement, names.acknowledgements_of)
+        self._awaited, self._finished = set(awaited), set[str]()
+        self._wants_saving = False
+        self._outcome: Outcome | None = None
+        self._published = self._saved = -1
+        self._received = self._notes_told = 0
+        self._keep = True
+        # As with `comnsense map`, a run of bags has the building that it names and no other.
+        building = load_building(file) if file or self.batch else None
+        self.aggregator = Aggregator(
+            self.output, building, self.settings, anchor=next(iter(awaited), None), fresh=fresh
+        )
+        self._topics.guide(self.aggregator.guidance(), Plan(""))
+        self.listen(msg.Report, names.REPORTS, self._on_report, qos.QUEUE)
+        for message_type, topic, take in (
+            (msg.DeviceStatus, names.DEVICE_STATUS, self._on_status),
+            (msg.Hypothesis, names.HYPOTHESES, self._on_hypothesis),
+        ):
+            self.create_subscription(message_type, topic, take, qos.LATCHED_QUEUE)
+        diagnose(self, "server", self._examine)
+
+    def _on_report(self, report: Any) -> None:
+        data = wire.to_cdr(wire.REPORT, from_message(wire.REPORT, report))
+        # Bags that are replayed with this server come as fast as the host allows.
+        answer = self.aggregator.submit(data, paced=not self.batch)
+        acknowledgement = msg.Acknowledgement(
+            recording=report.recording,
+            scan=report.scan,
+            checksum=zlib.crc32(data),
+            retry_after=answer.retry_after,
+            status=int(answer.status),
+            reason=answer.reason,
+        )
+        self._answers.publish(report.device, acknowledgement)
+        self._received += 1
+        if self.batch and self.aggregator.storage_error:
+            raise self.aggregator.storage_error
+
+    def _on_status(self, status: Any) -> None:
+        self._answers.open(status.name)
+        stats = DeviceStats(**{key.name: getattr(status, key.name) for key in fields(DeviceStats)})
+        try:
+            self.aggregator.record_stats(status.recording, stats)
+        except StorageError as error:
+            self.warn(str(error))
+        if status.finished:
+            self._finished |= {status.recording} & self._awaited
+            self._wants_saving = not self._awaited
+            self._wake.set()
+
+    def _on_hypothesis(self, message: Any) -> None:
+        try:
+            hypothesis = wire.unpack_hypothesis(from_message(wire.HYPOTHESIS, message))
+        except ReportError:
+            return
+        self.aggregator.record_hypothesis(hypothesis)
+
+    def _examine(self) -> Health:
+        plan = self._topics.newest or msg.FloorPlan()
+        values = {
+            "reports_received": self._received,
+            "rooms": plan.rooms,
+            "inferred_rooms": plan.inferred_rooms,
+        }
+        return Health(str(self.aggregator.storage_error or ""), values)
+
+    def work(self) -> None:
+        plan_at = serve_at = 0.0
+        while not self.lifetime.ended.is_set():
+            self._wake.wait(POLL)
+            self._wake.clear()
+            self._calls.answer_calls()
+            began = time.monotonic()
+            if self._awaited and self._awaited <= self._finished:
+                self._conclude()
+                if not self._stay:
+                    return
+            elif self._published != self.aggregator.revision and began >= plan_at:
+                self._replan()
+                plan_at = time.monotonic() + _REST * (time.monotonic() - began)
+            if self._wants_saving and self._published == self.aggregator.revision:
+                self._wants_saving = False
+                self.save_if_possible()
+            if self._outcome and began >= serve_at:
+                self._topics.serve_devices(self._outcome, self.aggregator.guidance())
+                serve_at = began + _SERVE_PERIOD
+        if not (self._awaited or self.lifetime.failure) and self._saved != self.aggregator.revision:
+            self.save_if_possible()
+
+    def _replan(self) -> Outcome:
+        revision = self.aggregator.revision
+        self._outcome = outcome = self.aggregator.outcome()
+        if revision != self._published:
+            self._topics.publish(outcome, self.aggregator.guidance())
+            self._published = revision
+            if not self.batch:
+                for name, reason in outcome.aside.items():
+                    self.warn(f"{name}: kept aside: {reason}")
+        notes = self.aggregator.notes[self._notes_told :]
+        self._notes_told += len(notes)
+        for line in notes:
+            self.note(line)
+        return outcome
+
+    def _conclude(self) -> None:
+        try:
+            outcome = self.save()
+        except ComnsenseError as error:
+            self._keep = isinstance(error, StorageError)
+            raise
+        self._awaited = set()
+        for line in describe(outcome):
+            self.note(line)
+        self.note(f"the plan is {self.output / 'plan.svg'}; open {self.output / 'report.html'}")
+        for publisher in self._topics.publishers:
+            publisher.wait_for_all_acked(Duration(seconds=1))
+
+    def plan_message(self) -> Any:
+        self._replan()
+        return self._topics.newest
+
+    def save(self) -> Outcome:
+        outcome = self._replan()
+        save_results(outcome, self.settings, self.output)
+        self._saved = self._published
+        return outcome
+
+    def save_if_possible(self) -> None:
+        """A live server outlives an empty survey or a full disk."""
+        try:
+            self.save()
+        except ComnsenseError as error:
+            self.warn(f"no plan was written: {error}")
+
+    def close(self) -> None:
+        self.aggregator.close(keep=self._keep and not self.lifetime.abandoned)

@@ -1,0 +1,111 @@
+"""The node that saves the graph's outputs as an MCAP file, for RViz or Foxglove."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import get_package_share_directory
+from diagnostic_msgs.msg import DiagnosticArray
+from mcap.writer import Writer
+from nav_msgs.msg import OccupancyGrid
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from visualization_msgs.msg import MarkerArray
+
+from comnsense_ros import msg
+from comnsense_ros.core.errors import StorageError
+from comnsense_ros.nodes import names, qos
+from comnsense_ros.nodes.base import StageNode
+from comnsense_ros.nodes.lifetime import Lifetime
+
+FILE_NAME = "graph.mcap"
+
+_LATCHED = {
+    names.PLAN: msg.FloorPlan,
+    names.QUERIES: msg.Queries,
+    names.GRID: OccupancyGrid,
+    names.PLAN_MARKERS: MarkerArray,
+    names.QUERY_MARKERS: MarkerArray,
+    names.TRACE_MARKERS: MarkerArray,
+    names.HYPOTHESIS_MARKERS: MarkerArray,
+}
+_PASSING = {
+    names.SEARCH_BOX_MARKERS: MarkerArray,
+    names.PATCH_MARKERS: MarkerArray,
+    names.DIAGNOSTICS: DiagnosticArray,
+}
+# As rosbag2 stores it, so that `ros2 bag play` latches these topics again.
+_LATCHED_OFFER = (
+    "- {history: keep_last, depth: 1, reliability: reliable, durability: transient_local,"
+    " deadline: {sec: 0, nsec: 0}, lifespan: {sec: 0, nsec: 0}, liveliness: automatic,"
+    " liveliness_lease_duration: {sec: 0, nsec: 0}, avoid_ros_namespace_conventions: false}"
+)
+
+
+def _message_types() -> Any:
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # where the wheels put share/
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for file in Path(get_package_share_directory("comnsense_ros"), "msg").glob("*.msg"):
+        store.register(get_types_from_msg(file.read_text(), f"comnsense_ros/msg/{file.stem}"))
+    return store
+
+
+class OutputRecorder(StageNode):
+    def __init__(self, lifetime: Lifetime) -> None:
+        super().__init__("output_recorder", lifetime)
+        self._path = self.required_path("output", f"The folder for {FILE_NAME}.") / FILE_NAME
+        self._partial = self._path.with_name(f".{FILE_NAME}.partial")
+        self._writer: Any = None
+        self._store = _message_types()
+        self._channels: dict[str, int] = {}
+        for topic, message_type in (_LATCHED | _PASSING).items():
+            profile = qos.LATCHED_QUEUE if topic in _LATCHED else qos.QUEUE
+            write = partial(self._write, topic, message_type)
+            self.create_subscription(message_type, topic, write, profile, raw=True)
+
+    def _write(self, topic: str, message_type: Any, data: bytes) -> None:
+        try:
+            if self._writer is None:
+                if topic not in _LATCHED:  # the folder is the aggregator's to make
+                    return
+                self._file = self._partial.open("wb")
+                self._writer = Writer(self._file)
+                self._writer.start("ros2", "comnsense_ros")
+            if topic not in self._channels:
+                self._channels[topic] = self._register(topic, message_type)
+            now = time.time_ns()
+            self._writer.add_message(self._channels[topic], now, data, now)
+        except OSError as error:
+            raise self._fault(error) from error
+
+    def _register(self, topic: str, message_type: Any) -> int:
+        name = f"{message_type.__module__.partition('.')[0]}/msg/{message_type.__name__}"
+        definition, _ = self._store.generate_msgdef(name, ros_version=2)
+        schema = self._writer.register_schema(name, "ros2msg", definition.encode())
+        offer = {"offered_qos_profiles": _LATCHED_OFFER if topic in _LATCHED else ""}
+        resolved = self.resolve_topic_name(topic)
+        return int(self._writer.register_channel(resolved, "cdr", schema, offer))
+
+    def work(self) -> None:
+        super().work()
+        time.sleep(0.3)  # for what was delivered just before the end
+
+    def close(self) -> None:
+        if self._writer is None:
+            return
+        try:
+            with self._file:
+                self._writer.finish()
+            if self.lifetime.abandoned:
+                self._partial.unlink(missing_ok=True)
+            else:
+                self._partial.replace(self._path)
+        except OSError as error:
+            raise self._fault(error) from error
+
+    def _fault(self, error: OSError) -> StorageError:
+        return StorageError(f"{self._path}: cannot be written ({error.strerror}); free some space")

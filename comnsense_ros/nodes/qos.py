@@ -1,0 +1,15 @@
+"""The graph's qualities of service. All are reliable."""
+
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
+
+
+def latched(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+LATCHED = latched(1)
+LATCHED_QUEUE = latched(1000)
+"""For what many devices send at once, perhaps before its reader has started."""
+QUEUE = QoSProfile(depth=1000)
+LOSSLESS = QoSProfile(history=HistoryPolicy.KEEP_ALL)
+VIEW = QoSProfile(depth=10)

@@ -1,0 +1,38 @@
+"""The node that judges key frames for the extractor on the same host."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import numpy as np
+
+from comnsense_ros import srv
+from comnsense_ros.nodes import names
+from comnsense_ros.nodes.base import StageNode
+from comnsense_ros.nodes.conversion import sequence
+from comnsense_ros.nodes.lifetime import Lifetime
+
+
+class QualityAssessor(StageNode):
+    def __init__(self, lifetime: Lifetime) -> None:
+        super().__init__("quality_assessor", lifetime, ("quality",))
+        self._assessor: Any = None
+        self.create_service(srv.AssessQuality, names.ASSESS_QUALITY, self._assess)
+
+    def _assess(self, request: Any, response: Any) -> Any:
+        shape = tuple(request.shape)
+        if len(shape) not in (2, 3) or shape[-1] != 3 or np.prod(shape) != len(request.points):
+            self.warn(f"a request was ignored: {len(request.points)} values have no shape {shape}")
+            return response
+        if self._assessor is None:  # only now, since a 2D laser never asks
+            from comnsense_ros.quality.assessor import Assessor
+
+            self._assessor = Assessor(self.settings.quality)
+        began = time.thread_time()
+        patches = self._assessor.assess(np.frombuffer(request.points, np.float32).reshape(shape))
+        response.cpu_s = time.thread_time() - began
+        response.positions = sequence(patches.positions, np.float32)
+        response.verdicts = sequence(patches.verdicts, np.uint8)
+        response.radius = float(patches.radius)
+        return response

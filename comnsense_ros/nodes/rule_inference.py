@@ -1,0 +1,23 @@
+"""The node that infers the most probable rule for each footprint."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from comnsense_ros import msg
+from comnsense_ros.nodes import names, qos
+from comnsense_ros.nodes.conversion import inference_to_message, motion_from_message
+from comnsense_ros.nodes.guided import GuidedNode
+from comnsense_ros.nodes.lifetime import Lifetime
+from comnsense_ros.server import guidance
+
+
+class RuleInference(GuidedNode):
+    def __init__(self, lifetime: Lifetime) -> None:
+        super().__init__("rule_inference", lifetime, msg.Motion, names.MOTIONS)
+        self._stage = guidance.RuleInference(self.settings)
+        self._inferences = self.publisher(msg.Inference, names.INFERENCES, qos.LATCHED_QUEUE)
+
+    def take(self, message: Any) -> None:
+        inference = self._stage.infer(motion_from_message(message), self.view.guidance)
+        self._inferences.publish(inference_to_message(inference))

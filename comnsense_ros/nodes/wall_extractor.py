@@ -1,0 +1,158 @@
+"""A device's node: sensor data in, traces and reports out."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.outcome import DeviceStats
+from comnsense_ros.device.outbox import Outbox
+from comnsense_ros.device.stage import Device, Scan
+from comnsense_ros.nodes import names
+from comnsense_ros.nodes.base import PATIENCE, StageNode
+from comnsense_ros.nodes.device_views import DeviceViews
+from comnsense_ros.nodes.diagnostics import Health, diagnose
+from comnsense_ros.nodes.lifetime import Lifetime
+from comnsense_ros.nodes.live_input import LiveInput
+from comnsense_ros.nodes.quality_client import QualityClient
+from comnsense_ros.nodes.replay_input import ReplayInput
+from comnsense_ros.nodes.sensor_topics import SampleDecoder
+from comnsense_ros.nodes.uplink import Uplink
+
+_STATUS_PERIOD = 60.0
+_FAREWELL = 2.0  # s for the last reports after Ctrl-C; `ros2 launch` allows 5 in all
+
+
+class WallExtractor(StageNode):
+    def __init__(self, lifetime: Lifetime) -> None:
+        super().__init__("wall_extractor", lifetime, ("recording", "device", "quality", "link"))
+        building, _, own = self.get_namespace().rpartition("/")
+        self._name = self.option("name", own or "device", "The device's name in the survey.")
+        server = self.option("server", building or "/", "The namespace of the building's server.")
+        sensors = self.option("sensors", "", "Where to look for sensors. Empty: its namespace.")
+        replay = self.option("replay", False, "Take the input from a bag_replayer.")
+        folder = self.path_option("outbox", "Its folder. Empty: comnsense/ in ROS_HOME.")
+        self._outbox = Outbox(folder or self._default_outbox(server))
+        self._decoder = SampleDecoder(self)
+        self._input = (
+            ReplayInput(self, self._decoder.decoder)
+            if replay
+            else LiveInput(self, names.join(sensors or self.get_namespace()))
+        )
+        self._uplink = Uplink(self, server, self._name, self._outbox)
+        self._quality = QualityClient(self, self._input.is_live)
+        self._views = DeviceViews(self, server)
+        self._device: Device | None = None
+        self._scans = 0
+        self._notes: set[str] = set()
+        self._fine_at = self._linked_at = self._told_at = time.monotonic()
+        diagnose(self, self._name, self._examine)
+
+    def _default_outbox(self, server: str) -> Path | None:
+        if self.batch:  # the server ends with this run, and the bag can be played again
+            return None
+        home = Path(os.environ.get("ROS_HOME", "~/.ros")).expanduser()
+        return home / "comnsense" / server.strip("/") / names.token(self._name)
+
+    def work(self) -> None:
+        recording = self._input.recording()
+        if recording is None:
+            return
+        self._device = device = Device(self._name, recording, self.settings, self._quality.assess)
+        self._uplink.begin(recording)
+        self._uplink.tell(self._stats())
+        try:
+            self._survey(device)
+        except RecordingError as error:
+            raise RecordingError(f"{self._name}: {error}") from error
+        if self._input.is_live:
+            self._report(device, device.finish())
+        if not self.lifetime.ended.is_set():
+            self._uplink.flush(math.inf)
+        if self._uplink.flush(0 if self.batch else _FAREWELL, even_if_ended=True):
+            self._uplink.tell(self._stats(), finished=self._input.is_live or self._is_played)
+            self._uplink.await_delivery(1.0)
+        elif not self.batch:
+            self.warn(f"{self._uplink.waiting} reports stay in the outbox until the next start")
+        if self.batch:
+            super().work()
+
+    @property
+    def _is_played(self) -> bool:
+        return not self.lifetime.ended.is_set()
+
+    def _survey(self, device: Device) -> None:
+        for sample in self._input.samples():
+            if sample is None:
+                self._report(device, device.finish())
+                self._uplink.tell(self._stats())
+                continue
+            for event in self._decoder.events(sample):
+                self._report(device, device.feed(event))
+        if self._is_played:
+            self._report(device, device.finish())
+            if not self._scans and (lack := self._lack()):
+                raise RecordingError(lack)
+
+    def _report(self, device: Device, scans: Iterable[Scan]) -> None:
+        for scan in scans:
+            hypothesis = self._uplink.ask(scan.trace) if self.settings.grammar.enabled else None
+            report = device.extract(scan, hypothesis)
+            self._uplink.send(report)
+            self._views.show(report, device.search_boxes, device.patches)
+            self._scans += 1
+            self._pass_on_notes(device)
+            if time.monotonic() > self._told_at + _STATUS_PERIOD:
+                self._told_at = time.monotonic()
+                self._uplink.tell(self._stats())
+
+    def _pass_on_notes(self, device: Device) -> None:
+        for line in (*self._decoder.decoder.notes, *device.registrar.notes):
+            if line not in self._notes:
+                self._notes.add(line)
+                self.note(line)
+
+    def _stats(self) -> DeviceStats:
+        stats = self._device.stats if self._device else DeviceStats(self._name)
+        return replace(
+            stats,
+            frames=stats.frames + self._input.dropped,
+            frames_dropped=stats.frames_dropped + self._input.dropped,
+            bytes_up=self._uplink.bytes_up,
+            bytes_down=self._uplink.bytes_down,
+            cpu_s=stats.cpu_s + self._quality.cpu_s,
+        )
+
+    def _lack(self) -> str:
+        if waiting := self._decoder.decoder.waiting_for:
+            return f"no {waiting}"
+        if self._device and self._device.stats.frames and self._device.registrar.waiting_for:
+            topics = ", ".join(self._input.topics)
+            return f"{self._device.registrar.waiting_for} (listening to {topics})"
+        return ""
+
+    def _examine(self) -> Health:
+        now = time.monotonic()
+        lack, absence = self._lack(), "" if self.batch else self._uplink.absence
+        self._fine_at = self._fine_at if lack else now
+        self._linked_at = self._linked_at if absence else now
+        troubles = (
+            self._input.silence() or lack * (now > self._fine_at + PATIENCE),
+            absence * (now > self._linked_at + PATIENCE),
+        )
+        values = asdict(self._stats()) | {
+            "topics": ", ".join(self._input.topics),
+            "progress": self._input.progress,
+            "backlog_bytes": self._input.waiting_bytes,
+            "scans": self._scans,
+            "outbox": self._uplink.waiting,
+        }
+        return Health("; ".join(filter(None, troubles)), values)
+
+    def close(self) -> None:
+        self._outbox.close()
