@@ -1,21 +1,35 @@
-"""Puts every scan into the anchor's frame."""
+"""Puts every scan into the anchor's frame, or says why it has no place there yet."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from comnsense_ros.core.report import PlacedScan, Report
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
+from comnsense_ros.server.alignment.atlas import Placed
+from comnsense_ros.server.alignment.drift import straightened
+from comnsense_ros.server.alignment.placement import Placer
+from comnsense_ros.server.alignment.refinement import refined
+from comnsense_ros.server.alignment.tracks import Track, leads, tracks_of
+from comnsense_ros.server.alignment.trust import weights_of
+from comnsense_ros.server.alignment.verdicts import Doubt
 from comnsense_ros.server.anchor import Anchor, Origin
+
+_WAY_OUT = "walk from a mapped room into its part in one recording, or give it a --start-pose"
 
 
 @dataclass(frozen=True)
 class Alignment:
     frame_id: str
-    scans: tuple[PlacedScan, ...]
-    origins: Mapping[str, Origin]
-    aside: Mapping[str, str]
+    scans: tuple[PlacedScan, ...] = ()
+    """In the order of the reports."""
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    """By recording."""
+    aside: Mapping[str, str] = field(default_factory=dict)
+    """By device name: why some or all of its scans are left out."""
 
 
 def align(
@@ -24,6 +38,59 @@ def align(
     start_poses: Mapping[str, StartPose],
     settings: AlignmentSettings,
 ) -> Alignment:
-    scans = tuple(PlacedScan(report, report.pose, report.floor_z) for report in reports)
-    origins = {report.key.recording: Origin() for report in reports}
-    return Alignment(anchor.frame_id or "map", scans, origins, {})
+    """The result does not depend on the order of `reports`."""
+    tracks = tracks_of(reports)
+    if not tracks:
+        return Alignment(anchor.frame_id)
+    if settings.refine:
+        tracks = [straightened(track) for track in tracks]
+    lead = leads(tracks)
+    pins = {lead[id_]: origin for id_, origin in sorted(anchor.pins.items()) if id_ in lead}
+    if not pins:  # until the anchor's first report comes
+        pins = {max(lead.values(), key=lambda number: tracks[number].wall_length): Origin()}
+    if not settings.enabled:
+        pins = {**dict.fromkeys(range(len(tracks)), Origin()), **pins}
+    placer = Placer(tracks, pins, start_poses)
+    placer.run()
+    placed = placer.atlas.placed
+    scans = _placed_scans([placed[number] for number in sorted(placed)], settings)
+    by_key = {scan.report.key: scan for scan in scans}
+    return Alignment(
+        anchor.frame_id or tracks[min(pins)].reports[0].frame_id,
+        tuple(by_key[report.key] for report in reports if report.key in by_key),
+        {id_: placed[number].origin for id_, number in lead.items() if number in placed},
+        _aside(tracks, placed, placer.doubts),
+    )
+
+
+def _placed_scans(placed: Sequence[Placed], settings: AlignmentSettings) -> list[PlacedScan]:
+    reports = [report for one in placed for report in one.track.reports]
+    scans = [scan for one in placed for scan in one.scans]
+    _, recordings = np.unique([report.key.recording for report in reports], return_inverse=True)
+    if settings.refine:
+        scans = [
+            replace(scan, pose=pose) for scan, pose in zip(scans, refined(placed), strict=True)
+        ]
+    weights = weights_of(scans, recordings).tolist()
+    return [
+        PlacedScan(report, scan.pose, scan.z, weight)
+        for report, scan, weight in zip(reports, scans, weights, strict=True)
+    ]
+
+
+def _aside(
+    tracks: Sequence[Track], placed: Mapping[int, Placed], doubts: Mapping[int, Doubt]
+) -> dict[str, str]:
+    """Of a device's tracks that have no place, the largest gives the reason."""
+    left: dict[str, list[int]] = {}
+    for number, track in enumerate(tracks):
+        if number not in placed:
+            left.setdefault(track.device, []).append(number)
+    aside = {}
+    for device, numbers in sorted(left.items()):
+        largest = max(numbers, key=lambda number: tracks[number].wall_length)
+        reason = f"{doubts.get(largest, Doubt.NO_OVERLAP).value}; {_WAY_OUT}"
+        missing = sum(len(tracks[number].scans) for number in numbers)
+        total = sum(len(track.scans) for track in tracks if track.device == device)
+        aside[device] = reason if missing == total else f"{missing} of its {total} scans: {reason}"
+    return aside

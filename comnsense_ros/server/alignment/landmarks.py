@@ -1,0 +1,61 @@
+"""Corners and doors: points with a direction, so that one match fixes a whole pose."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.server.alignment.plane import Points, cross, oriented
+
+CORNER_GAP = 1.0  # m by which a face may stop short of its corner, hidden by furniture
+SAME_LANDMARK = 0.2  # m
+_MIN_SINE = 0.4
+_NEIGHBOURS = 12
+
+
+class Landmarks(NamedTuple):
+    points: Points
+    directions: Points
+    is_door: Bools
+
+
+def find_landmarks(faces: Points, doors: Points) -> Landmarks:
+    corners, directions, strengths = _corners(faces)
+    spans = doors[:, 1] - doors[:, 0]
+    found = Landmarks(
+        np.concatenate([corners, doors.mean(axis=1)]),
+        np.concatenate([directions, spans / np.abs(spans)]),
+        np.arange(len(corners) + len(doors)) >= len(corners),
+    )
+    if not len(found.points):
+        return found
+    strengths = np.concatenate([strengths, np.ones(len(doors))])
+    ranks = np.append(np.argsort(np.argsort(strengths, kind="stable")), -1)
+    tree = cKDTree(oriented(found.points, found.directions, 1.0, found.is_door * 1.0))
+    _, near = tree.query(tree.data, _NEIGHBOURS, distance_upper_bound=SAME_LANDMARK)
+    best = ranks[near].max(axis=1) == ranks[:-1]
+    return Landmarks(found.points[best], found.directions[best], found.is_door[best])
+
+
+def _corners(faces: Points) -> tuple[Points, Points, Floats]:
+    """Where one face would run into the next. Each has the first one's direction."""
+    starts, ends = faces.T
+    if not len(faces):
+        return starts, starts, starts.real
+    lengths = np.abs(ends - starts)
+    along = (ends - starts) / lengths
+    tree = cKDTree(np.column_stack([starts.real, starts.imag]))
+    gaps, near = tree.query(
+        np.column_stack([ends.real, ends.imag]), _NEIGHBOURS, distance_upper_bound=1.5 * CORNER_GAP
+    )
+    first, second = np.nonzero(np.isfinite(gaps))[0], near[np.isfinite(gaps)]
+    sines = cross(along[first], along[second])
+    first, second, sines = (part[np.abs(sines) > _MIN_SINE] for part in (first, second, sines))
+    beyond = cross(starts[second] - ends[first], along[second]) / sines
+    before = cross(along[first], starts[second] - ends[first]) / sines
+    meet = (np.minimum(beyond, before) > -SAME_LANDMARK) & (np.maximum(beyond, before) < CORNER_GAP)
+    strengths = np.minimum(lengths[first], lengths[second])
+    return (ends[first] + beyond * along[first])[meet], along[first][meet], strengths[meet]

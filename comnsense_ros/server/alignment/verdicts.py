@@ -1,0 +1,110 @@
+"""How much evidence a placement needs: the less that was claimed, the more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Enum
+
+import numpy as np
+
+from comnsense_ros.server.alignment.claims import Claim, Ground
+from comnsense_ros.server.alignment.fit import Evidence, weigh
+from comnsense_ros.server.alignment.search import Fit, is_clean
+from comnsense_ros.server.alignment.sheet import SAME_STOREY, Laid
+
+SAME_FRAME = 0.12  # m
+SLIGHT = 2.0  # m of wall in common, to confirm a claim
+AMPLE = 14.0  # m of wall in common, where nothing was claimed
+AMPLE_MERIT = 5.5
+RIVAL_SHARE = 0.45  # of the best fit's merit
+RIVAL_LENIENCY = 1.25
+FARTHEST_JUMP = 200.0  # m
+STOREYS_ALIKE = 0.2  # of the wall length lines up from one storey to another
+
+
+class Doubt(Enum):
+    NO_OVERLAP = "it has too few walls in common with the plan"
+    CONTRADICTED = "wherever it fits, walls stand in floor that was seen to be free"
+    AMBIGUOUS = "it fits the plan in more than one place"
+    START_POSE = "at its start pose, walls stand in floor that was seen to be free"
+
+
+def confirms(evidence: Evidence) -> bool:
+    return evidence.agreed >= SLIGHT and is_clean(evidence)
+
+
+def is_ample(evidence: Evidence) -> bool:
+    return evidence.agreed >= AMPLE and evidence.merit >= AMPLE_MERIT
+
+
+def best_nearby(fits: Sequence[Fit], claim: Claim) -> Fit | None:
+    """A user's word or a device's own needs little more; a frame that is off is no word at all."""
+    clean = [
+        fit for fit in fits if confirms(fit.evidence) and any(fit.is_in(w) for w in claim.windows)
+    ]
+    if not clean:
+        return None
+    if claim.ground == Ground.SHARED:
+        best = best_anywhere(clean)
+        return best if isinstance(best, Fit) else None
+    if len(clean) > 1 and clean[1].evidence.score > clean[0].evidence.score - SLIGHT:
+        return next((fit for fit in clean if fit.is_at(claim.origin, 1.0)), None)
+    return clean[0]
+
+
+def best_anywhere(fits: Sequence[Fit]) -> Fit | Doubt:
+    believable = [fit for fit in fits if is_ample(fit.evidence) and is_clean(fit.evidence)]
+    if not believable:
+        much = [fit for fit in fits if fit.evidence.agreed >= AMPLE and not is_clean(fit.evidence)]
+        return Doubt.CONTRADICTED if much else Doubt.NO_OVERLAP
+    best = max(believable, key=lambda fit: fit.evidence.merit)
+    has_rival = any(
+        fit is not best
+        and is_clean(fit.evidence, RIVAL_LENIENCY)
+        and fit.evidence.merit >= RIVAL_SHARE * best.evidence.merit
+        for fit in fits
+    )
+    return Doubt.AMBIGUOUS if has_rival else best
+
+
+def can_be_trusted(claim: Claim, mine: Sequence[Laid], others: Sequence[Laid]) -> bool:
+    """Whether to follow a claim for which no better fit was found."""
+    evidence = weigh(mine, others)
+    if claim.ground == Ground.MAPPER:
+        return is_clean(evidence) and evidence.agreed >= 2 * SLIGHT
+    if claim.ground == Ground.SAME_START:
+        return is_clean(evidence) and evidence.merit >= SLIGHT
+    if claim.ground == Ground.SAME_DEVICE and _gap(mine, others) > FARTHEST_JUMP:
+        return False
+    # A wrong pose is contradicted both ways; made-up walls only one way, and they lose weight.
+    lesser = min(evidence.mine_crossed, evidence.theirs_crossed)
+    if claim.ground != Ground.SHARED:
+        return lesser <= SLIGHT + evidence.agreed / 4
+    if evidence.agreed >= SLIGHT:
+        one_way = replace(
+            evidence, mine_crossed=lesser, theirs_crossed=lesser, missed=0.0, furnishings_missed=0.0
+        )
+        return is_clean(one_way) and evidence.crossed < 2 * evidence.agreed
+    return evidence.crossed < SLIGHT and _stands_over(mine, others)
+
+
+def _gap(mine: Sequence[Laid], others: Sequence[Laid]) -> float:
+    bounds = np.array([other.bounds for other in others])
+    west, south, east, north, z = mine[0].bounds
+    gaps = np.hstack(
+        [bounds[:, :2] - (east, north), (west, south) - bounds[:, 2:4], np.abs(bounds[:, 4:] - z)]
+    )
+    return float(gaps.max(axis=1).min())
+
+
+def _stands_over(mine: Sequence[Laid], others: Sequence[Laid]) -> bool:
+    """On another storey nothing can be seen twice, but many walls line up."""
+    for one in mine:
+        elsewhere = [
+            replace(other, z=one.z) for other in others if abs(other.z - one.z) > 1.5 * SAME_STOREY
+        ]
+        evidence = weigh([one], elsewhere)
+        if evidence.agreed >= max(AMPLE, STOREYS_ALIKE * one.sheet.samples.lengths.sum()):
+            return True
+    return False
