@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
+from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.core.plan import Level
 
 ASSUMED_THICKNESS = 0.12
@@ -44,9 +44,8 @@ def measured_part(level: Level) -> Level:
 def bodies_of(level: Level) -> Bodies:
     ends = np.array([(wall.start, wall.end) for wall in level.walls]).reshape(-1, 2, 2)
     half = np.array([wall.thickness / 2 for wall in level.walls])
-    sides = np.stack([np.where(half > 0, -half, -ASSUMED_THICKNESS), half], axis=1)
     floors = shapely.STRtree([s.outline for s in level.spaces if s.status == "measured"])
-    sides[(half == 0) & _seen_from_the_right(ends, floors)] += ASSUMED_THICKNESS
+    sides = np.where(half[:, None] > 0, np.outer(half, (-1, 1)), _assumed_sides(ends, floors))
     walls = _strips(ends, sides)
     tree = shapely.STRtree(np.asarray(shapely.polygons(walls)))
     return Bodies(_joined(walls, tree, floors, level), *_doorways(level, walls, tree))
@@ -67,14 +66,17 @@ def leaf_in(doorway: Floats) -> Floats:
     return leaf
 
 
-def _seen_from_the_right(ends: Floats, floors: shapely.STRtree) -> Bools:
-    """Plans from other tools run their faces either way round."""
-    on_floor = np.zeros((2, len(ends)), dtype=bool)
-    for side, offset in zip(on_floor, (0.03, -0.03), strict=True):
-        probes = ends.mean(axis=1) + offset * left_of(_directions(ends))
-        side[floors.query(shapely.points(probes), predicate="within")[0]] = True
-    only_right: Bools = on_floor[1] & ~on_floor[0]
-    return only_right
+def _assumed_sides(ends: Floats, floors: shapely.STRtree) -> Floats:
+    """Behind each face, and thinner where another space's floor comes closer."""
+    depths = np.linspace(0, ASSUMED_THICKNESS, 5)[1:]
+    offsets = np.stack([depths, -depths])[..., None] * 0.99
+    probes = ends.mean(axis=1)[:, None, None] + offsets * left_of(_directions(ends))[:, None, None]
+    on_floor = np.zeros(probes.shape[:3], dtype=bool)
+    on_floor.flat[floors.query(shapely.points(probes.reshape(-1, 2)), predicate="within")[0]] = True
+    left, right = np.cumprod(~on_floor, axis=2).sum(axis=2).T * depths[0]
+    # Plans from other tools run their faces either way round.
+    backwards = (right == 0) & (left > 0)
+    return np.stack([np.where(backwards, 0, -right.clip(depths[0])), left * backwards], axis=1)
 
 
 def _directions(ends: Floats) -> Floats:

@@ -6,10 +6,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import shapely
 from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
 from comnsense_ros.core.plan import Door, Level, Plan, Space
@@ -67,40 +69,53 @@ def upright_turn(plan: Plan) -> Pose2:
 
 @dataclass(frozen=True)
 class Extent:
-    """The box around a space, square to its own walls."""
+    """A rectangular space's size between its main faces, or else the box around it."""
 
+    frame: Pose2
+    """At the box's centre, with x along the longer side."""
     length: float
     width: float
-    """The shorter side."""
-    angle: float
-    """Of the longer side."""
     rectangular: bool
     middle: Point
     """A point well inside the space, whatever its shape."""
 
 
+@lru_cache(maxsize=4096)
 def extent_of(outline: Polygon) -> Extent:
     corners = shapely.get_coordinates(outline.exterior)
     axes = Pose2(yaw=main_direction(np.diff(corners, axis=0)))
-    square = axes.inverse().apply(corners)
+    square = axes.inverse().apply(corners if outline.exterior.is_ccw else corners[::-1])
     low, high = square.min(axis=0), square.max(axis=0)
+    rectangular = bool(outline.area >= RECTANGULAR * np.prod(high - low))
+    if rectangular:
+        low, high = (np.array([_main_face(square, a, side) for a in (0, 1)]) for side in (-1, 1))
     along, across = as_point(high - low)
-    rectangular = outline.area >= RECTANGULAR * along * across
-    middle = axes.apply((low + high) / 2)
-    if outline.interiors or not rectangular or not shapely.contains_xy(outline, *middle):
-        shares = np.mgrid[1:24, 1:24].reshape(2, -1).T / 24
-        middle = _roomiest(outline, axes.apply(low + shares * (high - low)))
-    angle = axes.yaw + (math.pi / 2 if across > along else 0)
-    return Extent(max(along, across), min(along, across), angle, rectangular, as_point(middle))
+    centre = as_point(axes.apply((low + high) / 2))
+    plain = rectangular and not outline.interiors and shapely.contains_xy(outline, *centre)
+    frame = Pose2(*centre, axes.yaw + (math.pi / 2 if across > along else 0))
+    middle = centre if plain else roomiest_point(outline)
+    return Extent(frame, max(along, across), min(along, across), rectangular, middle)
 
 
-def _roomiest(outline: Polygon, trials: Floats) -> Floats:
-    inside = trials[shapely.contains_xy(outline, *trials.T)]
-    inside = np.concatenate([inside, outline.representative_point().coords])
-    clearance = shapely.distance(shapely.points(inside), outline.boundary)
+def _main_face(ring: Floats, axis: int, side: int) -> float:
+    """Where most of one side of an anticlockwise ring lies, so that a niche does not count."""
+    facing = np.diff(ring[:, 1 - axis]) * (-side if axis else side)
+    places = (ring[:-1, axis] + ring[1:, axis]) / 2
+    order = np.argsort(places)
+    lengths = np.cumsum(facing.clip(min=0)[order])
+    return float(places[order][np.searchsorted(lengths, lengths[-1] / 2)])
+
+
+def roomiest_point(area: BaseGeometry) -> Point:
+    """Of the points that are about as far from the edge as any, the most central."""
+    corner, first, _, second = shapely.get_coordinates(area.minimum_rotated_rectangle)[:4]
+    shares = np.mgrid[1:20, 1:20].reshape(2, -1).T / 20
+    trials = corner + shares @ np.array([first - corner, second - corner])
+    inside = trials[shapely.contains_xy(area, *trials.T)]
+    inside = np.concatenate([inside, area.representative_point().coords])
+    clearance = shapely.distance(shapely.points(inside), area.boundary)
     roomy = inside[clearance >= 0.85 * clearance.max()]
-    best: Floats = roomy[np.argmin(np.hypot(*(roomy - outline.centroid.coords[0]).T))]
-    return best
+    return as_point(roomy[np.argmin(np.hypot(*(roomy - area.centroid.coords[0]).T))])
 
 
 def wall_height(plan: Plan, level: Level) -> float:

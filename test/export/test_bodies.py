@@ -43,6 +43,17 @@ def test_no_wall_grows_into_a_room_or_a_doorway(pose):
         assert not wall.buffer(-1e-4).intersects(open_floor).any()
 
 
+def test_an_assumed_thickness_stops_at_the_next_room():
+    level = walled(box(0, 0, 4, 4))
+    level = replace(level, spaces=(*level.spaces, Space("room_2", "room", box(4.07, 0, 8, 4))))
+    assert bodies_of(level).walls[0, :, 0].max() == pytest.approx(4.06)
+
+
+def test_a_niche_does_not_change_a_rooms_size():
+    extent = extent_of(box(0, 0, 4, 6) | box(1, 5, 2, 6.4))
+    assert (extent.width, extent.length) == pytest.approx((4, 6))
+
+
 def test_a_doorway_is_as_deep_as_its_wall():
     doors = shapely.polygons(bodies_of(small_office().levels[0]).doors)
     assert doors[0].bounds == pytest.approx((1, 2, 1.9, 2.2))

@@ -19,7 +19,7 @@ from comnsense_ros.core.outcome import Outcome
 from comnsense_ros.core.plan import Level, Plan, Space
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.floor import floor_sheets
-from comnsense_ros.export.drawing.labels import label_of
+from comnsense_ros.export.drawing.labels import labels_of
 from comnsense_ros.export.formats import export_plan
 from comnsense_ros.export.grammar_picture import followers_text, write_grammar_picture
 from comnsense_ros.export.plan_json import read_plan
@@ -97,7 +97,8 @@ def test_everything_stays_on_the_sheet(size, scale):
 
 def test_a_tiny_inferred_room_still_says_so():
     space = Space("room_1", "room", shapely.box(0, 0, 0.5, 0.6), "inferred", 0.5)
-    assert [line.text for line in label_of(space, 0.36)] == ["Room 1", "inferred, 50%"]
+    (label,) = labels_of(Level(0, 0, (space,)), [], 0.36, 0)
+    assert [line.text for line in label] == ["Room 1", "inferred, 50%"]
 
 
 def test_pdf_has_a_page_of_iso_paper_for_each_storey(tmp_path):

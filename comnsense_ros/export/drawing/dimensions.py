@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import shapely
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.plan import Level
 from comnsense_ros.export.bodies import measured_part
 from comnsense_ros.export.drawing.sheet import INK, THIN, Sheet, Style, Text
-from comnsense_ros.export.measures import RECTANGULAR, corners_of
+from comnsense_ros.export.measures import Extent, corners_of, extent_of
 
 GAPS = (11.0, 20.0)
 """Millimetres from the building to the first and second row."""
+ASKEW = math.radians(2)
 NEAR_THE_SIDE = 4.0
 """A room farther in than this is too far from the chain to be read off it."""
 
@@ -50,12 +50,8 @@ def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]
     sides = {-1: everything.min(axis=0), 1: everything.max(axis=0)}
     low, high = corners.min(axis=0), corners.max(axis=0)
 
-    boxes = np.zeros((len(measured.spaces), 2, 2))
-    for bounds, space in zip(boxes, measured.spaces, strict=True):
-        outline = turn.apply(shapely.get_coordinates(space.outline))
-        bounds[:] = outline.min(axis=0), outline.max(axis=0)
-    areas = np.array([space.outline.area for space in measured.spaces])
-    boxes = boxes[areas >= RECTANGULAR * np.prod(boxes[:, 1] - boxes[:, 0], axis=1)]
+    extents = (extent_of(space.outline) for space in measured.spaces)
+    boxes = np.reshape([box for extent in extents if (box := _box(extent, turn))], (-1, 2, 2))
 
     found = []
     for axis, outward in ((0, 1), (0, -1), (1, -1), (1, 1)):
@@ -66,6 +62,16 @@ def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]
         if (axis, outward) in ((0, 1), (1, -1)) and high[axis] - low[axis] >= shortest:
             found.append(Dimension(axis, low[axis], high[axis], edge, outward, int(bool(chain))))
     return found
+
+
+def _box(extent: Extent, turn: Pose2) -> tuple[Floats, Floats] | None:
+    """The corners of a space that is square to the sheet, as far apart as its label says."""
+    frame = turn @ extent.frame
+    if not extent.rectangular or abs(math.sin(2 * frame.yaw)) > 2 * ASKEW:
+        return None
+    sides = np.array([extent.length, extent.width])
+    half = (sides if abs(math.cos(frame.yaw)) > 0.5 else sides[::-1]) / 2
+    return np.subtract((frame.x, frame.y), half), np.add((frame.x, frame.y), half)
 
 
 def _chain(spans: Floats, depths: Floats, shortest: float) -> list[tuple[float, float]]:

@@ -14,7 +14,7 @@ from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.dimensions import dimensions_of, draw_dimensions
-from comnsense_ros.export.drawing.labels import label_of
+from comnsense_ros.export.drawing.labels import labels_of
 from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Text, circle
 from comnsense_ros.export.drawing.title_block import BLOCK_HEIGHT, BLOCK_WIDTH, draw_title_block
 from comnsense_ros.export.measures import corners_of, upright_turn
@@ -66,8 +66,14 @@ def floor_sheets(plan: Plan, on_paper: bool = False, queries: bool = False) -> l
     sheets = []
     for level in levels:
         sheet = Sheet(f"Floor plan, level {level.index}", width, height)
-        _draw_spaces(sheet, level, view)
-        _draw_walls_and_doors(sheet, level, view)
+        bodies = bodies_of(level)
+        symbols = door_symbols(level, bodies.doors)
+        sheet.fill(view(bodies.doors), styles.DOORWAY)
+        _draw_spaces(sheet, level, symbols, view)
+        _draw_walls(sheet, level, bodies.walls, view)
+        for door, symbol in zip(level.doors, symbols, strict=True):
+            style = styles.DOOR if door.status == "measured" else styles.INFERRED_DOOR
+            sheet.stroke(map(view, symbol), style)
         dimensions = dimensions_of(level, turn, shortest=9 / view.mm_per_metre)
         draw_dimensions(sheet, dimensions, view.mm_per_metre, view.shift)
         if queries:
@@ -88,33 +94,29 @@ def _scale(width: float, height: float) -> int:
     return next(int(step * decade) for step in (2, 5, 10) if step * decade >= needed)
 
 
-def _draw_spaces(sheet: Sheet, level: Level, view: View) -> None:
+def _draw_spaces(sheet: Sheet, level: Level, symbols: list[list[Floats]], view: View) -> None:
     size = (LABEL_SIZE if view.scale <= 100 else 2.4) / view.mm_per_metre
-    for space in level.spaces:
+    labels = labels_of(level, symbols, size, -view.turn.yaw)
+    for space, label in zip(level.spaces, labels, strict=True):
         inferred = space.status == "inferred"
         style = styles.ROOM if space.kind == "room" else styles.HALLWAY
         sheet.fill(map(view, rings_of(space.outline)), styles.INFERRED_SPACE if inferred else style)
-        for i, line in enumerate(label_of(space, size, -view.turn.yaw)):
+        for i, line in enumerate(label):
             colour = styles.INFERRED_INK if inferred else FAINT_INK if i else INK
             at, angle = as_point(view(line.at)), line.angle + view.turn.yaw
             height = line.size * view.mm_per_metre
             sheet.write(Text(line.text, at, height, "middle", angle, colour, bold=i == 0))
 
 
-def _draw_walls_and_doors(sheet: Sheet, level: Level, view: View) -> None:
-    bodies = bodies_of(level)
-    walls = view(bodies.walls)
+def _draw_walls(sheet: Sheet, level: Level, bodies: Floats, view: View) -> None:
+    walls = view(bodies)
     measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
     two_faced = np.array([wall.thickness > 0 for wall in level.walls], dtype=bool)
     faces = view(np.array([(wall.start, wall.end) for wall in level.walls]).reshape(-1, 2, 2))
     sheet.fill(walls[~measured], styles.INFERRED_WALL)
-    sheet.fill(view(bodies.doors), styles.DOORWAY)
     sheet.fill(walls[measured & ~two_faced], styles.ONE_FACED_WALL)
     sheet.stroke(faces[measured & ~two_faced], styles.FACE)
     sheet.fill(walls[measured & two_faced], styles.WALL)
-    for door, symbol in zip(level.doors, door_symbols(level, bodies.doors), strict=True):
-        style = styles.DOOR if door.status == "measured" else styles.INFERRED_DOOR
-        sheet.stroke(map(view, symbol), style)
 
 
 def _draw_queries(sheet: Sheet, level: Level, view: View) -> None:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import shapely
+from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import Point, Pose2, as_point
-from comnsense_ros.core.plan import Space
+from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
+from comnsense_ros.core.plan import Level, Space
 from comnsense_ros.export.drawing.sheet import box, text_width
-from comnsense_ros.export.measures import Extent, extent_of, name_of, status_text
+from comnsense_ros.export.measures import Extent, extent_of, name_of, roomiest_point, status_text
 from comnsense_ros.export.text import shortened
 
 LINE_SPACING = 1.25
@@ -27,25 +30,44 @@ class LabelLine:
     angle: float
 
 
-def label_of(space: Space, size: float, reading: float = 0.0) -> list[LabelLine]:
-    """The name first. Lengths are metres, and `reading` is the direction of level text."""
+def labels_of(
+    level: Level, symbols: list[list[Floats]], size: float, reading: float
+) -> list[list[LabelLine]]:
+    """Each space's lines, the name first, clear of the door symbols where there is room.
+
+    Lengths are metres, and `reading` is the direction of level text.
+    """
+    swings = shapely.STRtree(
+        [Polygon(line) for lines in symbols for line in lines if len(line) > 2]
+    )
+    labels = []
+    for space in level.spaces:
+        doors = swings.geometries[swings.query(space.outline)]
+        labels.append(_label(space, shapely.union_all(doors), size, reading))
+    return labels
+
+
+def _label(space: Space, doors: BaseGeometry, size: float, reading: float) -> list[LabelLine]:
     extent = extent_of(space.outline)
+    tilt = (extent.frame.yaw - reading + math.pi / 4) % (math.pi / 2) - math.pi / 4
+    level = reading + tilt
+    upright = level + (math.pi / 2 if tilt < 0.1 else -math.pi / 2)
     texts = _texts(space, extent)
-    level = (extent.angle - reading + math.pi / 4) % (math.pi / 2) - math.pi / 4
-    upright = level + (math.pi / 2 if level < 0.1 else -math.pi / 2)
     name, *details = texts
+    clear = space.outline - doors
+    if _fits(clear, texts, size, Pose2(*extent.middle, level)):
+        return _set(texts, size, Pose2(*extent.middle, level))
+
     # An inferred space keeps the line that says so, however little room there is.
     least = texts[: 2 if space.status == "inferred" else 1]
     layouts = [[texts, [name, ", ".join(details)]], [texts[:2], [f"{name}, {details[0]}"]], [least]]
-    for choices in layouts:
-        for shrinking in SHRINKING:
-            for angle in (level, upright):
-                pose = Pose2(*extent.middle, reading + angle)
-                for lines in choices:
-                    if _fits(space, lines, size * shrinking, pose):
-                        return _set(lines, size * shrinking, pose)
-    along = level if abs(math.cos(extent.angle - reading - level)) > 0.5 else upright
-    return _set(least, size * SHRINKING[-1], Pose2(*extent.middle, reading + along))
+    places = [extent.middle, roomiest_point(clear)] if clear.area else []
+    for choices, shrinking, angle in product(layouts, SHRINKING, (level, upright)):
+        for lines, place in product(choices, places):
+            if _fits(clear, lines, size * shrinking, Pose2(*place, angle)):
+                return _set(lines, size * shrinking, Pose2(*place, angle))
+    along = level if abs(math.cos(extent.frame.yaw - level)) > 0.5 else upright
+    return _set(least, size * SHRINKING[-1], Pose2(*extent.middle, along))
 
 
 def _texts(space: Space, extent: Extent) -> list[str]:
@@ -56,11 +78,11 @@ def _texts(space: Space, extent: Extent) -> list[str]:
     return [name, f"{space.outline.area:.1f} m²", *sides]
 
 
-def _fits(space: Space, lines: list[str], size: float, pose: Pose2) -> bool:
+def _fits(area: BaseGeometry, lines: list[str], size: float, pose: Pose2) -> bool:
     widths = [text_width(line, size * (DETAIL_SIZE if i else 1)) for i, line in enumerate(lines)]
     width, height = max(widths) + 0.6 * size, len(lines) * LINE_SPACING * size
     corners = pose.apply(box(-width / 2, -height / 2, width, height))
-    return bool(space.outline.contains(shapely.polygons(corners)))
+    return bool(area.contains(shapely.polygons(corners)))
 
 
 def _set(lines: list[str], size: float, pose: Pose2) -> list[LabelLine]:

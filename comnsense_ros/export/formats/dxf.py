@@ -18,7 +18,7 @@ from comnsense_ros.core.plan import Level, Plan, Status
 from comnsense_ros.export.bodies import Bodies, bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.dimensions import GAPS, dimensions_of
-from comnsense_ros.export.drawing.labels import label_of
+from comnsense_ros.export.drawing.labels import LabelLine, labels_of
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.measures import corners_of, upright_turn
 from comnsense_ros.export.text import printable
@@ -54,9 +54,10 @@ def _drawing(level: Level, turn: Pose2) -> str:
     model = document.modelspace()
 
     bodies = bodies_of(level)
-    _add_spaces(model, level, turn)
+    symbols = door_symbols(level, bodies.doors)
+    _add_spaces(model, level, labels_of(level, symbols, LABEL_SIZE, -turn.yaw))
     _add_walls(model, level, bodies)
-    for door, symbol in zip(level.doors, door_symbols(level, bodies.doors), strict=True):
+    for door, symbol in zip(level.doors, symbols, strict=True):
         for line in (door.ends, *symbol):
             model.add_lwpolyline(line.tolist(), dxfattribs=_on("DOORS", door.status))
     _add_dimensions(model, level, turn)
@@ -72,12 +73,12 @@ def _on(layer: str, status: Status = "measured") -> dict[str, str]:
     return {"layer": layer if status == "measured" else f"{layer}_INFERRED"}
 
 
-def _add_spaces(model: Any, level: Level, turn: Pose2) -> None:
-    for space in level.spaces:
+def _add_spaces(model: Any, level: Level, labels: list[list[LabelLine]]) -> None:
+    for space, label in zip(level.spaces, labels, strict=True):
         layer = _on(f"{space.kind.upper()}S", space.status)
         for ring in rings_of(space.outline):
             model.add_lwpolyline(ring.tolist(), close=True, dxfattribs=layer)
-        for line in label_of(space, LABEL_SIZE, -turn.yaw):
+        for line in label:
             model.add_text(
                 CONTROL_CODE.sub(r"\g<0> ", printable(line.text)),
                 height=CAPITALS * line.size,

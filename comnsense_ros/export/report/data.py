@@ -18,7 +18,7 @@ from comnsense_ros.core.plan import Door, Level, Space, Wall
 from comnsense_ros.core.report import PlacedScan
 from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
-from comnsense_ros.export.drawing.labels import label_of
+from comnsense_ros.export.drawing.labels import labels_of
 from comnsense_ros.export.drawing.svg import path_data
 from comnsense_ros.export.grammar_picture import followers_text
 from comnsense_ros.export.measures import corners_of, doors_by_space, name_of, upright_turn
@@ -84,10 +84,12 @@ class _Survey:
     def _features(self, level: Level) -> Iterator[Json]:
         bodies = bodies_of(level)
         doors = doors_by_space(level)
-        for space in level.spaces:
+        symbols = door_symbols(level, bodies.doors)
+        labels = labels_of(level, symbols, LABEL_SIZE, -self.view.yaw)
+        for space, lines in zip(level.spaces, labels, strict=True):
             label = [
                 [line.text, *self._point(line.at), round(line.size, 3), self._angle(line.angle)]
-                for line in label_of(space, LABEL_SIZE, -self.view.yaw)
+                for line in lines
             ]
             feature = self._feature(space, space.kind, rings_of(space.outline), doors[space.id])
             yield feature | {"label": label, "area": round(space.outline.area, 2)}
@@ -97,7 +99,6 @@ class _Survey:
                 "oneFace": wall.thickness == 0,
                 "quality": quality_of(wall),
             }
-        symbols = door_symbols(level, bodies.doors)
         for door, body, symbol in zip(level.doors, bodies.doors, symbols, strict=True):
             yield self._feature(door, "door", [body], []) | {
                 "line": self._path([door.ends]),
