@@ -35,14 +35,18 @@ def find_faces(
 ) -> tuple[list[Face], list[Opening]]:
     faces, openings = [], []
     walked = shapely.linestrings(path) if len(path) > 1 else shapely.LineString()
-    for line, runs in zip(lines.tolist(), _solid_runs(elevations, strips), strict=True):
+    for index, runs in enumerate(_solid_runs(elevations, strips)):
+        line, own = lines[index].tolist(), (elevations.starts[index], elevations.starts[index + 1])
         found = [(run, _face(line, run, elevations, strips, planar)) for run in runs]
         standing = [(run, face) for run, face in found if face is not None]
         faces += [face for _, face in standing if planar or _may_be_wall(face)]
-        for (before, left), (after, right) in pairwise(standing):
-            opening = _opening(left, right, slice(before[1], after[0]), strips, walked)
-            if opening is not None:
-                openings.append(opening)
+        gaps = [
+            (left.end, right.start, slice(before[1], after[0]))
+            for (before, left), (after, right) in pairwise(standing)
+            if not any(jamb.overlooked and jamb.high < WALL_HEIGHT for jamb in (left, right))
+        ]
+        gaps += _under_end_lintels(line, own, [run for run, _ in standing], elevations, strips)
+        openings += filter(None, (_opening(*gap, strips, walked) for gap in gaps))
     openings = [o for o in openings if o.kind != OpeningKind.CLOSED or _has_leaf(o, faces)]
     return _without_echoes(faces), openings
 
@@ -54,7 +58,8 @@ def _has_leaf(opening: Opening, faces: list[Face]) -> bool:
     overlap = np.diff(along.clip(0, opening.length))[:, 0]
     parallel = (behind > 0).all(axis=1) & (behind < RECESS[1] + 0.2).all(axis=1) & (overlap > 0.3)
     overhang = np.maximum(-along[:, 0], along[:, 1] - opening.length)
-    if np.any(parallel & (overhang > LEAF_OVERHANG)):
+    tall = np.array([face.high > WALL_HEIGHT + 0.1 for face in faces], bool)
+    if np.any(parallel & ((overhang > LEAF_OVERHANG) | tall & (not opening.lintel))):
         return False
     return opening.lintel or bool(np.any(parallel & (overlap > 0.7 * opening.length)))
 
@@ -119,17 +124,11 @@ def _face(
     _, t, d, tt, td, dd = (sums / sums[0]).tolist()
     # The whole line knows the direction better than a short run of it does.
     slope = (td - t * d) / (tt - t * t + 0.3**2)
-
-    def at(along: float) -> Point:
-        off = d + slope * (along - t)
-        u, v = line[NORMAL_X], line[NORMAL_Y]
-        return line[X] + along * v + off * u, line[Y] - along * u + off * v
-
     # A strip that was seen as high as the face reaches, and no higher, tells nothing.
     topped = strips.overlooked[own] & (strips.high[own] > high - 0.35)
     return Face(
-        at(first),
-        at(last),
+        _on_line(line, first, d + slope * (first - t)),
+        _on_line(line, last, d + slope * (last - t)),
         low,
         high,
         support,
@@ -145,17 +144,34 @@ def _may_be_wall(face: Face) -> bool:
     return face.high > FURNITURE_HEIGHT or face.length >= 0.6
 
 
+def _under_end_lintels(
+    line: list[float], own: Run, runs: list[Run], elevations: Elevations, strips: Strips
+) -> list[tuple[Point, Point, slice]]:
+    """A door in a corner has no face on one side, or on either, but its lintel shows."""
+    gaps = []
+    for first, end in [(own[0], runs[0][0]), (runs[-1][1], own[1])] if runs else [own]:
+        under = first + np.flatnonzero(strips.lintel[first:end])
+        if len(under) >= DOOR_WIDTHS[0] / STRIP and len(under) > 0.7 * (under[-1] - under[0]):
+            start = _on_line(line, elevations.extent[under[0], 0] - END_MARGIN)
+            stop = _on_line(line, elevations.extent[under[-1], 1] + END_MARGIN)
+            gaps.append((start, stop, slice(under[0], under[-1] + 1)))
+    return gaps
+
+
+def _on_line(line: list[float], along: float, off: float = 0.0) -> Point:
+    u, v = line[NORMAL_X], line[NORMAL_Y]
+    return float(line[X] + along * v + off * u), float(line[Y] - along * u + off * v)
+
+
 def _opening(
-    left: Face, right: Face, gap: slice, strips: Strips, walked: shapely.Geometry
+    start: Point, end: Point, gap: slice, strips: Strips, walked: shapely.Geometry
 ) -> Opening | None:
-    width = math.dist(left.end, right.start)
+    width = math.dist(start, end)
     if not DOOR_WIDTHS[0] <= width <= DOOR_WIDTHS[1]:
-        return None
-    if any(jamb.overlooked and jamb.high < WALL_HEIGHT for jamb in (left, right)):
         return None
     half = width / STRIP / 2
     lintel = bool(np.count_nonzero(strips.lintel[gap]) >= half * 0.6)
-    if walked.intersects(shapely.linestrings([left.end, right.start])):
+    if walked.intersects(shapely.linestrings([start, end])):
         kind = OpeningKind.WALKED
     elif np.count_nonzero(strips.open[gap]) >= half:
         kind = OpeningKind.SEEN_THROUGH
@@ -165,4 +181,4 @@ def _opening(
         kind = OpeningKind.CLOSED
     else:
         return None
-    return Opening(left.end, right.start, kind, lintel)
+    return Opening(start, end, kind, lintel)

@@ -9,12 +9,13 @@ from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Ints
 from comnsense_ros.server.floor.grid import spread
-from comnsense_ros.server.floor.segments import directions_of, ends_of
+from comnsense_ros.server.floor.segments import directions_of, ends_of, lengths_of
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import Surface
 
 WALL_REACH = 7  # cells from a region to the middle of the wall that it shares
-FACE_REACH = 4  # cells from that middle to a face
+THICK_WALL = 5  # cells of unseen floor that count as a wall by themselves
+FACE_REACH = 3  # cells from that middle to a face
 MIN_FACE = 0.45  # m; shorter ones are legs and clutter
 OPEN_CELLS = 3  # of free floor along a border, for one to pass
 
@@ -25,7 +26,9 @@ class Border:
     walled: float = 0.0
     """Cells with a face along them."""
     passable: bool = False
-    lintel: bool = False
+    walked: bool = False
+    door: bool = False
+    """A door that leaves no doubt."""
 
     @property
     def walled_share(self) -> float:
@@ -36,7 +39,8 @@ class Border:
             self.cells + other.cells,
             self.walled + other.walled,
             self.passable or other.passable,
-            self.lintel or other.lintel,
+            self.walked or other.walked,
+            self.door or other.door,
         )
 
 
@@ -48,21 +52,26 @@ def measure_borders(labels: Ints, sight: Sight, surfaces: list[Surface]) -> list
     count = int(labels.max()) + 1
     faces = ends_of(s for s in surfaces if s.length >= MIN_FACE or s.high > 0)
     walls = sight.grid.stroke(faces)
-    pairs, walled, free = [], [], []
+    unseen = ndimage.minimum_filter(~sight.free, THICK_WALL)
+    pairs, walled, free, walked = [], [], [], []
     for axis in (0, 1):
         first, second = np.moveaxis(grown, axis, 0)[:-1], np.moveaxis(grown, axis, 0)[1:]
         meet = (first != second) & (first > 0) & (second > 0)
         low, high = np.minimum(first[meet], second[meet]), np.maximum(first[meet], second[meet])
         pairs.append(low.astype(np.int64) * count + high)
-        along = sight.grid.stroke(faces[np.abs(directions_of(faces)[:, axis]) > 0.5])
-        walled.append(_near(along, axis, FACE_REACH)[meet])
+        lean = np.where(lengths_of(faces) > 2 * MIN_FACE, 0.5, 0.95 if sight.planar else 0.5)
+        along = sight.grid.stroke(faces[np.abs(directions_of(faces)[:, axis]) > lean])
+        walled.append(_near(along | unseen, axis, FACE_REACH)[meet])
+        walked.append(_near(sight.walked, axis, 1)[meet])
         free.append(~_near(walls | ~sight.free, axis, 2)[meet])
     keys, which = np.unique(np.concatenate(pairs), return_inverse=True)
-    sums = [np.bincount(which, w, len(keys)) for w in (None, *map(np.concatenate, (walled, free)))]
+    counted = (None, *map(np.concatenate, (walled, free, walked)))
+    sums = [np.bincount(which, weights, len(keys)).tolist() for weights in counted]
     borders: list[dict[int, Border]] = [{} for _ in range(count)]
-    for key, cells, walled_cells, free_cells in zip(keys.tolist(), *sums, strict=True):
+    for key, cells, walled_cells, free_cells, steps in zip(keys.tolist(), *sums, strict=True):
         a, b = divmod(key, count)
-        borders[a][b] = borders[b][a] = Border(cells, walled_cells, free_cells >= OPEN_CELLS)
+        passable = free_cells >= OPEN_CELLS or steps > 0
+        borders[a][b] = borders[b][a] = Border(cells, walled_cells, passable, steps > 0)
     return borders
 
 

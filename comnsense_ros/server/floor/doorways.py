@@ -26,6 +26,8 @@ from comnsense_ros.server.floor.surfaces import LIKELY_WALL, SURE_WALL, Surface
 
 PASSAGE_DEPTH = 0.75  # m: sightings this close, one behind the other, are one doorway
 ISLAND = 1.6  # m across: what is smaller and stands alone is furniture or a pillar
+SINGLE_DOOR = 1.3  # m
+GLIMPSE = 0.8  # m of free floor past an opening, for it to be more than a niche
 JAMB_REACH = 0.25  # m from an opening's end to a wall
 NECK, OPENING, UNDER_LINTEL = range(3)
 
@@ -35,6 +37,9 @@ class Doorway(Segment):
     rank: int
     """What showed it: NECK, OPENING or UNDER_LINTEL."""
     closed: bool
+    walked: bool
+    in_wall: bool
+    """As wide as a single door, and in line with a sure wall."""
     scans: tuple[int, ...]
 
 
@@ -52,17 +57,32 @@ def find_doorways(
 ) -> tuple[list[Doorway], Bools]:
     """The doorways, and the cells that nobody could pass."""
     walls = ends_of(surface for surface in surfaces if surface.wallness >= LIKELY_WALL)
+    wall_cells = ndimage.binary_dilation(sight.grid.stroke(walls), np.ones((2, 2)))
     solid = solid_cells(sight, sight.grid.stroke(walls))
     gaps = np.empty((0, 2, 2))
     if sight.planar:
         stretches, gaps = follow_partitions(sight, surfaces, solid, max_width)
         solid |= sight.grid.stroke(stretches)
-        gaps = gaps[widens(sight.grid, solid, gaps)]
-    sound = _sound_openings(evidence, sight, walls, solid, max_width)
-    necks = find_necks(sight.grid, solid, max_width)
     sure = ends_of(surface for surface in surfaces if surface.wallness >= SURE_WALL)
-    necks = np.concatenate([gaps, necks[_between_walls(necks, sure) & _in_line(necks, sure)]])
-    return _gather(evidence, sight, sound, necks), solid
+
+    def passable(chords: Floats) -> Bools:
+        # Past a door that nobody took, only a wedge of floor is seen, and it may not widen.
+        glimpse = _in_wall(chords, sure) & widens(sight.grid, wall_cells, chords)
+        ahead = GLIMPSE * left_of(directions_of(chords))
+        for side in (ahead, -ahead):
+            glimpse &= sight.free[sight.grid.cells(chords.mean(axis=1) + side)]
+        return glimpse | widens(sight.grid, solid, chords)
+
+    sound = _sound_openings(evidence, walls, passable(evidence.opening_ends), max_width)
+    necks = find_necks(sight.grid, solid, max_width)
+    necks = necks[_between_walls(necks, sure) & _in_line(necks, sure)]
+    return _gather(
+        evidence, sight, sound, np.concatenate([gaps[passable(gaps)], necks]), sure
+    ), solid
+
+
+def _in_wall(chords: Floats, walls: Floats) -> Bools:
+    return _in_line(chords, walls) & (lengths_of(chords) <= SINGLE_DOOR)
 
 
 def _in_line(chords: Floats, walls: Floats) -> Bools:
@@ -71,7 +91,9 @@ def _in_line(chords: Floats, walls: Floats) -> Bools:
     return np.isin(np.arange(len(chords)), chord[parallel])
 
 
-def _gather(evidence: Evidence, sight: Sight, sound: Ints, necks: Floats) -> list[Doorway]:
+def _gather(
+    evidence: Evidence, sight: Sight, sound: Ints, necks: Floats, walls: Floats
+) -> list[Doorway]:
     """One doorway for all the sightings of a passage, placed by the most telling of them."""
     ends = np.concatenate([evidence.opening_ends[sound], necks])
     openings = [evidence.openings[index] for index in sound]
@@ -79,6 +101,7 @@ def _gather(evidence: Evidence, sight: Sight, sound: Ints, necks: Floats) -> lis
     closed = np.array([o.kind == OpeningKind.CLOSED for o in openings] + [False] * len(necks), bool)
     widths, directions = lengths_of(ends), directions_of(ends)
     neighbours = neighbour_lists(ends, ends, PASSAGE_DEPTH)
+    in_wall = _in_wall(ends, walls)
     taken, doorways = np.zeros(len(ends), bool), []
     for best in np.lexsort((widths, -ranks)):
         if taken[best]:
@@ -107,21 +130,21 @@ def _gather(evidence: Evidence, sight: Sight, sound: Ints, necks: Floats) -> lis
                 as_point(end),
                 int(ranks[best]),
                 closed=bool(len(reported) and closed[reported].all() and not walked),
+                walked=bool(walked),
+                in_wall=bool(in_wall[best]),
                 scans=tuple(sorted(set(evidence.opening_scans[sound[reported]].tolist()))),
             )
         )
     return doorways
 
 
-def _sound_openings(
-    evidence: Evidence, sight: Sight, walls: Floats, solid: Bools, max_width: float
-) -> Ints:
+def _sound_openings(evidence: Evidence, walls: Floats, passable: Bools, max_width: float) -> Ints:
     ends = evidence.opening_ends
     lintel = np.array([opening.lintel for opening in evidence.openings], bool)
     closed = np.array([opening.kind == OpeningKind.CLOSED for opening in evidence.openings], bool)
     trust = np.array([scan.weight for scan in evidence.scans])[evidence.opening_scans]
     sound = (trust >= MIN_TRUST) & (lengths_of(ends) <= max_width) & _between_walls(ends, walls)
-    return np.flatnonzero(sound & (lintel | closed | widens(sight.grid, solid, ends)))
+    return np.flatnonzero(sound & (lintel | closed | passable))
 
 
 def _between_walls(chords: Floats, walls: Floats) -> Bools:

@@ -20,7 +20,9 @@ def kind_of(outline: shapely.Polygon, doors: int) -> SpaceKind:
     length = quarter + math.sqrt(max(quarter**2 - smooth.area, 0.0))
     width = smooth.area / length
     needed = MIN_ELONGATION[min(doors, len(MIN_ELONGATION) - 1)]
-    narrow = width < MAX_HALLWAY_WIDTH - (doors < 3) or length > 10 * width
+    reach = (MAX_HALLWAY_WIDTH - (doors < 3)) / 2
+    wide = smooth.buffer(-reach, join_style="mitre").buffer(reach, join_style="mitre")
+    narrow = wide.area < (0.6 if doors < 6 else 0.8) * smooth.area
     return (
         "hallway"
         if narrow and length >= needed * width and length > (4 if doors > 1 else 9)

@@ -15,7 +15,7 @@ from comnsense_ros.core.plan import Door, Level, Space, Wall
 from comnsense_ros.core.report import Verdict
 from comnsense_ros.core.settings.plan import PlanSettings
 from comnsense_ros.core.trace import ScanKey
-from comnsense_ros.server.floor.doorways import NECK, Doorway, find_doorways
+from comnsense_ros.server.floor.doorways import UNDER_LINTEL, Doorway, find_doorways
 from comnsense_ros.server.floor.evidence import Evidence, gather_evidence
 from comnsense_ros.server.floor.kinds import kind_of
 from comnsense_ros.server.floor.regions import Regions, find_regions
@@ -40,7 +40,7 @@ def draw_level(
     doorways, solid = find_doorways(evidence, sight, surfaces, settings.max_door_width)
     regions = find_regions(sight, solid, doorways, surfaces)
     outlines = sorted(outline_spaces(regions, sight, surfaces), key=_reading_order)
-    doors = list(_doors_of(regions, outlines))
+    doors = list(_doors_of(regions, outlines, sight.planar))
     polygons = [outline.polygon for outline in outlines]
     faces = wall_faces(polygons, surfaces, ends_of(door for door, _ in doors), sight)
     namer = _Namer(evidence, below)
@@ -63,14 +63,18 @@ def _reading_order(outline: Outline) -> tuple[float, float]:
     return -round(y / 4), x
 
 
-def _doors_of(regions: Regions, outlines: list[Outline]) -> Iterator[tuple[Doorway, list[int]]]:
+def _doors_of(
+    regions: Regions, outlines: list[Outline], planar: bool
+) -> Iterator[tuple[Doorway, list[int]]]:
     """Each doorway on the outline of a space, with the indices of its spaces."""
     index = {outline.label: k for k, outline in enumerate(outlines)}
     for doorway, sides in zip(regions.doorways, regions.sides.tolist(), strict=True):
         middle = shapely.points(doorway.middle)
         known = [index[side] for side in sides if side in index]
         own = [k for k in known if outlines[k].polygon.boundary.distance(middle) < DOOR_REACH]
-        if len(own) == 2 or (own and (doorway.rank > NECK or len(known) == 2)):
+        # An unwalked gap without a lintel may be glass, or the space between two cupboards.
+        sure = doorway.walked or doorway.rank == UNDER_LINTEL
+        if own and (sure or (doorway.in_wall and (len(known) == 1 or not planar))):
             yield doorway, known
 
 

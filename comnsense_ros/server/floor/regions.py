@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,9 @@ from comnsense_ros.server.floor.surfaces import Surface
 CRACK = 2  # cells of clearance; a narrower gap in a wall joins nothing
 MIN_NOOK_AREA = 4.0  # m2 of a space that no lintel sets apart
 MIN_WALLED = 0.4  # of the border between two spaces
+# To a laser, desks across an office look like a wall with a door. Two regions that together are
+# no larger than an office (m2) need more of their border walled.
+ONE_OFFICE = ((22.0, 40.0), (0.8, MIN_WALLED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +42,14 @@ def find_regions(
     labels = spread(ndimage.label(cores)[0], floor, 12)
     sides = _sides(sight, labels, doorways)
     borders = measure_borders(labels, sight, surfaces)
+    areas = (np.bincount(labels.ravel()) * CELL**2).tolist()
+    entered = np.bincount(labels[sight.walked], minlength=len(areas)) > 0
     for doorway, (a, b) in zip(doorways, sides.tolist(), strict=True):
         if b in borders[a] and not doorway.closed:
             borders[a][b].passable = True
-            borders[a][b].lintel |= doorway.rank == UNDER_LINTEL
-    merged = _merge(borders, (np.bincount(labels.ravel()) * CELL**2).tolist())
+            glimpse = doorway.in_wall and not (entered[a] and entered[b])
+            borders[a][b].door |= doorway.rank == UNDER_LINTEL or glimpse
+    merged = _merge(borders, areas, sight.planar)
     sides = merged[sides]
     kept = np.flatnonzero(sides[:, 0] != sides[:, 1])
     doorways = [doorways[k] for k in kept]
@@ -62,27 +69,37 @@ def _sides(sight: Sight, labels: Ints, doorways: list[Doorway]) -> Ints:
     return np.take_along_axis(found, (found > 0).argmax(axis=2)[..., None], axis=2)[..., 0]
 
 
-def _merge(borders: list[dict[int, Border]], areas: list[float]) -> Ints:
-    """The label that each label ends up with. Small regions join their most open neighbour first."""
+def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -> Ints:
+    """The label that each label ends up with. The most doubtful border goes first."""
+
+    def doubt(a: int, b: int) -> float:
+        border = borders[a].get(b)
+        if border is None or border.door or not border.passable:
+            return 0.0
+        if min(areas[a], areas[b]) < MIN_NOOK_AREA:
+            return 3 - border.walled_share + border.walked
+        needed = MIN_WALLED
+        if planar and border.walked:
+            needed = float(np.interp(areas[a] + areas[b], *ONE_OFFICE))
+        return max(needed - border.walled_share, 0.0)
+
     merged = np.arange(len(areas))
-    changed = True
-    while changed:
-        changed = False
-        for small in sorted(range(1, len(areas)), key=areas.__getitem__):
-            joinable = [
-                other
-                for other, border in borders[small].items()
-                if border.passable
-                and not border.lintel
-                and areas[small] <= areas[other]
-                and (areas[small] < MIN_NOOK_AREA or border.walled_share < MIN_WALLED)
-            ]
-            if joinable:
-                large = min(joinable, key=lambda other: borders[small][other].walled_share)
-                _absorb(borders, small, large)
-                areas[large] += areas[small]
-                merged[merged == small] = large
-                changed = True
+    queue = [(-doubt(a, b), a, b) for a, own in enumerate(borders) for b in own if a < b]
+    heapq.heapify(queue)
+    while queue and queue[0][0] < 0:
+        queued, a, b = heapq.heappop(queue)
+        if (now := -doubt(a, b)) != queued:
+            heapq.heappush(queue, (now, a, b))
+            continue
+        small, large = sorted((a, b), key=areas.__getitem__)
+        neighbours = [other for other in borders[small] if other != large]
+        _absorb(borders, small, large)
+        areas[large] += areas[small]
+        merged[small] = large
+        for other in neighbours:
+            heapq.heappush(queue, (-doubt(other, large), other, large))
+    while np.any(merged[merged] != merged):
+        merged = merged[merged]
     return merged
 
 

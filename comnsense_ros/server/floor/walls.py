@@ -106,5 +106,5 @@ def _lone_faces(polygons: list[shapely.Polygon], surfaces: list[Surface]) -> lis
     return [
         WallFace(surface.ends, 1.0, (surface,))
         for index, surface in enumerate(long)
-        if index not in crowded or surface.wallness == 1
+        if index not in crowded or surface.wallness >= 0.8
     ]
