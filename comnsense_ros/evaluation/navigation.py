@@ -16,7 +16,6 @@ from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.plan import Space
 
 CELL = 0.14
-MAX_CELLS = 20_000_000
 COMFORT = 0.3
 """With the body's radius, the half metre that people keep from things."""
 ROOM_TOLL = 2.0
@@ -31,11 +30,6 @@ class Navigator:
         if walkable.is_empty:
             raise SettingsError("the plan has no space wide enough to walk in; is it in metres?")
         left, bottom, right, top = walkable.bounds
-        if (right - left) * (top - bottom) > MAX_CELLS * CELL**2:
-            raise SettingsError(
-                f"the plan measures {right - left:.0f} by {top - bottom:.0f} m, past the limit of "
-                f"{MAX_CELLS * CELL**2:.0f} square metres; is it in metres?"
-            )
         x, y = np.meshgrid(
             np.arange(left - CELL, right + 2 * CELL, CELL),
             np.arange(bottom - CELL, top + 2 * CELL, CELL),

@@ -7,12 +7,17 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import shapely
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.plan import Plan, Space
+from comnsense_ros.core.plan import Level, Plan, Space
 from comnsense_ros.evaluation.mesh import Mesh, RayCaster
 from comnsense_ros.evaluation.stairs import Stairs, attach_stairs
 from comnsense_ros.evaluation.storey import Storey
+
+MAX_FLOOR = 50_000
+MAX_SPAN = 400_000
+"""Square metres of a storey, and of the rectangle around it."""
 
 
 class Scene:
@@ -33,6 +38,8 @@ class Scene:
     ) -> None:
         if not plan.levels or not all(level.spaces for level in plan.levels):
             raise SettingsError("the plan has a storey with no rooms or hallways to walk through")
+        for level in plan.levels:
+            _check_size(level)
         if any(b.elevation - a.elevation <= ceiling for a, b in pairwise(plan.levels)):
             raise SettingsError(f"the storeys lie too close for a ceiling of {ceiling} m; lower it")
         self.stairs: Stairs | None = None
@@ -68,3 +75,13 @@ class Scene:
             for low, high in pairwise(floors):
                 self.stairs.build(mesh, low, high)
         return RayCaster(mesh)
+
+
+def _check_size(level: Level) -> None:
+    outlines = shapely.GeometryCollection([space.outline for space in level.spaces])
+    if outlines.area > MAX_FLOOR or outlines.envelope.area > MAX_SPAN:
+        raise SettingsError(
+            f"a storey has {outlines.area:,.0f} square metres of floor over a span of "
+            f"{outlines.envelope.area:,.0f}, and the limits are {MAX_FLOOR:,} and {MAX_SPAN:,}; "
+            "check that the plan is in metres, or simulate a part"
+        )

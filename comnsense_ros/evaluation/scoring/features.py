@@ -20,6 +20,7 @@ from comnsense_ros.core.plan import Plan
 from comnsense_ros.export.plan_json import features_of
 
 WAY_OUT = "give a truth.json from `comnsense simulate`, or a plan.json"
+_DIMENSIONS = {"room": 2, "hallway": 2, "clear": 2, "wall": 1, "door": 1}
 _FAULTS = (AttributeError, LookupError, RecursionError, ShapelyError, TypeError, ValueError)
 
 
@@ -34,6 +35,9 @@ class Feature:
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> Feature:
         marks, outline = entry["properties"], shape(entry["geometry"])
+        wanted = _DIMENSIONS.get(marks["kind"])
+        if wanted and shapely.get_dimensions(outline) != wanted:
+            raise ValueError(f"a {marks['kind']} cannot be a {outline.geom_type}")
         if outline.is_empty or (outline.length and not outline.is_valid):
             raise ValueError(f"an invalid shape: {shapely.is_valid_reason(outline)}")
         thickness = float(marks.get("thickness") or 0.0)
