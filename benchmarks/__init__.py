@@ -1,0 +1,1 @@
+"""Long measurements, each behind one command."""

@@ -1,0 +1,53 @@
+"""Time our pipeline beside its peers on the same frames, and rewrite docs/performance.md.
+
+The parts are the data sets by name, and `growth`. Run it on an idle machine.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+
+# Idle worker threads spin, which would count against the peers.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+from benchmarks import sets
+from benchmarks.peers.comparison import PAGE, Comparison
+from benchmarks.peers.growth import measure_growth, office
+from benchmarks.peers.octree import OctreePipeline
+from benchmarks.tables import Table
+
+UPLOAD = Table(PAGE, "laser", ("Data", "Sweeps", "CPU, s", "Upload, kB"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
+    sets.add_arguments(parser)
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, metavar="N")
+    arguments = parser.parse_args()
+    start = time.monotonic()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    # The first run compiles the device's loops, which a user pays once.
+    sets.DataSet("rosbags", sets.ROOT / "rosbags").map(arguments.work / "plans" / "warm_up")
+
+    for name in ("walks/corridor", "real/hololens_lounge", "office_4_rooms_256x192"):
+        if not sets.wanted(arguments, name):
+            continue
+        data = sets.recorded(arguments, name) if "/" in name else office(arguments, 4, "256x192")
+        if data:
+            octree = OctreePipeline.build(arguments.work / "pcl")
+            server_rounds = arguments.rounds if name == "walks/corridor" else 1
+            Comparison(data, octree, arguments.work).run(arguments.rounds, server_rounds)
+    name = "real/freiburg079"
+    if sets.wanted(arguments, name) and (data := sets.recorded(arguments, name)):
+        result = data.map(arguments.work / "plans" / name / "timed")
+        frames, cpu, size = map(result.total, ("frames", "cpu_s", "bytes_up"))
+        UPLOAD.update([f"`{name}`", f"{frames:,.0f}", f"{cpu:.2f}", f"{size / 1000:.1f}"])
+    if sets.wanted(arguments, "growth"):
+        measure_growth(arguments)
+    print(f"{PAGE} is up to date, after {time.monotonic() - start:.0f} s")
+
+
+if __name__ == "__main__":
+    main()

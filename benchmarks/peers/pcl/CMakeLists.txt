@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.16)
+project(pcl_pipeline C CXX)
+set(CMAKE_BUILD_TYPE Release)
+set(CMAKE_CXX_STANDARD 17)
+find_package(PCL REQUIRED COMPONENTS common io octree filters search features segmentation)
+add_executable(pcl_pipeline main.cpp)
+target_link_libraries(pcl_pipeline ${PCL_LIBRARIES})
