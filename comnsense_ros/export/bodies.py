@@ -60,6 +60,15 @@ def widened(bodies: Floats, along: float, across: float) -> Floats:
     return grown
 
 
+def solid_walls(bodies: Bodies, margin: float = 0.0) -> list[Polygon]:
+    """The walls grown by a margin, but not into the doorways that interrupt them."""
+    walls = np.asarray(shapely.polygons(widened(bodies.walls, margin, margin)))
+    doorways = np.asarray(shapely.polygons(widened(bodies.doors, 0, margin + JOINT_REACH)))
+    for door, wall in bodies.jambs:
+        walls[wall] -= doorways[door]
+    return [part for part in shapely.get_parts(walls) if part.area]
+
+
 def leaf_in(doorway: Floats) -> Floats:
     """A closed door's leaf, in the middle of its doorway."""
     leaf: Floats = widened(doorway[None], 0, (LEAF - math.dist(doorway[0], doorway[3])) / 2)[0]

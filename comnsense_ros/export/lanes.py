@@ -15,7 +15,7 @@ from shapely import LineString, Polygon
 
 from comnsense_ros.core.geometry import Floats, Point, as_point
 from comnsense_ros.core.plan import Level
-from comnsense_ros.export.bodies import bodies_of, measured_part, widened
+from comnsense_ros.export.bodies import bodies_of, measured_part, solid_walls, widened
 from comnsense_ros.export.measures import extent_of
 
 CLEARANCE = 0.2
@@ -24,7 +24,8 @@ SPACING = 0.2
 """Of the boundary's samples, from which the middle line is found."""
 APPROACHES = (0.7, 0.5, 0.3)
 """A robot waits as far before a door as there is room."""
-MERGE = 0.4
+MERGE = 0.5
+SKEW = 0.11
 STRAIGHTENINGS = (0.5, 0.15, 0.03)
 SEAM = 0.04
 """Spaces that come within twice this, with no wall between them, are open to each other."""
@@ -43,26 +44,27 @@ def lanes_of(level: Level) -> Lanes:
     level = measured_part(level)
     bodies = bodies_of(level)
     floor = shapely.union_all([s.outline.buffer(SEAM, join_style="mitre") for s in level.spaces])
-    solid = shapely.union_all(shapely.polygons(np.concatenate([bodies.walls, bodies.doors])))
+    walls = shapely.STRtree(solid_walls(bodies))
+    solid = shapely.union_all([*walls.geometries, *map(Polygon, bodies.doors)])
     regions = [_Region(part) for part in shapely.get_parts(floor - solid) if part.area > 0.5]
     regions = [region for region in regions if region.graph]
     drivable = shapely.STRtree([region.drivable for region in regions])
 
-    def stop_at(trials: Floats) -> tuple[_Region, Point] | None:
+    def stop_at(trials: Floats, across: Floats) -> tuple[_Region, Point] | None:
         for trial in trials:
             for index in drivable.query(shapely.Point(trial), predicate="within"):
-                if stop := regions[index].join(as_point(trial)):
+                if stop := regions[index].join(as_point(trial), across):
                     return regions[index], stop
         return None
 
     lanes = []
     for door, doorway in zip(level.doors, bodies.doors, strict=True):
-        sides = [widened(doorway[None], 0, approach)[0] for approach in APPROACHES]
-        right, left = (
-            stop_at(np.array([side[corners].mean(axis=0) for side in sides]))
-            for corners in ([0, 1], [2, 3])
-        )
-        if right and left and LineString([right[1], left[1]]).crosses(LineString(door.ends)):
+        sides = np.concatenate([widened(doorway[None], 0, approach) for approach in APPROACHES])
+        right, left = (stop_at(sides[:, i : i + 2].mean(axis=1), door.direction) for i in (0, 2))
+        if not (right and left):
+            continue
+        lane = LineString([right[1], left[1]])
+        if not len(walls.query(lane, predicate="dwithin", distance=CLEARANCE / 2)):
             lanes.append((right[1], left[1]))
             for region, stop in (right, left):
                 region.stops.add(stop)
@@ -72,7 +74,7 @@ def lanes_of(level: Level) -> Lanes:
         middle = np.array(extent_of(space.outline).middle)
         aside = [(0, 0), (0.6, 0), (-0.6, 0), (0, 0.6), (0, -0.6)]
         trials = (middle + aside)[shapely.contains_xy(space.outline, *(middle + aside).T)]
-        if found := stop_at(trials):
+        if found := stop_at(trials, np.zeros(2)):
             found[0].stops.add(found[1])
             waypoints[found[1]] = space.id
     for region in regions:
@@ -100,19 +102,22 @@ class _Region:
         self.nodes = list(self.graph)
         self.nearest = KDTree(np.reshape(self.nodes, (-1, 2)))
 
-    def join(self, point: Point) -> Point | None:
-        """Link a point to the middle line. Returns the node that stands for it."""
+    def join(self, point: Point, across: Floats) -> Point | None:
+        """Link a point to the middle line, and return the node that stands for it.
+
+        That may be a node nearby, if it is hardly displaced in the direction `across`.
+        """
         count = min(12, len(self.nodes))
         near = [self.nodes[i] for i in np.atleast_1d(self.nearest.query(point, count)[1])]
         # Stops that are close together share a junction.
         shared = [n for n in near if self._is_junction(n) and math.dist(n, near[0]) < MERGE]
-        for node in (*shared, *near):
-            if self.drivable.covers(LineString([point, node])):
-                if math.dist(point, node) < MERGE:
-                    return node
-                self._link(point, node)
-                return point
-        return None
+        reachable = [n for n in (*shared, *near) if self.drivable.covers(LineString([point, n]))]
+        for node in reachable:
+            if math.dist(point, node) < MERGE and abs(np.subtract(node, point) @ across) < SKEW:
+                return node
+        if reachable:
+            self._link(point, reachable[0])
+        return point if reachable else None
 
     def lanes(self) -> Iterator[tuple[Point, Point]]:
         """The middle line as straight runs, without the branches that lead to no stop."""

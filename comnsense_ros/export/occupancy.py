@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Bools, Floats, Point, as_point
 from comnsense_ros.core.plan import Level
-from comnsense_ros.export.bodies import bodies_of, measured_part, rings_of, widened
+from comnsense_ros.export.bodies import bodies_of, measured_part, rings_of, solid_walls, widened
 from comnsense_ros.export.measures import corners_of
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 MARGIN = 1.0
 THRESHOLD = 0.25
-"""A doorway's floor reaches this far to each side, to meet the spaces that it joins."""
+"""A doorway's floor reaches this far to each side, to meet the measured spaces that it joins."""
 MOST_CELLS = 200e6
 MOST_LIVE_CELLS = 4e6
 
@@ -56,15 +56,17 @@ def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) 
         spaces = (space for space in level.spaces if space.status == status)
         return inside(ring for space in spaces for ring in rings_of(space.outline))
 
-    bodies = bodies_of(measured_part(level))
+    measured = measured_part(level)
+    bodies = bodies_of(measured)
+    known = {space.id for space in measured.spaces}
+    through = np.array([len(known & {*door.connects}) == 2 for door in measured.doors], dtype=bool)
     # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
     touch = resolution * math.sqrt(0.5)
     cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
-    cells[inside(widened(bodies.doors, 0, THRESHOLD))] = FREE
+    cells[inside([*bodies.doors, *widened(bodies.doors[through], 0, THRESHOLD)])] = FREE
     cells[floor("inferred")] = UNKNOWN
     cells[floor("measured")] = FREE
-    cells[inside(widened(bodies.walls, touch, touch))] = OCCUPIED
-    cells[inside(widened(bodies.doors, 0, touch + 1e-3)) & (cells == OCCUPIED)] = FREE
+    cells[inside(ring for wall in solid_walls(bodies, touch) for ring in rings_of(wall))] = OCCUPIED
     return Occupancy(cells, as_point(origin), resolution)
 
 

@@ -10,7 +10,7 @@ from support.small_office import small_office
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.plan import Level, Space
+from comnsense_ros.core.plan import Door, Level, Space, Wall
 from comnsense_ros.export.formats import export_plan
 from comnsense_ros.export.occupancy import FREE, OCCUPIED, UNKNOWN, occupancy_of
 
@@ -67,6 +67,13 @@ def test_doors_are_open_and_walls_are_tight(yaw, resolution):
     assert (
         len(regions(upstairs, lambda cells: cells != OCCUPIED, [(2, 2), (6, 6)], True) - {0}) == 2
     )
+
+
+def test_a_door_in_a_corner_opens_only_its_own_wall():
+    walls = Wall((0, 4), (0, -4), "wall_1"), Wall((0.9, 0), (4, 0), "wall_2", 0.2)
+    grid = occupancy_of(Level(0, 0, (), walls, (Door((-0.1, 0), (0.9, 0), "door_1", ()),)))
+    columns, rows = (np.subtract([(-0.06, 0), (0.5, 0), (0.5, 0.2)], grid.origin) // 0.05).T
+    assert grid.cells[rows.astype(int), columns.astype(int)].tolist() == [OCCUPIED, FREE, UNKNOWN]
 
 
 def test_free_cells_are_those_whose_centres_are_on_the_floor():

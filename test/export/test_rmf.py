@@ -1,5 +1,7 @@
 """What Open-RMF's parser and its navigation graphs need of a building map."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -11,7 +13,7 @@ from shapely import LineString, MultiLineString, Polygon, box
 from support.small_office import renamed, small_office
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.plan import Level, Plan, Space
+from comnsense_ros.core.plan import Level, Plan, Space, Wall
 from comnsense_ros.export.formats import render_plan
 from comnsense_ros.export.formats.options import Options
 
@@ -73,6 +75,13 @@ def test_lanes_join_the_rooms_through_their_doors(pose):
     assert [door.crosses(lanes).sum() for door in lines(ground, "doors")] == [1, 1, 0]
     pillar = shapely.transform(box(6, 4.5, 6.4, 4.9), pose.apply)
     assert shapely.union_all([pillar, *lines(ground, "walls")]).distance(lanes).min() > 0.19
+
+
+def test_no_lane_takes_a_door_that_a_wall_blocks():
+    ground = small_office().levels[0]
+    walls = (*ground.walls, Wall((0.5, 2.55), (2.5, 2.55), "wall_13", 0.05))
+    level = building(Plan("map", (replace(ground, walls=walls),)))["levels"]["L0"]
+    assert distances(level)["room_1", "hallway_1"] == np.inf
 
 
 def test_a_looping_hallway_can_be_driven_either_way():

@@ -16,6 +16,8 @@ from comnsense_ros.export.measures import Extent, corners_of, extent_of
 
 GAPS = (11.0, 20.0)
 """Millimetres from the building to the first and second row."""
+SAME = 0.05
+"""A chain that only repeats other dimensions this closely is left out."""
 ASKEW = math.radians(2)
 NEAR_THE_SIDE = 4.0
 """A room farther in than this is too far from the chain to be read off it."""
@@ -54,13 +56,19 @@ def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]
     boxes = np.reshape([box for extent in extents if (box := _box(extent, turn))], (-1, 2, 2))
 
     found = []
-    for axis, outward in ((0, 1), (0, -1), (1, -1), (1, 1)):
-        edge = float(sides[outward][1 - axis])
-        depths = np.abs(boxes[:, int(outward > 0), 1 - axis] - edge)
-        chain = _chain(boxes[:, :, axis], depths, shortest) if len(boxes) > 1 else []
-        found += [Dimension(axis, start, end, edge, outward, 0) for start, end in chain]
-        if (axis, outward) in ((0, 1), (1, -1)) and high[axis] - low[axis] >= shortest:
-            found.append(Dimension(axis, low[axis], high[axis], edge, outward, int(bool(chain))))
+    for axis, first in ((0, 1), (1, -1)):
+        overall = (float(low[axis]), float(high[axis]))
+        stated = [overall]
+        for outward in (first, -first):
+            edge = float(sides[outward][1 - axis])
+            depths = np.abs(boxes[:, int(outward > 0), 1 - axis] - edge)
+            chain = _chain(boxes[:, :, axis], depths, shortest)
+            if all(np.abs(np.subtract(stated, span)).max(axis=1).min() < SAME for span in chain):
+                chain = []
+            found += [Dimension(axis, *span, edge, outward, 0) for span in chain]
+            if outward == first and overall[1] - overall[0] >= shortest:
+                found.append(Dimension(axis, *overall, edge, outward, int(bool(chain))))
+            stated += chain
     return found
 
 

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Pose2
@@ -52,6 +53,10 @@ class _Survey:
         self.names.update(outcome.plan.contributors)
         corners = [corners_of(level) for level in outcome.plan.levels]
         corners += [scan.pose.apply(scan.report.trace.reshape(-1, 2)) for scan in outcome.scans]
+        corners += [
+            shapely.get_coordinates([query.area for query in level.queries])
+            for level in outcome.plan.levels
+        ]
         self.corners = np.concatenate([np.empty((0, 2)), *corners])
         # Browsers draw in single precision, so the page's origin is on the building.
         origin = Pose2(*self.corners[0]) if len(self.corners) else Pose2()

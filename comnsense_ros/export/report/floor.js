@@ -3,22 +3,27 @@
 const LAYERS = [
   "spaces inferred", "spaces measured", "scanning", "walls inferred", "faces measured",
   "walls measured", "hypotheses", "traces", "quality",
-  "labels inferred", "labels measured", "queries", "picked",
+  "labels inferred", "labels measured", "picked", "queries",
 ];
 const NUMBERED_QUERIES = 9;
 // Browsers round tiny font sizes, so labels are set large and scaled down.
 const TEXT_SCALE = 100;
 
+const maskBox = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
+
 class Floor {
-  constructor(root, level, colours) {
+  constructor(root, level, bounds, colours) {
     this.level = level;
     this.layers = Object.fromEntries(LAYERS.map((name) => [name, svg("g", { class: name })]));
     this.timed = [];
     this.pickable = [];
+    this.root = root;
+    this.layers.seen = svg("mask", { id: "seen", maskUnits: "userSpaceOnUse", ...maskBox(bounds) });
     root.replaceChildren(...Object.values(this.layers));
     for (const feature of level.features) this.addFeature(feature);
     for (const scan of level.scans) {
       this.add("traces", scan.step, svg("path", { d: scan.trace, style: `--colour: ${colours.get(scan.device)}` }));
+      this.add("seen", scan.step, svg("path", { d: scan.free }));
       this.add("hypotheses", scan.step, svg("path", { d: scan.hypothesis }));
     }
     for (const query of [...level.queries].reverse()) this.addQuery(query);
@@ -73,8 +78,9 @@ class Floor {
     }
   }
 
-  // Infinity shows the finished plan.
+  // Infinity shows the finished plan. Before that, it is masked to the floor seen so far.
   showUpTo(step) {
+    this.root.classList.toggle("growing", step < Infinity);
     for (const [first, node] of this.timed) node.classList.toggle("later", first > step);
     const scan = this.level.scans.find((scan) => scan.step === step);
     this.layers.scanning.replaceChildren(...(scan ? [svg("path", { d: scan.free })] : []));

@@ -45,7 +45,7 @@ function showStep() {
 function showLevel(position) {
   byId("level").selectedIndex = position;
   const level = data.levels[position];
-  floor = new Floor(byId("floor"), level, colours);
+  floor = new Floor(byId("floor"), level, data.bounds, colours);
   floor.layers.queries.style.setProperty("--pixel", viewport.pixel);
   showSummary(level);
   showQueries(level, visit);
