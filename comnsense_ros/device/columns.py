@@ -27,6 +27,12 @@ def level_of(height: float, planar: bool) -> int:
 
 
 @compiled
+def sample_weight(squared_range: float, planar: bool) -> float:
+    """A depth camera's noise grows with the square of the range, a laser's far more slowly."""
+    return 1 / (1 + squared_range / 36) if planar else 1 / (1 + squared_range**2 / 81)
+
+
+@compiled
 def gather_columns(
     points: NDArray[np.float32],
     normals: NDArray[np.float32],
@@ -62,8 +68,7 @@ def gather_columns(
                 slots[slot] = used
             at = slots[slot] - 1
             squared = (x - sensors[view, 0]) ** 2 + (y - sensors[view, 1]) ** 2
-            # A depth camera's noise grows with the square of the range, a laser's hardly at all.
-            weight = 1 / (1 + squared / 36) if planar else 1 / (1 + squared * squared / 81)
+            weight = sample_weight(squared, planar)
             columns[at, X] += weight * x
             columns[at, Y] += weight * y
             columns[at, NORMAL_X] += weight * u

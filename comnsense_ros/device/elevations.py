@@ -10,12 +10,24 @@ from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.device.columns import COUNT, NORMAL_X, NORMAL_Y, WEIGHT, X, Y, level_of
+from comnsense_ros.device.columns import (
+    COUNT,
+    NORMAL_X,
+    NORMAL_Y,
+    WEIGHT,
+    X,
+    Y,
+    level_of,
+    sample_weight,
+)
 from comnsense_ros.device.lines import FIRST, LAST
 from comnsense_ros.device.samples import Samples
 
 STRIP = 0.1  # m along a line
 RECESS = (0.04, 0.3)  # m behind a line; what ends deeper went through
+PROUD = 0.06  # m before a line, within which a return is still on it
+LEAF = (0.25, 1.85)  # m above the floor
+LINTEL = (2.2, 2.45)  # m
 MIN_CROSSING = 0.2  # cosine: a grazing ray's crossing point is too uncertain
 
 
@@ -30,6 +42,8 @@ class Elevations:
     recessed: Ints
     hits: Floats
     passes: Floats
+    relief: Floats
+    """(strips, 2, 2): below and above a door's top, the returns' weight and weighted depth."""
     moments: Floats
     """(strips, 6): weighted sums of 1, t, d, t*t, t*d, d*d, for t along and d off the line."""
     extent: Floats
@@ -42,10 +56,10 @@ def survey_lines(
     strips = ((lines[:, LAST] - lines[:, FIRST]) / STRIP).astype(np.int64) + 1
     starts = np.concatenate([[0], np.cumsum(strips)])
     hit, hits, moments, extent = _file_hits(lines, starts, columns, masks, owners)
-    through, recessed, passes = _file_crossings(
+    through, recessed, passes, relief = _file_crossings(
         lines, starts, samples.points, samples.starts, samples.sensors, floor, samples.planar
     )
-    return Elevations(starts, hit, through, recessed, hits, passes, moments, extent)
+    return Elevations(starts, hit, through, recessed, hits, passes, relief, moments, extent)
 
 
 @compiled
@@ -80,9 +94,9 @@ def _file_crossings(
     sensors: NDArray[np.float32],
     floor: float,
     planar: bool,
-) -> tuple[Ints, Ints, Floats]:
+) -> tuple[Ints, Ints, Floats, Floats]:
     through, recessed = np.zeros(starts[-1], np.int64), np.zeros(starts[-1], np.int64)
-    passes = np.zeros(starts[-1])
+    passes, relief = np.zeros(starts[-1]), np.zeros((starts[-1], 2, 2))
     stride = 1 if planar else 2
     for view, sensor in enumerate(sensors):
         rays = _rays(points[view_starts[view] : view_starts[view + 1] : stride], sensor)
@@ -107,7 +121,17 @@ def _file_crossings(
                     rays[k, 0] * v - rays[k, 1] * u,
                 )
                 behind = inward - before
-                if behind < RECESS[0] or not first * inward <= sideways * before <= last * inward:
+                if behind < -PROUD or not first * inward <= sideways * before <= last * inward:
+                    continue
+                if behind < RECESS[1] and first <= sideways < last:
+                    height = sensor[2] + rays[k, 2] - floor
+                    if planar or LEAF[0] < height < LEAF[1] or LINTEL[0] < height < LINTEL[1]:
+                        at = starts[index] + int((sideways - first) / STRIP)
+                        weight = sample_weight(inward * inward + sideways * sideways, planar)
+                        band = int(height > LEAF[1] and not planar)
+                        relief[at, band, 0] += weight
+                        relief[at, band, 1] += weight * behind
+                if behind < RECESS[0]:
                     continue
                 share = before / inward
                 level = level_of(sensor[2] + share * rays[k, 2] - floor, planar)
@@ -120,7 +144,7 @@ def _file_crossings(
                     passes[at] += stride
                 else:
                     recessed[at] |= 1 << level
-    return through, recessed, passes
+    return through, recessed, passes, relief
 
 
 @compiled

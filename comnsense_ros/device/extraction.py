@@ -14,11 +14,12 @@ from comnsense_ros.core.report import Face, Opening
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.columns import gather_columns
 from comnsense_ros.device.elevations import survey_lines
-from comnsense_ros.device.faces import find_faces
+from comnsense_ros.device.faces import faces_by_line, worth_sending
 from comnsense_ros.device.floor_height import floor_height
 from comnsense_ros.device.free_floor import free_floor
 from comnsense_ros.device.guided_search import search_boxes
 from comnsense_ros.device.lines import grow_lines
+from comnsense_ros.device.openings import find_openings
 from comnsense_ros.device.samples import Samples
 from comnsense_ros.device.scans import Scan
 from comnsense_ros.device.strips import read_strips
@@ -91,4 +92,6 @@ class Extractor:
         lines, owners = grow_lines(columns)
         elevations = survey_lines(samples, floor, lines, columns, masks, owners)
         strips = read_strips(elevations, samples.planar)
-        return find_faces(lines, elevations, strips, path, samples.planar)
+        by_line = faces_by_line(lines, elevations, strips, samples.planar)
+        openings = find_openings(lines, by_line, elevations, strips, path)
+        return worth_sending(by_line, samples.planar), openings

@@ -1,4 +1,4 @@
-"""Faces are the solid runs of a line, and openings the door-sized gaps between them."""
+"""Faces are the solid runs of a line."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ import math
 from itertools import pairwise
 
 import numpy as np
-import shapely
 
-from comnsense_ros.core.geometry import Floats, Ints, Point, left_of
-from comnsense_ros.core.report import WALL_HEIGHT, Face, Opening, OpeningKind
-from comnsense_ros.device.columns import NORMAL_X, NORMAL_Y, X, Y
-from comnsense_ros.device.elevations import RECESS, STRIP, Elevations
+from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.report import WALL_HEIGHT, Face
+from comnsense_ros.device.elevations import Elevations
+from comnsense_ros.device.lines import point_on
 from comnsense_ros.device.strips import Strips
 
 MAX_BLIND_STRIPS = 5  # unseen, inside one face
@@ -19,66 +18,28 @@ MIN_LENGTH = 0.2  # m
 MIN_HEIGHT_SEEN = 0.3  # m
 MIN_SAMPLES = 12
 FURNITURE_HEIGHT = 1.15  # m: desks and chairs stay below
-DOOR_WIDTHS = (0.55, 2.0)  # m
-CLOSED_DOOR_WIDTHS = (0.65, 1.25)  # m, where no lintel was seen
-LEAF_OVERHANG = 0.3  # m
 MIN_FAR_LENGTH = 0.6  # m of a laser face seen only from afar, where clutter smears
 FAR_WEIGHT = 0.6  # of a sample about 5 m away
 ECHO = 0.13  # m
 END_MARGIN = 0.025  # m from a column's middle to its edge
 
 Run = tuple[int, int]
+"""Strips, from the first to one past the last."""
 
 
-def find_faces(
-    lines: Floats, elevations: Elevations, strips: Strips, path: Floats, planar: bool
-) -> tuple[list[Face], list[Opening]]:
-    faces, openings = [], []
-    walked = shapely.linestrings(path) if len(path) > 1 else shapely.LineString()
-    for index, runs in enumerate(_solid_runs(elevations, strips)):
-        line, own = lines[index].tolist(), (elevations.starts[index], elevations.starts[index + 1])
-        found = [(run, _face(line, run, elevations, strips, planar)) for run in runs]
-        standing = [(run, face) for run, face in found if face is not None]
-        faces += [face for _, face in standing if planar or _may_be_wall(face)]
-        gaps = [
-            (left.end, right.start, slice(before[1], after[0]))
-            for (before, left), (after, right) in pairwise(standing)
-            if not any(jamb.overlooked and jamb.high < WALL_HEIGHT for jamb in (left, right))
-        ]
-        gaps += _under_end_lintels(line, own, [run for run, _ in standing], elevations, strips)
-        openings += filter(None, (_opening(*gap, strips, walked) for gap in gaps))
-    openings = [o for o in openings if o.kind != OpeningKind.CLOSED or _has_leaf(o, faces)]
-    return _without_echoes(faces), openings
+def faces_by_line(
+    lines: Floats, elevations: Elevations, strips: Strips, planar: bool
+) -> list[dict[Run, Face]]:
+    """Each line's faces in order, furniture included."""
+    return [
+        {run: face for run in runs if (face := _face(line, run, elevations, strips, planar))}
+        for line, runs in zip(lines.tolist(), _solid_runs(elevations, strips), strict=True)
+    ]
 
 
-def _has_leaf(opening: Opening, faces: list[Face]) -> bool:
-    """A closed door fills its recess and ends there; a wall behind two cupboards goes on."""
-    ends = np.array([(face.start, face.end) for face in faces]).reshape(-1, 2, 2) - opening.start
-    along, behind = ends @ opening.direction, -(ends @ opening.normal)
-    overlap = np.diff(along.clip(0, opening.length))[:, 0]
-    parallel = (behind > 0).all(axis=1) & (behind < RECESS[1] + 0.2).all(axis=1) & (overlap > 0.3)
-    overhang = np.maximum(-along[:, 0], along[:, 1] - opening.length)
-    tall = np.array([face.high > WALL_HEIGHT + 0.1 for face in faces], bool)
-    if np.any(parallel & ((overhang > LEAF_OVERHANG) | tall & (not opening.lintel))):
-        return False
-    return opening.lintel or bool(np.any(parallel & (overlap > 0.7 * opening.length)))
-
-
-def _without_echoes(faces: list[Face]) -> list[Face]:
-    """Noise and pose error leave weak copies beside a face, which would only cost bytes."""
-    if not faces:
-        return faces
-    ends = np.array([(face.start, face.end) for face in faces])
-    lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
-    directions = (ends[:, 1] - ends[:, 0]) / lengths[:, None]
-    relative = ends[None] - ends[:, None, :1]
-    along = np.einsum("ijkd,id->ijk", relative, directions)
-    off = np.einsum("ijkd,id->ijk", relative, left_of(directions))
-    beside = (along > -ECHO) & (along < lengths[:, None, None] + ECHO) & (np.abs(off) < ECHO)
-    support = np.array([face.support for face in faces])
-    echoes = beside.all(axis=2) & (directions @ directions.T > 0.5)
-    echoes &= (support / lengths)[:, None] > 2 * support / lengths
-    return [face for face, echo in zip(faces, echoes.any(axis=0), strict=True) if not echo]
+def worth_sending(by_line: list[dict[Run, Face]], planar: bool) -> list[Face]:
+    faces = [face for own in by_line for face in own.values() if planar or _may_be_wall(face)]
+    return _without_echoes(faces)
 
 
 def _solid_runs(elevations: Elevations, strips: Strips) -> list[list[Run]]:
@@ -127,8 +88,8 @@ def _face(
     # A strip that was seen as high as the face reaches, and no higher, tells nothing.
     topped = strips.overlooked[own] & (strips.high[own] > high - 0.35)
     return Face(
-        _on_line(line, first, d + slope * (first - t)),
-        _on_line(line, last, d + slope * (last - t)),
+        point_on(line, first, d + slope * (first - t)),
+        point_on(line, last, d + slope * (last - t)),
         low,
         high,
         support,
@@ -144,41 +105,18 @@ def _may_be_wall(face: Face) -> bool:
     return face.high > FURNITURE_HEIGHT or face.length >= 0.6
 
 
-def _under_end_lintels(
-    line: list[float], own: Run, runs: list[Run], elevations: Elevations, strips: Strips
-) -> list[tuple[Point, Point, slice]]:
-    """A door in a corner has no face on one side, or on either, but its lintel shows."""
-    gaps = []
-    for first, end in [(own[0], runs[0][0]), (runs[-1][1], own[1])] if runs else [own]:
-        under = first + np.flatnonzero(strips.lintel[first:end])
-        if len(under) >= DOOR_WIDTHS[0] / STRIP and len(under) > 0.7 * (under[-1] - under[0]):
-            start = _on_line(line, elevations.extent[under[0], 0] - END_MARGIN)
-            stop = _on_line(line, elevations.extent[under[-1], 1] + END_MARGIN)
-            gaps.append((start, stop, slice(under[0], under[-1] + 1)))
-    return gaps
-
-
-def _on_line(line: list[float], along: float, off: float = 0.0) -> Point:
-    u, v = line[NORMAL_X], line[NORMAL_Y]
-    return float(line[X] + along * v + off * u), float(line[Y] - along * u + off * v)
-
-
-def _opening(
-    start: Point, end: Point, gap: slice, strips: Strips, walked: shapely.Geometry
-) -> Opening | None:
-    width = math.dist(start, end)
-    if not DOOR_WIDTHS[0] <= width <= DOOR_WIDTHS[1]:
-        return None
-    half = width / STRIP / 2
-    lintel = bool(np.count_nonzero(strips.lintel[gap]) >= half * 0.6)
-    if walked.intersects(shapely.linestrings([start, end])):
-        kind = OpeningKind.WALKED
-    elif np.count_nonzero(strips.open[gap]) >= half:
-        kind = OpeningKind.SEEN_THROUGH
-    elif np.count_nonzero(strips.recessed[gap] | strips.open[gap]) >= half and (
-        lintel or CLOSED_DOOR_WIDTHS[0] <= width <= CLOSED_DOOR_WIDTHS[1]
-    ):
-        kind = OpeningKind.CLOSED
-    else:
-        return None
-    return Opening(start, end, kind, lintel)
+def _without_echoes(faces: list[Face]) -> list[Face]:
+    """Noise and pose error leave weak copies beside a face, which would only cost bytes."""
+    if not faces:
+        return faces
+    ends = np.array([(face.start, face.end) for face in faces])
+    lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
+    directions = (ends[:, 1] - ends[:, 0]) / lengths[:, None]
+    relative = ends[None] - ends[:, None, :1]
+    along = np.einsum("ijkd,id->ijk", relative, directions)
+    off = np.einsum("ijkd,id->ijk", relative, left_of(directions))
+    beside = (along > -ECHO) & (along < lengths[:, None, None] + ECHO) & (np.abs(off) < ECHO)
+    support = np.array([face.support for face in faces])
+    echoes = beside.all(axis=2) & (directions @ directions.T > 0.5)
+    echoes &= (support / lengths)[:, None] > 2 * support / lengths
+    return [face for face, echo in zip(faces, echoes.any(axis=0), strict=True) if not echo]

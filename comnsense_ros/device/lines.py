@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from comnsense_ros.core.compiled import compiled
-from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.geometry import Floats, Ints, Point
 from comnsense_ros.device.columns import COUNT, NORMAL_X, NORMAL_Y, RANGE, WEIGHT, X, Y
 
 BUCKET = 0.25  # m
@@ -139,3 +139,9 @@ def grow_lines(columns: Floats) -> tuple[Floats, Ints]:
             tried[members[:fringe]] = True
             count += 1
     return lines[:count], owners
+
+
+def point_on(line: list[float], along: float, off: float = 0.0) -> Point:
+    """The point this far along a line's row, and this far before it."""
+    u, v = line[NORMAL_X], line[NORMAL_Y]
+    return float(line[X] + along * v + off * u), float(line[Y] - along * u + off * v)

@@ -19,7 +19,7 @@ REACH = 2.0  # m that an outline may lie beyond the floor that was seen
 # Costs, in square metres of free floor left out.
 BARE_EDGE = 0.45  # a metre of outline on a line where no face was seen
 ROUGH_EDGE = 1.0  # a metre of outline on no line at all
-FACE_REWARD = 0.6  # a metre of sure wall: once for the floor before it, once for none behind
+FACE_REWARD = 0.75  # a metre of sure wall: once for the floor before it, once for none behind
 FOREIGN_FLOOR = 3.0  # a square metre of another region taken in
 UNSEEN_FLOOR = 0.02  # a square metre that nobody saw, taken in
 _PRECISION = 1e-4  # m

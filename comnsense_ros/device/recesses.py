@@ -1,0 +1,64 @@
+"""Closed doors: a flat stretch of door width that lies a little behind the wall on both sides."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+
+WIDTHS = (7, 19)  # strips
+SINGLE_WIDTH = 12  # strips; a wider door needs its lintel seen
+FLANK = 3  # strips of wall on each side
+MIN_DEPTH = 0.022  # m, less than any real recess, as edges blur
+MIN_WEIGHT = 1.0  # of a strip's samples
+
+
+@compiled
+def find_recesses(starts: Ints, relief: Floats) -> list[tuple[int, int, int, bool]]:
+    """Each door's line, its first and last strip (exclusive), and whether it has a lintel.
+
+    `relief` is (strips, 2, 2): below and above door height, the weight and the weighted depth.
+    """
+    known = relief[:, 0, 0] >= MIN_WEIGHT
+    depth = relief[:, 0, 1] / np.maximum(relief[:, 0, 0], 1e-9)
+    doors = []
+    for line in range(len(starts) - 1):
+        first = starts[line] + FLANK - 1
+        while first + WIDTHS[0] + FLANK - 1 <= starts[line + 1]:
+            best, best_first, best_end, lintel = 0.0, 0, 0, False
+            for start in range(first, first + 3):
+                for end in range(start + WIDTHS[0], start + WIDTHS[1] + 1):
+                    if end + FLANK - 1 > starts[line + 1]:
+                        break
+                    contrast, wall = _contrast(depth, known, start, end, starts[line : line + 2])
+                    if contrast > best:
+                        weight, total = relief[start:end, 1, 0].sum(), relief[start:end, 1, 1].sum()
+                        seen = weight > (end - start) * MIN_WEIGHT / 2
+                        flush = total / max(weight, 1e-9) - wall < contrast / 2
+                        if flush if seen else end - start <= SINGLE_WIDTH:
+                            best, best_first, best_end, lintel = contrast, start, end, seen
+            if best > 0 and best_first < first + 2:
+                doors.append((line, best_first, best_end, lintel))
+                first = best_end
+            first += 1
+    return doors
+
+
+@compiled
+def _contrast(depth: Floats, known: Bools, first: int, end: int, line: Ints) -> tuple[float, float]:
+    """How clearly a stretch is recessed (0 if not), and the depth of the wall beside it."""
+    if not (known[first] and known[first - 2] and known[end - 1] and known[end + 1]):
+        return 0.0, 0.0
+    if min(depth[first + 1] - depth[first - 2], depth[end - 2] - depth[end + 1]) < MIN_DEPTH:
+        return 0.0, 0.0
+    left, right = slice(max(first - FLANK, line[0]), first), slice(end, min(end + FLANK, line[1]))
+    before, after = depth[left][known[left]].mean(), depth[right][known[right]].mean()
+    leaf = depth[first:end][known[first:end]]
+    contrast = leaf.mean() - max(before, after)
+    level = abs(before - after) < contrast and leaf[1:-1].std() < contrast / 3
+    if contrast < MIN_DEPTH or not level or len(leaf) < 0.8 * (end - first):
+        return 0.0, 0.0
+    # The edges count too, so that the best stretch is the whole leaf and no more.
+    edges = depth[first] - depth[first - 1] + depth[end - 1] - depth[end]
+    return contrast + 0.1 * max(edges, 0.0), (before + after) / 2
