@@ -17,6 +17,7 @@ from comnsense_ros.grammar.room_states import BLANK, BLANK_LENGTH, RoomStates
 SAME_ROOM = 0.3  # share of its width by which each wall of a room may be off
 LEAST_PROBABLE = 0.2  # Rooms below this are not worth a guess.
 SHARED_WALL = 0.35  # m between two guesses that are closed up
+_NEGLIGIBLE = 3e-4
 _TINY = 1e-30
 
 
@@ -96,7 +97,7 @@ def _nearly(probabilities: Floats) -> Floats:
     """For each likely room, how probably there is one with both walls near its own."""
     cells, widest = probabilities.shape
     summed = np.pad(np.cumsum(probabilities, axis=1), ((0, 0), (1, 0)))
-    first, w = np.nonzero(probabilities > 1e-4)
+    first, w = np.nonzero(probabilities > _NEGLIGIBLE)
     slack = np.rint(SAME_ROOM * (w + 1)).astype(int)[:, None]
     shift = np.arange(-slack.max(initial=0), slack.max(initial=0) + 1)
     other = first[:, None] + shift

@@ -39,11 +39,12 @@ def _place(inferred: InferredRule, known: Floats) -> Floats:
     before, after = known[known <= low], known[known >= high]
     start_known = len(before) > 0 and before[-1] > start - SNAP
     end_known = len(after) > 0 and after[0] < end + SNAP
-    if start_known:
-        start = before[-1]
-        end = after[0] if end_known else max(start + 2 * half, high)
-    elif end_known:
-        start, end = min(after[0] - 2 * half, low), after[0]
+    if start_known and end_known:
+        start, end = before[-1], after[0]
+    elif start_known and before[-1] + 2 * half >= high:
+        start, end = before[-1], before[-1] + 2 * half
+    elif end_known and after[0] - 2 * half <= low:
+        start, end = after[0] - 2 * half, after[0]
     shares = np.cumsum([0, *inferred.rule.widths]) / inferred.rule.width
     return np.asarray(start + shares * (end - start))
 

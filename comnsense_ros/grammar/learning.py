@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,13 +17,13 @@ Run = Sequence[float]
 """The widths of rooms that stand wall to wall, in order."""
 Symbols = tuple[str, ...]
 
-WIDTHS = (1.2, 20.0)  # m; narrower spaces are cupboards and shafts, wider ones halls
+WIDTHS = (1.4, 20.0)  # m; narrower spaces are cupboards and shafts, wider ones halls
 MAX_LEARNED_ROOMS = 32
 MAX_LEARNED_UNITS = 8
 START_WEIGHT = 4.0  # rooms that the starting grammar counts for
 ROW_WEIGHT = 2.0  # neighbours that a rule's starting transitions count for
 UNIT_REPEATS = 3
-UNIT_LIFT = 1.5  # times as often as chance would have it
+UNIT_SIGMAS = 2.5  # by which a unit must be commoner than chance would have it
 RAREST_TRANSITION = 0.02  # rarer ones are left to the priors
 
 
@@ -97,8 +98,9 @@ def _best_unit(runs: Sequence[Symbols], rooms: dict[str, float]) -> Symbols | No
     best, most = None, 0
     for unit, overlapping in sorted(windows.items()):
         places = sum(max(len(run) - len(unit) + 1, 0) for run in runs)
-        by_chance = places * np.prod([singles[name] / total for name in unit])
-        if overlapping >= max(UNIT_REPEATS, UNIT_LIFT * by_chance * len({unit, unit[::-1]})):
+        chance = math.prod(singles[name] / total for name in unit) * len({unit, unit[::-1]})
+        by_luck = places * chance + UNIT_SIGMAS * math.sqrt(places * chance * (1 - chance))
+        if overlapping >= max(UNIT_REPEATS, by_luck):
             repeats = (total - sum(map(len, _merge(runs, unit, "")))) // (len(unit) - 1)
             if repeats >= UNIT_REPEATS and repeats * len(unit) > most:
                 best, most = unit, repeats * len(unit)

@@ -12,6 +12,7 @@ from comnsense_ros.core.settings.motion import MotionSettings
 from comnsense_ros.core.trace import MotionSegment, Trace
 
 STEP = 0.2  # m between the points that the algorithm sees, however the trace was simplified
+SHORTEST_TICK = 0.01  # s
 MAX_POINTS = 2000  # of a resampled trace; a scan has about a hundred
 
 
@@ -62,10 +63,12 @@ def split_at_turns(points: Floats, settings: MotionSettings) -> Iterator[slice]:
 def classify(
     points: Floats, times: Floats, largest_room: float, settings: MotionSettings
 ) -> MotionSegment:
-    """A segment lies in a room if it is short and slow."""
-    walked = float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
-    duration = float(times[-1] - times[0])
-    speed = walked / duration if duration > 0 else 0.0
+    """A segment lies in a room if it is short and slow.
+
+    Its speed is the median, since a segment often runs on through a doorway.
+    """
+    steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    speed = float(np.median(steps / np.diff(times).clip(min=SHORTEST_TICK)))
     short = math.dist(points[0], points[-1]) <= largest_room
-    in_room = short and duration > 0 and speed < settings.speed_threshold
+    in_room = short and speed < settings.speed_threshold
     return MotionSegment(as_point(points[0]), as_point(points[-1]), speed, in_room)

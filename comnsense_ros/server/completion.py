@@ -109,6 +109,13 @@ def complete_plan(
     return replace(plan, levels=levels, grammar=grammar)
 
 
+def learn_building(plans: Sequence[Plan]) -> Building | None:
+    """The grammar and the lines of the plans' rows of measured rooms, if they have any."""
+    rows = [row for plan in plans for level in plan.levels for row in rows_of(level) if row.rooms]
+    grammar = learn_grammar([run for row in rows for run in row.runs()])
+    return Building(grammar, tuple(row.line for row in rows)) if grammar else None
+
+
 def guiding_building(plan: Plan, building: Building) -> Building:
     """What inference and hypothesis should work with, given a completed plan."""
     planned = {level.index for level in plan.levels}

@@ -19,10 +19,13 @@ from comnsense_ros.server.row_evidence import DoorHabits, constraints_of, door_o
 from comnsense_ros.server.rows import Doorway, Row, box
 from comnsense_ros.server.white_spaces import WhiteSpace, white_spaces
 
-DOORS_SEEN = 0.8  # share of the rooms' doors that get seen from the hallway
-OPEN_DOORS_SEEN = 0.55  # the same, where no closed door has shown up
+DOORS_SEEN = 0.75  # share of unentered rooms whose door shows, until the level says otherwise
+DOORS_SEEN_WEIGHT = 1.5  # white spaces that this counts for
+MOST_DOORS_SEEN = 0.9
+DOORS_HIDDEN = 0.4  # Below this share, a missing door says little.
 COMPANY = 10.0  # m to the next door or room; a door with none may lead outdoors
 LONGEST_DOORLESS = 7.5  # m between two signs that may be filled with rooms
+LONGEST_WITH_HIDDEN_DOORS = 15.0  # m
 DOORLESS_TRUST = (0.4, 0.45, 0.6, 0.8)  # by the number of equally wide rooms in the row
 NARROW_DOOR = 0.85  # share of the width of the row's other doors
 NARROW_DOOR_TRUST = 0.5
@@ -42,13 +45,24 @@ class Proposal:
     doorways: tuple[Doorway, ...]
 
 
+def _share_of_doors_seen(gaps: Sequence[WhiteSpace]) -> float:
+    """Judged by the gaps between rooms, since flush doors hide from some sensors and not others."""
+    shares = []
+    for gap in gaps:
+        if gap.between_rooms:
+            rooms = round(gap.width / float(np.median(np.diff(gap.row.room_extents[:, :2]))))
+            shares += [min(len(gap.doorways) / rooms, 1.0)] if rooms else []
+    share = (sum(shares) + DOORS_SEEN * DOORS_SEEN_WEIGHT) / (len(shares) + DOORS_SEEN_WEIGHT)
+    return min(share, MOST_DOORS_SEEN)
+
+
 def _has_company(doorway: Doorway, row: Row) -> bool:
-    return any(
-        other is not doorway and abs(other.at - doorway.at) <= COMPANY for other in row.doorways
-    ) or any(room.low - COMPANY <= doorway.at <= room.high + COMPANY for room in row.rooms)
+    low, high = row.room_extents.T[:2]
+    rooms = (low - COMPANY <= doorway.at) & (doorway.at <= high + COMPANY)
+    return bool(rooms.any() or np.sum(np.abs(row.door_places - doorway.at) <= COMPANY) > 1)
 
 
-def _signs(gap: WhiteSpace, spans: Sequence[tuple[float, float]]) -> list[bool]:
+def _signs(gap: WhiteSpace, spans: Sequence[tuple[float, float]], longest: float) -> list[bool]:
     """Which rooms have a door, or lie in a short run between rooms with doors or measured ones."""
     doors = [doorway.at for doorway in gap.doorways if _has_company(doorway, gap.row)]
     sure = [(low, high) for low, high in spans if any(low < at < high for at in doors)]
@@ -58,7 +72,7 @@ def _signs(gap: WhiteSpace, spans: Sequence[tuple[float, float]]) -> list[bool]:
         middle = (low + high) / 2
         before = max((end for start, end in sure if start < middle), default=-np.inf)
         after = min((start for start, end in sure if end > middle), default=np.inf)
-        signs.append(after - before <= LONGEST_DOORLESS)
+        signs.append(after - before <= longest)
     return signs
 
 
@@ -76,10 +90,12 @@ def _trust(gap: WhiteSpace, width: float, doorways: Sequence[Doorway]) -> float:
     return trust
 
 
-def _proposals(gap: WhiteSpace, guesses: Sequence[Guess], usual_depth: float) -> Iterator[Proposal]:
+def _proposals(
+    gap: WhiteSpace, guesses: Sequence[Guess], usual_depth: float, longest: float
+) -> Iterator[Proposal]:
     start, half = extent(gap)[0], gap.row.partition / 2
     spans = [(start + guess.low + half, start + guess.high - half) for guess in guesses]
-    for guess, (low, high), signed in zip(guesses, spans, _signs(gap, spans), strict=True):
+    for guess, (low, high), signed in zip(guesses, spans, _signs(gap, spans, longest), strict=True):
         if signed:
             depth = guess_depth(gap.row, low, high, usual_depth)
             doorways = tuple(doorway for doorway in gap.doorways if low < doorway.at < high)
@@ -137,18 +153,20 @@ def propose_rooms(
 ) -> list[Proposal]:
     """The most probable rooms of every white space with a sign of one, overlapping nothing."""
     shapely.prepare(free)
-    seen = DOORS_SEEN if any(door.closed for door in level.doors) else OPEN_DOORS_SEEN
+    gaps = [white_spaces(row) for row in rows]
+    seen = _share_of_doors_seen([gap for own in gaps for gap in own])
+    longest = LONGEST_WITH_HIDDEN_DOORS if seen < DOORS_HIDDEN else LONGEST_DOORLESS
     offsets = [door_offsets(row) for row in rows]
     everywhere = np.sum(offsets, axis=0)
     backs = [room.back for row in rows for room in row.rooms]
     usual_depth = median(backs) if backs else None
     proposals: list[Proposal] = []
-    for row, own in zip(rows, offsets, strict=True):
+    for row, own, own_gaps in zip(rows, offsets, gaps, strict=True):
         habits = DoorHabits.of(own, everywhere, seen)
         depth = usual_depth if usual_depth and row.rooms else row.line.depth
-        for gap in white_spaces(row):
-            flanked = gap.between_rooms and gap.width <= LONGEST_DOORLESS
+        for gap in own_gaps:
+            flanked = gap.between_rooms and gap.width <= longest
             if gap.width >= NARROWEST_ROOM and (gap.doorways or flanked):
                 guesses = most_probable_rooms(states, constraints_of(gap, states, habits, free))
-                proposals += _proposals(gap, guesses, depth)
+                proposals += _proposals(gap, guesses, depth, longest)
     return _without_overlaps(proposals, level)

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comnsense_ros.server.rows import USUAL_PARTITION, Row
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.server.rows import THICKEST_PARTITION, USUAL_PARTITION, Row
 
 SHALLOWEST_ROOM = 1.5  # m
 SAME_DEPTH = 0.75  # ratio of two depths that make much the same room
 FADING = 12.0  # m along a row over which a measured room's vote falls to a third
 USUAL_VOTE = 0.4  # of the level's usual depth, where a like neighbour has 1
 OTHER_VOTE = 0.25  # of a depth that nothing suggests
-SEEN_TRUST = 0.9  # in a back wall that was glimpsed
+GLIMPSED_TRUST = 0.9  # in a back wall that was seen through the door
+CORE_TRUST = 0.45  # in a room squeezed in before another space, where lavatories and shafts lie
 SLENDER = 0.35  # Rooms are seldom narrower than this share of their depth.
 
 
@@ -25,14 +27,14 @@ class Depth:
     trust: float
 
 
-def _glimpsed_back(row: Row, low: float, high: float, reach: tuple[float, float]) -> float | None:
+def _wall_behind(row: Row, low: float, high: float, reach: tuple[float, float]) -> Floats | None:
     """The nearest measured wall that spans most of the room."""
     along, behind = row.walls[..., 0], row.walls[..., 1]
     lengthwise = np.ptp(behind, axis=1) < 0.2 * np.ptp(along, axis=1)
     spanning = np.ptp(along.clip(low, high), axis=1) > (high - low) / 2
-    seen = behind[lengthwise & spanning].mean(axis=1)
-    seen = seen[(seen > reach[0]) & (seen < reach[1])]
-    return float(seen.min()) - USUAL_PARTITION / 2 if len(seen) else None
+    depths = behind.mean(axis=1)
+    found = np.flatnonzero(lengthwise & spanning & (depths > reach[0]) & (depths < reach[1]))
+    return np.asarray(row.walls[found[depths[found].argmin()]]) if len(found) else None
 
 
 def guess_depth(row: Row, low: float, high: float, usual: float) -> Depth:
@@ -52,8 +54,13 @@ def guess_depth(row: Row, low: float, high: float, usual: float) -> Depth:
     front = max(float(np.append(fronts, 0.0)[loudest[winner]]), USUAL_PARTITION)
     trust = float(support[winner] / (votes.sum() + OTHER_VOTE / (1 + support[winner] ** 2)))
 
-    seen = _glimpsed_back(row, low, high, (front + SHALLOWEST_ROOM, back / SAME_DEPTH))
-    if seen is not None:
-        like_the_others = seen >= back * SAME_DEPTH
-        return Depth(front, seen, max(trust, SEEN_TRUST) if like_the_others else SAME_DEPTH)
-    return Depth(front, back, trust * min(width / (SLENDER * back), 1.0) ** 2)
+    wall = _wall_behind(row, low, high, (front + SHALLOWEST_ROOM, back / SAME_DEPTH))
+    if wall is None:
+        return Depth(front, back, trust * min(width / (SLENDER * back), 1.0) ** 2)
+    at = float(wall[:, 1].mean())
+    if wall[0, 0] > wall[1, 0]:  # It was seen from the left, so from inside the room.
+        return Depth(front, at - USUAL_PARTITION / 2, max(trust, GLIMPSED_TRUST))
+    usual_there = at >= back * SAME_DEPTH
+    if at > back + THICKEST_PARTITION:
+        return Depth(front, back, trust)
+    return Depth(front, at - USUAL_PARTITION, trust if usual_there else min(trust, CORE_TRUST))

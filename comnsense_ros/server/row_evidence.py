@@ -29,7 +29,8 @@ AT_LINE_END = 5.0  # times as probable as elsewhere is a partition where the hal
 PER_METRE_OF_WALL = 2.0  # log odds for a partition where a wall was glimpsed
 PER_METRE_OF_FLOOR = -2.0  # and where free floor was
 LONGEST_EVIDENCE = 3.5  # m
-WALL_SIGMA = 0.08  # m
+PER_METRE_FLOORED = 1.0  # log odds for a room, against a blank, along free floor
+WALL_SIGMA = 0.16  # m
 FLOOR_SAMPLES = np.arange(1.0, 4.0, 0.5)  # m behind the line
 
 _OFFSETS = np.arange(0.0, FARTHEST_DOOR, 0.05)
@@ -38,7 +39,7 @@ _OFFSETS = np.arange(0.0, FARTHEST_DOOR, 0.05)
 def door_offsets(row: Row) -> Floats:
     """(2, offsets): how many doors lie how far from their room's low and high partition."""
     counts = np.zeros((2, len(_OFFSETS)))
-    doors = np.array([doorway.at for doorway in row.doorways])
+    doors = row.door_places
     half = row.partition / 2
     for room in row.rooms:
         for at in doors[(doors > room.low) & (doors < room.high)]:
@@ -87,7 +88,7 @@ def _glimpsed_partitions(gap: WhiteSpace, borders: Floats) -> Floats:
     across = np.abs(walls[:, 1] - walls[:, 0])
     crossing = (across[:, 0] < 0.2 * across[:, 1]) & (at > gap.low + 0.3) & (at < gap.high - 0.3)
     lengths = np.ptp(walls[crossing, :, 1].clip(0.3, gap.row.line.depth), axis=1)
-    nearness = np.exp(-0.5 * ((borders[:, None] - at[crossing]) / (2 * WALL_SIGMA)) ** 2)
+    nearness = np.exp(-0.5 * ((borders[:, None] - at[crossing]) / WALL_SIGMA) ** 2)
     return np.asarray(nearness @ lengths)
 
 
@@ -100,10 +101,10 @@ def _free_floor(gap: WhiteSpace, borders: Floats, free: BaseGeometry) -> Floats:
     return np.asarray(clear.sum(axis=1) * (FLOOR_SAMPLES[1] - FLOOR_SAMPLES[0]))
 
 
-def _partition_odds(gap: WhiteSpace, borders: Floats, free: BaseGeometry) -> Floats:
+def _partition_odds(gap: WhiteSpace, borders: Floats, floor: Floats) -> Floats:
     odds = np.exp(
         PER_METRE_OF_WALL * _glimpsed_partitions(gap, borders).clip(max=LONGEST_EVIDENCE)
-        + PER_METRE_OF_FLOOR * _free_floor(gap, borders, free)
+        + PER_METRE_OF_FLOOR * floor
     )
     for doorway in gap.doorways:
         odds[np.abs(borders - doorway.at) < doorway.door.length / 2] *= THROUGH_A_DOOR
@@ -151,7 +152,11 @@ def constraints_of(
         starts = slice(max(last - widest, 0), last)
         density = habits.density(doorway.at - borders[starts, None], widths)
         evidence[starts] += habits.seen * density / STRAY_DOORS
+    floor = _free_floor(gap, borders, free)
+    ends = (np.arange(cells)[:, None] + np.arange(1, widest + 1)).clip(max=cells)
+    floored = np.cumsum(floor > 0) * step
+    evidence *= np.exp(PER_METRE_FLOORED * (floored[ends] - floored[:cells, None]))
     # Two rooms share a partition, so each takes the root of its odds.
-    odds = np.pad(np.sqrt(_partition_odds(gap, borders, free)), (0, widest))
-    evidence *= odds[:cells, None] * odds[np.arange(cells)[:, None] + np.arange(1, widest + 1)]
+    odds = np.sqrt(_partition_odds(gap, borders, floor))
+    evidence *= odds[:cells, None] * odds[ends]
     return Constraints(step, evidence, *_end_weights(gap, states))

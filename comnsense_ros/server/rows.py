@@ -70,6 +70,10 @@ class Row:
         return np.array([(r.low, r.high, r.front, r.back) for r in self.rooms]).reshape(-1, 4)
 
     @cached_property
+    def door_places(self) -> Floats:
+        return np.array([doorway.at for doorway in self.doorways])
+
+    @cached_property
     def door_width(self) -> float:
         return median([doorway.door.length for doorway in self.doorways] or [0.0])
 
