@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from statistics import median
 
 from shapely.geometry.base import BaseGeometry
@@ -52,14 +53,23 @@ def _with_partitions(row: Row, rooms: Sequence[Proposal]) -> ReferenceLine:
     return replace(row.line, partitions=tuple(sorted(round(at, 2) for at in partitions)))
 
 
-def _with_rooms(level: Level, rows: Sequence[Row], rooms: Sequence[Proposal]) -> Level:
+def _room_names(plan: Plan) -> Iterator[str]:
+    """Inferred rooms are numbered on from the measured ones."""
+    taken = {space.id for level in plan.levels for space in level.spaces}
+    first = sum(len(level.rooms) for level in plan.levels) + 1
+    return (name for number in count(first) if (name := f"room_{number}") not in taken)
+
+
+def _with_rooms(
+    level: Level, rows: Sequence[Row], rooms: Sequence[Proposal], names: Iterator[str]
+) -> Level:
     by_row: dict[Row, list[Proposal]] = {row: [] for row in rows}
     for room in sorted(rooms, key=lambda room: room.low):
         by_row[room.gap.row].append(room)
     spaces = []
     behind: dict[str, str] = {}
-    for number, room in enumerate((room for own in by_row.values() for room in own), 1):
-        name = f"inferred_{level.index}_{number}"
+    for room in (room for own in by_row.values() for room in own):
+        name = next(names)
         spaces.append(Space(name, "room", room.outline, "inferred", round(room.probability, 3)))
         behind |= {doorway.door.id: name for doorway in room.doorways}
     doors = tuple(
@@ -71,7 +81,12 @@ def _with_rooms(level: Level, rows: Sequence[Row], rooms: Sequence[Proposal]) ->
 
 
 def _complete_level(
-    level: Level, rows: list[Row], free: BaseGeometry, grammar: Grammar, settings: GrammarSettings
+    level: Level,
+    rows: list[Row],
+    free: BaseGeometry,
+    grammar: Grammar,
+    settings: GrammarSettings,
+    names: Iterator[str],
 ) -> Level:
     smallest_room = min(room_widths(grammar))
     proposals = []
@@ -90,7 +105,7 @@ def _complete_level(
         *unseen_side_needs(level, floor),
     )
     drawn = [room for room in proposals if room.probability >= settings.min_probability]
-    return replace(_with_rooms(level, rows, drawn), queries=ranked(needs, level.index))
+    return replace(_with_rooms(level, rows, drawn, names), queries=ranked(needs, level.index))
 
 
 def complete_plan(
@@ -102,8 +117,9 @@ def complete_plan(
     if settings.grammar.learn:
         runs = [run for own in rows for row in own for run in row.runs()]
         grammar = learn_grammar(runs, grammar) or grammar
+    names = _room_names(plan)
     levels = tuple(
-        _complete_level(level, own, seen, grammar, settings.grammar)
+        _complete_level(level, own, seen, grammar, settings.grammar, names)
         for level, own, seen in zip(plan.levels, rows, free, strict=True)
     )
     return replace(plan, levels=levels, grammar=grammar)
