@@ -41,7 +41,7 @@ def route(scene: Scene, stops: Sequence[Stop]) -> Floats:
 class _Walker:
     def __init__(self, scene: Scene, first: Stop) -> None:
         self._scene = scene
-        self._storey = self._level_of(first)
+        self._storey = self._storey_of(first)
         self._navigator = scene.storeys[self._storey].navigator
         self._cell = self._goals(first)[0]
         self.legs: list[Floats] = []
@@ -50,7 +50,7 @@ class _Walker:
             self.legs.clear()
 
     def visit(self, stop: Stop) -> None:
-        self._climb_to(self._level_of(stop))
+        self._climb_to(self._storey_of(stop))
         self._go(self._goals(stop))
         if isinstance(stop, str):
             spacing = VIEWPOINT_SPACING[self._scene.locate(stop)[1].kind]
@@ -70,8 +70,10 @@ class _Walker:
                 [cell for cell, far in zip(cells, distances > LEAD_IN, strict=True) if far] or cells
             )
 
-    def _level_of(self, stop: Stop) -> int:
-        return self._scene.locate(stop)[0] if isinstance(stop, str) else stop.level
+    def _storey_of(self, stop: Stop) -> int:
+        if isinstance(stop, str):
+            return self._scene.locate(stop)[0]
+        return [level.index for level in self._scene.plan.levels].index(stop.level)
 
     def _goals(self, stop: Stop) -> list[int]:
         if isinstance(stop, Spot):

@@ -30,10 +30,10 @@ FAR = 1000.0
 class Stairs:
     pose: Pose2
     """At the door, with x pointing into the stairwell."""
+    name: str
 
-    @staticmethod
-    def space_id(level: Level) -> str:
-        return f"stairwell_{level.index + 1}"
+    def space_id(self, level: Level) -> str:
+        return f"{self.name}_{level.index + 1}"
 
     def area(self, near: float, far: float, right: float, left: float) -> Polygon:
         return Polygon(self.pose.apply([(near, right), (far, right), (far, left), (near, left)]))
@@ -83,9 +83,12 @@ def attach_stairs(plan: Plan) -> tuple[Plan, Stairs]:
     """Add a stairwell and its doors at an outside wall that all storeys have in one place."""
     spaces = sorted(plan.levels[0].spaces, key=lambda space: space.kind != "hallway")
     built = shapely.union_all([space.outline for level in plan.levels for space in level.spaces])
+    name = "stairwell"
+    while any(space.id.startswith(name) for level in plan.levels for space in level.spaces):
+        name = f"new_{name}"
     for space in spaces:
         for edge in sorted(edges_of(space.outline), key=lambda edge: round(edge.length, 2)):
-            stairs = Stairs(Pose2(*as_point(edge.middle), math.atan2(*-edge.normal[::-1])))
+            stairs = Stairs(Pose2(*as_point(edge.middle), math.atan2(*-edge.normal[::-1])), name)
             front = stairs.area(-0.8, -0.05, -0.55, 0.55)
             entries = [
                 next((each for each in level.spaces if each.outline.contains(front)), None)

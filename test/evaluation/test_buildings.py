@@ -68,3 +68,9 @@ def test_storeys_without_a_common_outside_wall_are_refused():
     upper = replace(ground, index=1, elevation=3.0, spaces=(Space("b", "room", box(9, 9, 14, 14)),))
     with pytest.raises(SettingsError, match="stairs"):
         Scene(Plan("map", (ground, upper)))
+
+
+def test_a_new_stairwell_takes_no_existing_name():
+    with_stairs = Scene(plan_from_grammar(rooms=2, storeys=2)).plan
+    names = [space.id for space in Scene(with_stairs).plan.levels[0].spaces]
+    assert len(set(names)) == len(names) == 5

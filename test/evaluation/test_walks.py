@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -7,6 +8,7 @@ import shapely
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.plan import Level, Plan, Space
 from comnsense_ros.evaluation.layout import STOREY_HEIGHT, plan_from_grammar
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.scoring import Truth
@@ -91,3 +93,16 @@ def test_a_jump_moves_all_later_poses(walk):
     error = errors(walk, Tracking(wander=0, jumps=((20.0, Pose2(1.0, -0.5)),)))
     assert error[walk.times < 20] == pytest.approx(0, abs=1e-9)
     assert np.allclose(error[walk.times >= 20], (1.0, -0.5))
+
+
+def test_one_upper_storey_alone_can_be_walked():
+    plan = plan_from_grammar(rooms=2, storeys=2)
+    (device,) = simulate(replace(plan, levels=plan.levels[1:])).devices
+    assert set(device.walk.spaces) == {"", "hallway_2", "room_3", "room_4"}
+
+
+def test_a_single_room_needs_no_hallway():
+    room = Space("only", "room", shapely.box(0, 0, 3, 4))
+    (device,) = simulate(Plan("map", (Level(0, 0.0, (room,)),))).devices
+    assert set(device.walk.spaces) == {"only"}
+    assert device.walk.times[-1] > 10
