@@ -5,7 +5,7 @@ DEMO := out/demo
 # .venv brings its own ROS, so a sourced installation must stay out of it.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH ROS_DISTRO
 
-.PHONY: install demo test lint accuracy bench faults
+.PHONY: install demo test lint accuracy bench bench-graph faults
 
 install: .venv/installed
 
@@ -14,7 +14,8 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@echo "Compiling the device's loops"
 	@$(BIN)/python -c "from comnsense_ros.core.settings import Settings; \
-	from comnsense_ros.device.stage import Device; Device('warm_up', 'warm_up', Settings())"
+	from comnsense_ros.device.stage import Device; Device('warm_up', 'warm_up', Settings()); \
+	from comnsense_ros.quality.assessor import warm_up; warm_up()"
 	@$(BIN)/python -c "import open3d" 2>/dev/null || echo "To simulate walks and read cloud files," \
 	"Open3D needs system libraries: sudo apt-get install libusb-1.0-0 libgl1 libegl1 libgomp1"
 	@touch $@
@@ -31,6 +32,12 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+faults: install
+	COMNSENSE_LONG_FAULTS=1 $(BIN)/pytest -s test/nodes/test_crashes.py test/nodes/test_many_hosts.py
+
+bench-graph: install
+	PYTHONPATH=test $(BIN)/python -m benchmarks.graph $(ONLY)
 
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy

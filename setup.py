@@ -62,6 +62,8 @@ EXTRAS = {
         "pytest-xdist",
         "ruff",
         "types-PyYAML",
+        "types-shapely",
+        "types-tqdm",
     ],
 }
 

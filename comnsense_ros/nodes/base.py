@@ -123,7 +123,8 @@ class StageNode(Node):  # type: ignore[misc]
 
     def work(self) -> None:
         """Runs beside the callbacks. The process ends when it returns."""
-        self.lifetime.ended.wait()
+        while not self.lifetime.ended.wait(POLL):  # a signal may reach another thread than this
+            pass
 
     def close(self) -> None:
         """Runs after the last callback."""

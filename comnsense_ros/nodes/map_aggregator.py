@@ -121,7 +121,9 @@ class MapAggregator(StageNode):
                 self._conclude()
                 if not self._stay:
                     return
-            elif self._published != self.aggregator.revision and began >= plan_at:
+            elif self._published != self.aggregator.revision and (
+                began >= plan_at or self.aggregator.replan_due
+            ):
                 self._replan()
                 plan_at = time.monotonic() + _REST * (time.monotonic() - began)
             if self._wants_saving and self._published == self.aggregator.revision:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def _fill(outline: shapely.Polygon) -> Floats:
     """Triangles that cover it, from strips between the x of its corners, where each is convex."""
     west, south, east, north = outline.bounds
     cuts = np.unique([west, east, *shapely.get_coordinates(outline)[:, 0]])
-    strips = shapely.intersection(outline, shapely.box(cuts[:-1], south, cuts[1:], north))
+    strips = [outline & shapely.box(low, south, high, north) for low, high in pairwise(cuts)]
     fans = []
     for piece in shapely.get_parts(strips):
         if piece.area > 1e-6:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from comnsense_ros import srv
+from comnsense_ros.core.patches import Assess
 from comnsense_ros.nodes import names
 from comnsense_ros.nodes.base import StageNode
 from comnsense_ros.nodes.conversion import sequence
@@ -17,20 +18,27 @@ from comnsense_ros.nodes.lifetime import Lifetime
 class QualityAssessor(StageNode):
     def __init__(self, lifetime: Lifetime) -> None:
         super().__init__("quality_assessor", lifetime, ("quality",))
-        self._assessor: Any = None
+        self._loaded: Assess | None = None
+        if not self.batch:  # a replay can wait, and one from a 2D laser never asks
+            self._load()
         self.create_service(srv.AssessQuality, names.ASSESS_QUALITY, self._assess)
+
+    def _load(self) -> Assess:
+        if self._loaded is None:
+            from comnsense_ros.quality.assessor import Assessor, warm_up
+
+            warm_up()
+            self._loaded = Assessor(self.settings.quality).assess
+        return self._loaded
 
     def _assess(self, request: Any, response: Any) -> Any:
         shape = tuple(request.shape)
         if len(shape) not in (2, 3) or shape[-1] != 3 or np.prod(shape) != len(request.points):
             self.warn(f"a request was ignored: {len(request.points)} values have no shape {shape}")
             return response
-        if self._assessor is None:  # only now, since a 2D laser never asks
-            from comnsense_ros.quality.assessor import Assessor
-
-            self._assessor = Assessor(self.settings.quality)
+        assess = self._load()
         began = time.thread_time()
-        patches = self._assessor.assess(np.frombuffer(request.points, np.float32).reshape(shape))
+        patches = assess(np.frombuffer(request.points, np.float32).reshape(shape))
         response.cpu_s = time.thread_time() - began
         response.positions = sequence(patches.positions, np.float32)
         response.verdicts = sequence(patches.verdicts, np.uint8)

@@ -1,0 +1,70 @@
+"""A simulated 640x480 camera at 30 Hz that can walk for as long as one likes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from support.graph import Graph, Process
+from support.graph_camera import Camera
+
+from comnsense_ros.core.frames import Frame
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.device.registration import Registrar
+from comnsense_ros.evaluation.layout import plan_from_grammar
+from comnsense_ros.evaluation.sensors import DepthCamera
+from comnsense_ros.evaluation.simulation import simulate
+from comnsense_ros.nodes import names, qos
+from comnsense_ros.nodes.graph import Server, device_nodes, server_nodes
+
+RATE = 30.0
+_RAY_CAST_RATE = 5.0  # each image is then sent six times, with the pose it was cast from
+
+
+@cache
+def _walk() -> list[Frame]:
+    sensor = DepthCamera(640, 480, _RAY_CAST_RATE)
+    (device,) = simulate(plan_from_grammar(rooms=4), visited=0.5, sensor=sensor).devices
+    registrar = Registrar(Settings().recording)
+    return [f for event in device.events() for f in registrar.push(event)] + registrar.finish()
+
+
+class Rig:
+    """The whole live graph, and a camera's driver in this process."""
+
+    def __init__(self, graph: Graph, scratch: Path) -> None:
+        from diagnostic_msgs.msg import DiagnosticArray
+
+        self._frames = _walk()
+        nodes = server_nodes("/", Server(scratch / "survey")) + device_nodes("/", "cam", Settings())
+        self.nodes: dict[str, Process] = {node.executable: graph.start(node) for node in nodes}
+        self.probe = graph.probe()
+        self.health: dict[str, Any] = {}
+        self.probe.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_health, qos.QUEUE)
+        self._camera = Camera(self.probe, "/cam/depth")
+        self._camera.track("/cam/pose")
+        self._camera.await_listener()
+        self.probe.until(lambda: self.probe.node.count_services(f"/cam/{names.ASSESS_QUALITY}"))
+        self.probe.spin(5.0)
+
+    def _on_health(self, array: Any) -> None:
+        for status in array.status:
+            self.health |= {pair.key: pair.value for pair in status.values}
+
+    def count(self, key: str) -> int:
+        return int(self.health.get(key, 0))
+
+    def stream(self, seconds: float) -> Iterator[int]:
+        """Sends a frame at each step: along the walk, back again, and so on."""
+        repeats = round(RATE / _RAY_CAST_RATE)
+        there_and_back = cycle(chain(self._frames, reversed(self._frames)))
+        for number in range(round(seconds * RATE)):
+            if number % repeats == 0:
+                frame: Any = next(there_and_back)
+            depth = np.asarray(frame.reading.depth)
+            self._camera.send(1000 + number / RATE, depth, frame.reading.rays, frame.pose)
+            yield number + 1

@@ -1,0 +1,110 @@
+"""A device fed by a sensor's driver in place of our replayer."""
+
+import json
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from support.box_reports import box_report
+from support.graph import DEMO_BAGS, stored_reports, until
+from support.graph_camera import Camera, frames_of
+
+from comnsense_ros import msg
+from comnsense_ros.core import wire
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.files import override
+from comnsense_ros.device.outbox import Outbox
+from comnsense_ros.nodes import qos
+from comnsense_ros.nodes.graph import NodeSpec
+from comnsense_ros.recordings import open_bag
+from comnsense_ros.server.intake import BURST
+from comnsense_ros.survey import map_recordings
+
+EXTRACTOR = NodeSpec("wall_extractor", "/north/robot", {"quality.enabled": False})
+AGGREGATOR = NodeSpec("map_aggregator", "/north")
+
+
+def test_a_best_effort_camera_is_mapped_and_each_lack_is_named(graph, tmp_path):
+    frames = frames_of(DEMO_BAGS[0], seconds=120)
+    probe = graph.probe()
+    health = probe.collect(DiagnosticArray, "/diagnostics", qos.QUEUE)
+    remap = ["depth/image:=/front/image_raw"]
+    device = graph.start(EXTRACTOR, {"link.idle_timeout": 1.0, "use_sim_time": True}, remap=remap)
+    device.says("no data: nobody publishes /front/image_raw, /north/robot/points")
+    device.says("no server on /north/reports")
+    probe.until(lambda: any(array.status[0].level == DiagnosticStatus.WARN for array in health))
+
+    camera = Camera(probe, "/front")
+    camera.await_listener()
+    device.says("no data on /front/image_raw")
+    unposed = 0
+    while "(listening to /front/image_raw" not in device.output:
+        first = frames[0].reading
+        camera.send(first.stamp - 9 + unposed / 100, first.depth, first.rays, None)
+        camera.send(first.stamp - 5 + unposed / 100, first.depth, first.rays, None)
+        unposed += 2
+        assert unposed < 300, device.output
+        probe.spin(0.2)
+    assert "depth_optical_frame" in device.output
+
+    # With no server the device works on, and silence ends the last scan.
+    camera.track("/north/robot/pose")
+    camera.play(frames)
+    statuses = probe.collect(msg.DeviceStatus, "/north/device_status")
+    probe.until(lambda: statuses and statuses[-1].frames == unposed + len(frames))
+    assert statuses[-1].frames_dropped < unposed + len(frames) / 4
+
+    server = graph.start(AGGREGATOR, {"output": str(tmp_path / "survey")})
+    plans = probe.collect(msg.FloorPlan, "/north/plan")
+    probe.until(lambda: plans and plans[-1].rooms >= 1)
+    assert (device.interrupt(), server.interrupt()) == (0, 0)
+    assert "Traceback" not in device.output + server.output
+    (row,) = json.loads((tmp_path / "survey" / "run.json").read_text())["devices"]
+    assert (row["name"], row["frames"]) == ("robot", unposed + len(frames))
+
+
+def test_an_outbox_that_floods_the_server_is_told_to_retry_and_loses_nothing(graph, tmp_path):
+    letters = [box_report(scan=scan, device="robot") for scan in range(int(3 * BURST))]
+    letters = [wire.encode_report(report) for report in letters]
+    outbox = Outbox(tmp_path / "outbox")
+    for letter in letters:
+        outbox.put(letter)
+    outbox.close()
+    probe = graph.probe()
+    answers = probe.collect(msg.Acknowledgement, "/north/robot/acknowledgements")
+    server = graph.start(AGGREGATOR, {"output": str(tmp_path / "survey")})
+    device = graph.start(EXTRACTOR, {"outbox": str(tmp_path / "outbox")})
+    probe.until(lambda: answers and answers[-1].scan == len(letters) - 1)
+    until(lambda: stored_reports(tmp_path / "survey") == sorted(letters))
+    server.crash()
+    assert device.interrupt() == 0
+
+
+def test_live_tf_gives_the_reports_that_the_bag_gives(graph, tmp_path):
+    pytest.importorskip("tf2_msgs")
+    from comnsense_ros.nodes.sensor_topics import message_type
+    from comnsense_ros.recordings.kinds import Kind
+
+    given = {"grammar.enabled": False, "quality.enabled": False, "recording.end": 100.0}
+    settings = override(Settings(), given)
+    map_recordings(DEMO_BAGS[0], tmp_path / "bag", settings=settings)
+    bag, probe = open_bag(DEMO_BAGS[0], settings.recording), graph.probe()
+    publishers = {
+        topic: probe.node.create_publisher(
+            message_type(kind), topic, qos.LATCHED_QUEUE if kind is Kind.TF_STATIC else qos.QUEUE
+        )
+        for topic, kind in bag.channels.items()
+    }
+    assert Kind.TF in bag.channels.values()
+    graph.start(AGGREGATOR, {"output": str(tmp_path / "live")})
+    graph.start(EXTRACTOR, given | {"sensors": "/", "link.idle_timeout": 2.0})
+    probe.until(lambda: all(one.get_subscription_count() for one in publishers.values()))
+    for topic, kind, _, data in bag.messages():
+        publishers[topic].publish(data)
+        probe.spin(0.02 * kind.is_range)
+
+    def shapes(folder):
+        reports = sorted(map(wire.decode_report, stored_reports(folder)), key=lambda r: r.key)
+        return [(report.pose, report.faces, report.openings) for report in reports]
+
+    until(lambda: len(shapes(tmp_path / "live")) == len(shapes(tmp_path / "bag")))
+    assert shapes(tmp_path / "live") == shapes(tmp_path / "bag")

@@ -1,0 +1,128 @@
+"""A server that stays up, as its clients see it."""
+
+import json
+import zlib
+from dataclasses import replace
+
+import pytest
+from nav_msgs.msg import OccupancyGrid
+from rcl_interfaces.srv import DescribeParameters, GetParameters
+from support.box_reports import box_report
+from support.graph import Graph, stored_reports
+from visualization_msgs.msg import MarkerArray
+
+from comnsense_ros import msg, srv
+from comnsense_ros.core import wire
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.nodes import names, qos
+from comnsense_ros.nodes.graph import NodeSpec
+from comnsense_ros.nodes.lifetime import USER_ERROR
+
+AGGREGATOR = NodeSpec("map_aggregator", "/north")
+ODD_NAME = "<b>'; DROP TABLE reports"
+
+
+class Server:
+    def __init__(self, graph, folder):
+        self.graph, self.folder, self.probe = graph, folder, graph.probe()
+        given = {"output": str(folder), "use_sim_time": True, "plan.max_door_width": 2}
+        self.process = graph.start(AGGREGATOR, given | {"alignment.enabled": False})
+        self.process.says("no data yet on /north/reports")
+        self._reports = self.probe.node.create_publisher(msg.Report, "/north/reports", qos.QUEUE)
+        self._answers = {}
+        self.probe.until(self._reports.get_subscription_count)
+
+    def submit(self, report):
+        if report.device not in self._answers:
+            topic = names.join("north", names.acknowledgements_of(report.device))
+            self._answers[report.device] = self.probe.collect(msg.Acknowledgement, topic)
+        answers, data = self._answers[report.device], wire.encode_report(report)
+        self._reports.publish(data)
+        self.probe.until(lambda: answers)
+        assert answers[0].checksum == zlib.crc32(data)
+        return answers.pop()
+
+    def call(self, service_type, name, **request):
+        return self.probe.call(service_type, f"/north/{name}", **request)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("server")
+    with Graph(scratch) as graph:
+        started = Server(graph, scratch / "survey")
+        assert started.submit(box_report()).status == msg.Acknowledgement.STORED
+        yield started
+        assert started.process.interrupt() == 0, started.process.output
+
+
+def test_a_report_sent_twice_counts_once(server):
+    assert server.submit(box_report()).status == msg.Acknowledgement.DUPLICATE
+    assert stored_reports(server.folder) == [wire.encode_report(box_report())]
+
+
+def test_an_absurd_report_is_refused_with_its_reason(server):
+    answer = server.submit(replace(box_report("bad"), pose=Pose2(float("nan"), 0.0)))
+    assert (answer.status, answer.reason) == (
+        answer.REFUSED,
+        "its pose or floor height is not a number",
+    )
+
+
+def test_late_subscribers_get_the_plan_the_markers_and_the_grid(server):
+    assert server.call(srv.GetPlan, "get_plan").plan.rooms == 1
+    plans = server.probe.collect(msg.FloorPlan, "/north/plan")
+    grids = server.probe.collect(OccupancyGrid, "/north/plan_grid")
+    drawings = server.probe.collect(MarkerArray, "/north/markers/plan")
+    queries = server.probe.collect(msg.Queries, "/north/queries")
+    own_queries = server.probe.collect(msg.Queries, "/north/first/queries")
+    server.probe.until(lambda: plans and grids and drawings and queries and own_queries)
+    assert json.loads(plans[0].geojson)["frame_id"] == plans[0].header.frame_id == "map"
+    assert plans[0].header.stamp.sec == 0  # simulated time, which nobody has published
+    assert {0, 100} <= set(grids[0].data)
+    assert "level 0 measured walls" in {marker.ns for marker in drawings[0].markers}
+
+
+def test_the_plan_is_saved_and_exported_on_request(server):
+    saved = server.call(srv.SavePlan, "save_plan", formats=["nav2", "csv"])
+    assert saved.success, saved.message
+    assert {file.rpartition(".")[2] for file in saved.files} >= {"json", "yaml", "csv"}
+    assert sorted(map(str, (server.folder / "export").iterdir())) == sorted(saved.files[1:])
+    refused = server.call(srv.SavePlan, "save_plan", formats=["dwg"])
+    assert not refused.success and "there is no format 'dwg'" in refused.message
+
+
+def test_a_contributor_is_listed_and_withdrawn(server):
+    server.submit(box_report("second", x=20.0, device=ODD_NAME))
+    assert server.call(srv.GetPlan, "get_plan").plan.rooms == 2
+    assert ODD_NAME in server.call(srv.ListContributors, "list_contributors").devices
+    assert server.call(srv.Withdraw, "withdraw", contributor=ODD_NAME).success
+    assert server.call(srv.GetPlan, "get_plan").plan.rooms == 1
+    assert (server.folder / "plan.json").read_text().count('"kind": "room"') <= 1
+    assert not server.call(srv.Withdraw, "withdraw", contributor="nobody").success
+
+
+def test_parameters_have_descriptors_and_ranges(server):
+    name = ["plan.max_door_width"]
+    (one,) = server.call(
+        DescribeParameters, "map_aggregator/describe_parameters", names=name
+    ).descriptors
+    assert one.description.endswith("[m]") and one.read_only
+    assert one.floating_point_range[0].from_value < 2 < one.floating_point_range[0].to_value
+    got = server.call(GetParameters, "map_aggregator/get_parameters", names=name)
+    assert got.values[0].double_value == 2.0
+
+
+@pytest.mark.parametrize(
+    ("executable", "parameters", "cause"),
+    [
+        ("map_aggregator", {}, "another server is using this folder"),
+        ("trace_segmenter", {"motion.speed_treshold": 1.0}, "motion.speed_threshold"),
+        ("trace_segmenter", {"motion.speed_threshold": 99.0}, "99"),
+    ],
+)
+def test_a_node_that_cannot_start_says_why_in_one_line(server, executable, parameters, cause):
+    node = server.graph.start(executable, {"output": str(server.folder), **parameters})
+    assert node.ends() == USER_ERROR
+    (line,) = node.output.splitlines()
+    assert cause in line

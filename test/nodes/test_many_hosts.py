@@ -1,0 +1,87 @@
+"""Devices and the server in network namespaces. `make faults` runs the long form."""
+
+import sys
+import time
+
+import pytest
+from support.graph import DEMO_BAGS, LONG, comnsense, stored_reports, until
+from support.graph_faults import GIVEN, expected_reports, start_device
+from support.hosts import CAN_MAKE_HOSTS, Network
+
+pytestmark = pytest.mark.skipif(not CAN_MAKE_HOSTS, reason="needs root, iproute2 and nftables")
+
+LOSS = 20  # percent
+PARTITION = 30.0 if LONG else 3.0
+
+# A process with stock settings, which prints the servers that answer it.
+VISITOR = """
+import rclpy
+from comnsense_ros.srv import ListContributors as Service
+
+rclpy.init()
+node = rclpy.create_node("visitor")
+for name, patience in ("opened", 200), ("default", 5):
+    client = node.create_client(Service, f"/{name}/list_contributors")
+    if client.wait_for_service(patience):
+        answer = client.call_async(Service.Request())
+        rclpy.spin_until_future_complete(node, answer)
+        print(name)
+"""
+
+
+@pytest.fixture
+def network():
+    with Network() as made:
+        yield made
+
+
+def test_another_host_reaches_only_a_graph_that_was_opened(network, graph, tmp_path):
+    from comnsense_ros.nodes.graph import NodeSpec
+
+    home, away = network.add_host(), network.add_host()
+    wide_open = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_STATIC_PEERS": away.address}
+    for name in "default", "opened":
+        node = NodeSpec("map_aggregator", f"/{name}", {"output": str(tmp_path / name)})
+        graph.start(node, host=home, network=name == "opened", **wide_open).says("no data yet")
+        if name == "default":
+            assert home.run("ss -Hanut | awk '{print $5}' | cut -d: -f1 | sort -u") == "127.0.0.1\n"
+    visitor = graph.spawn(
+        [*away.prefix, sys.executable, "-c", VISITOR],
+        ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET",
+        ROS_STATIC_PEERS=home.address,
+    )
+    assert (visitor.ends(), visitor.output) == (0, "opened\n")
+
+
+def test_a_survey_completes_through_loss_and_a_partition(network, graph, tmp_path):
+    bags, survey = DEMO_BAGS[:1], tmp_path / "survey"
+    if LONG:
+        assert comnsense("simulate", "-o", tmp_path / "walks", "--devices", 3).returncode == 0
+        bags = sorted(file.parent for file in tmp_path.glob("walks/*/metadata.yaml"))
+    expected = expected_reports(bags, tmp_path / "expected")
+    centre, *hosts = everyone = [network.add_host() for _ in range(1 + len(bags))]
+    for host in everyone:
+        host.lose(LOSS)
+    # The first device's network has no multicast, so it names its peer.
+    hosts[0].run(
+        "nft add table ip unicast;"
+        "nft add chain ip unicast in '{ type filter hook input priority 0; }';"
+        "nft add chain ip unicast out '{ type filter hook output priority 0; }';"
+        "for way in in out; do nft add rule ip unicast $way ip daddr 224.0.0.0/4 drop; done"
+    )
+    graph.start("map_aggregator", GIVEN | {"output": str(survey)}, host=centre, network=True)
+    peers = [{"ROS_STATIC_PEERS": centre.address}, *[{}] * len(hosts[1:])]
+    devices = [
+        start_device(graph, bag, 5.0 if LONG else 10.0, host=host, network=True, **peer)[0]
+        for bag, host, peer in zip(bags, hosts, peers, strict=True)
+    ]
+    until(lambda: stored_reports(survey))
+    for host in everyone:
+        host.lose(100)
+    before = len(stored_reports(survey))
+    time.sleep(PARTITION)
+    for host in everyone:
+        host.lose(LOSS)
+    assert [device.ends() for device in devices] == [0] * len(bags)
+    assert stored_reports(survey) == expected
+    print(f"{before} reports before the partition, {len(expected)} of {len(expected)} in the end")

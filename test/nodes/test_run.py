@@ -1,0 +1,174 @@
+"""`comnsense run`: the whole graph, one process a node."""
+
+import json
+import shutil
+import signal
+
+import psutil
+import pytest
+from rosbags.highlevel import AnyReader
+from support.graph import (
+    COMNSENSE,
+    DEMO,
+    DEMO_BAGS,
+    Process,
+    comnsense,
+    stored_reports,
+    until,
+)
+
+from comnsense_ros.evaluation.scoring import Truth, score_plan
+from comnsense_ros.export.plan_json import read_plan
+
+NAMES = ["007", "Zoë's <b>walk: 2"]
+
+
+def scores(folder, truth):
+    return score_plan(read_plan(folder), Truth.read(truth / "truth.json"))
+
+
+def devices(folder):
+    return json.loads((folder / "run.json").read_text())["devices"]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    bags = [shutil.copytree(bag, folder / name) for bag, name in zip(DEMO_BAGS, NAMES, strict=True)]
+    for name, *flags in ["run", "--record"], ["map"]:
+        done = comnsense(name, *bags, "-o", folder / name, *flags)
+        assert done.returncode == 0, done.stderr
+        assert str(folder / name / "plan.svg") in done.stderr.splitlines()[-1]
+    return folder
+
+
+def test_the_graph_draws_what_map_draws(demo):
+    graph, direct = scores(demo / "run", DEMO), scores(demo / "map", DEMO)
+    assert graph["room_f1"] >= 0.9
+    assert abs(graph["rooms"] - direct["rooms"]) <= 1
+    for figure in "wall_recall", "wall_correctness", "wall_completeness", "wall_error_m":
+        assert graph[figure] == pytest.approx(direct[figure], abs=0.02)
+
+
+def test_the_replay_loses_nothing_and_its_bytes_are_counted(demo):
+    assert [device["name"] for device in devices(demo / "run")] == NAMES
+    for graph, direct in zip(devices(demo / "run"), devices(demo / "map"), strict=True):
+        for key in "frames", "frames_dropped", "points":
+            assert graph[key] == direct[key]
+        assert graph["bytes_up"] == pytest.approx(direct["bytes_up"], rel=0.25)
+        assert graph["bytes_down"] > 0 and graph["cpu_s"] > 0
+
+
+def test_the_recording_of_the_graph_ends_with_the_final_plan(demo):
+    with AnyReader([demo / "run" / "graph.mcap"]) as reader:
+        last = {
+            connection.topic: reader.deserialize(data, connection.msgtype)
+            for connection, _, data in reader.messages()
+        }
+        offers = {one.topic: one.ext.offered_qos_profiles for one in reader.connections}
+    assert last["/plan"].geojson == (demo / "run" / "plan.json").read_text()
+    assert offers["/plan"][0].durability.name == "TRANSIENT_LOCAL"
+    assert {marker.ns for marker in last["/markers/traces"].markers} == {"", "room", "hallway"}
+    assert {"/markers/plan", "/markers/hypotheses", "/markers/search_boxes"} <= last.keys()
+    assert {"/queries", "/plan_grid", "/diagnostics"} <= last.keys()
+
+
+AT_LEAST = {
+    "real/freiburg079": {"room_f1": 0.80},
+    "real/hololens_lounge": {"wall_recall": 1.0},
+    "walks/corridor": {
+        "room_f1": 0.90,
+        "hallway_iou": 0.70,
+        "wall_recall": 0.945,
+        "wall_correctness": 0.90,
+    },
+    "walks/tango": {"room_f1": 0.70},
+}
+AT_MOST = {
+    "real/hololens_lounge": {"wall_error_m": 0.05, "false_wall_m": 0.5},
+    "walks/corridor": {"wall_error_m": 0.05},
+}
+MOST_BYTES_UP = {"real/freiburg079": 60_000, "walks/corridor": 39_000}
+
+
+@pytest.mark.parametrize("name", AT_LEAST)
+def test_recordings_through_the_graph(name, shared_data, tmp_path):
+    bags = sorted(path for path in (shared_data / name).iterdir() if path.is_dir())
+    done = comnsense("run", *bags, "-o", tmp_path)
+    assert done.returncode == 0, done.stderr
+    figures = scores(tmp_path, shared_data / name)
+    assert all(figures[key] >= least for key, least in AT_LEAST[name].items()), figures
+    assert all(figures[key] <= most for key, most in AT_MOST.get(name, {}).items()), figures
+    if name in MOST_BYTES_UP:
+        assert sum(device["bytes_up"] for device in devices(tmp_path)) <= MOST_BYTES_UP[name]
+
+
+def test_a_fault_inside_a_node_is_one_line(tmp_path):
+    (tmp_path / "survey.db").write_text("These are my notes, and no database. " * 9)
+    done = comnsense("run", DEMO_BAGS[0], "-o", tmp_path, "--set", "quality.enabled=false")
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert "survey.db: cannot be read" in line
+    assert not (tmp_path / "plan.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [(["--rate", "-1"], "--rate is -1"), (["--domain", "300"], "--domain is 300"), ([], "nothing")],
+)
+def test_bad_arguments_start_no_node(flags, cause, tmp_path):
+    done = comnsense("run", tmp_path / "nothing", "-o", tmp_path / "out", *flags)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and cause in line
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def running(tmp_path):
+    """A timed replay that has stored its first report, and its nodes by name."""
+    arguments = ["run", DEMO_BAGS[0], "-o", tmp_path / "out", "--rate", "5"]
+    run = Process([*COMNSENSE, *arguments, "--set", "quality.enabled=false"], tmp_path / "log")
+    try:
+        until(lambda: stored_reports(tmp_path / "out") or run.poll() is not None)
+        yield run, {child.cmdline()[3]: child for child in psutil.Process(run.pid).children()}
+    finally:
+        run.end_anyhow()
+
+
+def is_over(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_run_listens_on_loopback_only_and_ctrl_c_ends_every_node(running, tmp_path):
+    run, nodes = running
+    everyone = [psutil.Process(run.pid), *nodes.values()]
+    assert {socket.laddr.ip for one in everyone for socket in one.net_connections()} == {
+        "127.0.0.1"
+    }
+    assert len(nodes) == 6
+    assert run.interrupt() == 128 + signal.SIGINT
+    assert run.output == "comnsense: interrupted\n"
+    assert all(map(is_over, nodes.values()))
+    assert stored_reports(tmp_path / "out") and not (tmp_path / "out" / "plan.json").exists()
+
+
+def test_a_dead_node_fails_the_run_by_name(running):
+    run, nodes = running
+    nodes["rule_inference"].kill()
+    assert run.ends() == 1
+    assert "the node rule_inference died (by signal 9" in run.output
+    assert all(map(is_over, nodes.values()))
+
+
+def test_a_killed_run_leaves_no_node_and_is_completed_by_the_next(running, tmp_path):
+    run, nodes = running
+    run.crash()
+    until(lambda: all(map(is_over, nodes.values())))
+    before = stored_reports(tmp_path / "out")
+    done = comnsense("run", DEMO_BAGS[0], "-o", tmp_path / "out", "--set", "quality.enabled=false")
+    assert done.returncode == 0 and "adding to the survey" in done.stderr
+    assert set(before) < set(stored_reports(tmp_path / "out"))
+    assert read_plan(tmp_path / "out").levels[0].rooms
