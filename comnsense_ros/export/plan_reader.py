@@ -55,10 +55,10 @@ def plan_from_json(text: str | bytes, source: str = "the plan") -> Plan:
             place = f"feature {number}"
             properties = feature["properties"]
             if properties["kind"] in KINDS:
-                index = _typed(properties.get("level", 0), int)
+                index = _whole(properties.get("level", 0))
                 found[index] += _features(properties, feature["geometry"], number)
         place = "its list of levels"
-        headers = {_typed(level["index"], int): level for level in document.get("levels", [])}
+        headers = {_whole(level["index"]): level for level in document.get("levels", [])}
         levels = tuple(_level(i, headers.get(i, {}), found[i]) for i in sorted({*headers, *found}))
         place = "its grammar"
         grammar = _grammar(document["grammar"]) if document.get("grammar") else None
@@ -79,12 +79,14 @@ def _require_plan(document: Any, source: str) -> None:
     if not isinstance(document, dict):
         raise StorageError(f"{source}: not a floor plan; {WAY_OUT}")
     version = document.get("format_version", FORMAT_VERSION)
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version, int | float) and version > FORMAT_VERSION:
         raise StorageError(
             f"{source}: has format version {version}, and this release reads up to "
             f"{FORMAT_VERSION}; install a newer comnsense"
         )
-    if version != FORMAT_VERSION or not isinstance(document.get("features"), list):
+    if version != FORMAT_VERSION:
+        raise StorageError(f"{source}: {version!r:.40} is no known format version; {WAY_OUT}")
+    if not isinstance(document.get("features"), list):
         raise StorageError(f"{source}: not a floor plan; {WAY_OUT}")
     if "georeference" in document:
         raise StorageError(f"{source}: is an export in degrees, not a plan in metres; {WAY_OUT}")
@@ -117,7 +119,7 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
     for outline, part in _named(_polygons(geometry), name):
         if kind == "query":
             stand = _point(properties.get("stand") or outline.representative_point().coords[0])
-            rank = _typed(properties.get("rank", 1), int)
+            rank = _whole(properties.get("rank", 1))
             yield Query(part, outline, _typed(properties["reason"], str), stand, rank)
         else:
             yield Space(part, kind, outline, status, confidence, seen_by)
@@ -154,7 +156,7 @@ def _level(index: int, header: Any, features: list[Feature]) -> Level:
             _point(line["start"]),
             _point(line["end"]),
             _number(line["depth"]),
-            _typed(line["level"], int),
+            _whole(line["level"]),
             tuple(map(_number, line.get("partitions", []))),
         )
         for line in header.get("reference_lines", [])
@@ -201,6 +203,12 @@ def _number(value: Any, low: float = -1e9, high: float = 1e9) -> float:
     if not low <= value <= high:
         raise ValueError(f"{value:g} is out of range")
     return float(value)
+
+
+def _whole(value: Any) -> int:
+    if not _number(value).is_integer():
+        raise ValueError(f"{value} is not a whole number")
+    return int(value)
 
 
 def _typed(value: Any, wanted: type[T]) -> T:

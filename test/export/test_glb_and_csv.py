@@ -62,4 +62,5 @@ def test_the_schedule(tmp_path):
 def test_no_name_becomes_a_formula(tmp_path, name, delimiter):
     rows = schedule(renamed(small_office(device=name), name), tmp_path, delimiter)
     assert len(rows) == 6
+    assert delimiter == ";" or rows[1][1].lstrip().startswith(("'", "a"))
     assert not [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@"))]

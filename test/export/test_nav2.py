@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 import shapely
@@ -8,11 +10,15 @@ from PIL import Image
 from scipy import ndimage
 from support.small_office import small_office
 
+from comnsense_ros.cli.main import main
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.plan import Door, Level, Space, Wall
+from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.device.registration import Registrar
 from comnsense_ros.export.formats import export_plan
 from comnsense_ros.export.occupancy import FREE, OCCUPIED, UNKNOWN, occupancy_of
+from comnsense_ros.recordings import open_recording
 
 
 def load_as_nav2_does(path):
@@ -89,3 +95,29 @@ def test_a_huge_level_is_refused_or_coarsened():
     with pytest.raises(SettingsError, match=r"--resolution 0\.15 or more"):
         occupancy_of(level)
     assert occupancy_of(level, coarsen=True).resolution == pytest.approx(1.0)
+
+
+def test_real_laser_points_lie_on_the_walls(shared_data, tmp_path):
+    bag = shared_data / "real/freiburg079/robot"
+    assert main(["map", str(bag), "-o", str(tmp_path)]) == 0
+    assert main(["export", str(tmp_path), "--format", "nav2", "-o", str(tmp_path)]) == 0
+    cells, index = load_as_nav2_does(tmp_path / "level_0.yaml")
+
+    registrar = Registrar(RecordingSettings())
+    events = open_recording(bag, RecordingSettings()).events()
+    frames = [frame for event in events for frame in registrar.push(event)] + registrar.finish()
+    points = np.concatenate([f.reading.points @ f.pose[:2, :3].T + f.pose[:2, 3] for f in frames])
+    hits = np.zeros(cells.shape)
+    rows, columns = index(points[np.isfinite(points[:, 0])])
+    within = (rows >= 0) & (rows < cells.shape[0]) & (columns >= 0) & (columns < cells.shape[1])
+    np.add.at(hits, (rows[within], columns[within]), 1)
+
+    walls = cells == OCCUPIED
+    faces = walls & ndimage.binary_dilation(cells == FREE)
+    borne_out = np.mean(ndimage.distance_transform_edt(hits == 0)[faces] <= 1)
+    shifts = product(range(-6, 7), repeat=2)
+    best = max(shifts, key=lambda shift: np.roll(hits, shift, (0, 1))[faces].sum())
+    near = hits[ndimage.distance_transform_edt(~walls) <= 2].sum() / len(rows)
+    print(f"wall cells with a point within 5 cm: {borne_out:.0%}; points on walls: {near:.0%}")
+    assert best == (0, 0)
+    assert borne_out > 0.85 and near > 0.55

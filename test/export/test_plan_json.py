@@ -52,7 +52,12 @@ def test_the_contract():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_plan_saved_again_by_an_editor(tmp_path, encoding):
     plan = replace(small_office(), frame_id="Büro")
-    text = json.dumps(json.loads(plan_to_json(plan)), indent=4, ensure_ascii=False, sort_keys=True)
+    text = json.dumps(
+        json.loads(plan_to_json(plan), parse_int=float),
+        indent=4,
+        ensure_ascii=False,
+        sort_keys=True,
+    )
     (tmp_path / "plan.json").write_text(text, encoding=encoding, newline="\r\n")
     assert read_plan(tmp_path) == plan
 

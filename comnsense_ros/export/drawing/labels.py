@@ -19,6 +19,8 @@ from comnsense_ros.export.text import shortened
 
 LINE_SPACING = 1.25
 DETAIL_SIZE = 0.82
+STEEPEST_FALL = math.radians(38)
+"""Short of 45 degrees, so that the labels of a diagonal wing all rise the same way."""
 SHRINKING = (1.0, 0.85, 0.7, 0.55)
 
 
@@ -49,14 +51,15 @@ def labels_of(
 
 def _label(space: Space, doors: BaseGeometry, size: float, reading: float) -> list[LabelLine]:
     extent = extent_of(space.outline)
-    tilt = (extent.frame.yaw - reading + math.pi / 4) % (math.pi / 2) - math.pi / 4
+    tilt = (extent.frame.yaw - reading + STEEPEST_FALL) % (math.pi / 2) - STEEPEST_FALL
     level = reading + tilt
     upright = level + (math.pi / 2 if tilt < 0.1 else -math.pi / 2)
     texts = _texts(space, extent)
     name, *details = texts
     clear = space.outline - doors
-    if _fits(clear, texts, size, Pose2(*extent.middle, level)):
-        return _set(texts, size, Pose2(*extent.middle, level))
+    for angle in (level,) if extent.rectangular else (reading, level):
+        if _fits(clear, texts, size, Pose2(*extent.middle, angle)):
+            return _set(texts, size, Pose2(*extent.middle, angle))
 
     # An inferred space keeps the line that says so, however little room there is.
     least = texts[: 2 if space.status == "inferred" else 1]

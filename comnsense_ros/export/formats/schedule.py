@@ -24,7 +24,8 @@ Row = dict[str, str | float]
 
 def csv_files(plan: Plan, options: Options) -> Files:
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS)
+    # Spreadsheets guess the separator, and take an unquoted apostrophe for one.
+    writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     for level in plan.levels:
         doors = doors_by_space(level)

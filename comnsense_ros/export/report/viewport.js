@@ -1,6 +1,8 @@
 // Pan and zoom by mouse, touch and keys. The view is a centre and a size of pixel, in metres.
 
+// In pixels.
 const TAP_SLACK = 6;
+const CONTROLS = 50;
 
 class Viewport {
   constructor(map, bounds, onTap) {
@@ -22,7 +24,7 @@ class Viewport {
     const [left, top, right, bottom] = this.bounds;
     const { width, height } = this.box;
     [this.x, this.y] = [(left + right) / 2, (top + bottom) / 2];
-    this.pixel = Math.max((right - left) / (width || 1), (bottom - top) / (height || 1));
+    this.pixel = Math.max((right - left) / (width || 1), (bottom - top) / Math.max(1, height - CONTROLS));
     this.widestPixel = 4 * this.pixel;
     this.draw();
     this.fitted = true;
