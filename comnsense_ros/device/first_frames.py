@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -29,11 +30,11 @@ def size_of(reading: Reading) -> int:
 
 
 class FirstFrames:
-    def __init__(self, settings: RecordingSettings, notes: list[str]) -> None:
+    def __init__(self, settings: RecordingSettings, note: Callable[[str], None]) -> None:
         self.thinned = 0
         """Frames let go, each between two near neighbours, to keep within the memory limit."""
         self._up = settings.up
-        self._notes = notes
+        self._note = note
         self._is_over = False
         self._held: list[Frame] = []
         self._held_bytes = 0
@@ -105,23 +106,22 @@ class FirstFrames:
                 return []
             normals = [np.empty((0, 3)), *(each.surfaces.normals for each in diagnoses.values())]
             self._level(busiest, np.concatenate(normals), axis)
-        self._notes += [each.note for each in diagnoses.values() if each.note]
+        for sensor in turns:
+            self._note(diagnoses[sensor].note)
         self._sensor_turns = turns
         for sensor, glimpses in seen.items():
             if body := OwnBody.find(glimpses):
                 self._bodies[sensor] = body
-                self._notes.append(
-                    f"{sensor!r} sees the robot or the walker; dropping those returns"
-                )
+                self._note(f"{sensor!r} sees the robot or the walker; dropping those returns")
         self._is_over = True
         return [self._mend(frame) for frame in self.take_back()]
 
     def _level(self, glimpses: list[Glimpse], normals: Floats, axis: str) -> None:
         self._world_turn, tilt = world_turn(glimpses, normals, axis)
         if axis != "z" and self._up == "auto":
-            self._notes.append(f"the world has {axis} up; turned to z up (--up overrides this)")
+            self._note(f"the world has {axis} up; turned to z up (--up overrides this)")
         if tilt:
-            self._notes.append(f"the world is tilted by {math.degrees(tilt):.1f} degrees; levelled")
+            self._note(f"the world is tilted by {math.degrees(tilt):.1f} degrees; levelled")
 
     def _mend(self, frame: Frame) -> Frame:
         if self._world_turn is None and not self._sensor_turns and not self._bodies:

@@ -13,11 +13,20 @@ import numpy as np
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.frame_graph import Route
 from comnsense_ros.core.frame_names import is_odometry
-from comnsense_ros.core.frames import Cloud, DepthImage, Event, Frame, Reading, Transform
+from comnsense_ros.core.frames import (
+    Cloud,
+    DepthImage,
+    Event,
+    Frame,
+    LaserSweep,
+    Reading,
+    Transform,
+)
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.deskewing import deskew, seen_from
 from comnsense_ros.device.first_frames import FirstFrames, size_of
 from comnsense_ros.device.rigid import Rigid, as_matrix, compose, distance, inverse
+from comnsense_ros.device.sweep_timing import Timing, find_timing
 from comnsense_ros.device.transforms import Chain, TransformBuffer
 
 MAX_EXTENT = 2000.0
@@ -29,6 +38,7 @@ _MOST_WAITING_BYTES = 96 * 2**20
 _LONGEST_SWEEP = 0.25
 _CLOCK_RESET, _READINGS_OF_A_RESET = 10.0, 5
 _FORGET_EVERY = 64
+_MOST_FIRST_SWEEPS = 3000
 _BRIEF_LOSS = 0.6
 
 
@@ -42,7 +52,7 @@ class Registrar:
         self.world_frame = settings.world_frame.lstrip("/")
         self._settings = settings
         self._transforms = TransformBuffer(settings)
-        self._first_frames = FirstFrames(settings, self.notes)
+        self._first_frames = FirstFrames(settings, self._note)
         self._waiting: list[tuple[float, int, Reading]] = []
         self._waiting_bytes = 0
         self._order = count()
@@ -55,6 +65,11 @@ class Registrar:
         self._lost_since = math.inf
         self._clock_shift = 0.0
         self._stale_run = 0
+        self._timings: dict[str, Timing] = {}
+        self._first_sweeps: dict[str, list[LaserSweep]] | None = (
+            None if settings.time_offset else {}
+        )
+        """As they came, until their timing has been judged."""
 
     @property
     def thinned(self) -> int:
@@ -74,22 +89,51 @@ class Registrar:
         if isinstance(event, Transform):
             self._transforms.add(event, self._clock_shift)
             return self._release() if self._lack else []
-        if self._clock_shift:
-            event = replace(event, stamp=event.stamp + self._clock_shift)
+        if shift := self._clock_shift + self._settings.time_offset:
+            event = replace(event, stamp=event.stamp + shift)
+        event = self._timed(event)
         is_stale = event.stamp < self._latest - _CLOCK_RESET
         self._stale_run = self._stale_run + 1 if is_stale else 0
         if self._stale_run >= _READINGS_OF_A_RESET:
             return self._restart_clock(event.stamp)
         self._now = event.stamp
-        heapq.heappush(self._waiting, (event.stamp, next(self._order), event))
-        self._waiting_bytes += size_of(event)
+        self._enqueue(event)
         return self._release()
 
     def finish(self) -> list[Frame]:
-        return self._release(everything=True) + self._checked(self._first_frames.finish())
+        frames = self._release(everything=True) + self._checked(self._first_frames.finish())
+        return frames + self.finish() if self._waiting else frames
+
+    def _enqueue(self, reading: Reading) -> None:
+        heapq.heappush(self._waiting, (reading.stamp, next(self._order), reading))
+        self._waiting_bytes += size_of(reading)
+
+    def _timed(self, reading: Reading) -> Reading:
+        timing = self._timings.get(reading.frame_id)
+        return timing.applied(reading) if timing and isinstance(reading, LaserSweep) else reading
+
+    def _retime(self, first: list[Frame]) -> bool:
+        """If a laser's timing proves wrong, the first frames go round once more."""
+        sweeps, self._first_sweeps = self._first_sweeps or {}, None
+        for sensor, own in sweeps.items():
+            chain = self._transforms.chain(sensor)
+            if timing := find_timing(own, chain) if chain else None:
+                self._timings[sensor] = timing
+                self._note(f"the sweeps of {sensor!r} fit the poses best {timing}; mended")
+        if not self._timings:
+            return False
+        readings = [frame.reading for frame in first if frame.reading.frame_id not in sweeps]
+        readings += [sweep for own in sweeps.values() for sweep in own]
+        readings += [reading for _, _, reading in self._waiting]
+        self._waiting, self._waiting_bytes = [], 0
+        self._first_frames = FirstFrames(self._settings, self._note)
+        self._start_again(map(self._timed, readings))
+        return True
 
     def _checked(self, frames: list[Frame]) -> list[Frame]:
         """Only once frames go out is it too late for a map frame to appear."""
+        if frames and self._first_sweeps is not None and self._retime(frames):
+            return []
         if frames and self.world_frame != self._checked_world:
             self._checked_world = self.world_frame
             if is_odometry(self.world_frame):
@@ -137,22 +181,28 @@ class Registrar:
                 self._lack = self._describe_lack(reading, chain)
             else:
                 self._lack = ""
+                if self._first_sweeps is not None and isinstance(reading, LaserSweep):
+                    self._first_sweeps.setdefault(reading.frame_id, []).append(reading)
+                    del self._first_sweeps[reading.frame_id][:-_MOST_FIRST_SWEEPS]
                 frames += self._checked(self._first_frames.push(frame))
-            if order % _FORGET_EVERY == 0:
-                oldest = min(self._now, stamp, self._first_frames.held_since)
+            if order % _FORGET_EVERY == 0 and self._waiting:
+                oldest = min(self._now, self._waiting[0][0], self._first_frames.held_since)
                 self._transforms.forget_before(oldest - 2 * _CLOCK_RESET)
         return frames
 
     def _redo(self) -> bool:
         """A late transform gave a sensor a better route; what is still held takes it too."""
         held = self._first_frames.take_back()
-        for frame in held:
-            heapq.heappush(self._waiting, (frame.reading.stamp, next(self._order), frame.reading))
-            self._waiting_bytes += size_of(frame.reading)
         if held:
-            self._routes, self._latest_by_sensor = {}, {}
-            self._start, self._latest, self._epoch = None, -math.inf, 0
+            self._first_sweeps = None if self._first_sweeps is None else {}
+            self._start_again(frame.reading for frame in held)
         return bool(held)
+
+    def _start_again(self, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            self._enqueue(reading)
+        self._routes, self._latest_by_sensor = {}, {}
+        self._start, self._latest, self._epoch = None, -math.inf, 0
 
     def _viewpoint(self, reading: Reading) -> str:
         graph, frame = self._transforms.graph, reading.frame_id

@@ -73,16 +73,21 @@ def _las_pieces(path: Path) -> Iterator[Floats]:
         raise RecordingError(f"is cut short by {missing:,} points; export it again")
 
 
-def _promised(head: bytes, form: str) -> tuple[int, float]:
-    """The header's count of points, and the fewest bytes that a file of them can have."""
+def _check_header(path: Path, form: str) -> int:
+    """The count of points that the header gives, if the file can hold that many."""
+    head = _head(path)
     end = re.search(rb"^(end_header|DATA \w+)\r?\n", head, re.MULTILINE)
     header = head[: end.end() if end else 0].decode("latin-1")
     count = re.search(r"^(?:element vertex|POINTS) (\d+)", header, re.MULTILINE)
     if count is None:
         raise RecordingError(f"has a {form.upper()} header that gives no number of points")
+    _check_count(points := int(count[1]))
+    room = path.stat().st_size - len(header)
     size: float
-    if "ascii" in header[header.rfind("\nDATA" if form == "pcd" else "\nformat") :][:15]:
-        size = len("0 0 0")
+    if re.search(r"^(format|DATA) ascii", header, re.MULTILINE):
+        with path.open("rb") as file:
+            file.seek(len(header))
+            room, size = sum(1 for _ in file), 1
     elif form == "ply":
         vertex = header[count.end() :].partition("element")[0]
         types = re.findall(r"property u?([a-z]+)(\d*) ", vertex)
@@ -91,16 +96,15 @@ def _promised(head: bytes, form: str) -> tuple[int, float]:
         sizes = re.search(r"^SIZE ([\d ]+)", header, re.MULTILINE)
         size = sum(map(int, sizes[1].split())) if sizes else 0
         size /= _BEST_LZF_RATIO if "binary_compressed" in header else 1
-    return int(count[1]), len(header) + int(count[1]) * size
+    if room < points * size:
+        raise RecordingError(f"is cut short: it lacks some of its {points:,} points")
+    return points
 
 
 def _open3d_points(path: Path, form: str) -> Floats:
     # Open3D reserves what a header claims, and fills a short file's rest with stale memory.
-    count, least_bytes = _promised(_head(path), form)
-    _check_count(count)
-    short = RecordingError(f"is cut short or damaged: it lacks some of its {count:,} points")
-    if path.stat().st_size < least_bytes:
-        raise short
+    count = _check_header(path, form)
+    damaged = RecordingError(f"is damaged: Open3D cannot read its {count:,} points")
     if count == 0:
         return np.empty((0, 3))
     o3d = open3d()
@@ -108,9 +112,9 @@ def _open3d_points(path: Path, form: str) -> Floats:
         try:
             cloud = o3d.t.io.read_point_cloud(str(path), format=form)
         except RuntimeError as error:
-            raise short from error
+            raise damaged from error
     if "positions" not in cloud.point or len(cloud.point.positions) != count:
-        raise short
+        raise damaged
     points: Floats = cloud.point.positions.numpy().astype(np.float64)
     return points
 

@@ -21,8 +21,8 @@ from comnsense_ros.recordings.messages import decode_transforms
 from comnsense_ros.recordings.serialisation import deserialise, from_ros1, peek_stamp
 
 _SAMPLES_KEPT = 3
-_TF_READ_IN_FULL = 200
-_TF_SAMPLED, _OTHERS_SAMPLED = 0.1, 0.02
+_NAMES_AT = 16
+_FIRST_SAMPLED, _SAMPLED = 10, 0.02
 _GOLDEN = (math.sqrt(5) - 1) / 2
 """Sampling by multiples of this falls into step with no publisher's rhythm."""
 
@@ -112,6 +112,7 @@ def take_inventory(files: list[Path]) -> Inventory:
 
 
 def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
+    shapes: set[tuple[int, bytes]] = set()
     for topic, nanoseconds, stored in records:
         summary = inventory.topics.get(topic.name)
         if summary is None:
@@ -127,14 +128,26 @@ def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
         if kind is not Kind.TF_STATIC and not part.first <= time <= part.last:
             part.first, part.last = min(part.first, time), max(part.last, time)
         if kind is Kind.TF:
-            wanted = count < _TF_READ_IN_FULL or count * _GOLDEN % 1 < _TF_SAMPLED
+            shape = _tf_shape(stored, topic.encoding)
+            if is_new := shape not in shapes and len(shapes) < MAX_FRAMES:
+                shapes.add(shape)
+            wanted = is_new or count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED
         else:
-            wanted = count < 10 or kind is Kind.TF_STATIC or count * _GOLDEN % 1 < _OTHERS_SAMPLED
+            wanted = count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED
+            wanted = wanted or kind is Kind.TF_STATIC
         if kind and kind.is_range:
             part.range_topics.add(topic.name)
         if kind and wanted:
             with suppress(RecordingError):
                 _sample(summary, kind, time, as_cdr(topic, kind, stored))
+
+
+def _tf_shape(stored: bytes | memoryview, encoding: str) -> tuple[int, bytes]:
+    """A TF message's length and first two frame names, which change when a new link appears."""
+    end = _NAMES_AT + 4 + int.from_bytes(stored[_NAMES_AT : _NAMES_AT + 4], "little")
+    padded = end if encoding == "ros1" else end + -end % 4
+    child = stored[padded : padded + 4 + int.from_bytes(stored[padded : padded + 4], "little")]
+    return len(stored), bytes(stored[_NAMES_AT:end][:100]) + bytes(child[:100])
 
 
 def _sample(summary: TopicSummary, kind: Kind, time: float, data: bytes) -> None:

@@ -15,7 +15,9 @@ from comnsense_ros.core.frames import Cloud, Event, Transform
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.core.surfaces import UP_VECTORS, find_vertical, turn_to_z
+from comnsense_ros.recordings.cloud_axes import up_axis
 from comnsense_ros.recordings.cloud_files import cloud_format, read_pieces
+from comnsense_ros.recordings.coverage import Coverage
 from comnsense_ros.recordings.limits import MAX_CLOUD_FILE_EXTENT
 from comnsense_ros.recordings.recording import Recording, content_id, name_of
 from comnsense_ros.recordings.surfels import SPACING, Sight, Surfels, thinned
@@ -23,6 +25,7 @@ from comnsense_ros.recordings.tables import read_table
 from comnsense_ros.recordings.viewpoints import (
     EYE_HEIGHT,
     floor_heights,
+    has_floor_or_ceiling,
     in_visiting_order,
     spread_over,
 )
@@ -37,7 +40,6 @@ _PACE = 1.0
 _TRAJECTORY_STEP = 0.6
 _LEAST_TILT = math.radians(0.3)
 _NEAR_ORIGIN = 300.0
-_TALLEST_STOREY = 4.5
 
 
 class CloudRecording(Recording):
@@ -53,6 +55,7 @@ class CloudRecording(Recording):
         # As for a bag, a tilt is taken to be about the frame's origin unless that is far away.
         self._origin = (turn if np.linalg.norm(origin) < _NEAR_ORIGIN else quarter) @ origin
         floors = floor_heights(self._surfels)
+        self._has_floor = has_floor_or_ceiling(self._surfels)
         self._is_virtual = not settings.trajectory
         if settings.trajectory:
             stamps, path_taken = _read_trajectory(Path(settings.trajectory))
@@ -116,7 +119,7 @@ class CloudRecording(Recording):
 
     def _uprighting(self, surfels: Surfels, axis: str) -> tuple[Floats, Floats]:
         """The rotation that levels the cloud, and its part that only swaps axes."""
-        if axis == "auto" and (axis := _up_axis(surfels)) != "z":
+        if axis == "auto" and (axis := up_axis(surfels)) != "z":
             self.note("the cloud has y up; turned to z up (--up overrides this)")
         quarter = turn_to_z(np.array(UP_VECTORS[axis]))
         up = find_vertical(surfels.normals[surfels.is_flat].astype(float), quarter[2])
@@ -151,14 +154,17 @@ class CloudRecording(Recording):
         for turn, (stamp, eye) in enumerate(zip(self._stamps.tolist(), self._eyes, strict=True)):
             if sight is None or (np.abs(eye - middle) > reach + 1).any():
                 middle = np.r_[(np.floor(eye[:2] / _TILE) + 0.5) * _TILE, eye[2]]
-                sight = Sight(
-                    self._surfels, (np.abs(centres - middle) < reach + _RANGE).all(axis=1)
-                )
+                near = (np.abs(centres - middle) < reach + _RANGE).all(axis=1)
+                sight = Sight(self._surfels, near)
+                storey = centres[near & (np.abs(centres[:, 2] - eye[2] - 0.5) < 2.5)]
+                coverage = Coverage(storey, middle, _TILE / 2 + _RANGE)
             directions = _directions(turn % 7)
             ranges = sight.ranges(eye, directions)
             met = ranges < _RANGE
             if self._is_virtual and met[np.abs(directions[:, 2]) < 0.3].mean() < _ENCLOSED:
                 continue
+            if self._is_virtual and self._has_floor:
+                met &= ranges < coverage.limits(eye, directions, _RANGE)
             x, y, z = (eye + self._origin).tolist()
             yield Transform(stamp, "map", _SCANNER, (x, y, z), (0.0, 0.0, 0.0, 1.0))
             points = (directions[met] * ranges[met, None]).astype(np.float32)
@@ -177,26 +183,6 @@ def _directions(variant: int) -> Floats:
 def _stamps_at_walking_pace(eyes: Floats) -> Floats:
     steps = np.linalg.norm(np.diff(eyes, axis=0, prepend=eyes[:1]), axis=1)
     return np.cumsum(np.maximum(steps, 1.0) / _PACE)
-
-
-def _up_axis(surfels: Surfels) -> str:
-    """z, unless the cloud is a storey high along y and its furniture stands at y's low end."""
-    low, high = np.percentile(surfels.centres, [0.5, 99.5], axis=0)
-    _, across, up = high - low
-    facing = (np.abs(surfels.normals[surfels.is_flat]) > 0.95).mean(axis=0)
-    if facing[2] < 0.02 < facing[1] / 5:
-        return "y"
-    if not 2 < across < _TALLEST_STOREY:
-        return "y" if facing[1] > 2.5 * facing[2] and up > across else "z"
-    if up > 1.5 * _TALLEST_STOREY:
-        return "y"
-    inner = surfels.centres[
-        ((surfels.centres > low + 0.3) & (surfels.centres < high - 0.3)).all(axis=1)
-    ]
-    if len(inner) < _FEWEST_POINTS:
-        return "y" if up > _TALLEST_STOREY else "z"
-    upper = (inner > low + 0.6 * (high - low)).mean(axis=0)
-    return "y" if upper[1] < upper[2] / 2 or (up > _TALLEST_STOREY and upper[1] < upper[2]) else "z"
 
 
 def _read_trajectory(path: Path) -> tuple[Floats, Floats]:

@@ -22,6 +22,11 @@ def _is_level(surfels: Surfels) -> Bools:
     return surfels.is_flat & (np.abs(surfels.normals[:, 2]) > 0.9)
 
 
+def has_floor_or_ceiling(surfels: Surfels) -> bool:
+    """False if only the walls were kept."""
+    return bool(_is_level(surfels).mean() > 0.05)
+
+
 def floor_heights(surfels: Surfels) -> list[float]:
     """Large level surfaces with walls above them, a storey apart. May be the ceiling beneath."""
     heights, level = surfels.centres[:, 2], _is_level(surfels)
@@ -50,7 +55,7 @@ def spread_over(surfels: Surfels, floor: float) -> Floats:
     obstacles = surfels.centres[np.abs(above - EYE_HEIGHT) < 0.35, :2]
     if not len(obstacles):
         return np.empty((0, 3))
-    if len(cover) * 4 < len(obstacles):  # Only the walls were kept, so any place near them may do.
+    if not has_floor_or_ceiling(surfels):
         steps = np.mgrid[-1:1.1:0.5, -1:1.1:0.5].reshape(2, -1).T
         cover = (np.unique((obstacles / _GRID).round(), axis=0)[:, None] * _GRID + steps).reshape(
             -1, 2

@@ -111,6 +111,26 @@ def test_any_mount_in_any_world_ends_upright(sensor, mount, world):
     assert worst_miss(frames) < 0.03
 
 
+@pytest.mark.parametrize(("offset", "backwards"), [(0.0, False), (0.22, False), (-0.15, True)])
+def test_a_lasers_timing_is_found_from_its_sweeps(offset, backwards, monkeypatch):
+    steady = box_room.base_at
+    monkeypatch.setattr(box_room, "base_at", lambda t: steady(t) @ rigid(z=40 * math.sin(1.5 * t)))
+    events = box_room.walk(box_room.sweep, duration=0.13)
+    order = slice(None, None, -1 if backwards else 1)
+    events = [
+        e
+        if isinstance(e, Transform)
+        else replace(e, stamp=e.stamp + offset, points=e.points[order])
+        for e in events
+    ]
+    frames, registrar = register(events)
+    assert len(frames) >= FRAMES - 1
+    assert worst_miss(frames) < 0.04
+    assert len(registrar.notes) == (offset != 0)
+    if offset and not backwards:
+        assert worst_miss(register(events, time_offset=-offset)[0]) < 0.02
+
+
 def test_a_world_that_is_the_first_optical_frame_ends_upright(walk):
     first = box_room.base_at(START) @ box_room.CAMERA
     heights = world_points(register(in_world(walk, np.linalg.inv(first)))[0])[:, 2]

@@ -123,6 +123,11 @@ def test_a_pose_in_the_map_beats_odometry_unless_told_otherwise(walk, bag):
     assert "only poses are odometry" in notes
 
 
+def test_a_single_late_correction_holds_from_the_start(tmp_path):
+    path = FORMS["map_frame_that_appears_late"](box_room.walk(frames=200), tmp_path)
+    assert worst_miss(read(path)[0]) < 0.01
+
+
 def test_odometry_alone_is_said_to_be_so(walk):
     events = [replace(e, parent="odom") if is_moving(e) else e for e in walk]
     assert "only poses are odometry" in box_room.register(events)[1].notes[0]

@@ -35,6 +35,12 @@ class RecordingSettings:
     max_pose_gap: float = setting(
         0.6, "Longest break in a stream of poses to interpolate across.", "s", (0.01, 60.0)
     )
+    time_offset: float = setting(
+        0.0,
+        "Added to range data's stamps. 0: a 2D laser's is found from its data.",
+        "s",
+        (-60.0, 60.0),
+    )
     trajectory: str = setting("", "A file of poses (TUM format) for a registered cloud.")
 
     def __post_init__(self) -> None:
