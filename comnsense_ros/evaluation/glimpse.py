@@ -10,6 +10,7 @@ import shapely
 from shapely.geometry.polygon import orient
 
 from comnsense_ros.core.plan import Level, Space, Wall
+from comnsense_ros.core.report import WALL_HEIGHT
 
 SAME_ROOM = 0.5  # IoU, as in the scores
 
@@ -25,7 +26,9 @@ def surveyed_part(
         if len(known) > 1 or (known and door.id not in unnoticed_doors):
             doors.append(replace(door, connects=known, closed=len(known) == 1))
     walls = tuple(
-        Wall((start[0], start[1]), (end[0], end[1]), f"{space.id}_wall_{number}")
+        Wall(
+            (start[0], start[1]), (end[0], end[1]), f"{space.id}_wall_{number}", height=WALL_HEIGHT
+        )
         for space in spaces
         for number, (start, end) in enumerate(pairwise(orient(space.outline).exterior.coords))
         if start != end

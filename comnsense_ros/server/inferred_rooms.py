@@ -29,6 +29,8 @@ LONGEST_WITH_HIDDEN_DOORS = 15.0  # m
 DOORLESS_TRUST = (0.4, 0.45, 0.6, 0.8)  # by the number of equally wide rooms in the row
 NARROW_DOOR = 0.85  # share of the width of the row's other doors
 NARROW_DOOR_TRUST = 0.5
+RECESS_TRUST = 0.55  # Without heights, a closed door looks like a window or a niche.
+SUREST = 0.99
 SHORT_LINE = 10.0  # m; such lines are mostly the sides of lobbies and cores
 SHORT_LINE_TRUST = 0.65
 CLEARANCE = 0.05  # m kept from other spaces
@@ -85,6 +87,8 @@ def _trust(gap: WhiteSpace, width: float, doorways: Sequence[Doorway]) -> float:
             np.abs(np.diff(row.room_extents[:, :2]) - width) <= tolerance(width)
         )
         return trust * DOORLESS_TRUST[min(int(twins), len(DOORLESS_TRUST) - 1)]
+    if row.planar and all(doorway.door.closed for doorway in doorways):
+        trust *= RECESS_TRUST
     if max(doorway.door.length for doorway in doorways) < NARROW_DOOR * row.door_width:
         return trust * NARROW_DOOR_TRUST
     return trust
@@ -102,7 +106,7 @@ def _proposals(
             probability = guess.probability * depth.trust * _trust(gap, high - low, doorways)
             if depth.back - depth.front >= NARROWEST_ROOM:
                 outline = box(gap.row.line, low, high, depth.front, depth.back)
-                yield Proposal(gap, low, high, outline, probability, doorways)
+                yield Proposal(gap, low, high, outline, min(probability, SUREST), doorways)
 
 
 def _cut_back(proposal: Proposal, obstacles: Sequence[BaseGeometry]) -> Proposal | None:

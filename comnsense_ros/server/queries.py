@@ -18,6 +18,7 @@ from comnsense_ros.server.white_spaces import WhiteSpace, white_spaces
 BEFORE_A_DOOR = 0.7  # m
 ELBOW_ROOM = 0.3  # m between a place to stand and the walls
 BEHIND_A_DOOR = 2.0  # m, the size of the area that stands for an unknown space
+PASSAGE = (0.7, 1.3)  # m behind a door at which a measured space leaves no room for another
 UNKNOWN_DOOR_GAIN = 1.0
 INNER_DOOR_GAIN = 0.9
 DOORLESS_GAIN = 0.3  # of a room, where no door was seen to enter it by
@@ -81,7 +82,7 @@ def room_needs(proposals: Sequence[Proposal], drawn: float, floor: Floor) -> Ite
             else:
                 at, advice = (room.low + room.high) / 2, "find its door and scan it"
                 gain *= DOORLESS_GAIN
-            reason = f"{what} ({min(room.probability, 0.99):.0%} probable): {advice}."
+            reason = f"{what} ({room.probability:.0%} probable): {advice}."
             yield Need(gain, room.outline, reason, _in_hallway(gap.row, at, floor))
 
 
@@ -97,7 +98,7 @@ def door_needs(doors: Iterable[Door], spaces: Mapping[str, Space], floor: Floor)
             continue
         sides = shapely.points(door.middle + np.outer([-0.5, 0.5], door.normal))
         side = 1.0 if np.argmin(shapely.distance(known.outline, sides)) == 0 else -1.0
-        if floor.space_at(door.middle + side * BEFORE_A_DOOR * door.normal):
+        if any(floor.space_at(door.middle + side * behind * door.normal) for behind in PASSAGE):
             continue
         margin = (BEHIND_A_DOOR - door.length) / 2
         area = box(

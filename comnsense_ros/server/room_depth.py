@@ -38,9 +38,9 @@ def _wall_behind(row: Row, low: float, high: float, reach: tuple[float, float]) 
 
 
 def guess_depth(row: Row, low: float, high: float, usual: float) -> Depth:
-    """The row's rooms vote, the nearer and the more alike in width the louder."""
+    """The row's rooms and glimpses vote, the nearer and the more alike in width the louder."""
     width = high - low
-    lows, highs, fronts, backs = row.room_extents.T
+    lows, highs, fronts, backs = row.depth_witnesses.T
     distances = np.maximum(lows - high, low - highs).clip(min=0)
     likeness = np.minimum((highs - lows) / width, width / (highs - lows))
     votes = np.append(np.exp(-distances / FADING) * likeness, USUAL_VOTE)

@@ -53,6 +53,10 @@ class Row:
     """The doors of the hallway's wall."""
     walls: Floats
     """(n, 2, 2): the measured walls in and around the row."""
+    glimpses: Floats
+    """Those of the walls that bound no measured space, as seen through doors."""
+    planar: bool
+    """Only 2D lasers saw its level."""
 
     @cached_property
     def rooms(self) -> list[Tenant]:
@@ -68,6 +72,14 @@ class Row:
     def room_extents(self) -> Floats:
         """(n, 4): each room's low, high, front and back."""
         return np.array([(r.low, r.high, r.front, r.back) for r in self.rooms]).reshape(-1, 4)
+
+    @cached_property
+    def depth_witnesses(self) -> Floats:
+        """`room_extents`, and the same for each back wall that was glimpsed."""
+        (high, low), behind = self.glimpses[..., 0].T, self.glimpses[..., 1]
+        facing = (np.ptp(behind, axis=1) < 0.2 * (high - low)) & (behind.min(axis=1) > PROBE[1])
+        glimpsed = np.column_stack([low, high, np.zeros(len(low)), behind.mean(axis=1)])
+        return np.concatenate([self.room_extents, glimpsed[facing]])
 
     @cached_property
     def door_places(self) -> Floats:
@@ -130,9 +142,14 @@ def survey_rows(level: Level, lines: Sequence[ReferenceLine]) -> list[Row]:
     spaces = [space for space in level.spaces if space.status == "measured"]
     hallways = {space.id for space in level.hallways}
     wall_ends = ends_of([wall for wall in level.walls if wall.status == "measured"])
+    planar = bool(level.walls) and not any(wall.height for wall in level.walls)
     space_tree = shapely.STRtree([space.outline for space in spaces])
     door_tree = tree_of(ends_of(level.doors))
     wall_tree = tree_of(wall_ends)
+
+    lone = np.ones(len(wall_ends), dtype=bool)
+    middles = np.asarray(shapely.points(wall_ends.mean(axis=1)), dtype=object)
+    lone[space_tree.query(middles, predicate="dwithin", distance=THICKEST_PARTITION)[0]] = False
 
     def within(tree: shapely.STRtree, line: Segment, front: float, back: float) -> list[int]:
         strip = box(line, -PAST_THE_END, line.length + PAST_THE_END, front, back)
@@ -152,8 +169,7 @@ def survey_rows(level: Level, lines: Sequence[ReferenceLine]) -> list[Row]:
         adopted = {space.id for space in beside if space.id in unclaimed}
         unclaimed -= adopted
         tenants = _tenants(line, beside, opening[i] | adopted)
-        walls = line_coordinates(
-            wall_ends[within(wall_tree, line, -DOOR_SETBACK, DEEPEST_ROW)], line
-        )
-        rows[i] = Row(line, tuple(tenants), tuple(doorways[i]), walls)
+        near = within(wall_tree, line, -DOOR_SETBACK, DEEPEST_ROW)
+        walls = line_coordinates(wall_ends[near], line)
+        rows[i] = Row(line, tuple(tenants), tuple(doorways[i]), walls, walls[lone[near]], planar)
     return [rows[i] for i in range(len(lines))]

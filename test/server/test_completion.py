@@ -51,6 +51,21 @@ def test_a_glimpsed_partition_and_back_wall_bound_the_room():
     assert first.outline.bounds[2:] == pytest.approx((9.45, 4.15), abs=0.12)
 
 
+def test_a_back_wall_glimpsed_in_one_room_gives_its_neighbours_depth():
+    level = surveyed(office_row([3.0] * 4, depth=7.5), [])
+    level = replace(level, walls=(*level.walls, Wall((5.8, 7.5), (3.2, 7.5), "back")))
+    depths = [room.outline.bounds[3] for room in inferred(completed(level, min_probability=0))]
+    assert depths == pytest.approx([7.5] * 4, abs=0.1)
+
+
+def test_a_lasers_closed_door_is_too_like_a_niche_to_draw_a_room_on():
+    level = skipping(office_row([2.8, 3.4, 4.4]), [2])
+    assert len(inferred(completed(level))) == 1
+    flat = tuple(replace(wall, height=0.0) for wall in level.walls)
+    level = completed(replace(level, walls=flat))
+    assert (inferred(level), level.queries[0].reason[:13]) == ([], "Possible room")
+
+
 def test_no_partition_is_put_on_floor_that_was_seen_free():
     level = skipping(office_row([2.8] * 3 + [5.6] + [2.8] * 3), [3], doors_seen=False)
     assert len(inferred(completed(level, min_probability=0.2))) == 2
