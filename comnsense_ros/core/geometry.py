@@ -14,6 +14,8 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Point = tuple[float, float]
 
+_QUARTER_TURN = np.array([-1.0, 1.0])
+
 
 def as_point(values: Floats) -> Point:
     return float(values[0]), float(values[1])
@@ -21,7 +23,7 @@ def as_point(values: Floats) -> Point:
 
 def left_of(directions: Floats) -> Floats:
     """Each (..., 2) vector turned a quarter anticlockwise."""
-    return np.stack([-directions[..., 1], directions[..., 0]], axis=-1)
+    return directions[..., ::-1] * _QUARTER_TURN
 
 
 def wrap_angle(angle: float) -> float:

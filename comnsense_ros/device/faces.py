@@ -77,6 +77,10 @@ def _face(
         return None
     rank = (len(own) - 1) // 4
     low, high = float(np.sort(strips.low[own])[rank]), float(np.sort(strips.high[own])[-1 - rank])
+    tall = own[strips.high[own] >= WALL_HEIGHT]
+    if len(tall) >= 4 and tall[-1] - tall[0] > 0.7 * (run[1] - run[0]):
+        # Piers on both sides: what is low between them is a sill, however wide its window.
+        high = float(np.median(strips.high[tall]))
     if not planar and high - low < MIN_HEIGHT_SEEN:
         return None
     sums = elevations.moments[own].sum(axis=0)

@@ -50,14 +50,15 @@ def _contrast(depth: Floats, known: Bools, first: int, end: int, line: Ints) -> 
     """How clearly a stretch is recessed (0 if not), and the depth of the wall beside it."""
     if not (known[first] and known[first - 2] and known[end - 1] and known[end + 1]):
         return 0.0, 0.0
-    if min(depth[first + 1] - depth[first - 2], depth[end - 2] - depth[end + 1]) < MIN_DEPTH:
+    step = min(depth[first + 1] - depth[first - 2], depth[end - 2] - depth[end + 1])
+    if step < MIN_DEPTH:
         return 0.0, 0.0
     left, right = slice(max(first - FLANK, line[0]), first), slice(end, min(end + FLANK, line[1]))
     before, after = depth[left][known[left]].mean(), depth[right][known[right]].mean()
     leaf = depth[first:end][known[first:end]]
     contrast = leaf.mean() - max(before, after)
     level = abs(before - after) < contrast and leaf[1:-1].std() < contrast / 3
-    if contrast < MIN_DEPTH or not level or len(leaf) < 0.8 * (end - first):
+    if not MIN_DEPTH < contrast < 1.3 * step or not level or len(leaf) < 0.8 * (end - first):
         return 0.0, 0.0
     # The edges count too, so that the best stretch is the whole leaf and no more.
     edges = depth[first] - depth[first - 1] + depth[end - 1] - depth[end]

@@ -92,7 +92,7 @@ def _align(
         span = float(lengths_of(fit.spanning(faces[members])))
         square = _square(fit, span, axis, tolerance)
         seen = float(lengths[members].sum())
-        if seen >= ((0.7 if square else 1.2) if planar else (0.0 if square else 0.4)):
+        if seen >= ((0.7 if square else 1.6) if planar else (0.0 if square else 0.4)):
             supports[members] = fit.project(faces[members])
             reach = float(np.interp(seen, (0.3, 2.0), EXTENSION)) if square else EXTENSION[0]
             lines.append(extended(fit.spanning(faces[members])[None], reach)[0])

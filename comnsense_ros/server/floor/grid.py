@@ -44,10 +44,10 @@ class Grid:
 
     def cells(self, points: Floats) -> tuple[Ints, Ints]:
         """Rows and columns of (..., 2) points."""
-        index = ((points - self.corner) / CELL).astype(np.intp)
+        index = np.maximum((points - self.corner) / CELL, 0).astype(np.intp)
         return (
-            np.clip(index[..., 1], 0, self.shape[0] - 1),
-            np.clip(index[..., 0], 0, self.shape[1] - 1),
+            np.minimum(index[..., 1], self.shape[0] - 1),
+            np.minimum(index[..., 0], self.shape[1] - 1),
         )
 
     def stroke(self, ends: Floats) -> Bools:

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from scipy import ndimage
 
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, left_of
 from comnsense_ros.server.floor.grid import CELL, Grid
 from comnsense_ros.server.floor.segments import directions_of, lengths_of
@@ -30,19 +31,34 @@ def find_necks(grid: Grid, solid: Bools, max_width: float) -> Floats:
         ridge = (here >= np.maximum(*across[:2])) & (here > np.maximum(*across[2:]) + CELL / 2)
         saddle |= ridge & (np.minimum(*along) >= here - CELL / 2)
     centres = (np.stack([columns, rows], axis=1)[saddle] + 0.5) * CELL + grid.corner
-    found = [np.empty((0, 2, 2))]
-    for first in range(0, len(centres), _BATCH):
-        chords = _shortest_chords(grid, solid, centres[first : first + _BATCH], max_width)
-        found.append(chords[widens(grid, solid, chords)])
-    return np.concatenate(found)
+    batches = np.array_split(centres, len(centres) // _BATCH + 1)
+    chords = np.concatenate([_shortest_chords(grid, solid, own, max_width) for own in batches])
+    return chords[widens(grid, solid, chords)]
 
 
 def _clear_run(grid: Grid, solid: Bools, starts: Floats, ways: Floats, reach: float) -> Floats:
     """How far each (..., 2) ray gets, up to `reach`."""
-    steps = np.arange(0, reach + CELL, CELL / 2)
-    blocked = solid[grid.cells(starts[..., None, :] + ways[..., None, :] * steps[:, None])]
-    blocked[..., -1] = True
-    return steps[blocked.argmax(axis=-1)]
+    starts, ways = np.broadcast_arrays((starts - grid.corner) / CELL, ways)
+    steps = _free_steps(
+        solid, np.concatenate([starts, ways], -1).reshape(-1, 4), int(2 * reach / CELL + 1.5)
+    )
+    return steps.reshape(starts.shape[:-1]) * (CELL / 2)
+
+
+@compiled
+def _free_steps(solid: Bools, rays: Floats, most: int) -> Floats:
+    """Half cells up to the first solid one, for rays x, y, dx, dy."""
+    steps = np.full(len(rays), float(most))
+    for index, (x, y, dx, dy) in enumerate(rays):
+        for step in range(most):
+            row, column = int(y + dy * step / 2), int(x + dx * step / 2)
+            if (
+                not (0 <= row < solid.shape[0] and 0 <= column < solid.shape[1])
+                or solid[row, column]
+            ):
+                steps[index] = step
+                break
+    return steps
 
 
 def _shortest_chords(grid: Grid, solid: Bools, centres: Floats, max_width: float) -> Floats:
@@ -55,7 +71,8 @@ def _shortest_chords(grid: Grid, solid: Bools, centres: Floats, max_width: float
     best = np.argmin(widths + CELL * (np.arange(BEARINGS) % (BEARINGS // 2) > 0), axis=1)
     index = np.flatnonzero(widths[np.arange(len(best)), best] <= max_width)
     both = np.stack([best[index] + BEARINGS, best[index]], axis=1)
-    return centres[index, None] + ways[both] * runs[index[:, None], both, None]
+    chords: Floats = centres[index, None] + ways[both] * runs[index[:, None], both, None]
+    return chords
 
 
 def widens(grid: Grid, solid: Bools, chords: Floats) -> Bools:

@@ -18,6 +18,7 @@ from comnsense_ros.server.floor.surfaces import Surface
 
 CRACK = 2  # cells of clearance; a narrower gap in a wall joins nothing
 MIN_NOOK_AREA = 4.0  # m2 of a space that no lintel sets apart
+BEHIND_FURNITURE = 1.6  # m deep
 MIN_WALLED = 0.4  # of the border between two spaces
 # To a laser, desks across an office look like a wall with a door. Two regions that together are
 # no larger than an office (m2) need more of their border walled.
@@ -74,7 +75,11 @@ def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -
 
     def doubt(a: int, b: int) -> float:
         border = borders[a].get(b)
-        if border is None or border.door or not border.passable:
+        if border is None or not border.passable:
+            return 0.0
+        if planar and _behind_furniture(border, *sorted((areas[a], areas[b]))):
+            return 1.0
+        if border.door:
             return 0.0
         if min(areas[a], areas[b]) < MIN_NOOK_AREA:
             return 3 - border.walled_share + border.walked
@@ -101,6 +106,12 @@ def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -
     while np.any(merged[merged] != merged):
         merged = merged[merged]
     return merged
+
+
+def _behind_furniture(border: Border, small: float, large: float) -> bool:
+    """A shallow strip of a room that a laser glimpsed past a row of desks."""
+    shallow = small < BEHIND_FURNITURE * border.cells * CELL
+    return shallow and not border.walked and small + large < ONE_OFFICE[0][1] and small < large / 2
 
 
 def _absorb(borders: list[dict[int, Border]], small: int, large: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import shapely
 
-from comnsense_ros.core.geometry import Floats, Ints, Segment, left_of
+from comnsense_ros.core.geometry import Floats, Ints, Segment
 
 
 def ends_of(segments: Iterable[Segment]) -> Floats:
@@ -29,9 +29,9 @@ def extended(ends: Floats, by: Floats | float) -> Floats:
 
 def relative(base: Floats, points: Floats) -> tuple[Floats, Floats]:
     """How far (..., k, 2) points lie along, and to the left of, their (..., 2, 2) base."""
-    direction = directions_of(base)[..., None, :]
-    offsets = points - base[..., :1, :]
-    return np.sum(offsets * direction, axis=-1), np.sum(offsets * left_of(direction), axis=-1)
+    direction, offsets = directions_of(base), points - base[..., :1, :]
+    u, v, x, y = direction[..., :1], direction[..., 1:], offsets[..., 0], offsets[..., 1]
+    return x * u + y * v, y * u - x * v
 
 
 def near_pairs(first: Floats, second: Floats, distance: float) -> tuple[Ints, Ints]:

@@ -52,6 +52,8 @@ def find_surfaces(evidence: Evidence, sight: Sight) -> list[Surface]:
     votes = np.stack([trust, weights * tall, weights * furniture, weights], axis=1)
     surfaces = []
     for line, members in fuse_faces(evidence, weights):
+        if furniture[members].all():
+            continue
         for ends, own in _standing_runs(line, evidence.face_ends[members], votes[members], sight):
             surfaces.append(_surface(ends, members[own], evidence, weights))
     return _without_fronts(surfaces)

@@ -1,4 +1,4 @@
-"""Wall faces along the outlines of spaces, and the tall faces that stand elsewhere."""
+"""Wall faces along the outlines of spaces, and the sure ones that stand elsewhere."""
 
 from __future__ import annotations
 
@@ -9,82 +9,55 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.server.floor.edges import Edge, Span, subtract
 from comnsense_ros.server.floor.segments import (
     directions_of,
     ends_of,
     lengths_of,
+    near_pairs,
     neighbour_lists,
     relative,
-    ring_edges,
 )
-from comnsense_ros.server.floor.sight import Sight
-from comnsense_ros.server.floor.surfaces import Surface
+from comnsense_ros.server.floor.surfaces import FURNITURE_DEPTH, Surface
 
-ON_EDGE = 0.15  # m from a face to the outline that follows it
-LASER_ON_EDGE = 0.3  # m
 DOOR_DEPTH = 0.45  # m from a door to the faces that it interrupts
 MIN_LENGTH = 0.12  # m
 MIN_SEEN = 0.25  # of an edge, for all of it to count as measured
 MAX_UNSEEN_END = 2.5  # m that a measured face runs on, hidden, to its corner
 LONE_LENGTH = 1.2  # m of a wall that bounds no space
-
-Span = tuple[float, float]
+LONE_WALLNESS = (0.55, 0.8)  # outside every space, and inside one
 
 
 @dataclass(frozen=True, eq=False)
 class WallFace:
-    """Its space is on the left."""
+    """Seen from the left."""
 
     ends: Floats
     seen: float
     """The share of it that was seen."""
     surfaces: tuple[Surface, ...]
+    space: int | None = None
 
 
-def wall_faces(
-    polygons: list[shapely.Polygon], surfaces: list[Surface], doors: Floats, sight: Sight
-) -> list[list[WallFace]]:
-    """The faces of each polygon, and lastly those of none."""
-    ends = ends_of(surfaces)
-    tolerance = LASER_ON_EDGE if sight.planar else ON_EDGE
-    rings, owners = shapely.get_rings(np.array(polygons, dtype=object), return_index=True)
-    per_ring = [ring_edges(shapely.get_coordinates(ring)[:-1]) for ring in rings]
-    edges = np.concatenate([np.empty((0, 2, 2)), *per_ring])
-    faces: list[list[WallFace]] = [[] for _ in polygons]
-    unused = np.ones(len(surfaces), bool)
-    for edge, owner, near, near_doors in zip(
-        edges,
-        np.repeat(owners, [len(ring) for ring in per_ring]),
-        neighbour_lists(edges, ends, tolerance),
-        neighbour_lists(edges, doors, DOOR_DEPTH),
-        strict=True,
-    ):
-        direction = directions_of(edge)
-        near = near[directions_of(ends[near]) @ direction > 0.9]
-        spans = relative(edge, ends[near])[0]
-        unused[near[(spans[:, 1] > 0) & (spans[:, 0] < lengths_of(edge))]] = False
-        in_line = near_doors[np.abs(directions_of(doors[near_doors]) @ direction) > 0.85]
-        gaps = np.sort(relative(edge, doors[in_line])[0], axis=1).tolist()
-        for low, high in subtract((0.0, float(lengths_of(edge))), gaps):
-            covered = spans.clip(low, high)
-            own = tuple(surfaces[k] for k in near[covered[:, 1] > covered[:, 0]])
-            faces[owner] += _faces(edge, (low, high), covered.tolist(), own)
-    return [*faces, _lone_faces(polygons, [surfaces[k] for k in np.flatnonzero(unused)])]
+def outline_faces(edges: list[Edge], surfaces: list[Surface], doors: Floats) -> Iterator[WallFace]:
+    near_doors = neighbour_lists(_ends(edges), doors, DOOR_DEPTH)
+    for edge, near in zip(edges, near_doors, strict=True):
+        in_line = near[np.abs(directions_of(doors[near]) @ directions_of(edge.ends)) > 0.85]
+        gaps = np.sort(relative(edge.ends, doors[in_line])[0], axis=1).tolist()
+        doorless = [[a, b] for a, b in edge.walked if all(d <= a or c >= b for c, d in gaps)]
+        for span in subtract((0.0, float(lengths_of(edge.ends))), gaps + doorless):
+            yield from _faces(edge, span, surfaces)
 
 
-def subtract(span: Span, gaps: list[list[float]]) -> Iterator[Span]:
-    low, high = span
-    for start, end in [*sorted(gaps), [high, high]]:
-        if min(start, high) - low > 1e-6:
-            yield low, min(start, high)
-        low = max(low, end)
+def _ends(edges: list[Edge]) -> Floats:
+    return np.reshape([edge.ends for edge in edges], (-1, 2, 2))
 
 
-def _faces(
-    edge: Floats, span: Span, covered: list[list[float]], surfaces: tuple[Surface, ...]
-) -> Iterator[WallFace]:
+def _faces(edge: Edge, span: Span, surfaces: list[Surface]) -> Iterator[WallFace]:
     """A face runs on behind furniture and across windows, but not far past what was seen."""
-    unseen = list(subtract(span, covered))
+    covered = edge.seen.clip(*span)
+    own = tuple(surfaces[k] for k in edge.surfaces[covered[:, 1] > covered[:, 0]])
+    unseen = list(subtract(span, covered.tolist()))
     if sum(high - low for low, high in unseen) > (1 - MIN_SEEN) * (span[1] - span[0]):
         gaps = [[low, high] for low, high in unseen]
     else:
@@ -93,18 +66,22 @@ def _faces(
     for low, high in subtract(span, gaps):
         if high - low >= MIN_LENGTH:
             hidden = sum(b - a for a, b in unseen if low <= a and b <= high)
-            placed = edge[0] + np.outer((low, high), directions_of(edge))
-            yield WallFace(placed, 1 - hidden / (high - low), surfaces)
+            yield WallFace(edge.placed((low, high)), 1 - hidden / (high - low), own, edge.space)
 
 
-def _lone_faces(polygons: list[shapely.Polygon], surfaces: list[Surface]) -> list[WallFace]:
+def lone_faces(
+    edges: list[Edge], surfaces: list[Surface], polygons: list[shapely.Polygon]
+) -> Iterator[WallFace]:
     """Walls glimpsed in rooms that nobody entered, and those that stand free in a space."""
-    long = [s for s in surfaces if s.length >= LONE_LENGTH and s.wallness > 0.55]
-    lines = shapely.linestrings(ends_of(long))
-    beside = shapely.STRtree(polygons).query(lines, predicate="dwithin", distance=0.3)[0]
-    crowded = set(beside.tolist())
-    return [
-        WallFace(surface.ends, 1.0, (surface,))
-        for index, surface in enumerate(long)
-        if index not in crowded or surface.wallness >= 0.8
-    ]
+    used = {index for edge in edges for index in edge.surfaces.tolist()}
+    long = [s for k, s in enumerate(surfaces) if k not in used and s.length >= LONE_LENGTH]
+    ends, outlines = ends_of(long), _ends(edges)
+    tree = shapely.STRtree(polygons)
+    inside = set(tree.query(shapely.points(ends.mean(axis=1)), "dwithin", 0.2)[0].tolist())
+    lone, edge = near_pairs(ends.mean(axis=1), outlines, FURNITURE_DEPTH[1])
+    same_way = np.sum(directions_of(ends[lone]) * directions_of(outlines[edge]), axis=1) > 0.9
+    along_a_wall = set(lone[same_way].tolist())
+    for index, surface in enumerate(long):
+        needed = 1.0 if index in along_a_wall else LONE_WALLNESS[index in inside]
+        if surface.wallness >= needed:
+            yield WallFace(surface.ends, 1.0, (surface,))
