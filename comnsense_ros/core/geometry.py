@@ -23,7 +23,8 @@ def as_point(values: Floats) -> Point:
 
 def left_of(directions: Floats) -> Floats:
     """Each (..., 2) vector turned a quarter anticlockwise."""
-    return directions[..., ::-1] * _QUARTER_TURN
+    turned: Floats = directions[..., ::-1] * _QUARTER_TURN
+    return turned
 
 
 def wrap_angle(angle: float) -> float:
@@ -40,11 +41,13 @@ class Pose2:
 
     def rotate(self, vectors: ArrayLike) -> Floats:
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        return np.asarray(vectors, dtype=np.float64) @ np.array([[cos, sin], [-sin, cos]])
+        turned: Floats = np.asarray(vectors, dtype=np.float64) @ np.array([[cos, sin], [-sin, cos]])
+        return turned
 
-    def apply(self, points: ArrayLike) -> Floats:
+    def apply(self, points: ArrayLike) -> NDArray[np.float64]:
         """Move (..., 2) points from this pose's frame into its parent's."""
-        return self.rotate(points) + np.array([self.x, self.y])
+        placed: NDArray[np.float64] = self.rotate(points) + np.array([self.x, self.y])
+        return placed
 
     def inverse(self) -> Pose2:
         return Pose2(*as_point(Pose2(yaw=-self.yaw).rotate((-self.x, -self.y))), -self.yaw)

@@ -50,7 +50,7 @@ class Extractor:
         sweeps = [frame for frame in scan.frames if isinstance(frame.reading, LaserSweep)]
         others = [frame for frame in scan.frames if not isinstance(frame.reading, LaserSweep)]
         sensors = [Samples(frames, origin, self._settings) for frames in (others, sweeps) if frames]
-        boxes = np.empty((0, 4, 2))
+        boxes: Floats = np.empty((0, 4, 2))
         for samples in sensors:
             if hypothesis is not None and len(hypothesis.walls):
                 boxes = search_boxes(samples, hypothesis.walls - origin[:2], self._settings)

@@ -40,8 +40,10 @@ def free_floor(sensors: Sequence[Samples], floor: float, reach: float) -> tuple[
     for contour in contours:
         if len(contour) > 8:
             outline = shapely.linestrings((np.asarray(contour) + corner) * CELL)
-            ring = shapely.get_coordinates(shapely.simplify(outline, TOLERANCE, False))
-            if len(ring) > 3 and shapely.polygons(ring).area >= MIN_AREA:
+            ring = shapely.get_coordinates(
+                shapely.simplify(outline, TOLERANCE, preserve_topology=False)
+            )
+            if len(ring) > 3 and shapely.Polygon(ring).area >= MIN_AREA:
                 rings.append(ring[:-1])
     return tuple(rings)
 

@@ -38,7 +38,8 @@ class ScanCutter:
         self._frames: list[Frame] = []
         self._path: list[tuple[float, float, float]] = []
         self._newest: dict[str, Frame] = {}
-        self._low = self._high = np.zeros(3)
+        self._low: Floats = np.zeros(3)
+        self._high: Floats = np.zeros(3)
         self._thinned_rays: dict[str, tuple[NDArray[np.float32], NDArray[np.float32]]] = {}
 
     def add(self, frame: Frame) -> Scan | None:

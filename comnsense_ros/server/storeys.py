@@ -10,6 +10,7 @@ import numpy as np
 from comnsense_ros.core.report import PlacedScan
 
 SAME_FLOOR = 0.7  # m: a few steps, or drift, make no new storey
+STAIRWELL = 7.0  # m across, at most
 STOREY_HEIGHT = 2.1  # m at least; a floor closer to another is a landing
 
 
@@ -31,6 +32,7 @@ def split_storeys(scans: Sequence[PlacedScan]) -> list[Storey]:
         if all(abs(heights[index] - floor) >= STOREY_HEIGHT for floor in floors):
             floors.append(float(np.median(heights[order][low[index] : high[index]])))
     floors.sort()
+    floors[1:-1] = [floor for floor in floors[1:-1] if not _is_landing(scans, floor)]
     members: list[list[PlacedScan]] = [[] for _ in floors]
     for scan in scans:
         nearest = int(np.argmin(np.abs(np.subtract(floors, scan.floor_z))))
@@ -38,6 +40,13 @@ def split_storeys(scans: Sequence[PlacedScan]) -> list[Storey]:
         if not between or abs(scan.floor_z - floors[nearest]) <= SAME_FLOOR:
             members[nearest].append(scan)
     return [Storey(floor, tuple(own)) for floor, own in zip(floors, members, strict=True) if own]
+
+
+def _is_landing(scans: Sequence[PlacedScan], floor: float) -> bool:
+    """Between high storeys, a flight of stairs has a floor's clearance, but nobody roams on it."""
+    own = [scan for scan in scans if abs(scan.floor_z - floor) <= SAME_FLOOR / 2]
+    path = np.concatenate([scan.pose.apply(scan.report.trace) for scan in own])
+    return len(path) > 0 and float(np.hypot(*np.ptp(path, axis=0))) < STAIRWELL
 
 
 def _face_length(scan: PlacedScan) -> float:

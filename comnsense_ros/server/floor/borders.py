@@ -77,4 +77,5 @@ def measure_borders(labels: Ints, sight: Sight, surfaces: list[Surface]) -> list
 
 def _near(mask: Bools, axis: int, reach: int) -> Bools:
     """For each step along the axis, whether the mask is within reach on either side."""
-    return np.moveaxis(ndimage.maximum_filter1d(mask, 2 * reach, axis), axis, 0)[1:]
+    near: Bools = ndimage.maximum_filter1d(mask, 2 * reach, axis)
+    return np.moveaxis(near, axis, 0)[1:]

@@ -59,7 +59,7 @@ def find_doorways(
     walls = ends_of(surface for surface in surfaces if surface.wallness >= LIKELY_WALL)
     wall_cells = ndimage.binary_dilation(sight.grid.stroke(walls), np.ones((2, 2)))
     solid = solid_cells(sight, sight.grid.stroke(walls))
-    gaps = np.empty((0, 2, 2))
+    gaps: Floats = np.empty((0, 2, 2))
     if sight.planar:
         stretches, gaps = follow_partitions(sight, surfaces, solid, max_width)
         solid |= sight.grid.stroke(stretches)
@@ -151,5 +151,4 @@ def _between_walls(chords: Floats, walls: Floats) -> Bools:
     tips = chords.reshape(-1, 2)
     touching = np.zeros(len(tips), bool)
     touching[near_pairs(tips, walls, JAMB_REACH)[0]] = True
-    both: Bools = touching.reshape(-1, 2).all(axis=1)
-    return both
+    return touching[0::2] & touching[1::2]

@@ -37,7 +37,8 @@ class Edge:
     """Unseen spans that a trace crosses."""
 
     def placed(self, span: Span) -> Floats:
-        return self.ends[0] + np.outer(span, directions_of(self.ends))
+        ends: Floats = self.ends[0] + np.outer(span, directions_of(self.ends))
+        return ends
 
 
 def subtract(span: Span, gaps: list[list[float]]) -> Iterator[Span]:

@@ -91,7 +91,8 @@ class LineFit:
 
     def project(self, points: Floats) -> Floats:
         middle, direction = np.array([self.x, self.y]), np.array([self.u, self.v])
-        return middle + ((points - middle) @ direction)[..., None] * direction
+        on_line: Floats = middle + ((points - middle) @ direction)[..., None] * direction
+        return on_line
 
     def spanning(self, ends: Floats) -> Floats:
         points = ends.reshape(-1, 2)

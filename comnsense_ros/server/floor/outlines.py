@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.server.floor.bounds import Bounds
-from comnsense_ros.server.floor.segments import lengths_of, relative
+from comnsense_ros.server.floor.segments import lengths_of, lines_of, relative
 
 REACH = 2.0  # m that an outline may lie beyond the floor that was seen
 # Costs, in square metres of free floor left out.
@@ -28,7 +28,7 @@ _FLOW_UNITS = 10_000
 
 def fit_outline(rough: shapely.Polygon, foreign: BaseGeometry, bounds: Bounds) -> BaseGeometry:
     domain = rough.buffer(REACH, join_style="mitre", mitre_limit=1.5).simplify(0.4)
-    lines = shapely.intersection(shapely.linestrings(bounds.lines), domain.buffer(0.01, 1))
+    lines = shapely.intersection(lines_of(bounds.lines), domain.buffer(0.01, 1))
     drawing = shapely.union_all([*lines, rough.boundary, domain.boundary], grid_size=_PRECISION)
     cells = shapely.orient_polygons(shapely.get_parts(shapely.polygonize([drawing])))
     inner = shapely.get_coordinates(shapely.point_on_surface(cells))
@@ -70,7 +70,7 @@ def _edges(cells: NDArray[Any]) -> tuple[Floats, Ints, Ints]:
 
 def _lying_on(edges: Floats, lines: Floats) -> tuple[Ints, Ints, Floats]:
     """Pairs of an edge and a line that it lies on, with the edge's ends along that line."""
-    tree = shapely.STRtree(shapely.linestrings(edges))
+    tree = shapely.STRtree(lines_of(edges))
     corners = np.concatenate([lines.min(axis=1) - 0.002, lines.max(axis=1) + 0.002], axis=1)
     line, edge = tree.query(shapely.box(*corners.T))
     along, off = relative(lines[line], edges[edge])

@@ -39,9 +39,9 @@ def follow_partitions(
         for way in (direction, -direction):
             line = middle + steps[:, None] * way
             cells = sight.grid.cells(line + across)
-            on_face, in_solid = faces[cells].any(axis=0), solid[cells].any(axis=0)
+            on_face, in_solid = faces[cells].max(axis=0), solid[cells].max(axis=0)
             worth = np.where(on_face, 1.0, np.where(in_solid, UNSEEN, -1.0)) * CELL / 2
-            crossed = sight.walked[cells][1:3].any(axis=0)
+            crossed = sight.walked[cells][1:3].max(axis=0)
             runs = list(_runs(worth, crossed, in_solid, length / 2, max_gap))
             line -= CELL * left_of(direction)
             stretches += [line[[first, end - 1]] for first, end in runs]

@@ -17,6 +17,7 @@ from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import Surface
 
 CRACK = 2  # cells of clearance; a narrower gap in a wall joins nothing
+MIN_AREA = 1.2  # m2 of any space; less is the passage through a thick wall
 MIN_NOOK_AREA = 4.0  # m2 of a space that no lintel sets apart
 BEHIND_FURNITURE = 1.6  # m deep
 MIN_WALLED = 0.4  # of the border between two spaces
@@ -80,7 +81,7 @@ def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -
         if planar and _behind_furniture(border, *sorted((areas[a], areas[b]))):
             return 1.0
         if border.door:
-            return 0.0
+            return float(border.walked and min(areas[a], areas[b]) < MIN_AREA)
         if min(areas[a], areas[b]) < MIN_NOOK_AREA:
             return 3 - border.walled_share + border.walked
         needed = MIN_WALLED

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Floats, Ints, Segment
 
 
 def ends_of(segments: Iterable[Segment]) -> Floats:
     return np.array([(s.start, s.end) for s in segments], dtype=np.float64).reshape(-1, 2, 2)
+
+
+def lines_of(ends: Floats) -> NDArray[Any]:
+    return np.atleast_1d(np.asarray(shapely.linestrings(ends), dtype=object))
 
 
 def lengths_of(ends: Floats) -> Floats:
@@ -24,7 +30,8 @@ def directions_of(ends: Floats) -> Floats:
 
 def extended(ends: Floats, by: Floats | float) -> Floats:
     reach = directions_of(ends) * np.reshape(by, (-1, 1))
-    return ends + np.stack([-reach, reach], axis=1)
+    longer: Floats = ends + np.stack([-reach, reach], axis=1)
+    return longer
 
 
 def relative(base: Floats, points: Floats) -> tuple[Floats, Floats]:
@@ -38,8 +45,8 @@ def near_pairs(first: Floats, second: Floats, distance: float) -> tuple[Ints, In
     """Indices into both, of those within `distance` of each other. `first` may be (n, 2) points."""
     if not len(first) or not len(second):
         return np.empty(0, np.intp), np.empty(0, np.intp)
-    tree = shapely.STRtree(shapely.linestrings(second))
-    shapes = shapely.points(first) if first.ndim == 2 else shapely.linestrings(first)
+    tree = shapely.STRtree(lines_of(second))
+    shapes = shapely.points(first) if first.ndim == 2 else lines_of(first)
     i, j = tree.query(shapes, predicate="dwithin", distance=distance)
     order = np.lexsort((j, i))
     return i[order], j[order]

@@ -13,13 +13,12 @@ from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.server.floor.bounds import ROUGH_TOLERANCE, find_bounds
 from comnsense_ros.server.floor.grid import CELL
 from comnsense_ros.server.floor.outlines import REACH, fit_outline
-from comnsense_ros.server.floor.regions import Regions
+from comnsense_ros.server.floor.regions import MIN_AREA, Regions
 from comnsense_ros.server.floor.segments import directions_of, ends_of
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import LIKELY_WALL, Surface
-from comnsense_ros.server.floor.tidying import tidy
+from comnsense_ros.server.floor.tidying import largest_polygon, tidy
 
-MIN_AREA = 1.2  # m2
 MIN_PATH = 0.6  # m walked in a region for it to count as entered
 MIN_UNWALKED_AREA = 4.0  # m2, where nobody walked at all
 MIN_EDGE = 0.07  # m
@@ -61,12 +60,12 @@ def outline_spaces(regions: Regions, sight: Sight, surfaces: list[Surface]) -> l
         around = shapely.buffer(shapely.envelope(rough), REACH, join_style="mitre")
         others = [entered[k] for k in np.sort(tree.query(around)) if entered[k] != label]
         foreign = shapely.union_all(shapely.intersection([roughs[k] for k in others], around))
-        polygon = _largest(fit_outline(rough, foreign, bounds))
+        polygon = largest_polygon(fit_outline(rough, foreign, bounds))
         if polygon.area >= MIN_AREA:
             polygon = tidy(polygon, LASER_MIN_EDGE if sight.planar else MIN_EDGE)
             for other in others:
                 if other in outlines and polygon.intersects(outlines[other]):
-                    polygon = _largest(polygon.difference(outlines[other])).simplify(0.001)
+                    polygon = largest_polygon(polygon.difference(outlines[other]).simplify(0.001))
         if polygon.area >= MIN_AREA:
             outlines[label] = shapely.orient_polygons(polygon)
     return [Outline(label, polygon) for label, polygon in outlines.items()]
@@ -80,15 +79,10 @@ def _entered(labels: Ints, sight: Sight) -> list[int]:
     return [label for label in found[np.argsort(-areas[found], kind="stable")].tolist() if label]
 
 
-def _largest(shape: BaseGeometry) -> shapely.Polygon:
-    parts = [part for part in shapely.get_parts(shape) if isinstance(part, shapely.Polygon)]
-    return max(parts, key=lambda part: part.area, default=shapely.Polygon())
-
-
 def _rough(cells: BaseGeometry) -> shapely.Polygon:
-    polygon = _largest(shapely.buffer(cells, CELL / 2, join_style="mitre"))
+    polygon = largest_polygon(shapely.buffer(cells, CELL / 2, join_style="mitre"))
     blocks = [ring for ring in polygon.interiors if shapely.Polygon(ring).area > BLOCK_AREA]
-    return shapely.Polygon(polygon.exterior, blocks).simplify(ROUGH_TOLERANCE)
+    return largest_polygon(shapely.Polygon(polygon.exterior, blocks).simplify(ROUGH_TOLERANCE))
 
 
 def _labels_beside(faces: Floats, labels: Ints, sight: Sight, offsets: tuple[float, ...]) -> Ints:

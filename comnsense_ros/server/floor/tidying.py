@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Point
 
@@ -13,12 +14,20 @@ MIN_HOLE = 0.04  # m2
 _STRAIGHT = 0.012  # m
 
 
+def largest_polygon(shape: BaseGeometry) -> shapely.Polygon:
+    parts = [part for part in shapely.get_parts(shape) if isinstance(part, shapely.Polygon)]
+    return max(parts, key=lambda part: part.area, default=shapely.Polygon())
+
+
 def tidy(outline: shapely.Polygon, min_edge: float) -> shapely.Polygon:
-    outline = shapely.orient_polygons(outline.simplify(_STRAIGHT))
+    outline = shapely.orient_polygons(largest_polygon(outline.simplify(_STRAIGHT)))
     holes = [ring for ring in outline.interiors if shapely.Polygon(ring).area >= MIN_HOLE]
-    rings = [_tidy_ring(list(ring.coords)[:-1], min_edge) for ring in (outline.exterior, *holes)]
+    rings = [
+        _tidy_ring([(x, y) for x, y in ring.coords][:-1], min_edge)
+        for ring in (outline.exterior, *holes)
+    ]
     tidied = shapely.Polygon(rings[0], rings[1:]).simplify(_STRAIGHT)
-    return tidied if tidied.is_valid else outline
+    return largest_polygon(tidied) if tidied.is_valid else outline
 
 
 def _tidy_ring(ring: list[Point], min_edge: float) -> list[Point]:
