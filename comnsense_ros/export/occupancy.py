@@ -60,13 +60,16 @@ def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) 
     bodies = bodies_of(measured)
     known = {space.id for space in measured.spaces}
     through = np.array([len(known & {*door.connects}) == 2 for door in measured.doors], dtype=bool)
+    # A closed door to nowhere known may be a window, and no route needs it.
+    blind = np.array([door.closed and len(door.connects) < 2 for door in measured.doors], bool)
     # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
     touch = resolution * math.sqrt(0.5)
     cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
     cells[inside([*bodies.doors, *widened(bodies.doors[through], 0, THRESHOLD)])] = FREE
     cells[floor("inferred")] = UNKNOWN
     cells[floor("measured")] = FREE
-    cells[inside(ring for wall in solid_walls(bodies, touch) for ring in rings_of(wall))] = OCCUPIED
+    walls = [ring for wall in solid_walls(bodies, touch) for ring in rings_of(wall)]
+    cells[inside([*walls, *widened(bodies.doors[blind], touch, touch)])] = OCCUPIED
     return Occupancy(cells, as_point(origin), resolution)
 
 

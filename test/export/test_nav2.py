@@ -82,6 +82,13 @@ def test_a_door_in_a_corner_opens_only_its_own_wall():
     assert grid.cells[rows.astype(int), columns.astype(int)].tolist() == [OCCUPIED, FREE, UNKNOWN]
 
 
+@pytest.mark.parametrize(("closed", "state"), [(False, FREE), (True, OCCUPIED)])
+def test_a_door_to_nowhere_stays_as_it_was_found(closed, state):
+    door = Door((0, 0), (1, 0), "door_1", ("room_1",), closed)
+    grid = occupancy_of(Level(0, 0, doors=(door,)))
+    assert grid.cells[20, 30] == state
+
+
 def test_free_cells_are_those_whose_centres_are_on_the_floor():
     outline = shapely.Point(0.3, 0.1).buffer(4) - shapely.Point(1, 1).buffer(1.3)
     grid = occupancy_of(Level(0, 0, (Space("room_1", "room", outline),)))

@@ -24,7 +24,7 @@ LEGEND = (
     (styles.INFERRED_SPACE, "Inferred space: not measured"),
     (styles.QUERY, "Scan here next"),
     (styles.WALL, "Wall, both faces measured"),
-    (styles.ONE_FACED_WALL, "Wall, one face measured"),
+    (styles.ONE_FACED_WALL, "Wall, thickness not measured"),
     (styles.INFERRED_WALL, "Inferred wall"),
     (styles.DOOR, "Door (swing not measured)"),
     (styles.INFERRED_DOOR, "Inferred door"),

@@ -23,11 +23,11 @@ COLOURS = {
     "room": (150, 185, 225, 255),
     "hallway": (215, 205, 170, 255),
     "walls": (225, 225, 225, 255),
-    "walls_one_face": (160, 166, 175, 255),
+    "walls_one_face": (225, 225, 225, 255),
     "doors": (110, 70, 35, 255),
     "inferred": (255, 130, 20, 100),
 }
-"""glTF's colours are linear."""
+"""glTF's colours are linear. Walls overlap at their joints, where two colours would flicker."""
 
 Prism = tuple[list[Floats], float, float]
 """Rings, and the heights of the bottom and the top above the storey's floor."""
