@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,7 +19,9 @@ WALL_LENGTH, WALL_SPAN = 1.5, 0.8  # m long, and m from the lowest to the highes
 FEW_SAMPLES = 60  # a square metre
 WIDE_SPREAD = 0.04  # m
 MOST_POINTS = 20_000  # of a frame that the check gets
-PROBES = 600  # points that tell how well a frame sees a face
+CANDIDATES = 40  # frames of a scan; neighbours show much the same
+PROBES = 200  # points that tell how well a frame sees a face
+LEAST_SHARE = 0.12  # of a frame's points on a face; a mere glimpse holds too few patches
 ON_FACE = 0.15  # m
 FEWEST_PATCHES = 3
 FAULTY_SHARE = {Verdict.SPARSE: 0.5, Verdict.MISSING: 0.3}  # a hole shows only along its rim
@@ -37,14 +40,15 @@ def check_weak_faces(
     if not (settings.enabled and weak and frames):
         return tuple(faces), None
     suspects = [faces[index] for index in weak]
-    merits = np.array([_merit(frame, suspects, floor_z) for frame in frames])
+    frames = frames[:: math.ceil(len(frames) / CANDIDATES)]
+    shares = _shares_of_view(frames, suspects, floor_z)
     # Only a face's best views may speak for it: from afar, any wall is sparse.
-    speaks = (merits > 0) & (merits >= 0.7 * merits.max(axis=0))
+    speaks = shares >= np.maximum(0.7 * shares.max(axis=0), LEAST_SHARE)
     need = np.array([face.length for face in suspects])
 
     judged, checked = list(faces), []
     for _ in range(settings.frames_per_scan):
-        best = int(np.argmax(speaks @ need))
+        best = int(np.argmax((speaks * shares) @ need))
         if not speaks[best] @ need:
             break
         patches = assess(points_of(frames[best].reading, MOST_POINTS))
@@ -80,13 +84,17 @@ def _judge(face: Face, verdicts: NDArray[np.uint8]) -> Face:
     return replace(face, verdict=Verdict.GOOD)
 
 
-def _merit(frame: Frame, faces: Sequence[Face], floor_z: float) -> Floats:
-    """The share of the frame's points that lie on each face."""
-    probes = _in_world(points_of(frame.reading, PROBES).reshape(-1, 3), frame)
-    in_front = [np.dot(frame.pose[:2, 3] - face.start, face.normal) > 0 for face in faces]
-    return np.asarray(
-        _lying_on(faces, probes, floor_z).sum(axis=1) * in_front / max(len(probes), 1)
-    )
+def _shares_of_view(frames: Sequence[Frame], faces: Sequence[Face], floor_z: float) -> Floats:
+    """(frames, faces): the share of each frame's points that lie on each face's seen side."""
+    probes = [_in_world(points_of(f.reading, PROBES).reshape(-1, 3), f) for f in frames]
+    sizes = np.array([len(points) for points in probes])
+    owners = np.repeat(np.arange(len(frames)), sizes)
+    sensors = np.array([frame.pose[:2, 3] for frame in frames])
+    hits = [
+        np.bincount(owners[lying], minlength=len(frames)) * ((sensors - f.start) @ f.normal > 0)
+        for f, lying in zip(faces, _lying_on(faces, np.concatenate(probes), floor_z), strict=True)
+    ]
+    return np.asarray(np.transpose(hits) / sizes.clip(1)[:, None])
 
 
 def _lying_on(faces: Sequence[Face], points: Floats, floor_z: float) -> Bools:

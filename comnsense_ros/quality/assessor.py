@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,6 @@ from numpy.typing import NDArray
 from comnsense_ros.core.patches import Patches
 from comnsense_ros.core.settings.quality import QualitySettings
 from comnsense_ros.quality.model import BUILT_IN, Model, load_model
-
-if TYPE_CHECKING:
-    from comnsense_ros.quality.patching import DescribedPatches
 
 
 class Assessor:
@@ -31,13 +27,16 @@ class Assessor:
 
     def assess(self, points: NDArray[np.float32]) -> Patches:
         """Takes (n, 3) or (height, width, 3) points in the sensor's frame, NaN for no return."""
-        return self.judge(self.describe(points))
-
-    def describe(self, points: NDArray[np.float32]) -> DescribedPatches:
         from comnsense_ros.quality.patching import describe_cloud
 
-        return describe_cloud(points, self._radius)
-
-    def judge(self, patches: DescribedPatches) -> Patches:
+        patches = describe_cloud(points, self._radius)
+        if patches is None:
+            return Patches(np.zeros((0, 3), np.float32), np.zeros(0, np.uint8))
         verdicts = self.model.classify(patches.features).astype(np.uint8)
         return Patches(patches.positions.astype(np.float32), verdicts, patches.radius)
+
+
+def warm_up() -> None:
+    """Compile the loops now, so that they are on disk before the first real check."""
+    v, u = np.mgrid[-0.2:0.2:20j, -0.2:0.2:20j]
+    Assessor(QualitySettings()).assess(np.dstack([u, v, np.ones_like(u)]).astype(np.float32))

@@ -42,6 +42,8 @@ FPFH_SAMPLES = 40
 """Pairs grow with the square of this. Counts are scaled back to the whole patch."""
 PAIR_REACH = 0.5
 """As a share of the radius."""
+PLENTY = 150
+"""Pairs in a bin. A surface is no better for being denser still."""
 
 
 def describe(image: RangeImage, centres: Ints, radius: float) -> Floats:
@@ -57,6 +59,7 @@ def describe(image: RangeImage, centres: Ints, radius: float) -> Floats:
             image.rays,
             image.width,
             image.steps,
+            image.steps[0] * image.steps[1] / image.resolution**2,
             cell,
             (x, y, z),
             radius,
@@ -70,7 +73,7 @@ def describe(image: RangeImage, centres: Ints, radius: float) -> Floats:
     # Counts vary over orders of magnitude; these even out their noise.
     spin = values[:, SPIN_IMAGE]
     values[:, SPIN_IMAGE] = np.sqrt(spin / spin.sum(axis=1, keepdims=True).clip(1e-9))
-    values[:, FPFH] = np.log1p(values[:, FPFH])
+    values[:, FPFH] = np.log1p(values[:, FPFH].clip(max=PLENTY))
     return values
 
 
@@ -82,6 +85,7 @@ def _gather(
     rays: Floats,
     width: int,
     steps: tuple[float, float],
+    beams_a_cell: float,
     cell: int,
     centre: Vector,
     radius: float,
@@ -113,8 +117,10 @@ def _gather(
                     count += 1
             if count > before:
                 seen, beams = seen + 1, beams + starts[other + 1] - starts[other]
+    # Where even the seen cells are nearly empty, an empty one is no sign of a hole.
+    usual = beams / max(seen, 1)
     for ring in range(RINGS):
-        lost_beams[ring] *= beams / max(seen, 1)
+        lost_beams[ring] *= usual * min(1.5 * usual / beams_a_cell, 1.0) ** 2
     return count
 
 

@@ -1,4 +1,4 @@
-"""NARF key points (Steder et al., ICRA 2011): steady places with changes of several directions near."""
+"""NARF key points (Steder et al., ICRA 2011): steady places near changes in two directions."""
 
 from __future__ import annotations
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.quality.descriptors import LENGTH, describe
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.quality.descriptors import describe
 from comnsense_ros.quality.narf import key_points
 from comnsense_ros.quality.range_image import FINEST_CELL, RangeImage, project
 
@@ -17,40 +18,50 @@ SUPPORT = 0.2
 """NARF's support size at the finest cells. It grows with them."""
 BLOCK = 6
 """Cells. Each square of this side holds a patch."""
+FEWEST_BLOCKS = 48
 
 
 @dataclass(frozen=True, eq=False)
 class DescribedPatches:
-    positions: Floats
+    image: RangeImage
+    centres: Ints
+    """Cells of the image."""
     features: Floats
     key_points: int
     """So many come first. The others fill in where NARF finds nothing, as on a bare wall."""
     radius: float
 
+    @property
+    def positions(self) -> Floats:
+        return self.image.cells[self.centres]
 
-def describe_cloud(cloud: Floats, radius: float = 0.0) -> DescribedPatches:
+
+def describe_cloud(cloud: Floats, radius: float = 0.0) -> DescribedPatches | None:
+    """None if the cloud has next to no points. A radius of 0 follows the sensor's resolution."""
     image = project(cloud)
     if image is None:
-        return DescribedPatches(np.zeros((0, 3)), np.zeros((0, LENGTH)), 0, radius)
-    radius = radius or patch_radius(image)
+        return None
+    radius = radius or RADIUS_PER_RESOLUTION * image.resolution
     keys = key_points(image, SUPPORT * image.steps[1] / FINEST_CELL)
-    centres = np.concatenate([keys, _fill_in(image, keys)])
+    # A patch that holds the sensor itself is of its mount, or of the hand.
+    clear = np.einsum("ij,ij->i", image.cells, image.cells) > min(radius, 0.3) ** 2
+    keys = keys[clear[keys]]
+    centres = np.concatenate([keys, _fill_in(image, keys, clear)])
+    if not len(centres):
+        return None
     features = describe(image, centres, radius)
-    return DescribedPatches(image.cells[centres], features, len(keys), radius)
+    return DescribedPatches(image, centres, features, len(keys), radius)
 
 
-def patch_radius(image: RangeImage) -> float:
-    return RADIUS_PER_RESOLUTION * image.resolution
-
-
-def _fill_in(image: RangeImage, keys: Ints) -> Ints:
-    """The seen cell nearest the middle of each block that has no key point."""
-    tall = max(1, round(BLOCK * image.steps[1] / image.steps[0]))
+def _fill_in(image: RangeImage, keys: Ints, allowed: Bools) -> Ints:
+    """The allowed cell nearest the middle of each block that has no key point."""
+    wide = min(BLOCK, max(2, math.isqrt(len(image.cells) // FEWEST_BLOCKS)))
+    tall = max(1, round(wide * image.steps[1] / image.steps[0]))
     rows, columns = np.divmod(np.arange(len(image.cells)), image.width)
-    block = rows // tall * image.width + columns // BLOCK
-    off_middle = (rows % tall - tall // 2) ** 2 + (columns % BLOCK - BLOCK // 2) ** 2
+    block = rows // tall * image.width + columns // wide
+    off_middle = (rows % tall - tall // 2) ** 2 + (columns % wide - wide // 2) ** 2
     taken = np.zeros(len(block), dtype=bool)
     taken[block[keys]] = True
-    free = np.flatnonzero(np.isfinite(image.cells[:, 0]) & ~taken[block])
+    free = np.flatnonzero(allowed & ~taken[block])
     free = free[np.argsort(off_middle[free].astype(np.uint8), kind="stable")]
     return free[np.unique(block[free], return_index=True)[1]]

@@ -121,7 +121,7 @@ def _pixel_pitch(cloud: Floats) -> float | None:
 
 
 def _beam_pitch(azimuth: Floats, elevation: Floats) -> float:
-    """From the density of directions around the typical point, which a thinned part leaves alone."""
+    """From the density of directions at the typical point, which a thinned part leaves alone."""
     level = np.sin(elevation)  # With the azimuth, an equal-area map.
     pitch = math.sqrt(float(np.ptp(azimuth) * np.ptp(level)) / len(azimuth))
     for _ in range(2):

@@ -122,17 +122,16 @@ class S4VM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         guess: Floats,
         random: np.random.Generator,
     ) -> tuple[Floats, Floats]:
-        """From each start, fits and relabels in turn. Returns the labellings and their objectives."""
+        """From each start, fits and relabels in turn. Returns the labellings and their costs."""
         count = len(labels)
         flip = np.where(np.arange(self.starts) < RANDOM_STARTS * self.starts, 0.5, FLIPPED)
         flipped = random.random((self.starts, len(guess))) < flip[:, None]
         trial = np.hstack([np.tile(labels, (self.starts, 1)), np.where(flipped, -guess, guess)])
-        near = trial * costs * (np.arange(len(costs)) >= count) * (flip == 0.5)[:, None]
 
         best, objectives = trial[:, count:].copy(), np.full(self.starts, np.inf)
         running = np.arange(self.starts)
         for _ in range(self.max_iter):
-            machines = svm.fit(trial, near)
+            machines = svm.fit(trial)
             relabelled = trial.copy()
             relabelled[:, count:] = balanced_labels(
                 machines.decisions[:, count:], float(labels.mean()), self.balance
@@ -142,7 +141,7 @@ class S4VM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             best[running[better]] = relabelled[better, count:]
             objectives[running[better]] = objective[better]
             moving = better & (relabelled != trial).any(axis=1)
-            running, trial, near = running[moving], relabelled[moving], machines.weights[moving]
+            running, trial = running[moving], relabelled[moving]
             if not len(running):
                 break
         return best, objectives

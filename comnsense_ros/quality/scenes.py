@@ -11,10 +11,18 @@ from scipy.spatial.transform import Rotation
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.report import Verdict
 from comnsense_ros.quality.damage import holes, uniform_thinning
+from comnsense_ros.quality.descriptors import LENGTH
 from comnsense_ros.quality.patching import RADIUS_PER_RESOLUTION, describe_cloud
 from comnsense_ros.quality.s4vm import UNLABELLED
 
-CAMERAS = ((400, 300, 525), (256, 192, 210), (160, 120, 131), (128, 96, 95), (80, 60, 62))
+CAMERAS = (
+    (400, 300, 525),
+    (256, 192, 210),
+    (160, 120, 131),
+    (128, 96, 95),
+    (80, 60, 62),
+    (48, 36, 40),
+)
 """Width, height and focal length in pixels. The first is the middle of a Kinect's view."""
 SPARSE_BELOW, DENSE_ABOVE = 125, 185
 """Returns on a disc of a patch's radius. A wall faced squarely gives 150 at 5 m."""
@@ -40,11 +48,13 @@ def _frame(width: int, height: int, focal: int, random: np.random.Generator) -> 
     points = rays * _measured(depth.reshape(height, width), random).reshape(-1, 1)
 
     radius = RADIUS_PER_RESOLUTION / focal
-    count = random.integers(0, 2 + width * height // 2500)
+    count = random.integers(0, 3 + width * height // 2500)
     holed = holes(points, radius * random.uniform(0.6, 1.2), int(count), random)
     if random.random() < 0.3:  # A pane of glass.
         x, y = random.uniform(-0.3, 0.3, 2) * (width, height)
         holed |= ((abs(u - x) < width / 8) & (abs(v - y) < height / 4)).ravel()
+    # A hole that reaches the frame's edge cannot be told from that edge.
+    holed &= ((abs(u) < width / 2 - 2) & (abs(v) < height / 2 - 2)).ravel()
     thinned = np.zeros(len(points), dtype=bool)
     if random.random() < 0.4:
         turn = random.uniform(0, math.tau)
@@ -56,6 +66,11 @@ def _frame(width: int, height: int, focal: int, random: np.random.Generator) -> 
 
     seen = np.where((holed | thinned)[:, None], np.nan, points).reshape(height, width, 3)
     patches = describe_cloud(seen)
+    if patches is None:
+        return np.zeros((0, LENGTH)), np.zeros(0, dtype=int)
+    directions = (rays / np.linalg.norm(rays, axis=1, keepdims=True)).astype(np.float32)
+    positions = patches.positions.astype(np.float32)
+    ranges = np.linalg.norm(positions, axis=1)
     verdicts = np.full(len(patches.positions), UNLABELLED)
     for index, ball in enumerate(
         KDTree(points).query_ball_point(patches.positions, patches.radius)
@@ -65,10 +80,19 @@ def _frame(width: int, height: int, focal: int, random: np.random.Generator) -> 
             continue
         density = (~thinned[left]).sum() / areas[left].sum() * math.pi * patches.radius**2
         lost = 1 - len(left) / len(ball)
+        # A hole in what lies beside and behind a patch looks like one in it, and is no clear case.
+        cone = directions @ (positions[index] / ranges[index]) > math.cos(
+            patches.radius / ranges[index]
+        )
+        around = holed[cone].sum() / max(cone.sum(), 1)
         if density < SPARSE_BELOW:
             verdicts[index] = Verdict.SPARSE
-        elif density > DENSE_ABOVE and not WHOLE_BELOW <= lost <= MISSING_ABOVE:
-            verdicts[index] = Verdict.GOOD if lost < WHOLE_BELOW else Verdict.MISSING
+        elif density < DENSE_ABOVE or thinned[left].any():
+            continue
+        elif max(lost, around) < WHOLE_BELOW:
+            verdicts[index] = Verdict.GOOD
+        elif min(lost, around) > MISSING_ABOVE:
+            verdicts[index] = Verdict.MISSING
     return patches.features, verdicts
 
 

@@ -13,8 +13,11 @@ TOLERANCE = 1e-3
 """On the margins, as in libsvm."""
 MOST_SWEEPS = 2000
 LARGEST_WORKING_SET = 600
-NEAR = 0.1
-SHRINK = 10
+NEAR_MARGIN = 0.05
+SHRINK = 20
+"""By how much the working set's worst fault must fall before the next sweep over all."""
+ALIKE, RELATED = 0.1, 0.4
+"""Shares of labels in which two machines differ."""
 STIFFNESS = 0.05
 """Of the penalty that holds the weights' sum at zero."""
 
@@ -38,48 +41,77 @@ class SharedKernelSvm:
         self._kernel -= (self._means - self._means.mean())[:, None]
         self._costs = costs
 
-    def fit(self, labellings: Floats, near: Floats | None = None) -> Separators:
-        """`labellings` is (machines, samples) of 1 and -1. `near` holds weights to start from."""
-        weights = np.zeros(labellings.shape) if near is None else near * (near * labellings > 0)
-        decisions = weights.astype(np.float32) @ self._kernel
-        offsets = np.array(
-            [
-                _descend(self._kernel, self._costs, *machine)
-                for machine in zip(labellings, weights, decisions, strict=True)
-            ]
-        )
-        return Separators(weights, offsets - weights @ self._means, decisions + offsets[:, None])
+    def fit(self, labellings: Floats) -> Separators:
+        """`labellings` is (machines, samples) of 1 and -1.
+
+        A machine starts from the solution of one that is alike. Failing that, it borrows the
+        separator of a related one, and all such borrowers share one matrix product.
+        """
+        signs = labellings.astype(np.float32)
+        differing = (1 - signs @ signs.T / signs.shape[1]) / 2
+        differing[np.triu_indices(len(signs))] = 1
+        parents, alike = differing.argmin(axis=1), differing.min(axis=1) < ALIKE
+        lenders = np.where(alike, -1, (differing < RELATED).argmax(axis=1))
+        lenders[0] = -1
+
+        weights, sums = np.zeros(signs.shape), np.zeros_like(signs)
+        offsets = np.zeros(len(signs))
+        for index, parent in enumerate(parents):
+            if alike[index]:
+                for array in weights, sums, offsets:
+                    array[index] = array[parent]
+            if differing[index, parent] > 0:
+                own = labellings[index], weights[index], sums[index], offsets[index]
+                offsets[index] = _descend(self._kernel, self._costs, *own)
+            if len(borrowers := np.flatnonzero(lenders == index)):
+                labels = labellings[borrowers]
+                misfitted = labels * (sums[index] + offsets[index]) < 1
+                weights[borrowers] = np.where(
+                    self._costs == self._costs.max(),
+                    weights[index],
+                    labels * self._costs * misfitted,
+                )
+                sums[borrowers] = weights[borrowers].astype(np.float32) @ self._kernel
+                offsets[borrowers] = offsets[index]
+        return Separators(weights, offsets - weights @ self._means, sums + offsets[:, None])
 
 
 @compiled
-def _descend(kernel: Floats, costs: Floats, labels: Floats, weights: Floats, sums: Floats) -> float:
+def _descend(
+    kernel: Floats, costs: Floats, labels: Floats, weights: Floats, sums: Floats, offset: float
+) -> float:
     """Improves `weights` in place, keeps `sums` at `kernel @ weights`, and returns the offset.
 
     Most weights soon rest at a bound. Between sweeps over all, the others are solved by
     themselves on their own small part of the kernel, which fits in the processor's cache.
     """
-    total, offset = weights.sum(), 0.0
+    for index in range(len(labels)):
+        if weights[index] * labels[index] < 0:
+            _set_weight(kernel, weights, sums, index, 0.0)
+    total = weights.sum()
+    chosen = np.zeros(len(labels), dtype=np.int64)
     for _ in range(MOST_SWEEPS):
         worst, total, offset = _sweep(kernel, costs, labels, weights, sums, total, offset)
         if worst < TOLERANCE:
             break
-        busy = np.flatnonzero(
-            ((weights != 0) & (np.abs(weights) < costs))
-            | (np.abs(labels * (sums + offset) - 1) < NEAR * min(worst, 1.0))
-        )
-        if len(busy) > LARGEST_WORKING_SET:
-            busy = np.flatnonzero((weights != 0) & (np.abs(weights) < costs))
-        part = np.empty((len(busy), len(busy)), np.float32)
-        for place, index in enumerate(busy):
-            for other in range(len(busy)):
-                part[place, other] = kernel[index, busy[other]]
+        count = 0
+        for index in range(len(labels)):
+            excess = 1 - labels[index] * (sums[index] + offset)
+            near = abs(excess) < NEAR_MARGIN * min(worst, 1.0) and count < LARGEST_WORKING_SET
+            chosen[count] = index
+            count += near or 0 < abs(weights[index]) < costs[index]
+        busy, part = chosen[:count], np.empty((count, count), np.float32)
+        for place in range(count):
+            column = kernel[busy[place]]
+            for other in range(count):
+                part[place, other] = column[busy[other]]
         own = costs[busy], labels[busy], weights[busy], sums[busy]
         for _ in range(MOST_SWEEPS):
             left, total, offset = _sweep(part, *own, total, offset)
             if left < max(worst / SHRINK, TOLERANCE / 2):
                 break
-        for index, weight in zip(busy, own[2]):  # noqa: B905
-            _set_weight(kernel, weights, sums, index, weight)
+        for place in range(count):
+            _set_weight(kernel, weights, sums, busy[place], own[2][place])
     return offset
 
 

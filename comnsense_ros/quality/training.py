@@ -17,7 +17,7 @@ KEPT_FEATURES = 45
 MOST_UNLABELLED = 2400
 """The kernel matrix grows with the square of this."""
 SIMULATED_FRAMES = 400
-SIMULATED_LABELS = 500
+SIMULATED_LABELS = 400
 """Of each class."""
 
 
