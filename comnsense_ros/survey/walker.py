@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
 from comnsense_ros.core import wire
-from comnsense_ros.core.frames import Transform
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.frames import Event, Transform
 from comnsense_ros.core.grammar import Guidance, Hypothesis
 from comnsense_ros.core.outcome import DeviceStats
 from comnsense_ros.core.settings import Settings
@@ -36,6 +37,7 @@ _STATUS: wire.Layout = {
     "recording": "string",
     "finished": "bool",
 }
+_NOTEWORTHY_LOSS = 0.1
 _STATUSES = 2  # at the start and at the end
 
 
@@ -75,8 +77,24 @@ class Walker:
     def _read(self) -> Iterator[Scan]:
         for event in self._recording.events():
             self.readings.value += not isinstance(event, Transform)
-            yield from self._device.feed(event)
-        yield from self._device.finish()
+            yield from self._naming_the_input(self._device.feed, event)
+        yield from self._naming_the_input(self._device.finish)
+        stats = self._device.stats
+        if 0 < stats.frames <= stats.frames_dropped:
+            raise RecordingError(f"{self._recording.path}: {self._device.registrar.waiting_for}")
+
+    def _naming_the_input(self, step: Callable[..., list[Scan]], *event: Event) -> list[Scan]:
+        try:
+            return step(*event)
+        except RecordingError as error:
+            raise RecordingError(f"{self._recording.path}: {error}") from error
+
+    def _notes(self) -> list[str]:
+        notes = [*self._recording.notes, *self._device.registrar.notes]
+        stats = self._device.stats
+        if stats.frames_dropped > _NOTEWORTHY_LOSS * stats.frames:
+            notes.append(f"{stats.frames_dropped} of {stats.frames} frames had no usable pose")
+        return notes
 
     def advance(self, order: Order) -> Batch:
         stats = self._device.stats
@@ -91,7 +109,7 @@ class Walker:
             stats.bytes_up += len(batch.reports[-1])
             stats.bytes_down += _size(_ACKNOWLEDGEMENT, recording=report.key.recording)
         batch.finished = len(batch.reports) < order.scans
-        batch.notes = list(self._recording.notes) if batch.finished else []
+        batch.notes = self._notes() if batch.finished else []
         return batch
 
     def _ask(self, trace: Trace, guidance: Guidance) -> Hypothesis:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from comnsense_ros.core.report import PlacedScan, Report
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
+from comnsense_ros.core.trace import ScanKey
 from comnsense_ros.server.alignment.atlas import Placed
 from comnsense_ros.server.alignment.drift import straightened
 from comnsense_ros.server.alignment.placement import Placer
 from comnsense_ros.server.alignment.refinement import refined
 from comnsense_ros.server.alignment.tracks import Track, leads, tracks_of
-from comnsense_ros.server.alignment.trust import weights_of
+from comnsense_ros.server.alignment.trust import weighed
 from comnsense_ros.server.alignment.verdicts import Doubt
 from comnsense_ros.server.anchor import Anchor, Origin
 
@@ -59,38 +59,35 @@ def align(
         anchor.frame_id or tracks[min(pins)].reports[0].frame_id,
         tuple(by_key[report.key] for report in reports if report.key in by_key),
         {id_: placed[number].origin for id_, number in lead.items() if number in placed},
-        _aside(tracks, placed, placer.doubts),
+        _aside(tracks, by_key, placer.doubts),
     )
 
 
 def _placed_scans(placed: Sequence[Placed], settings: AlignmentSettings) -> list[PlacedScan]:
     reports = [report for one in placed for report in one.track.reports]
     scans = [scan for one in placed for scan in one.scans]
-    _, recordings = np.unique([report.key.recording for report in reports], return_inverse=True)
     if settings.refine:
         scans = [
             replace(scan, pose=pose) for scan, pose in zip(scans, refined(placed), strict=True)
         ]
-    weights = weights_of(scans, recordings).tolist()
-    return [
-        PlacedScan(report, scan.pose, scan.z, weight)
-        for report, scan, weight in zip(reports, scans, weights, strict=True)
-    ]
+    return weighed(reports, scans)
 
 
 def _aside(
-    tracks: Sequence[Track], placed: Mapping[int, Placed], doubts: Mapping[int, Doubt]
+    tracks: Sequence[Track], placed: Collection[ScanKey], doubts: Mapping[int, Doubt]
 ) -> dict[str, str]:
-    """Of a device's tracks that have no place, the largest gives the reason."""
-    left: dict[str, list[int]] = {}
+    """Of a device's tracks, the one with the most scans left out gives the reason."""
+    left: dict[str, Counter[int]] = defaultdict(Counter)
+    totals: Counter[str] = Counter()
     for number, track in enumerate(tracks):
-        if number not in placed:
-            left.setdefault(track.device, []).append(number)
+        totals[track.device] += len(track.reports)
+        if missing := sum(report.key not in placed for report in track.reports):
+            left[track.device][number] = missing
     aside = {}
-    for device, numbers in sorted(left.items()):
-        largest = max(numbers, key=lambda number: tracks[number].wall_length)
-        reason = f"{doubts.get(largest, Doubt.NO_OVERLAP).value}; {_WAY_OUT}"
-        missing = sum(len(tracks[number].scans) for number in numbers)
-        total = sum(len(track.scans) for track in tracks if track.device == device)
-        aside[device] = reason if missing == total else f"{missing} of its {total} scans: {reason}"
+    for device, counts in sorted(left.items()):
+        ((largest, _),) = counts.most_common(1)
+        share = f"{counts.total()} of its {totals[device]} scans: " * (
+            counts.total() < totals[device]
+        )
+        aside[device] = f"{share}{doubts.get(largest, Doubt.NO_OVERLAP).value}; {_WAY_OUT}"
     return aside

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from comnsense_ros.server.alignment.search import laid_at
 from comnsense_ros.server.alignment.sheet import Laid, overlaps
 from comnsense_ros.server.alignment.tracks import Track
+from comnsense_ros.server.alignment.trials import laid_at
 from comnsense_ros.server.anchor import Origin
 
 

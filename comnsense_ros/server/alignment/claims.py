@@ -7,16 +7,20 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from comnsense_ros.core.geometry import Pose2
+import numpy as np
+
+from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment.atlas import Atlas, Placed
 from comnsense_ros.server.alignment.plane import move, pose_taking
-from comnsense_ros.server.alignment.search import Window
+from comnsense_ros.server.alignment.sheet import Laid
 from comnsense_ros.server.alignment.tracks import Track, leads
+from comnsense_ros.server.alignment.trials import Window, laid_at
 from comnsense_ros.server.anchor import Origin
 
 REACH = 2.0  # m by which a claim may be off
 TURN = 0.25  # rad
+MAX_FRAMES = 4  # maps that devices may be localised in; the search finds any more
 
 
 class Ground(Enum):
@@ -30,10 +34,6 @@ class Ground(Enum):
     """The same, for a device that began at its origin: it may have made that map."""
     SAME_START = auto()
     """Both began at their origins, which are one only if they began at the same spot."""
-
-    @property
-    def is_weak(self) -> bool:
-        return self in (Ground.MAPPER, Ground.SAME_START)
 
 
 class Claim(NamedTuple):
@@ -50,9 +50,46 @@ class Claims:
         self._tracks, self._atlas, self._starts = tracks, atlas, starts
         self._leads = leads(tracks)
         self._frames: dict[Origin, tuple[bool, bool]] = {}
-        self._listed = 0
+        """Whether each is the anchor's, and whether some device in it began elsewhere."""
+        self._watched = np.tile([np.inf, np.inf, -np.inf, -np.inf], (len(tracks), 1))
+        """A box around where each track's claims put it."""
+        self._siblings: dict[str, list[int]] = {}
+        for number, track in enumerate(tracks):
+            self._siblings.setdefault(track.recording, []).append(number)
+
+    def affected_by(self, number: int) -> set[int]:
+        """Note a track that was just placed. Returns those whose claims now fare differently."""
+        placed = self._atlas.placed[number]
+        waiting = set(range(len(self._tracks))) - self._atlas.placed.keys()
+        is_lead = self._leads[placed.track.recording] == number
+        if (is_lead and self._note_frame(placed)) or not waiting:
+            return waiting
+        box = _box(laid_at(placed.track.storeys, placed.origin))
+        touched = ((self._watched[:, :2] <= box[2:]) & (self._watched[:, 2:] >= box[:2])).all(
+            axis=1
+        )
+        return waiting & {
+            *np.flatnonzero(touched).tolist(),
+            *self._siblings[placed.track.recording],
+        }
+
+    def _note_frame(self, placed: Placed) -> bool:
+        before = self._frames.get(placed.origin)
+        held, localised = before or (False, False)
+        now = (held or placed.held, localised or not placed.track.began_at_origin)
+        if now == before or not any(now) or len(self._frames) >= MAX_FRAMES + bool(before):
+            return False
+        self._frames[placed.origin] = now
+        return True
 
     def of(self, number: int) -> list[Claim]:
+        claims = self._claims(number)
+        origins = [window.origin for claim in claims for window in claim.windows]
+        if laid := [one for at in origins for one in laid_at(self._tracks[number].storeys, at)]:
+            self._watched[number] = _box(laid)
+        return claims
+
+    def _claims(self, number: int) -> list[Claim]:
         track = self._tracks[number]
         if after_jump := self._from_neighbour(number):
             return [after_jump]
@@ -60,7 +97,7 @@ class Claims:
         if start and self._leads[track.recording] == number:
             return [self._from_user(track, start)]
         claims = []
-        for origin, (held, localised) in self._known_frames().items():
+        for origin, (held, localised) in self._frames.items():
             ground = Ground.SHARED
             if track.began_at_origin:
                 ground = Ground.MAPPER if localised else Ground.SAME_START
@@ -68,17 +105,6 @@ class Claims:
                 window = Window(origin, complex(track.path[0]), REACH, TURN)
                 claims.append(Claim(ground, origin, held, (window,)))
         return claims
-
-    def _known_frames(self) -> dict[Origin, tuple[bool, bool]]:
-        """Whether each is the anchor's, and whether some device in it began elsewhere."""
-        for placed in list(self._atlas.placed.values())[self._listed :]:
-            held, localised = self._frames.get(placed.origin, (False, False))
-            self._frames[placed.origin] = (
-                held or placed.held,
-                localised or not placed.track.began_at_origin,
-            )
-        self._listed = len(self._atlas.placed)
-        return self._frames
 
     def _from_user(self, track: Track, start: StartPose) -> Claim:
         first: Placed = next(iter(self._atlas.placed.values()))
@@ -91,9 +117,10 @@ class Claims:
     def _from_neighbour(self, number: int) -> Claim | None:
         """After a jump the frame may be the same, or else the walk goes on where it was."""
         track = self._tracks[number]
-        for other, end in ((number - 1, 0), (number + 1, -1)):
-            placed = self._atlas.placed.get(other)
-            if placed and placed.track.recording == track.recording:
+        siblings = self._siblings[track.recording]
+        for other in sorted(siblings, key=lambda sibling: abs(sibling - number)):
+            if placed := self._atlas.placed.get(other):
+                end = 0 if other < number else -1
                 hinge = complex(track.path[end])
                 joint = move(placed.origin.pose, complex(placed.track.path[-1 - end]))
                 onward = Origin(
@@ -106,3 +133,8 @@ class Claims:
                 )
                 return Claim(Ground.SAME_DEVICE, placed.origin, False, windows)
         return None
+
+
+def _box(sheets: Sequence[Laid]) -> Floats:
+    bounds = np.array([sheet.bounds for sheet in sheets])
+    return np.concatenate([bounds[:, :2].min(axis=0) - REACH, bounds[:, 2:4].max(axis=0) + REACH])

@@ -10,18 +10,17 @@ from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.server.alignment.fit import partners, weigh
 from comnsense_ros.server.alignment.plane import position
 from comnsense_ros.server.alignment.pose_graph import Poses, Spring, relax, rigid
-from comnsense_ros.server.alignment.search import Window, is_clean, origins_in, try_origins
 from comnsense_ros.server.alignment.sheet import Laid
 from comnsense_ros.server.alignment.ties import Ties
 from comnsense_ros.server.alignment.tracks import Track
+from comnsense_ros.server.alignment.trials import Window, is_clean, origins_in, try_origins
 from comnsense_ros.server.alignment.trust import seen_through
 from comnsense_ros.server.anchor import Origin
 
 MAX_DRIFT = 0.025  # of the distance walked
 ODOMETRY = Spring(sigma=0.05, lever=12.0, tolerance=1.0)
 RECENT = 2  # scans, which have drifted along with the next
-_STRAIN = 1.5  # m of wall seen through
-_STRAIN_SHARE = 0.01
+_STRAIN = 3.0  # m of one scan's walls seen through
 _RELIEF = 0.6  # of the strain may remain
 _REACH = (0.4, 5.0)  # m
 _TURN = 0.15  # rad
@@ -32,11 +31,16 @@ def straightened(track: Track) -> Track:
     """The track itself, unless it contradicts itself and drift explains that."""
     if len(track.scans) <= RECENT + 1:
         return track
-    crossed, whole = (lengths.sum() for lengths in seen_through(track.scans))
-    if crossed < max(_STRAIN, _STRAIN_SHARE * whole):
+    before, _ = seen_through(track.scans, apart=RECENT).by_scan(len(track.scans))
+    strained = before > _STRAIN
+    if not strained.any():
         return track
     bent = followed(track, 0, [])
-    return bent if seen_through(bent.scans)[0].sum() < _RELIEF * crossed else track
+    after, _ = seen_through(bent.scans, apart=RECENT).by_scan(len(track.scans))
+    relieved = (
+        after[strained].sum() < _RELIEF * before[strained].sum() and after.sum() < before.sum()
+    )
+    return bent if relieved else track
 
 
 def bent_onto(track: Track, origin: Origin, others: Sequence[Laid]) -> Track | None:

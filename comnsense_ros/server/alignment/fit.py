@@ -171,7 +171,8 @@ def is_hopeless(mine: Sequence[Laid], others: Sequence[Laid]) -> bool:
             found |= np.isfinite(_offsets(points, normals, other, GATES[0]))
             inside |= other.sheet.is_clear(move(other.pose.inverse(), points))
         weights = (samples.lengths * samples.salience)[samples.solid][::3]
-        near, crossed = near + weights @ found, crossed + weights @ (inside & ~found)
+        near += float(weights @ found)
+        crossed += float(weights @ (inside & ~found))
     return bool(crossed >= _HOPELESS_SHARE * near)
 
 

@@ -53,7 +53,8 @@ def _corners(faces: Points) -> tuple[Points, Points, Floats]:
     )
     first, second = np.nonzero(np.isfinite(gaps))[0], near[np.isfinite(gaps)]
     sines = cross(along[first], along[second])
-    first, second, sines = (part[np.abs(sines) > _MIN_SINE] for part in (first, second, sines))
+    bent = np.abs(sines) > _MIN_SINE
+    first, second, sines = first[bent], second[bent], sines[bent]
     beyond = cross(starts[second] - ends[first], along[second]) / sines
     before = cross(along[first], starts[second] - ends[first]) / sines
     meet = (np.minimum(beyond, before) > -SAME_LANDMARK) & (np.maximum(beyond, before) < CORNER_GAP)

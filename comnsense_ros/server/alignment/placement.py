@@ -10,20 +10,21 @@ from comnsense_ros.server.alignment.atlas import Atlas, Placed
 from comnsense_ros.server.alignment.claims import Claim, Claims, Ground
 from comnsense_ros.server.alignment.drift import bent_onto
 from comnsense_ros.server.alignment.fit import weigh
-from comnsense_ros.server.alignment.search import (
+from comnsense_ros.server.alignment.scattered import gathered
+from comnsense_ros.server.alignment.searches import Searches
+from comnsense_ros.server.alignment.sheet import Laid
+from comnsense_ros.server.alignment.tracks import Track
+from comnsense_ros.server.alignment.trials import (
     Fit,
-    is_clean,
     laid_at,
     origins_in,
     promising,
     try_origins,
 )
-from comnsense_ros.server.alignment.sheet import Laid
-from comnsense_ros.server.alignment.tracks import Track
-from comnsense_ros.server.alignment.votes import Ballot
 from comnsense_ros.server.anchor import Origin
 
-_WORTH_A_RETRY = 1.1  # times as many votes
+Way = Callable[[int], Placed | None]
+_FIRM = (Ground.SHARED, Ground.SAME_DEVICE, Ground.USER)
 
 
 class Placer:
@@ -34,80 +35,110 @@ class Placer:
         self.atlas = Atlas()
         self.doubts: dict[int, verdicts.Doubt] = {}
         """Why a track has no place, if anything was found against it."""
-        for number, origin in pins.items():
-            self.atlas.add(number, Placed(tracks[number], origin, held=True))
         self._claims = Claims(tracks, self.atlas, starts)
-        self._tried: set[object] = set()
-        self._ballot: Ballot | None = None
-        self._backing: dict[int, float] = {}
-        self._best: dict[int, Fit] = {}
+        self._searches = Searches(tracks, self.atlas)
+        self._nearly: dict[int, Origin] = {}
+        ways = (
+            self._as_claimed,
+            self._near_claim,
+            self._in_shared_frame,
+            self._bent,
+            self._on_trust,
+        )
+        self._due: dict[Way, set[int]] = {way: set(range(len(tracks))) for way in ways}
+        """A way is tried again only once something has changed around a track's claims."""
+        for number, origin in pins.items():
+            self._add(number, Placed(tracks[number], origin, held=True))
 
     def run(self) -> None:
-        ways = (self._as_claimed, self._near_its_claim, self._by_search, self._bent, self._on_trust)
-        while any(self._place_some(way) for way in ways):
+        while len(self.atlas.placed) < len(self._tracks) and (
+            self._place_one(self._as_claimed)
+            or self._place_one(self._near_claim)
+            or self._place_one(self._in_shared_frame)
+            or self._find_one(self._searches.promising())
+            or self._place_one(self._bent)
+            or self._find_one(self._searches.stale())
+            or self._place_one(self._on_trust)
+        ):
             pass
 
-    def _place_some(self, way: Callable[[int], Placed | None]) -> bool:
-        """After a search or a concession the surer ways get their turn again."""
-        waiting = [number for number in range(len(self._tracks)) if number not in self.atlas.placed]
-        if way == self._by_search:
-            waiting.sort(key=lambda number: -self._votes_for_the_atlas(number))
-        before = len(self.atlas.placed)
-        for number in waiting:
-            if placed := way(number):
-                self.atlas.add(number, placed)
-                if way != self._as_claimed:
-                    break
-        return len(self.atlas.placed) > before
+    def _add(self, number: int, placed: Placed) -> None:
+        self.atlas.add(number, placed)
+        affected = self._claims.affected_by(number)
+        for due in self._due.values():
+            due |= affected
+            due.discard(number)
 
-    def _untried(self, way: str, number: int) -> Iterator[tuple[Claim, list[Laid]]]:
-        """A track's claims with the sheets about each, unless nothing there has changed."""
+    def _place_one(self, way: Way) -> bool:
+        due = self._due[way]
+        for number in sorted(due):
+            due.remove(number)
+            if placed := way(number):
+                self._add(number, placed)
+                return True
+        return False
+
+    def _find_one(self, numbers: Iterator[int]) -> bool:
+        for number in numbers:
+            if placed := self._by_search(number):
+                self._add(number, placed)
+                return True
+        return False
+
+    def _claimed(self, number: int, *grounds: Ground) -> Iterator[tuple[Claim, list[Laid]]]:
         for claim in self._claims.of(number):
-            near = self.atlas.sheets_near(laid_at(self._tracks[number].storeys, claim.origin))
-            if (attempt := (way, number, claim, len(near))) not in self._tried:
-                self._tried.add(attempt)
-                yield claim, near
+            if claim.ground in grounds:
+                yield claim, laid_at(self._tracks[number].storeys, claim.origin)
 
     def _as_claimed(self, number: int) -> Placed | None:
-        track = self._tracks[number]
-        for claim, near in self._untried("claimed", number):
-            is_exact = claim.ground in (Ground.SHARED, Ground.SAME_DEVICE)
-            if is_exact and verdicts.confirms(weigh(laid_at(track.storeys, claim.origin), near)):
-                return Placed(track, claim.origin, claim.held)
+        for claim, laid in self._claimed(number, Ground.SHARED, Ground.SAME_DEVICE):
+            if verdicts.leaves_no_doubt(weigh(laid, self.atlas.sheets_near(laid))):
+                return Placed(self._tracks[number], claim.origin, claim.held)
         return None
 
-    def _near_its_claim(self, number: int) -> Placed | None:
-        track = self._tracks[number]
-        for claim, near in self._untried("near", number):
-            if near and not claim.ground.is_weak:
-                origins = [o for w in claim.windows for o in origins_in(w, track.storeys, near)]
-                if fit := verdicts.best_nearby(try_origins(track.storeys, near, origins), claim):
+    def _near_claim(self, number: int) -> Placed | None:
+        storeys = self._tracks[number].storeys
+        for claim, _ in self._claimed(number, *_FIRM):
+            laid = [one for window in claim.windows for one in laid_at(storeys, window.origin)]
+            if near := self.atlas.sheets_near(laid):
+                origins = [one for w in claim.windows for one in origins_in(w, storeys, near)]
+                if fit := verdicts.best_nearby(try_origins(storeys, near, origins), claim):
                     return self._at(number, fit)
         return None
 
-    def _votes_for_the_atlas(self, number: int) -> float:
-        self._ballot = self._ballot or Ballot([track.storeys for track in self._tracks])
-        return float(self._ballot.backing(number)[list(self.atlas.placed)].sum())
+    def _trusted(self, number: int, *grounds: Ground) -> Placed | None:
+        for claim, laid in self._claimed(number, *grounds):
+            if verdicts.can_be_trusted(claim, laid, self.atlas.sheets):
+                return Placed(self._tracks[number], claim.origin, claim.held)
+            if claim.ground == Ground.USER:
+                self.doubts[number] = verdicts.Doubt.START_POSE
+        return None
+
+    def _in_shared_frame(self, number: int) -> Placed | None:
+        return self._trusted(number, Ground.SHARED)
+
+    def _on_trust(self, number: int) -> Placed | None:
+        return self._trusted(number, *(ground for ground in Ground if ground != Ground.SHARED))
 
     def _by_search(self, number: int) -> Placed | None:
-        backing = self._votes_for_the_atlas(number)
-        if not self._ballot or backing <= _WORTH_A_RETRY * self._backing.get(number, 0.0):
+        """A look-alike elsewhere overrules neither a user nor a device's own tracking."""
+        if any(self._claimed(number, Ground.USER)) or self._trusted(number, Ground.SAME_DEVICE):
             return None
-        self._backing[number] = backing
-        origins = {number: placed.origin for number, placed in self.atlas.placed.items()}
-        candidates = [
-            *promising(
-                self._tracks[number].storeys, self.atlas.sheets, self._ballot.votes(number, origins)
-            ),
+        storeys = self._tracks[number].storeys
+        origins = [
+            *promising(storeys, self.atlas.sheets, self._searches.votes(number)),
             *(claim.origin for claim in self._claims.of(number)),
         ]
-        fits = try_origins(self._tracks[number].storeys, self.atlas.sheets, candidates)
+        fits = try_origins(storeys, self.atlas.sheets, origins)
         verdict = verdicts.best_anywhere(fits)
         if isinstance(verdict, Fit):
             return self._at(number, verdict)
         self.doubts[number] = verdict
         if verdict == verdicts.Doubt.CONTRADICTED:
-            self._best[number] = max(fits, key=lambda fit: fit.evidence.across)
+            self._nearly[number] = max(
+                fits, key=lambda fit: fit.evidence.furnishings_agreed + fit.evidence.across / 10
+            ).origin
+            self._due[self._bent].add(number)
         return None
 
     def _at(self, number: int, fit: Fit) -> Placed:
@@ -120,30 +151,24 @@ class Placer:
     def _bent(self, number: int) -> Placed | None:
         """A track that has drifted fits nowhere as a whole."""
         track = self._tracks[number]
-        starts = [
-            c.origin for c, near in self._untried("bent", number) if near and not c.ground.is_weak
-        ]
-        if best := self._best.pop(number, None):
-            starts.append(best.origin)
-        for origin in starts:
-            laid = laid_at(track.storeys, origin)
-            bent = bent_onto(track, origin, self.atlas.scans_near(laid))
-            if bent:
-                evidence = weigh(laid_at(bent.storeys, origin), self.atlas.sheets)
-                if is_clean(evidence) and verdicts.is_ample(evidence):
-                    return Placed(bent, origin, held=False)
+        origins = [claim.origin for claim, _ in self._claimed(number, *_FIRM)]
+        if number in self._nearly:
+            origins.append(self._nearly.pop(number))
+        for origin in origins:
+            near = self.atlas.scans_near(laid_at(track.storeys, origin))
+            if near and (placed := self._if_worth_it(bent_onto(track, origin, near), origin)):
+                return placed
+        for claim, laid in self._claimed(number, Ground.SHARED):
+            near = self.atlas.sheets_near(laid)
+            if near and (
+                placed := self._if_worth_it(gathered(track, claim.origin, near), claim.origin)
+            ):
+                return placed
         return None
 
-    def _on_trust(self, number: int) -> Placed | None:
-        track = self._tracks[number]
-        for claim in self._claims.of(number):
-            if (attempt := ("trust", number, claim, len(self.atlas.placed))) in self._tried:
-                continue
-            self._tried.add(attempt)
-            if verdicts.can_be_trusted(
-                claim, laid_at(track.storeys, claim.origin), self.atlas.sheets
-            ):
-                return Placed(track, claim.origin, claim.held)
-            if claim.ground == Ground.USER:
-                self.doubts[number] = verdicts.Doubt.START_POSE
+    def _if_worth_it(self, bent: Track | None, origin: Origin) -> Placed | None:
+        if bent and verdicts.is_worth_bending(
+            weigh(laid_at(bent.storeys, origin), self.atlas.sheets)
+        ):
+            return Placed(bent, origin, held=False)
         return None

@@ -15,6 +15,7 @@ from comnsense_ros.core.geometry import Bools, Floats, Pose2, Segment
 from comnsense_ros.core.report import OpeningKind, Report
 from comnsense_ros.server.alignment.landmarks import Landmarks, find_landmarks
 from comnsense_ros.server.alignment.plane import Points, as_points, cut, move, oriented
+from comnsense_ros.server.alignment.pose_graph import Poses
 
 SPACING = 0.25  # m between samples
 NORMAL_LEVER = 2.0
@@ -130,16 +131,14 @@ def _ends(segments: Sequence[Segment]) -> Points:
 
 
 def _clear(rings: Sequence[Floats], open_doors: Points) -> shapely.Geometry:
-    outlines, holes = [], []
-    for ring in map(shapely.linearrings, rings):
-        (outlines if shapely.is_ccw(ring) else holes).append(ring)
-    inner = shapely.buffer(shapely.polygons(outlines or None), -CLEARANCE, join_style="mitre")
-    parts = [*np.atleast_1d(inner), *_doorways(open_doors)]
-    clear = shapely.union_all(parts)
-    if holes:
-        filled = shapely.buffer(shapely.polygons(holes), CLEARANCE, join_style="mitre")
-        clear = shapely.difference(clear, shapely.union_all(filled))
-    return clear
+    shapes = np.array([shapely.Polygon(ring) for ring in rings], object)
+    is_outline = shapely.is_ccw(shapely.get_exterior_ring(shapes))
+    margins = np.where(is_outline, -CLEARANCE, CLEARANCE)
+    shapes = shapely.buffer(shapes, margins, join_style="mitre")
+    clear = shapely.union_all([*shapes[is_outline], *_doorways(open_doors)])
+    if is_outline.all():
+        return clear
+    return shapely.difference(clear, shapely.union_all(shapes[~is_outline]))
 
 
 def _doorways(doors: Points) -> list[shapely.Geometry]:
@@ -149,7 +148,7 @@ def _doorways(doors: Points) -> list[shapely.Geometry]:
     first, last = starts + _JAMB_MARGIN * along, ends - _JAMB_MARGIN * along
     out = 1j * _DOORWAY_DEPTH * along
     boxes = np.column_stack([first - out, last - out, last + out, first + out])
-    return list(shapely.polygons(np.stack([boxes.real, boxes.imag], axis=-1)))
+    return [shapely.Polygon(box) for box in np.stack([boxes.real, boxes.imag], axis=-1)]
 
 
 def merge(scans: Sequence[Laid]) -> list[Laid]:
@@ -168,12 +167,17 @@ def merge(scans: Sequence[Laid]) -> list[Laid]:
 
 
 def _merged(scans: Sequence[Laid]) -> Sheet:
-    clear = [shapely.transform(scan.sheet.clear, scan.pose.apply) for scan in scans]
+    clear = np.array([scan.sheet.clear for scan in scans], object)
+    corners, owners = shapely.get_coordinates(clear, return_index=True)
+    corners = Poses.of([scan.pose for scan in scans]).outward(owners, as_points(corners))
+    clear = shapely.set_coordinates(clear, np.column_stack([corners.real, corners.imag]))
+    spoilt = ~shapely.is_valid(clear)  # by rounding, where a ring touched itself
+    clear[spoilt] = shapely.buffer(clear[spoilt], 0.0)
     return Sheet(
         np.concatenate([move(scan.pose, scan.sheet.faces) for scan in scans]),
         np.concatenate([scan.sheet.solid for scan in scans]),
         np.concatenate([move(scan.pose, scan.sheet.doors) for scan in scans]),
-        shapely.union_all(shapely.make_valid(clear, method="structure", keep_collapsed=False)),
+        shapely.union_all(clear),
         all(scan.sheet.planar for scan in scans),
         merged=True,
     )

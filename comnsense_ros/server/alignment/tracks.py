@@ -26,8 +26,6 @@ class Track:
     """In the device's frame."""
     began_at_origin: bool
     """Of its recording. Such a device most likely calls its own start the origin."""
-    drifted: bool = False
-    """Its scans were moved from where the device put them."""
 
     @property
     def recording(self) -> str:
@@ -55,7 +53,7 @@ class Track:
 
     def bent(self, poses: Sequence[Pose2]) -> Track:
         scans = (replace(scan, pose=pose) for scan, pose in zip(self.scans, poses, strict=True))
-        return replace(self, scans=tuple(scans), drifted=True)
+        return replace(self, scans=tuple(scans))
 
 
 def tracks_of(reports: Sequence[Report]) -> list[Track]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from comnsense_ros.server.alignment.claims import Claim, Ground
 from comnsense_ros.server.alignment.fit import Evidence, weigh
-from comnsense_ros.server.alignment.search import Fit, is_clean
 from comnsense_ros.server.alignment.sheet import SAME_STOREY, Laid
+from comnsense_ros.server.alignment.trials import Fit, is_clean
 
 SAME_FRAME = 0.12  # m
 SLIGHT = 2.0  # m of wall in common, to confirm a claim
@@ -19,6 +19,7 @@ AMPLE = 14.0  # m of wall in common, where nothing was claimed
 AMPLE_MERIT = 5.5
 RIVAL_SHARE = 0.45  # of the best fit's merit
 RIVAL_LENIENCY = 1.25
+CLAIM_LENIENCY = 1.8
 FARTHEST_JUMP = 200.0  # m
 STOREYS_ALIKE = 0.2  # of the wall length lines up from one storey to another
 
@@ -30,8 +31,14 @@ class Doubt(Enum):
     START_POSE = "at its start pose, walls stand in floor that was seen to be free"
 
 
-def confirms(evidence: Evidence) -> bool:
-    return evidence.agreed >= SLIGHT and is_clean(evidence)
+def leaves_no_doubt(evidence: Evidence) -> bool:
+    """So well does a claim fit that no other pose near it need be tried."""
+    return evidence.agreed >= SLIGHT and is_clean(evidence, 0.5)
+
+
+def is_worth_bending(evidence: Evidence) -> bool:
+    """What can be bent can be made to fit, so it needs twice the evidence."""
+    return is_clean(evidence) and evidence.merit >= 2 * AMPLE_MERIT
 
 
 def is_ample(evidence: Evidence) -> bool:
@@ -40,17 +47,31 @@ def is_ample(evidence: Evidence) -> bool:
 
 def best_nearby(fits: Sequence[Fit], claim: Claim) -> Fit | None:
     """A user's word or a device's own needs little more; a frame that is off is no word at all."""
-    clean = [
-        fit for fit in fits if confirms(fit.evidence) and any(fit.is_in(w) for w in claim.windows)
+    within = [
+        fit for fit in fits if fit.evidence.agreed >= SLIGHT and any(map(fit.is_in, claim.windows))
     ]
-    if not clean:
-        return None
+    claimed = next((fit for fit in within if fit.is_at(claim.origin)), None)
+    if (
+        claimed
+        and is_clean(claimed.evidence, CLAIM_LENIENCY)
+        and claimed.evidence.score >= within[0].evidence.score - SLIGHT
+    ):
+        return claimed
     if claim.ground == Ground.SHARED:
-        best = best_anywhere(clean)
+        best = best_anywhere(within)
         return best if isinstance(best, Fit) else None
+    near = [fit for fit in within if fit.is_at(claim.origin, 1.0)]
+    return clear_winner(within) or clear_winner(near)
+
+
+def clear_winner(fits: Sequence[Fit]) -> Fit | None:
+    """Among a few fits, one of which must be right."""
+    clean = [
+        f for f in fits if f.evidence.agreed >= SLIGHT and is_clean(f.evidence, RIVAL_LENIENCY)
+    ]
     if len(clean) > 1 and clean[1].evidence.score > clean[0].evidence.score - SLIGHT:
-        return next((fit for fit in clean if fit.is_at(claim.origin, 1.0)), None)
-    return clean[0]
+        return None
+    return clean[0] if clean else None
 
 
 def best_anywhere(fits: Sequence[Fit]) -> Fit | Doubt:

@@ -62,7 +62,7 @@ class Ballot:
     def backing(self, track: int) -> Floats:
         """The weight of a track's votes for each track."""
         _, targets, weights = self._matches_of(track)
-        return np.bincount(self._tracks[targets], weights, self._count)
+        return np.bincount(self._tracks[targets], weights, self._count).astype(float)
 
     def votes(self, track: int, origins: Mapping[int, Origin]) -> Votes:
         """A track's votes for the tracks that have an origin, in the survey's frame."""

@@ -76,6 +76,8 @@ def try_origins(
     centre = complex(np.mean([move(one.pose, one.sheet.corners) for one in mine]))
     fits: list[Fit] = []
     for start in origins:
+        if any(fit.is_at(start) for fit in fits):
+            continue
         origin = Origin(snap(laid_at(mine, start), others) @ start.pose, start.z)
         if not any(fit.is_at(origin) for fit in fits):
             fits.append(Fit(origin, weigh(laid_at(mine, origin), others), centre))
@@ -116,4 +118,5 @@ def origins_in(window: Window, mine: Sequence[Laid], others: Sequence[Laid]) -> 
                 (points[rows], targets[columns], turns[rows, columns], same * window.origin.z, same)
             )
     found = winners(Votes._make(map(np.concatenate, zip(*parts, strict=True)))) if parts else ()
-    return [window.origin, *islice(found, _TRIES_IN_A_WINDOW)]
+    tried = islice(found, _TRIES_IN_A_WINDOW)
+    return [window.origin, *(one for one in tried if not is_hopeless(laid_at(mine, one), others))]

@@ -1,0 +1,81 @@
+"""Simulated walks as reports, kept on disk when a cache folder is given."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from comnsense_ros.core import wire
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.report import Report
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.alignment import AlignmentSettings
+from comnsense_ros.device.stage import Device
+from comnsense_ros.evaluation.devices import SimulatedDevice
+from comnsense_ros.evaluation.scoring import Truth, score_plan
+from comnsense_ros.evaluation.simulation import Simulation
+from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.server.alignment import Alignment, align
+from comnsense_ros.server.anchor import Anchor, Origin
+from comnsense_ros.server.planner import make_plan
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Walked:
+    reports: tuple[Report, ...]
+    frame: Pose2
+    """The true pose of the device's frame in the building's."""
+    spaces: frozenset[str]
+    length: float
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    walks: tuple[Walked, ...]
+    truth: dict[str, Any]
+
+
+def walked(simulated: SimulatedDevice, recording: str) -> Walked:
+    device = Device(simulated.name, recording, Settings())
+    reports = [
+        device.extract(scan, None) for event in simulated.events() for scan in device.feed(event)
+    ] + [device.extract(scan, None) for scan in device.finish()]
+    steps = simulated.walk.positions[1:, :2] - simulated.walk.positions[:-1, :2]
+    return Walked(
+        tuple(wire.decode_report(wire.encode_report(report)) for report in reports),
+        simulated.frame,
+        frozenset(simulated.walk.spaces) - {""},
+        float(((steps**2).sum(axis=1) ** 0.5).sum()),
+    )
+
+
+def surveyed(simulation: Simulation, name: str) -> Surveyed:
+    walks = (walked(one, f"{name}.{number}") for number, one in enumerate(simulation.devices))
+    return Surveyed(tuple(walks), simulation.truth())
+
+
+def aligned(reports: Sequence[Report], refine: bool = True) -> Alignment:
+    """The first report's recording is the anchor."""
+    anchor = Anchor("map", {reports[0].key.recording: Origin()})
+    return align(reports, anchor, {}, AlignmentSettings(refine=refine))
+
+
+def scored(reports: Sequence[Report], truth: dict[str, Any], refine: bool = True) -> dict[str, Any]:
+    plan = make_plan(aligned(reports, refine).scans, load_building(None), Settings())
+    return score_plan(plan, Truth.from_document(truth))
+
+
+def cached(folder: Path | None, name: str, make: Callable[[], T]) -> T:
+    if folder is None:
+        return make()
+    file = folder / f"{name}.pickle"
+    if not file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(pickle.dumps(make()))
+    kept: T = pickle.loads(file.read_bytes())
+    return kept
