@@ -14,9 +14,9 @@ from comnsense_ros.device.lines import point_on
 from comnsense_ros.device.strips import Strips
 
 MAX_BLIND_STRIPS = 5  # unseen, inside one face
-MIN_LENGTH = 0.2  # m
+MIN_LENGTH = (0.2, 0.26)  # m, with heights and from a 2D laser
 MIN_HEIGHT_SEEN = 0.3  # m
-MIN_SAMPLES = 12
+MIN_SAMPLES = (12, 6)
 FURNITURE_HEIGHT = 1.15  # m: desks and chairs stay below
 MIN_FAR_LENGTH = 0.6  # m of a laser face seen only from afar, where clutter smears
 FAR_WEIGHT = 0.6  # of a sample about 5 m away
@@ -73,7 +73,7 @@ def _face(
     first = float(elevations.extent[own[0], 0]) - END_MARGIN
     last = float(elevations.extent[own[-1], 1]) + END_MARGIN
     support = int(elevations.hits[own].sum())
-    if last - first < MIN_LENGTH or support < (MIN_SAMPLES / 2 if planar else MIN_SAMPLES):
+    if last - first < MIN_LENGTH[planar] or support < MIN_SAMPLES[planar]:
         return None
     rank = (len(own) - 1) // 4
     low, high = float(np.sort(strips.low[own])[rank]), float(np.sort(strips.high[own])[-1 - rank])

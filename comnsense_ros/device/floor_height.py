@@ -17,13 +17,15 @@ def floor_height(samples: Samples, carried_at: float | None) -> float:
     drops = sensor - samples.points[samples.normals[:, 2] > 0.9, 2]
     drops = drops[(drops > CARRYING_HEIGHTS[0]) & (drops < CARRYING_HEIGHTS[1])]
     counts = np.convolve(np.bincount((drops / BIN).astype(np.intp), minlength=3), [1, 1, 1], "same")
-    surfaces = (np.flatnonzero(counts >= max(20, 0.15 * counts.max())) + 0.5) * BIN
+    levels = (np.arange(len(counts)) + 0.5) * BIN
+    strong = counts >= max(20, 0.15 * counts.max())
+    steady = np.zeros_like(strong)
     if carried_at is not None:
-        surfaces = surfaces[surfaces > carried_at - STEADY]
-        steady = surfaces[surfaces < carried_at + STEADY]
-        surfaces = steady if len(steady) else surfaces
-    if len(surfaces):
-        return sensor - float(np.median(drops[np.abs(drops - surfaces.max()) < 3 * BIN]))
+        strong &= levels > carried_at - STEADY
+        steady = strong & (levels < carried_at + STEADY)
+    if strong.any():
+        drop = levels[np.argmax(counts * steady)] if steady.any() else levels[strong].max()
+        return sensor - float(np.median(drops[np.abs(drops - drop) < 3 * BIN]))
     if carried_at is not None:
         return sensor - carried_at
     heights = samples.points[~np.isnan(samples.points[:, 2]), 2]

@@ -23,7 +23,7 @@ class Storey:
 def split_storeys(scans: Sequence[PlacedScan]) -> list[Storey]:
     """Lowest first. Scans taken on the stairs between two storeys belong to neither."""
     heights = np.array([scan.floor_z for scan in scans])
-    weights = np.array([scan.weight * (1 + _face_length(scan)) for scan in scans])
+    weights = np.array([scan.weight * (1 + _path_length(scan) ** 2) for scan in scans])
     order = np.argsort(heights, kind="stable")
     totals = np.concatenate([[0], np.cumsum(weights[order])])
     low, high = np.searchsorted(heights[order], [heights - 0.15, heights + 0.15])
@@ -49,5 +49,6 @@ def _is_landing(scans: Sequence[PlacedScan], floor: float) -> bool:
     return len(path) > 0 and float(np.hypot(*np.ptp(path, axis=0))) < STAIRWELL
 
 
-def _face_length(scan: PlacedScan) -> float:
-    return sum(face.length for face in scan.report.faces)
+def _path_length(scan: PlacedScan) -> float:
+    """Short on stairs, where every metre climbed ends a scan."""
+    return float(np.linalg.norm(np.diff(scan.report.trace, axis=0), axis=1).sum())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -45,6 +46,13 @@ def _is_door(doorway: Doorway, spaces: int, planar: bool) -> bool:
     if doorway.walked or doorway.rank == UNDER_LINTEL:
         return True
     return doorway.in_wall and (spaces == 1 or not (planar or doorway.closed))
+
+
+def count_neighbours(passages: list[Passage]) -> Counter[int]:
+    """For each space, how many others its sure doors lead to."""
+    sure = [passage.spaces for passage in passages if passage.lintel or not passage.closed]
+    pairs = {frozenset(spaces) for spaces in sure if len(spaces) == 2}
+    return Counter(k for spaces in (*pairs, *(s for s in sure if len(s) == 1)) for k in spaces)
 
 
 def is_credible(passage: Passage, kinds: list[SpaceKind]) -> bool:

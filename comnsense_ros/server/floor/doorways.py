@@ -26,6 +26,7 @@ from comnsense_ros.server.floor.surfaces import LIKELY_WALL, SURE_WALL, Surface
 
 PASSAGE_DEPTH = 0.75  # m: sightings this close, one behind the other, are one doorway
 ISLAND = 1.6  # m across: what is smaller and stands alone is furniture or a pillar
+GLASS = 3.0  # m: a gap in a wall up to this wide, which nobody took, may be a pane
 SINGLE_DOOR = 1.3  # m
 GLIMPSE = 0.8  # m of free floor past an opening, for it to be more than a niche
 JAMB_REACH = 0.25  # m from an opening's end to a wall
@@ -64,6 +65,7 @@ def find_doorways(
         stretches, gaps = follow_partitions(sight, surfaces, solid, max_width)
         solid |= sight.grid.stroke(stretches)
     sure = ends_of(surface for surface in surfaces if surface.wallness >= SURE_WALL)
+    solid |= sight.grid.stroke(sure[lengths_of(sure) > ISLAND / 2])
 
     def passable(chords: Floats) -> Bools:
         # Past a door that nobody took, only a wedge of floor is seen, and it may not widen.
@@ -74,7 +76,9 @@ def find_doorways(
         return glimpse | widens(sight.grid, solid, chords)
 
     sound = _sound_openings(evidence, walls, passable(evidence.opening_ends), max_width)
-    necks = find_necks(sight.grid, solid, max_width)
+    necks = find_necks(sight.grid, solid, max_width if sight.planar else max(max_width, GLASS))
+    walked = np.isin(np.arange(len(necks)), near_pairs(necks, sight.steps, 1e-6)[0])
+    necks = necks[~walked | (lengths_of(necks) <= max_width)]
     necks = necks[_between_walls(necks, sure) & _in_line(necks, sure)]
     return _gather(
         evidence, sight, sound, np.concatenate([gaps[passable(gaps)], necks]), sure

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,12 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.plan import Level
 from comnsense_ros.core.settings.plan import PlanSettings
-from comnsense_ros.server.floor.doors import is_credible, passages_of, walked_passages
+from comnsense_ros.server.floor.doors import (
+    count_neighbours,
+    is_credible,
+    passages_of,
+    walked_passages,
+)
 from comnsense_ros.server.floor.doorways import find_doorways
 from comnsense_ros.server.floor.edges import edges_of
 from comnsense_ros.server.floor.evidence import gather_evidence
@@ -42,9 +46,7 @@ def draw_level(
     doors = list(passages_of(regions, outlines, sight.planar))
     gaps = np.reshape([edge.placed(span) for edge in edges for span in edge.walked], (-1, 2, 2))
     doors += list(walked_passages(gaps, doors, polygons, settings.max_door_width))
-    door_counts = Counter(
-        k for door in doors if door.lintel or not door.closed for k in door.spaces
-    )
+    door_counts = count_neighbours(doors)
     kinds = [kind_of(polygon, door_counts[k]) for k, polygon in enumerate(polygons)]
     doors = [door for door in doors if is_credible(door, kinds)]
     faces = [

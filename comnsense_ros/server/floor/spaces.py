@@ -10,7 +10,7 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
-from comnsense_ros.server.floor.bounds import ROUGH_TOLERANCE, find_bounds
+from comnsense_ros.server.floor.bounds import ROUGH_TOLERANCE, Bounds, find_bounds
 from comnsense_ros.server.floor.grid import CELL
 from comnsense_ros.server.floor.outlines import REACH, fit_outline
 from comnsense_ros.server.floor.regions import MIN_AREA, Regions
@@ -21,6 +21,7 @@ from comnsense_ros.server.floor.tidying import largest_polygon, tidy
 
 MIN_PATH = 0.6  # m walked in a region for it to count as entered
 MIN_UNWALKED_AREA = 4.0  # m2, where nobody walked at all
+MIN_ENCLOSED = 0.5  # of its outline, likewise
 MIN_EDGE = 0.07  # m
 LASER_MIN_EDGE = 0.3  # m
 BLOCK_AREA = 3.0  # m2: a larger unseen island in a region is no piece of furniture
@@ -66,7 +67,7 @@ def outline_spaces(regions: Regions, sight: Sight, surfaces: list[Surface]) -> l
             for other in others:
                 if other in outlines and polygon.intersects(outlines[other]):
                     polygon = largest_polygon(polygon.difference(outlines[other]).simplify(0.001))
-        if polygon.area >= MIN_AREA:
+        if polygon.area >= MIN_AREA and (len(sight.steps) or _is_enclosed(polygon, bounds)):
             outlines[label] = shapely.orient_polygons(polygon)
     return [Outline(label, polygon) for label, polygon in outlines.items()]
 
@@ -77,6 +78,15 @@ def _entered(labels: Ints, sight: Sight) -> list[int]:
     enough = paths >= MIN_PATH if paths.sum() > 3 * MIN_PATH else areas >= MIN_UNWALKED_AREA
     found = np.flatnonzero(enough & (areas >= MIN_AREA / 2))
     return [label for label in found[np.argsort(-areas[found], kind="stable")].tolist() if label]
+
+
+def _is_enclosed(polygon: shapely.Polygon, bounds: Bounds) -> bool:
+    """Where nobody walked, only walls tell a room from floor that was glimpsed through glass."""
+    walls = shapely.multilinestrings(bounds.supports).buffer(0.1) if len(bounds.supports) else None
+    return (
+        walls is not None
+        and polygon.exterior.intersection(walls).length > MIN_ENCLOSED * polygon.exterior.length
+    )
 
 
 def _rough(cells: BaseGeometry) -> shapely.Polygon:

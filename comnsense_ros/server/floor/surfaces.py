@@ -24,6 +24,7 @@ from comnsense_ros.server.floor.sight import MIN_TRUST, Sight
 STEP = 0.05  # m
 MIN_LENGTH = 0.15  # m
 FURNITURE_DEPTH = (0.15, 0.9)  # m from the front of a shelf or cupboard to its wall
+HANGING = 1.8  # m: a short face seen only above this may be a lamp or a sign
 LIKELY_WALL = 0.4
 SURE_WALL = 0.7
 
@@ -93,7 +94,7 @@ def _surface(ends: Floats, members: Ints, evidence: Evidence, weights: Floats) -
     return Surface(
         as_point(ends[0]),
         as_point(ends[1]),
-        wallness=_wallness(length, high),
+        wallness=_wallness(length, min(face.low for face in faces), high),
         high=high,
         weight=float(weights[members].sum()),
         quality=best.quality,
@@ -102,8 +103,10 @@ def _surface(ends: Floats, members: Ints, evidence: Evidence, weights: Floats) -
     )
 
 
-def _wallness(length: float, high: float) -> float:
+def _wallness(length: float, low: float, high: float) -> float:
     """Height decides. Where the top was never seen, or heights are unknown, length must."""
+    if low >= HANGING and length < 1.5:
+        return 0.3
     if high >= WALL_HEIGHT:
         return 1.0
     if high == 0:
