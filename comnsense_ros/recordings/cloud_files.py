@@ -46,7 +46,7 @@ def read_pieces(path: Path) -> Iterator[Floats]:
     if form == "las":
         yield from _las_pieces(path)
         return
-    points = read_table(path, 3, 3, "x y z") if form == "xyz" else _open3d_points(path, form)
+    points = read_table(path, "xyz") if form == "xyz" else _open3d_points(path, form)
     for start in range(0, len(points), _CHUNK):
         yield points[start : start + _CHUNK]
 

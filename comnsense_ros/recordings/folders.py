@@ -20,7 +20,7 @@ from comnsense_ros.recordings.recording import Recording, content_id, name_of
 from comnsense_ros.recordings.tables import read_table, rows_of
 
 _SENSOR = "depth_optical_frame"
-_POSE_FORM = "timestamp x y z qx qy qz qw"
+_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _STRAY_VIDEO = (1920, 1440)
 _TUM_UNIT = 1 / 5000
 _TUM_LENSES = {
@@ -119,7 +119,7 @@ def open_folder(path: Path, settings: RecordingSettings) -> FolderRecording | No
 
 def _open_stray(path: Path, settings: RecordingSettings) -> FolderRecording:
     """Poses are of the optical frame in a world with y up; the intrinsics are the video's."""
-    table = read_table(path / "odometry.csv", 9, 9, "timestamp, frame, x, y, z, qx, qy, qz, qw")
+    table = read_table(path / "odometry.csv", ("timestamp", "frame", *_POSE))
     table = table[np.isfinite(table[:, :2]).all(axis=1)]
     shots = [
         Shot(stamp, path / f"depth/{frame:06.0f}.png", path / f"confidence/{frame:06.0f}.png")
@@ -127,7 +127,7 @@ def _open_stray(path: Path, settings: RecordingSettings) -> FolderRecording:
     ]
     lens = Lens(settings.pinhole)
     if not settings.pinhole:
-        k = read_table(path / "camera_matrix.csv", 3, 3, "three numbers")
+        k = read_table(path / "camera_matrix.csv", ("fx", "0", "cx"))
         if len(k) != 3 or not (k[0, 0] > 0 and k[1, 1] > 0 and np.isfinite(k).all()):
             raise RecordingError("camera_matrix.csv is no 3x3 camera matrix; give --intrinsics")
         # The folder does not state the video's size, but the principal point is near its middle.
@@ -166,7 +166,7 @@ def _open_tum(path: Path, settings: RecordingSettings) -> FolderRecording:
     with (path / "depth.txt").open(errors="replace") as file:
         names = file.read(300) + path.resolve().name
     pinhole = next((k for camera, k in _TUM_LENSES.items() if camera in names), _TUM_DEFAULT_LENS)
-    poses = read_table(trajectory, 8, 8, _POSE_FORM)
+    poses = read_table(trajectory, ("timestamp", *_POSE))
     recording = FolderRecording(path, shots, poses, Lens(pinhole, _TUM_SIZE), _TUM_UNIT, settings)
     if pinhole is _TUM_DEFAULT_LENS and not settings.pinhole:
         recording.note("assuming a Kinect's field of view; --intrinsics fx,fy,cx,cy overrides this")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -54,7 +54,7 @@ class CloudRecording(Recording):
         self._surfels = surfels.moved(turn)
         # As for a bag, a tilt is taken to be about the frame's origin unless that is far away.
         self._origin = (turn if np.linalg.norm(origin) < _NEAR_ORIGIN else quarter) @ origin
-        floors = floor_heights(self._surfels)
+        floors = self._floors = floor_heights(self._surfels)
         self._has_floor = has_floor_or_ceiling(self._surfels)
         self._is_virtual = not settings.trajectory
         if settings.trajectory:
@@ -150,11 +150,15 @@ class CloudRecording(Recording):
 
     def events(self) -> Iterator[Event]:
         centres, middle, sight = self._surfels.centres, np.full(3, np.inf), None
-        reach = np.array([_TILE / 2, _TILE / 2, 3.0])
+        reach = np.array([_TILE / 2, _TILE / 2, 1.0])
         for turn, (stamp, eye) in enumerate(zip(self._stamps.tolist(), self._eyes, strict=True)):
-            if sight is None or (np.abs(eye - middle) > reach + 1).any():
+            if sight is None or (np.abs(eye - middle) > (_TILE / 2 + 1, _TILE / 2 + 1, 1)).any():
                 middle = np.r_[(np.floor(eye[:2] / _TILE) + 0.5) * _TILE, eye[2]]
                 near = (np.abs(centres - middle) < reach + _RANGE).all(axis=1)
+                if self._is_virtual:
+                    # Holes in a floor or ceiling would show the next storey's.
+                    storey_of = partial(np.searchsorted, np.array(self._floors[1:]) - 0.15)
+                    near &= storey_of(centres[:, 2]) == storey_of(eye[2])
                 sight = Sight(self._surfels, near)
                 storey = centres[near & (np.abs(centres[:, 2] - eye[2] - 0.5) < 2.5)]
                 coverage = Coverage(storey, middle, _TILE / 2 + _RANGE)
@@ -190,7 +194,7 @@ def _read_trajectory(path: Path) -> tuple[Floats, Floats]:
     if cloud_format(path) in ("ply", "pcd", "las"):
         table = np.concatenate([np.empty((0, 3)), *read_pieces(path)])
     else:
-        table = read_table(path, 3, 13, "timestamp x y z, with or without a quaternion")
+        table = read_table(path, "xyz", spare=10)
     table = table[np.isfinite(table[:, :4]).all(axis=1)]
     if not len(table):
         raise RecordingError(f"its trajectory {path.name} has no positions")

@@ -12,9 +12,12 @@ EYE_HEIGHT = 1.5
 _BIN = 0.1
 _LEAST_FLOOR_AREA = 2.0
 _LEAST_STOREY = 2.1
+_THICKEST_SLAB = 12
+"""Bins."""
 _GRID = 0.25
 _CLEARANCE = 0.35
-_APART = 1.0
+_APART = 0.8
+_LINTEL = 2.4
 _SCAN_SPAN = 4.0
 
 
@@ -28,7 +31,7 @@ def has_floor_or_ceiling(surfels: Surfels) -> bool:
 
 
 def floor_heights(surfels: Surfels) -> list[float]:
-    """Large level surfaces with walls above them, a storey apart. May be the ceiling beneath."""
+    """Large level surfaces with walls above them, a storey apart."""
     heights, level = surfels.centres[:, 2], _is_level(surfels)
     areas = 1.2 * surfels.reaches**2
     bottom = float(np.percentile(heights, 0.5))
@@ -37,12 +40,20 @@ def floor_heights(surfels: Surfels) -> list[float]:
     upright = surfels.is_flat & (np.abs(surfels.normals[:, 2]) < 0.3)
     walls = np.bincount(bins, areas * upright)
     floors: list[float] = []
+    first = 0
     for index in np.flatnonzero(flats > max(_LEAST_FLOOR_AREA, 0.15 * flats.max())):
         height = float(heights.min() + (index + 0.5) * _BIN)
         is_peak = flats[index] == flats[max(index - 2, 0) : index + 3].max()
         has_walls = walls[index + 12 : index + 19].sum() > 0.7 * walls.max()
-        if is_peak and has_walls and (not floors or height - floors[-1] > _LEAST_STOREY):
+        if not (is_peak and has_walls):
+            continue
+        if not floors or height - floors[-1] > _LEAST_STOREY:
             floors.append(height)
+            first = int(index)
+        elif (
+            len(floors) > 1 and index - first <= _THICKEST_SLAB and 2 * flats[index] > flats[first]
+        ):
+            floors[-1] = height  # The first was the ceiling of the storey below.
     return floors or [bottom]
 
 
@@ -52,7 +63,9 @@ def spread_over(surfels: Surfels, floor: float) -> Floats:
     ground = surfels.centres[level & (above > -0.3) & (above < 1.0), :2]
     ceiling = surfels.centres[level & (above > _LEAST_STOREY - 0.1) & (above < 4.0), :2]
     cover = np.r_[ground, ceiling]
-    obstacles = surfels.centres[np.abs(above - EYE_HEIGHT) < 0.35, :2]
+    # Lintels count too, which keeps eyes out of doorways and windows.
+    lintels = (np.abs(surfels.normals[:, 2]) < 0.3) & (above > EYE_HEIGHT) & (above < _LINTEL)
+    obstacles = surfels.centres[(np.abs(above - EYE_HEIGHT) < 0.35) | lintels, :2]
     if not len(obstacles):
         return np.empty((0, 3))
     if not has_floor_or_ceiling(surfels):

@@ -121,6 +121,7 @@ def test_a_header_that_claims_too_many_points_is_refused(tmp_path):
     "text",
     [
         "1.5 2 3\n4 5 6.25",
+        "id,Z,Y,X\na,3,2,1.5\nb,6.25,5,4",
         "\ufeffX,Y,Z,I\r\n1.5,2,3,9\r\n\r\n4,5,6.25,9\r\n",
         "My scan\n2\n1,5;2;3\n4;5;6,25\n",
         "1,5\t2\t3\n4\t5\t6,25\n7 8",
@@ -129,7 +130,7 @@ def test_a_header_that_claims_too_many_points_is_refused(tmp_path):
 )
 def test_tables_as_people_save_them(text, tmp_path):
     (tmp_path / "a").write_bytes(text.encode())
-    assert read_table(tmp_path / "a", 3, 3, "x y z").tolist() == [[1.5, 2, 3], [4, 5, 6.25]]
+    assert read_table(tmp_path / "a", "xyz").tolist() == [[1.5, 2, 3], [4, 5, 6.25]]
 
 
 def test_a_bad_line_is_named(tmp_path):
