@@ -12,6 +12,7 @@ install: .venv/installed
 .venv/installed: setup.py pyproject.toml CMakeLists.txt $(wildcard msg/*.msg srv/*.srv)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(BIN)/python -m compileall -q comnsense_ros
 	@echo "Compiling the device's loops"
 	@$(BIN)/python -c "from comnsense_ros.core.settings import Settings; \
 	from comnsense_ros.device.stage import Device; Device('warm_up', 'warm_up', Settings()); \

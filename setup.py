@@ -16,6 +16,7 @@ NAME = "comnsense_ros"
 ROOT = Path(__file__).resolve().parent
 
 LIBRARIES = [
+    "contourpy",
     "lz4",
     "matplotlib>=3.6",
     "mcap>=1.2",
@@ -26,7 +27,7 @@ LIBRARIES = [
     "rosbags>=0.10.11",
     "scikit-learn>=1.4",
     "scipy>=1.11",
-    "shapely>=2.0",
+    "shapely>=2.1",
     "tqdm>=4.66",
     "zstandard",
 ]

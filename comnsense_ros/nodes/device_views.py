@@ -16,7 +16,7 @@ from comnsense_ros.nodes.base import StageNode
 from comnsense_ros.nodes.survey_view import SurveyView
 
 _REDRAW_PERIOD = 0.5
-_BOX_COLOUR = (0.0, 0.62, 0.45, 0.9)
+_BOX_COLOUR = (0.0, 0.62, 0.45, 0.4)
 _PATCH_COLOURS = {
     Verdict.GOOD: (0.0, 0.62, 0.45, 1.0),
     Verdict.MISSING: (0.84, 0.15, 0.16, 1.0),

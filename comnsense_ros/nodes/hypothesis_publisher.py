@@ -16,7 +16,7 @@ from comnsense_ros.nodes.lifetime import Lifetime
 from comnsense_ros.server.guidance import hypothesise
 
 _RECORDINGS_SHOWN = 200
-_COLOUR = (0.6, 0.3, 0.8, 0.8)
+_COLOUR = (0.6, 0.3, 0.8, 0.6)
 
 
 class HypothesisPublisher(GuidedNode):

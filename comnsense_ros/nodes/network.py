@@ -25,6 +25,11 @@ _WAYS_OUT = (
 )
 _XML_NAMESPACE = "http://www.eprosima.com"
 _NODES_A_PEER = 16  # each is one more discovery packet to each static peer
+# At the stock 3 s a device's announcements outweigh its reports, and with the stock lease of 20 s
+# each short outage costs a whole discovery.
+_RARE_ANNOUNCEMENTS = f"""<discovery_config xmlns="{_XML_NAMESPACE}">
+<leaseAnnouncement><sec>10</sec></leaseAnnouncement><leaseDuration><sec>60</sec></leaseDuration>
+</discovery_config>"""
 _FIRST_PORT, _PORTS_A_DOMAIN = 7410, 250
 _PRIVATE_DOMAINS = range(101, 30, -1)  # above 101 lie Linux's ephemeral ports
 
@@ -48,8 +53,11 @@ def profile(network: bool, shared_memory_mb: int) -> bytes:
         edit("transport_id[.='shared_memory']")
     if network:
         edit("interfaceWhiteList")
-        edit("builtin")
+        edit("metatrafficUnicastLocatorList")
+        edit("initialPeersList")
         edit("maxInitialPeersRange", _NODES_A_PEER)
+        for builtin in root.iter(f"{{{_XML_NAMESPACE}}}builtin"):
+            builtin.append(ElementTree.fromstring(_RARE_ANNOUNCEMENTS))
     return bytes(ElementTree.tostring(root))
 
 

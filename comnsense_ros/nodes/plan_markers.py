@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,17 +27,9 @@ _DASH = 0.25
 
 
 def _fill(outline: shapely.Polygon) -> Floats:
-    """Triangles that cover it, from strips between the x of its corners, where each is convex."""
-    west, south, east, north = outline.bounds
-    cuts = np.unique([west, east, *shapely.get_coordinates(outline)[:, 0]])
-    strips = [outline & shapely.box(low, south, high, north) for low, high in pairwise(cuts)]
-    fans = []
-    for piece in shapely.get_parts(strips):
-        if piece.area > 1e-6:
-            ring = shapely.get_coordinates(piece)[:-1]
-            ring = ring if piece.exterior.is_ccw else ring[::-1]  # RViz culls the other side
-            fans += [(ring[0], ring[at], ring[at + 1]) for at in range(1, len(ring) - 1)]
-    return np.array(fans)
+    """The corners of triangles that cover it, anticlockwise, since RViz culls the other side."""
+    triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(outline))
+    return shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
 
 
 def _dashes(ends: Iterable[Floats]) -> Iterator[Floats]:
@@ -83,9 +74,15 @@ def plan_markers(plan: Plan, frame_id: str) -> Any:
     return markers.replacement(frame_id, (m for one in plan.levels for m in _level_markers(one)))
 
 
+def _inset(area: shapely.Polygon) -> shapely.Polygon:
+    """So that a query does not hide the dashes of the room that it asks for."""
+    inner = area.buffer(-_DASH, join_style="mitre")
+    return inner if isinstance(inner, shapely.Polygon) and inner.area > area.area / 2 else area
+
+
 def _query_markers(level: Level) -> Iterator[Any]:
     z, prefix = level.elevation + 0.35, f"level {level.index} "
-    areas = (lift(_sides(query.area), z) for query in level.queries)
+    areas = (lift(_sides(_inset(query.area)), z) for query in level.queries)
     yield markers.lines(prefix + "areas", areas, _QUERY, 0.04)
     stands = (lift(query.stand, z) for query in level.queries)
     yield markers.balls(prefix + "places to stand", stands, _QUERY, 0.25)
