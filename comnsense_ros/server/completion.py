@@ -95,11 +95,9 @@ def _complete_level(
         proposals = propose_rooms(level, rows, free, RoomStates.of(grammar))
 
     floor = Floor(level)
-    explained = {doorway.door.id for room in proposals for doorway in room.doorways}
-    other_doors = [door for door in level.doors if door.id not in explained]
     needs = (
         *room_needs(proposals, settings.min_probability, floor),
-        *door_needs(other_doors, {space.id: space for space in level.spaces}, floor),
+        *door_needs(level, proposals, floor),
         *white_space_needs(rows, proposals, smallest_room, floor),
         *weak_wall_needs(level, floor),
         *unseen_side_needs(level, floor),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +12,14 @@ from comnsense_ros.core.geometry import Floats, Point, as_point
 from comnsense_ros.core.plan import Door, Level, Query, Space
 from comnsense_ros.grammar.lines import line_coordinates, plan_coordinates
 from comnsense_ros.server.inferred_rooms import Proposal
-from comnsense_ros.server.rows import USUAL_PARTITION, Row, box
+from comnsense_ros.server.rows import DOOR_SETBACK, USUAL_PARTITION, Row, box
 from comnsense_ros.server.white_spaces import WhiteSpace, white_spaces
 
 BEFORE_A_DOOR = 0.7  # m
 ELBOW_ROOM = 0.3  # m between a place to stand and the walls
 BEHIND_A_DOOR = 2.0  # m, the size of the area that stands for an unknown space
 PASSAGE = (0.7, 1.3)  # m behind a door at which a measured space leaves no room for another
+LONGEST_BLIND_WALL = 15.0  # m with no door that may still have rooms behind it
 UNKNOWN_DOOR_GAIN = 1.0
 INNER_DOOR_GAIN = 0.9
 DOORLESS_GAIN = 0.3  # of a room, where no door was seen to enter it by
@@ -90,15 +91,20 @@ def _entering(door: Door) -> str:
     return "open the door and scan it" if door.closed else "go in and scan it"
 
 
-def door_needs(doors: Iterable[Door], spaces: Mapping[str, Space], floor: Floor) -> Iterator[Need]:
-    """Each door from a measured space into the unknown."""
-    for door in doors:
+def door_needs(level: Level, proposals: Sequence[Proposal], floor: Floor) -> Iterator[Need]:
+    """Each door from a measured space into the unknown, unless a guessed room's query covers it."""
+    spaces = {space.id: space for space in floor.spaces}
+    explained = {doorway.door.id for room in proposals for doorway in room.doorways}
+    guessed = shapely.STRtree([room.outline for room in proposals if room.doorways])
+    for door in (door for door in level.doors if door.id not in explained):
         known = spaces.get(door.connects[0]) if len(door.connects) == 1 else None
         if known is None or door.length == 0:
             continue
         sides = shapely.points(door.middle + np.outer([-0.5, 0.5], door.normal))
         side = 1.0 if np.argmin(shapely.distance(known.outline, sides)) == 0 else -1.0
-        if any(floor.space_at(door.middle + side * behind * door.normal) for behind in PASSAGE):
+        behind = door.middle + side * np.outer(PASSAGE, door.normal)
+        guess = guessed.query(shapely.Point(behind[0]), predicate="within")
+        if len(guess) or any(map(floor.space_at, behind)):
             continue
         margin = (BEHIND_A_DOOR - door.length) / 2
         area = box(
@@ -137,7 +143,7 @@ def white_space_needs(
                 along = line_coordinates(shapely.get_coordinates(outline), row.line)[:, 0]
                 claims.append((along.min(), along.max()))
             for low, high in _unclaimed(gap, claims):
-                if high - low >= smallest_room:
+                if high - low >= smallest_room and not _outside_wall(row, low, high):
                     yield Need(
                         DOORLESS_GAIN / (2 if gap.between_rooms else 4),
                         box(
@@ -146,6 +152,14 @@ def white_space_needs(
                         f"{high - low:.1f} m of this row could hold a room: look for a door.",
                         _in_hallway(row, (low + high) / 2, floor),
                     )
+
+
+def _outside_wall(row: Row, low: float, high: float) -> bool:
+    """A long stretch of hallway wall that was seen and has no door."""
+    if high - low <= LONGEST_BLIND_WALL:
+        return False
+    front = row.walls[np.abs(row.walls[..., 1]).max(axis=1) < DOOR_SETBACK]
+    return bool(np.ptp(front[..., 0].clip(low, high), axis=1).sum() > (high - low) / 2)
 
 
 def _room_left(row: Row, low: float, high: float, floor: Floor) -> float:

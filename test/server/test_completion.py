@@ -12,8 +12,10 @@ from comnsense_ros.core.grammar import Building, Grammar, ReferenceLine, Rule
 from comnsense_ros.core.plan import Door, Level, Plan, Space, Wall
 from comnsense_ros.evaluation.glimpse import matches, surveyed_part
 from comnsense_ros.evaluation.layout import plan_from_grammar
+from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.server.completion import learn_building
+from comnsense_ros.survey import map_recordings
 
 REGULAR = office_row([2.8] * 10)
 WRONG = Building(Grammar((Rule("hall", (17.0,), 1),)), (ReferenceLine((3, -9), (9, 20), 8.0),))
@@ -177,3 +179,12 @@ def test_probabilities_hold_on_real_floor_plans(shared_data):
     claimed, found = np.mean(guesses, axis=0)
     assert len(guesses) > 60
     assert found == pytest.approx(claimed, abs=0.1)
+
+
+def test_the_skipped_rooms_of_a_half_visited_walk_are_inferred(shared_data):
+    folder = shared_data / "walks" / "half_visited"
+    plan = map_recordings(sorted(folder.glob("device_*")), parallel=False).plan
+    figures = score_plan(plan, Truth.read(folder))
+    assert figures["inferred_recall"] >= 0.75
+    assert figures["inferred_precision"] >= 0.8
+    assert figures["false_measured"] == 0

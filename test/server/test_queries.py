@@ -33,7 +33,17 @@ def test_a_white_space_with_no_door_is_asked_for_too():
     assert query.area.bounds == pytest.approx((11.15, 0.12, 16.75, 5.0))
 
 
-def test_the_unknown_ranks_above_a_sure_guess_and_that_above_nothing():
+def test_a_long_wall_with_no_door_is_an_outside_wall():
+    assert completed(surveyed(office_row([2.8] * 9), range(3), doors_seen=False)).queries == ()
+
+
+def test_a_second_door_into_a_guessed_room_is_not_asked_for_again():
+    level = surveyed(TRUTH, [0, 1, 3, 4, 5])
+    side = Door((5.6, 2.0), (5.6, 2.9), "side", ("room_1",))
+    assert len(completed(replace(level, doors=(*level.doors, side))).queries) == 1
+
+
+def test_the_unknown_ranks_above_a_sure_guess():
     level = surveyed(TRUTH, [0, 1, 3, 4, 5])
     inner = Door((1.0, 5.0), (1.9, 5.0), "inner", ("room_0",))
     first, second = completed(replace(level, doors=(*level.doors, inner))).queries
