@@ -41,12 +41,11 @@ COLUMNS = {
 GRAMMARS = {"with": (), "without": WITHOUT_GRAMMAR}
 WRONG_GRAMMAR = Grammar((Rule("narrow", (1.7,), 0.6), Rule("wide", (7.9,), 0.4)))
 WRONG_PLACE = Pose2(0.7, 0.4, 0.05)
-MEAN = "mean"
 
 PAGE = DOCS / "accuracy.md"
 SCORES = Table(PAGE, "scores", ("Data", "Grammar", *COLUMNS.values()), keys=2)
 FLOORS = Table(PAGE, "floors", ("Floor", "Grammar", *COLUMNS.values()), keys=2)
-FLOOR_MEANS = Table(PAGE, "floor means", ("Floors", "Grammar", *COLUMNS.values()), keys=2)
+FLOOR_MEANS = Table(PAGE, "floor means", ("Grammar", "Floors in the mean", *COLUMNS.values()))
 CLUTTER = Table(PAGE, "clutter", ("Data", "Grammar", "Wall drawn on furniture, m"), keys=2)
 COMPLETION = Table(
     PAGE,
@@ -149,7 +148,11 @@ def _means(floors: list[Row]) -> Iterator[Row]:
     for grammar in GRAMMARS:
         rows = [row[2:] for row in floors if row[1] == grammar]
         columns = ([float(cell) for cell in column if cell] for column in zip(*rows, strict=True))
-        yield [MEAN, grammar, *(figure(mean(column) if column else None) for column in columns)]
+        yield [
+            grammar,
+            str(len(rows)),
+            *(figure(mean(column) if column else None) for column in columns),
+        ]
 
 
 def main() -> None:
