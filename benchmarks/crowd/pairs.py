@@ -17,7 +17,7 @@ from benchmarks.crowd.walks import Walked, aligned, cached
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Pose2
 
-BUILDINGS = 24
+SEEDS = range(24, 48)  # the thresholds were chosen on the buildings before these
 PLACED = 0.1  # m
 WRONG = 0.3  # m
 
@@ -58,7 +58,7 @@ def pairs(cache: Path | None, seeds: range) -> Iterator[tuple[str, Walked, Walke
                 yield f"Different buildings {name}", first, second
 
 
-def rows(cache: Path | None, seeds: range = range(BUILDINGS)) -> Iterator[Row]:
+def rows(cache: Path | None, seeds: range = SEEDS) -> Iterator[Row]:
     rng = np.random.default_rng(seeds[0])
     errors: dict[str, list[float | None]] = defaultdict(list)
     for name, *walks in pairs(cache, seeds):

@@ -182,11 +182,15 @@ class Aggregator:
         """Erase a device's or one recording's reports, and return how many they were."""
         found = self._called(name)
         recordings = {one.recording for one in found}
-        anchor = self._anchor
-        if recordings & anchor.pins.keys():
-            origins = align_snapshot(self.snapshot()).origins
-            pins = {id_: origin for id_, origin in origins.items() if id_ not in recordings}
-            anchor = replace(anchor, pins=pins)
+        # What it showed of the others' frames stays known; without the anchor, all their places do.
+        loses_a_pin = bool(recordings & self._anchor.pins.keys())
+        pins = {
+            recording: origin
+            for recording, origin in align_snapshot(self.snapshot()).origins.items()
+            if recording not in recordings
+            and (loses_a_pin or origin == Origin() or recording in self._anchor.pins)
+        }
+        anchor = replace(self._anchor, pins=pins)
         with self._lock:
             self._store.withdraw(recordings, anchor)
             self._anchor = anchor

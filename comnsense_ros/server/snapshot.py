@@ -10,9 +10,10 @@ from comnsense_ros.core.outcome import Outcome
 from comnsense_ros.core.plan import Plan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose
-from comnsense_ros.server.alignment import Alignment, align
+from comnsense_ros.server.alignment import NO_WALLS, Alignment, align
 from comnsense_ros.server.anchor import Anchor
 from comnsense_ros.server.completion import guiding_building
+from comnsense_ros.server.linking import with_linking_query
 from comnsense_ros.server.planner import make_plan
 from comnsense_ros.server.validation import read_report
 
@@ -45,7 +46,9 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
     scans = sorted(alignment.scans, key=lambda scan: scan.report.key)
     plan = make_plan(scans, snapshot.building, snapshot.settings) if scans else Plan("")
     plan = replace(
-        plan,
+        with_linking_query(
+            plan, [name for name, why in alignment.aside.items() if NO_WALLS not in why]
+        ),
         frame_id=alignment.frame_id,
         contributors={scan.report.key.recording: scan.report.device for scan in scans},
     )

@@ -18,6 +18,7 @@ from comnsense_ros.server.alignment.trust import weighed
 from comnsense_ros.server.alignment.verdicts import Doubt
 from comnsense_ros.server.anchor import Anchor, Origin
 
+NO_WALLS = "no walls were found in it; check its topics and frames with `comnsense info`"
 _WAY_OUT = "walk from a mapped room into its part in one recording, or give it a --start-pose"
 
 
@@ -89,5 +90,6 @@ def _aside(
         share = f"{counts.total()} of its {totals[device]} scans: " * (
             counts.total() < totals[device]
         )
-        aside[device] = f"{share}{doubts.get(largest, Doubt.NO_OVERLAP).value}; {_WAY_OUT}"
+        reason = f"{doubts.get(largest, Doubt.NO_OVERLAP).value}; {_WAY_OUT}"
+        aside[device] = share + (reason if tracks[largest].wall_length else NO_WALLS)
     return aside

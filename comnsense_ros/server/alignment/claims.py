@@ -57,30 +57,27 @@ class Claims:
         for number, track in enumerate(tracks):
             self._siblings.setdefault(track.recording, []).append(number)
 
-    def affected_by(self, number: int) -> set[int]:
-        """Note a track that was just placed. Returns those whose claims now fare differently."""
+    def note(self, number: int) -> bool:
+        """Take in a track that was just placed. True if it gives all the others a new claim."""
         placed = self._atlas.placed[number]
-        waiting = set(range(len(self._tracks))) - self._atlas.placed.keys()
-        is_lead = self._leads[placed.track.recording] == number
-        if (is_lead and self._note_frame(placed)) or not waiting:
-            return waiting
-        box = _box(laid_at(placed.track.storeys, placed.origin))
-        touched = ((self._watched[:, :2] <= box[2:]) & (self._watched[:, 2:] >= box[:2])).all(
-            axis=1
-        )
-        return waiting & {
-            *np.flatnonzero(touched).tolist(),
-            *self._siblings[placed.track.recording],
-        }
-
-    def _note_frame(self, placed: Placed) -> bool:
         before = self._frames.get(placed.origin)
         held, localised = before or (False, False)
         now = (held or placed.held, localised or not placed.track.began_at_origin)
-        if now == before or not any(now) or len(self._frames) >= MAX_FRAMES + bool(before):
-            return False
-        self._frames[placed.origin] = now
-        return True
+        is_lead = self._leads[placed.track.recording] == number
+        has_room = before is not None or len(self._frames) < MAX_FRAMES
+        if is_lead and has_room and any(now) and now != before:
+            self._frames[placed.origin] = now
+            return True
+        return False
+
+    def touched_by(self, number: int, margin: float) -> set[int]:
+        """The tracks that have a claim within `margin` of a placed one, or because of it."""
+        placed = self._atlas.placed[number]
+        box = _box(laid_at(placed.track.storeys, placed.origin))
+        near = (self._watched[:, :2] <= box[2:] + margin) & (
+            self._watched[:, 2:] >= box[:2] - margin
+        )
+        return {*np.flatnonzero(near.all(axis=1)).tolist(), *self._siblings[placed.track.recording]}
 
     def of(self, number: int) -> list[Claim]:
         claims = self._claims(number)
@@ -137,4 +134,4 @@ class Claims:
 
 def _box(sheets: Sequence[Laid]) -> Floats:
     bounds = np.array([sheet.bounds for sheet in sheets])
-    return np.concatenate([bounds[:, :2].min(axis=0) - REACH, bounds[:, 2:4].max(axis=0) + REACH])
+    return np.concatenate([bounds[:, :2].min(axis=0), bounds[:, 2:4].max(axis=0)])

@@ -45,6 +45,8 @@ class Evidence:
     furnishings_agreed: float = 0.0
     furnishings_missed: float = 0.0
     """Rooms may be built alike, but are never furnished alike."""
+    mixed: bool = False
+    """Between a laser and a camera, of which only the laser can object."""
 
     @property
     def crossed(self) -> float:
@@ -178,7 +180,7 @@ def is_hopeless(mine: Sequence[Laid], others: Sequence[Laid]) -> bool:
 
 def weigh(mine: Sequence[Laid], others: Sequence[Laid]) -> Evidence:
     own, theirs = np.zeros((2, 5))
-    doors = 0.0
+    doors, mixed = 0.0, True
     spread = 0j  # of doubled angles, in which opposite normals add and square ones cancel
     for one in mine:
         near = partners(one, others) if one.sheet.faces.size else []
@@ -190,7 +192,9 @@ def weigh(mine: Sequence[Laid], others: Sequence[Laid]) -> Evidence:
         # Partners repeat each other, so their sum is scaled to what is shared once.
         repeats = max(1.0, back[0] / max(tally[0], 1.0))
         if all(other.sheet.planar != one.sheet.planar for other in near):
-            tally[1:3], back[1:3] = 2 * tally[1:3], 2 * back[1:3]  # only the laser can object
+            tally[1:3], back[1:3] = 2 * tally[1:3], 2 * back[1:3]
+        else:
+            mixed = False
         own, theirs = own + tally, theirs + back / repeats
         along = np.concatenate([_door_slips(one, other, SAME_DOOR)[1] for other in near])
         doors += _DOOR_WORTH * len(along) / repeats
@@ -205,4 +209,5 @@ def weigh(mine: Sequence[Laid], others: Sequence[Laid]) -> Evidence:
         missed=missed,
         furnishings_agreed=furnishings_agreed,
         furnishings_missed=furnishings_missed,
+        mixed=mixed,
     )

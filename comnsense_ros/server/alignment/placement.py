@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment import verdicts
 from comnsense_ros.server.alignment.atlas import Atlas, Placed
-from comnsense_ros.server.alignment.claims import Claim, Claims, Ground
+from comnsense_ros.server.alignment.claims import REACH, Claim, Claims, Ground
 from comnsense_ros.server.alignment.drift import bent_onto
 from comnsense_ros.server.alignment.fit import weigh
+from comnsense_ros.server.alignment.kinship import FARTHEST
 from comnsense_ros.server.alignment.scattered import gathered
 from comnsense_ros.server.alignment.searches import Searches
 from comnsense_ros.server.alignment.sheet import Laid
@@ -45,10 +46,13 @@ class Placer:
             self._bent,
             self._on_trust,
         )
-        self._due: dict[Way, set[int]] = {way: set(range(len(tracks))) for way in ways}
+        self._due: dict[Way, set[int]] = {
+            way: set(range(len(tracks))) - pins.keys() for way in ways
+        }
         """A way is tried again only once something has changed around a track's claims."""
         for number, origin in pins.items():
-            self._add(number, Placed(tracks[number], origin, held=True))
+            self.atlas.add(number, Placed(tracks[number], origin, held=True))
+            self._claims.note(number)
 
     def run(self) -> None:
         while len(self.atlas.placed) < len(self._tracks) and (
@@ -64,10 +68,12 @@ class Placer:
 
     def _add(self, number: int, placed: Placed) -> None:
         self.atlas.add(number, placed)
-        affected = self._claims.affected_by(number)
-        for due in self._due.values():
-            due |= affected
-            due.discard(number)
+        waiting = set(range(len(self._tracks))) - self.atlas.placed.keys()
+        everyone = self._claims.note(number) or not waiting
+        for way, due in self._due.items():
+            margin = FARTHEST if way == self._in_shared_frame else 2 * REACH
+            due |= waiting if everyone else self._claims.touched_by(number, margin)
+            due &= waiting
 
     def _place_one(self, way: Way) -> bool:
         due = self._due[way]

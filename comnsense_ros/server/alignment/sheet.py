@@ -169,8 +169,8 @@ def merge(scans: Sequence[Laid]) -> list[Laid]:
 def _merged(scans: Sequence[Laid]) -> Sheet:
     clear = np.array([scan.sheet.clear for scan in scans], object)
     corners, owners = shapely.get_coordinates(clear, return_index=True)
-    corners = Poses.of([scan.pose for scan in scans]).outward(owners, as_points(corners))
-    clear = shapely.set_coordinates(clear, np.column_stack([corners.real, corners.imag]))
+    laid = Poses.of([scan.pose for scan in scans]).outward(owners, as_points(corners))
+    clear = shapely.set_coordinates(clear, np.column_stack([laid.real, laid.imag]))
     spoilt = ~shapely.is_valid(clear)  # by rounding, where a ring touched itself
     clear[spoilt] = shapely.buffer(clear[spoilt], 0.0)
     return Sheet(

@@ -10,18 +10,19 @@ import numpy as np
 
 from comnsense_ros.server.alignment.claims import Claim, Ground
 from comnsense_ros.server.alignment.fit import Evidence, weigh
-from comnsense_ros.server.alignment.sheet import SAME_STOREY, Laid
+from comnsense_ros.server.alignment.kinship import continues, stands_over
+from comnsense_ros.server.alignment.sheet import Laid
 from comnsense_ros.server.alignment.trials import Fit, is_clean
 
 SAME_FRAME = 0.12  # m
 SLIGHT = 2.0  # m of wall in common, to confirm a claim
 AMPLE = 14.0  # m of wall in common, where nothing was claimed
 AMPLE_MERIT = 5.5
+AMPLE_FURNISHINGS = 3.0  # m, where no mismatch of them would show
 RIVAL_SHARE = 0.45  # of the best fit's merit
 RIVAL_LENIENCY = 1.25
 CLAIM_LENIENCY = 1.8
 FARTHEST_JUMP = 200.0  # m
-STOREYS_ALIKE = 0.2  # of the wall length lines up from one storey to another
 
 
 class Doubt(Enum):
@@ -38,10 +39,12 @@ def leaves_no_doubt(evidence: Evidence) -> bool:
 
 def is_worth_bending(evidence: Evidence) -> bool:
     """What can be bent can be made to fit, so it needs twice the evidence."""
-    return is_clean(evidence) and evidence.merit >= 2 * AMPLE_MERIT
+    return is_clean(evidence) and is_ample(evidence) and evidence.merit >= 2 * AMPLE_MERIT
 
 
 def is_ample(evidence: Evidence) -> bool:
+    if evidence.mixed and evidence.furnishings_agreed < AMPLE_FURNISHINGS:
+        return False
     return evidence.agreed >= AMPLE and evidence.merit >= AMPLE_MERIT
 
 
@@ -101,13 +104,16 @@ def can_be_trusted(claim: Claim, mine: Sequence[Laid], others: Sequence[Laid]) -
     # A wrong pose is contradicted both ways; made-up walls only one way, and they lose weight.
     lesser = min(evidence.mine_crossed, evidence.theirs_crossed)
     if claim.ground != Ground.SHARED:
-        return lesser <= SLIGHT + evidence.agreed / 4
+        return (
+            lesser <= SLIGHT + evidence.agreed / 4
+            and evidence.crossed <= SLIGHT + 2 * evidence.agreed
+        )
     if evidence.agreed >= SLIGHT:
         one_way = replace(
             evidence, mine_crossed=lesser, theirs_crossed=lesser, missed=0.0, furnishings_missed=0.0
         )
         return is_clean(one_way) and evidence.crossed < 2 * evidence.agreed
-    return evidence.crossed < SLIGHT and _stands_over(mine, others)
+    return evidence.crossed < SLIGHT and (continues(mine, others) or stands_over(mine, others))
 
 
 def _gap(mine: Sequence[Laid], others: Sequence[Laid]) -> float:
@@ -117,15 +123,3 @@ def _gap(mine: Sequence[Laid], others: Sequence[Laid]) -> float:
         [bounds[:, :2] - (east, north), (west, south) - bounds[:, 2:4], np.abs(bounds[:, 4:] - z)]
     )
     return float(gaps.max(axis=1).min())
-
-
-def _stands_over(mine: Sequence[Laid], others: Sequence[Laid]) -> bool:
-    """On another storey nothing can be seen twice, but many walls line up."""
-    for one in mine:
-        elsewhere = [
-            replace(other, z=one.z) for other in others if abs(other.z - one.z) > 1.5 * SAME_STOREY
-        ]
-        evidence = weigh([one], elsewhere)
-        if evidence.agreed >= max(AMPLE, STOREYS_ALIKE * one.sheet.samples.lengths.sum()):
-            return True
-    return False

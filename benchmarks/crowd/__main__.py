@@ -1,0 +1,61 @@
+"""Measure placement, drift, bad contributors and scale, and rewrite the tables in docs/crowd.md."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from benchmarks.crowd import contributors, drift, pairs, scale
+from benchmarks.tables import DOCS, Table
+
+PARTS = {
+    # First, so that its peak memory is its own.
+    "scale": (
+        scale.rows,
+        ("Devices", "Rooms", "Rooms found", "Alignment (s)", "Whole plan (s)", "Peak memory (MB)"),
+    ),
+    "pairs": (
+        pairs.rows,
+        ("Two walks", "Pairs", "Within 10 cm", "10 to 30 cm", "Kept aside", "Placed wrongly"),
+    ),
+    "drift": (
+        drift.rows,
+        (
+            "Walk",
+            "Length (m)",
+            "`room_f1` as reported",
+            "Corrected",
+            "`room_iou` as reported",
+            "Corrected",
+        ),
+    ),
+    "contributors": (
+        contributors.rows,
+        (
+            "The bad device",
+            "Surveys",
+            "Mean loss of `room_f1`",
+            "Worst",
+            "Mean loss of `wall_correctness`",
+            "Worst",
+        ),
+    ),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.crowd", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"Of {', '.join(PARTS)}; by default all."
+    )
+    parser.add_argument("--cache", type=Path, help="A folder that keeps the simulated reports.")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - PARTS.keys():
+        parser.error(f"there is no part {min(unknown)}")
+    for name, (rows, header) in PARTS.items():
+        if name in (arguments.parts or PARTS):
+            Table(DOCS / "crowd.md", name, header).update(*rows(arguments.cache))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from comnsense_ros.cli.main import main
+from comnsense_ros.core.frames import Transform
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.evaluation.layout import plan_from_grammar
+from comnsense_ros.evaluation.scoring import Truth, score_plan
+from comnsense_ros.evaluation.sensors import DepthCamera
+from comnsense_ros.evaluation.simulation import simulate
+from comnsense_ros.evaluation.tracking import Tracking
+from comnsense_ros.export.plan_json import read_plan
+from comnsense_ros.recordings.writing import write_bag
+from comnsense_ros.survey import map_recordings
+
+ROOT = Path(__file__).parents[2]
+CAMERA = DepthCamera(64, 48, rate=1.5)
+
+
+@pytest.fixture(scope="module")
+def bags(tmp_path_factory):
+    """Two walks through four rooms; the second calls its own start the origin."""
+    folder = tmp_path_factory.mktemp("bags")
+    plan = plan_from_grammar(rooms=4)
+    crowd = simulate(plan, devices=2, overlap=1, own_origins=True, sensor=CAMERA)
+    for device in crowd.devices:
+        write_bag(folder / device.name, device.events())
+    return [folder / device.name for device in crowd.devices]
+
+
+@pytest.fixture(scope="module")
+def mapped(bags, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mapped")
+    map_recordings(bags, folder)
+    return folder
+
+
+@pytest.fixture
+def folder(mapped, tmp_path):
+    return shutil.copytree(mapped, tmp_path / "survey")
+
+
+def command(capsys, *words):
+    status = main([str(word) for word in words])
+    output = capsys.readouterr()
+    return status, output.out + output.err
+
+
+def measured_rooms(folder):
+    rooms = read_plan(folder).levels[0].rooms
+    return {room.outline.wkt for room in rooms if room.status == "measured"}
+
+
+def counts(folder):
+    devices = json.loads((folder / "run.json").read_text())["devices"]
+    return [{key: value for key, value in row.items() if key != "cpu_s"} for row in devices]
+
+
+def test_the_folder_holds_the_results(mapped):
+    files = {"plan.json", "plan.svg", "report.html", "run.json", "settings.yaml", "survey.db"}
+    assert {file.name for file in mapped.iterdir()} == files
+    assert len(measured_rooms(mapped)) == 4
+    assert [row["name"] for row in counts(mapped)] == ["device_1", "device_2"]
+    assert all(0 < row["bytes_down"] < row["bytes_up"] < 10_000 for row in counts(mapped))
+
+
+def test_one_process_gives_the_same_as_many(bags, mapped, tmp_path):
+    shown = []
+    map_recordings(bags, tmp_path, parallel=False, progress=lambda *counts: shown.append(counts))
+    assert (tmp_path / "plan.json").read_bytes() == (mapped / "plan.json").read_bytes()
+    assert counts(tmp_path) == counts(mapped)
+    assert shown[-1] == (sum(row["frames"] for row in counts(mapped)),) * 2
+
+
+def test_running_again_says_so_and_changes_nothing(bags, mapped, folder, capsys):
+    status, text = command(capsys, "map", bags[1], bags[0], bags[0], "-o", folder)
+    assert (status, "adding to the survey" in text, "counts once" in text) == (0, True, True)
+    assert (folder / "plan.json").read_bytes() == (mapped / "plan.json").read_bytes()
+
+
+def test_changed_settings_replace_and_fresh_discards(bags, folder, capsys):
+    _, text = command(capsys, "map", bags[1], "-o", folder, "--end", 40)
+    assert "device_2: settings changed" in text
+    assert len(measured_rooms(folder)) < 4
+    assert len(counts(folder)) == 2
+    _, text = command(capsys, "map", bags[1], "-o", folder, "--fresh", "--end", 40)
+    assert "adding" not in text
+    assert [row["name"] for row in counts(folder)] == ["device_2"]
+
+
+def test_another_building_is_kept_aside_and_a_link_asked_for(mapped, folder, tmp_path, capsys):
+    plan = plan_from_grammar(rooms=2, depth=3.7, hallway_width=1.6, seed=5)
+    tracking = Tracking(origin=Pose2(-2.0, 1.0, 0.4))
+    write_bag(
+        tmp_path / "other", simulate(plan, sensor=CAMERA, tracking=tracking).devices[0].events()
+    )
+    status, text = command(capsys, "map", tmp_path / "other", "-o", folder)
+    assert (status, "other: kept aside" in text) == (0, True)
+    assert measured_rooms(folder) == measured_rooms(mapped)
+    first = min(read_plan(folder).levels[0].queries, key=lambda query: query.rank)
+    assert first.reason.startswith("linking scan")
+
+
+def test_withdrawal_rebuilds_the_plan_and_lasts(bags, folder, capsys):
+    assert command(capsys, "contributors", folder, "--withdraw", "device_2")[0] == 0
+    rooms = measured_rooms(folder)
+    assert len(rooms) == 2
+    assert "device_2" not in (folder / "report.html").read_text()
+    assert "withdrawn  device_2" in command(capsys, "contributors", folder)[1]
+    assert "device_2: left out" in command(capsys, "map", bags[1], "-o", folder)[1]
+    assert measured_rooms(folder) == rooms
+
+    command(capsys, "contributors", folder, "--withdraw", "device_1")
+    assert not (folder / "plan.json").exists()
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_no_walls_is_one_line_and_leaves_the_folder_as_it_was(
+    mapped, folder, tmp_path, capsys, fresh
+):
+    def blind(events):
+        for event in events:
+            if not isinstance(event, Transform):
+                event.depth[1:] = 0
+            yield event
+
+    device = simulate(plan_from_grammar(rooms=2), visited=0.5, sensor=CAMERA).devices[0]
+    write_bag(tmp_path / "blind", blind(device.events()))
+    output = folder if fresh else tmp_path / "new"
+    status, text = command(capsys, "map", tmp_path / "blind", "-o", output, *["--fresh"] * fresh)
+    assert (status, len(text.splitlines()), "blind: no walls" in text) == (1, 1, True)
+    left = {file.name: file.read_bytes() for file in output.iterdir()}
+    assert left == {file.name: file.read_bytes() for file in mapped.iterdir() if fresh}
+
+
+def test_a_start_pose_for_nobody_is_an_error(bags, tmp_path, capsys):
+    status, text = command(capsys, "map", *bags, "-o", tmp_path, "--start-pose", "devise_2=0,0,0")
+    assert (status, "use device_1, device_2" in text) == (1, True)
+
+
+def test_the_example_prints_the_rooms(bags):
+    script = [sys.executable, ROOT / "examples" / "room_areas.py", *bags]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    printed = subprocess.run(script, capture_output=True, text=True, check=True, env=environment)
+    assert printed.stdout.count("m2, measured") == 4
+
+
+def test_the_walks_with_their_own_origins(shared_data):
+    walks = shared_data / "walks" / "own_origins"
+    outcome = map_recordings(sorted(walks.glob("device_*")))
+    score = score_plan(outcome.plan, Truth.read(walks / "truth.json"))
+    assert not outcome.aside
+    assert min(score["room_f1"], score["wall_correctness"]) >= 0.9
+    assert score["wall_error_m"] <= 0.05
