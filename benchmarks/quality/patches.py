@@ -33,6 +33,8 @@ class LabelledPatches:
     scenes: Ints
     sound: Bools
     key_point: Bools
+    names: list[str]
+    """Of the scenes."""
 
     def draw(self, among: Bools, count: int | None, random: np.random.Generator) -> Ints:
         """Rows with the classes in turn, so that each stretch from the start is balanced."""
@@ -49,7 +51,7 @@ def kinect_frames(data: Path) -> dict[str, Floats]:
 def labelled_patches(frames: dict[str, Floats]) -> LabelledPatches:
     """Frames whose names differ only in a number are one scene."""
     random = np.random.default_rng(0)
-    scenes = np.unique([name.rstrip("0123456789") for name in frames], return_inverse=True)[1]
+    names, scenes = np.unique([name.rstrip("0123456789") for name in frames], return_inverse=True)
     parts = []
     for scene, frame in zip(scenes, frames.values(), strict=True):
         for draw in range(DRAWS):
@@ -60,7 +62,8 @@ def labelled_patches(frames: dict[str, Floats]) -> LabelledPatches:
                 features, sound, key_point = _patches(clean, label, draw, random)
                 filled = np.ones(len(sound), dtype=int)
                 parts.append((features, label * filled, scene * filled, sound, key_point))
-    return LabelledPatches(*map(np.concatenate, zip(*parts, strict=True)))
+    features, labels, scenes, sound, key_point = map(np.concatenate, zip(*parts, strict=True))
+    return LabelledPatches(features, labels, scenes, sound, key_point, names.tolist())
 
 
 def _patches(

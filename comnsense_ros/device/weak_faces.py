@@ -9,21 +9,22 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.frames import Frame
+from comnsense_ros.core.frames import Frame, LaserSweep
 from comnsense_ros.core.geometry import Bools, Floats, left_of
 from comnsense_ros.core.patches import Assess, Patches, points_of
 from comnsense_ros.core.report import Face, Verdict
 from comnsense_ros.core.settings.quality import QualitySettings
 
-WALL_LENGTH, WALL_SPAN = 1.5, 0.8  # m long, and m from the lowest to the highest sample
+WALL_LENGTH, WALL_SPAN = 1.0, 0.8  # m long, and m from the lowest to the highest sample
 FEW_SAMPLES = 60  # a square metre
-WIDE_SPREAD = 0.04  # m
+WIDE_SPREAD = 0.02  # m
 MOST_POINTS = 20_000  # of a frame that the check gets
 CANDIDATES = 40  # frames of a scan; neighbours show much the same
 PROBES = 200  # points that tell how well a frame sees a face
-LEAST_SHARE = 0.12  # of a frame's points on a face; a mere glimpse holds too few patches
-ON_FACE = 0.15  # m
-FEWEST_PATCHES = 3
+LEAST_SHARE = 0.03  # of a frame's points; fewer hold too few patches
+LEAST_VIEW = 1.5  # m2 of weak faces in a frame; less is a glimpse
+ON_FACE, DEPTH_NOISE = 0.15, 0.004  # m, and m more for each m2 of squared range
+FEWEST_PATCHES = 2
 FAULTY_SHARE = {Verdict.SPARSE: 0.5, Verdict.MISSING: 0.3}  # a hole shows only along its rim
 LEAST_QUALITY = 0.2
 
@@ -37,29 +38,28 @@ def check_weak_faces(
 ) -> tuple[tuple[Face, ...], Patches | None]:
     """The faces with their verdicts, and the patches if any were checked, in the device's frame."""
     weak = [index for index, face in enumerate(faces) if is_weak(face)]
+    frames = [frame for frame in frames if not isinstance(frame.reading, LaserSweep)]
     if not (settings.enabled and weak and frames):
         return tuple(faces), None
     suspects = [faces[index] for index in weak]
     frames = frames[:: math.ceil(len(frames) / CANDIDATES)]
-    shares = _shares_of_view(frames, suspects, floor_z)
+    shares, areas = _views_of(frames, suspects, floor_z)
     # Only a face's best views may speak for it: from afar, any wall is sparse.
-    speaks = shares >= np.maximum(0.7 * shares.max(axis=0), LEAST_SHARE)
-    need = np.array([face.length for face in suspects])
+    speaks = (shares >= np.maximum(0.7 * shares.max(axis=0), LEAST_SHARE)) * areas
 
     judged, checked = list(faces), []
     for _ in range(settings.frames_per_scan):
-        best = int(np.argmax((speaks * shares) @ need))
-        if not speaks[best] @ need:
+        best = int(np.argmax(speaks.sum(axis=1)))
+        if speaks[best].sum() < LEAST_VIEW:
             break
         patches = assess(points_of(frames[best].reading, MOST_POINTS))
         positions = _in_world(patches.positions, frames[best])
         checked.append(replace(patches, positions=positions.astype(np.float32)))
-        lying = _lying_on(suspects, positions, floor_z)
-        for suspect in np.flatnonzero(speaks[best] & (need > 0)):
-            if lying[suspect].sum() >= FEWEST_PATCHES:
-                judged[weak[suspect]] = _judge(suspects[suspect], patches.verdicts[lying[suspect]])
-                need[suspect] = 0
-        speaks[best] = False
+        lying = _lying_on(suspects, positions, _squares(patches.positions), floor_z)
+        for suspect in np.flatnonzero(speaks[best] * (lying.sum(axis=1) >= FEWEST_PATCHES)):
+            judged[weak[suspect]] = _judge(suspects[suspect], patches.verdicts[lying[suspect]])
+            speaks[:, suspect] = 0
+        speaks[best] = 0
     if not checked:
         return tuple(faces), None
     return tuple(judged), Patches(
@@ -84,21 +84,27 @@ def _judge(face: Face, verdicts: NDArray[np.uint8]) -> Face:
     return replace(face, verdict=Verdict.GOOD)
 
 
-def _shares_of_view(frames: Sequence[Frame], faces: Sequence[Face], floor_z: float) -> Floats:
-    """(frames, faces): the share of each frame's points that lie on each face's seen side."""
-    probes = [_in_world(points_of(f.reading, PROBES).reshape(-1, 3), f) for f in frames]
+def _views_of(frames: Sequence[Frame], faces: Sequence[Face], floor_z: float) -> Floats:
+    """(2, frames, faces): the share of a frame's points on a face, and the area that they cover.
+
+    The area is that across the view of a sensor that sees one steradian, as depth cameras do.
+    """
+    probes = [points_of(frame.reading, PROBES).reshape(-1, 3) for frame in frames]
     sizes = np.array([len(points) for points in probes])
     owners = np.repeat(np.arange(len(frames)), sizes)
+    squares = _squares(np.concatenate(probes))
+    placed = np.concatenate(list(map(_in_world, probes, frames)))
     sensors = np.array([frame.pose[:2, 3] for frame in frames])
-    hits = [
-        np.bincount(owners[lying], minlength=len(frames)) * ((sensors - f.start) @ f.normal > 0)
-        for f, lying in zip(faces, _lying_on(faces, np.concatenate(probes), floor_z), strict=True)
-    ]
-    return np.asarray(np.transpose(hits) / sizes.clip(1)[:, None])
+    views = np.zeros((2, len(frames), len(faces)))
+    for index, lying in enumerate(_lying_on(faces, placed, squares, floor_z)):
+        in_front = (sensors - faces[index].start) @ faces[index].normal > 0
+        for view, weights in zip(views, (None, squares[lying]), strict=True):
+            view[:, index] = np.bincount(owners[lying], weights, len(frames)) * in_front
+    return np.asarray(views / sizes.clip(1)[:, None])
 
 
-def _lying_on(faces: Sequence[Face], points: Floats, floor_z: float) -> Bools:
-    """(faces, points)."""
+def _lying_on(faces: Sequence[Face], points: Floats, squares: Floats, floor_z: float) -> Bools:
+    """(faces, points). `squares` are the points' squared ranges."""
     table = np.array([(*f.start, *f.direction, f.length, f.low, f.high, f.sigma) for f in faces])
     starts, directions = table[:, :2], table[:, 2:4]
     length, low, high, sigma = table[:, 4:].T[:, :, None]
@@ -108,7 +114,11 @@ def _lying_on(faces: Sequence[Face], points: Floats, floor_z: float) -> Bools:
     )
     height = points[:, 2] - floor_z
     within = (along > 0) & (along < length) & (height > low) & (height < high)
-    return np.asarray(within & (np.abs(off) < ON_FACE + 2 * sigma))
+    return np.asarray(within & (np.abs(off) < ON_FACE + sigma + DEPTH_NOISE * squares))
+
+
+def _squares(points: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", points, points, dtype=np.float64))
 
 
 def _in_world(points: Floats, frame: Frame) -> Floats:

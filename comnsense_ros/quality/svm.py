@@ -16,6 +16,8 @@ LARGEST_WORKING_SET = 600
 NEAR_MARGIN = 0.05
 SHRINK = 20
 """By how much the working set's worst fault must fall before the next sweep over all."""
+MOST_DRIFT = 0.2
+"""Of the offset. It would run away while a working set cannot bring the weights' sum to zero."""
 ALIKE, RELATED = 0.1, 0.4
 """Shares of labels in which two machines differ."""
 STIFFNESS = 0.05
@@ -94,7 +96,9 @@ def _descend(
         worst, total, offset = _sweep(kernel, costs, labels, weights, sums, total, offset)
         if worst < TOLERANCE:
             break
-        count = 0
+        if STIFFNESS * abs(total) > MOST_DRIFT:
+            continue
+        count, start = 0, offset
         for index in range(len(labels)):
             excess = 1 - labels[index] * (sums[index] + offset)
             near = abs(excess) < NEAR_MARGIN * min(worst, 1.0) and count < LARGEST_WORKING_SET
@@ -108,7 +112,7 @@ def _descend(
         own = costs[busy], labels[busy], weights[busy], sums[busy]
         for _ in range(MOST_SWEEPS):
             left, total, offset = _sweep(part, *own, total, offset)
-            if left < max(worst / SHRINK, TOLERANCE / 2):
+            if left < max(worst / SHRINK, TOLERANCE / 2) or abs(offset - start) > MOST_DRIFT:
                 break
         for place in range(count):
             _set_weight(kernel, weights, sums, busy[place], own[2][place])
