@@ -12,10 +12,13 @@ Figures = Iterator[tuple[str, str]]
 
 
 def cpu_seconds(pid: int) -> float:
-    return float(sum(psutil.Process(pid).cpu_times()[:2]))
+    """Its children's too, living or not."""
+    process = psutil.Process(pid)
+    return float(sum(sum(one.cpu_times()[:4]) for one in (process, *process.children())))
 
 
 def megabytes(pid: int, which: str = "VmHWM") -> float:
-    """Resident memory: the peak, or with VmRSS the present."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(rf"{which}:\s*(\d+)", status)[0]) * 1024 / 1e6
+    """Resident memory with its children's: the peaks, or with VmRSS the present."""
+    pids = [pid, *(child.pid for child in psutil.Process(pid).children())]
+    statuses = "".join(Path(f"/proc/{one}/status").read_text() for one in pids)
+    return sum(map(int, re.findall(rf"{which}:\s*(\d+)", statuses))) * 1024 / 1e6

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
-import time
 import zlib
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -12,7 +12,7 @@ from rclpy.duration import Duration
 
 from comnsense_ros import msg
 from comnsense_ros.core import wire
-from comnsense_ros.core.errors import ComnsenseError, ReportError, StorageError
+from comnsense_ros.core.errors import ComnsenseError, RecordingError, ReportError, StorageError
 from comnsense_ros.core.outcome import DeviceStats, Outcome
 from comnsense_ros.core.plan import Plan
 from comnsense_ros.grammar.building_file import load_building
@@ -23,12 +23,12 @@ from comnsense_ros.nodes.conversion import from_message
 from comnsense_ros.nodes.diagnostics import Health, diagnose
 from comnsense_ros.nodes.lifetime import Lifetime
 from comnsense_ros.nodes.plan_topics import PlanTopics
+from comnsense_ros.nodes.planner_process import PlanningError
+from comnsense_ros.nodes.replanning import Replanning
 from comnsense_ros.nodes.survey_services import SurveyServices
 from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.server.snapshot import Planned
 from comnsense_ros.survey.results import describe, save_results
-
-_REST = 3.0  # times as long as a plan took, before the next; the rest of the CPU is the devices'
-_SERVE_PERIOD = 1.0
 
 
 class MapAggregator(StageNode):
@@ -47,8 +47,7 @@ class MapAggregator(StageNode):
         self._answers = Channels(self, msg.Acknowledgement, names.acknowledgements_of)
         self._awaited, self._finished = set(awaited), set[str]()
         self._wants_saving = False
-        self._outcome: Outcome | None = None
-        self._published = self._saved = -1
+        self._saved = -1
         self._received = self._notes_told = 0
         self._keep = True
         # As with `comnsense map`, a run of bags has the building that it names and no other.
@@ -56,6 +55,7 @@ class MapAggregator(StageNode):
         self.aggregator = Aggregator(
             self.output, building, self.settings, anchor=next(iter(awaited), None), fresh=fresh
         )
+        self._planning = Replanning(self.aggregator, self._publish)
         self._topics.guide(self.aggregator.guidance(), Plan(""))
         self.listen(msg.Report, names.REPORTS, self._on_report, qos.QUEUE)
         for message_type, topic, take in (
@@ -111,50 +111,44 @@ class MapAggregator(StageNode):
         return Health(str(self.aggregator.storage_error or ""), values)
 
     def work(self) -> None:
-        plan_at = serve_at = 0.0
         while not self.lifetime.ended.is_set():
             self._wake.wait(POLL)
             self._wake.clear()
             self._calls.answer_calls()
-            began = time.monotonic()
-            if self._awaited and self._awaited <= self._finished:
+            is_complete = bool(self._awaited) and self._awaited <= self._finished
+            try:
+                self._planning.step(hurry=is_complete)
+            except PlanningError as error:
+                if self.batch:
+                    raise
+                self.warn(f"{error}; the last plan stands, and reports are still stored")
+            if self._planning.is_current and is_complete:
                 self._conclude()
                 if not self._stay:
                     return
-            elif self._published != self.aggregator.revision and (
-                began >= plan_at or self.aggregator.replan_due
-            ):
-                self._replan()
-                plan_at = time.monotonic() + _REST * (time.monotonic() - began)
-            if self._wants_saving and self._published == self.aggregator.revision:
+            elif self._planning.is_current and self._wants_saving:
                 self._wants_saving = False
                 self.save_if_possible()
-            if self._outcome and began >= serve_at:
-                self._topics.serve_devices(self._outcome, self.aggregator.guidance())
-                serve_at = began + _SERVE_PERIOD
+            if self._planning.newest:
+                self._topics.serve_devices(self._planning.newest)
         if not (self._awaited or self.lifetime.failure) and self._saved != self.aggregator.revision:
             self.save_if_possible()
 
-    def _replan(self) -> Outcome:
-        revision = self.aggregator.revision
-        self._outcome = outcome = self.aggregator.outcome()
-        if revision != self._published:
-            self._topics.publish(outcome, self.aggregator.guidance())
-            self._published = revision
-            if not self.batch:
-                for name, reason in outcome.aside.items():
-                    self.warn(f"{name}: kept aside: {reason}")
+    def _publish(self, planned: Planned) -> None:
+        self._topics.publish(planned)
+        if not self.batch:
+            for name, reason in planned.outcome.aside.items():
+                self.warn(f"{name}: kept aside: {reason}")
         notes = self.aggregator.notes[self._notes_told :]
         self._notes_told += len(notes)
         for line in notes:
             self.note(line)
-        return outcome
 
     def _conclude(self) -> None:
         try:
             outcome = self.save()
-        except ComnsenseError as error:
-            self._keep = isinstance(error, StorageError)
+        except RecordingError:
+            self._keep = False
             raise
         self._awaited = set()
         for line in describe(outcome):
@@ -164,21 +158,24 @@ class MapAggregator(StageNode):
             publisher.wait_for_all_acked(Duration(seconds=1))
 
     def plan_message(self) -> Any:
-        self._replan()
-        return self._topics.newest
+        with suppress(PlanningError):
+            self._planning.current()
+        return self._topics.newest or msg.FloorPlan()
 
     def save(self) -> Outcome:
-        outcome = self._replan()
+        planned = self._planning.current()
+        outcome = self.aggregator.outcome()
         save_results(outcome, self.settings, self.output)
-        self._saved = self._published
+        self._saved = planned.revision
         return outcome
 
     def save_if_possible(self) -> None:
         """A live server outlives an empty survey or a full disk."""
         try:
             self.save()
-        except ComnsenseError as error:
+        except (ComnsenseError, PlanningError) as error:
             self.warn(f"no plan was written: {error}")
 
     def close(self) -> None:
+        self._planning.close()
         self.aggregator.close(keep=self._keep and not self.lifetime.abandoned)

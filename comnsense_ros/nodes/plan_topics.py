@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from visualization_msgs.msg import MarkerArray
 from comnsense_ros import msg
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.grammar import Guidance
-from comnsense_ros.core.outcome import Outcome
 from comnsense_ros.core.plan import Level, Plan
 from comnsense_ros.export.occupancy import occupancy_of
 from comnsense_ros.export.plan_json import plan_to_json
@@ -23,6 +23,9 @@ from comnsense_ros.nodes.channels import Channels
 from comnsense_ros.nodes.conversion import guidance_to_message, sequence
 from comnsense_ros.nodes.markers import DEFAULT_FRAME
 from comnsense_ros.nodes.plan_markers import plan_markers, query_markers
+from comnsense_ros.server.snapshot import Planned
+
+_SERVE_PERIOD = 1.0
 
 
 def queries_message(plan: Plan, header: Any, to_frame: Pose2) -> Any:
@@ -66,6 +69,7 @@ class PlanTopics:
         self._query_markers = node.publisher(MarkerArray, names.QUERY_MARKERS, qos.LATCHED)
         self._device_queries = Channels(node, msg.Queries, names.queries_of)
         self._served: set[str] = set()
+        self._serve_at = 0.0
         self.newest: Any = None
 
     @property
@@ -77,16 +81,16 @@ class PlanTopics:
         frame_id = self._frame_id or plan.frame_id
         self._guidance.publish(guidance_to_message(guidance, frame_id, elevations))
 
-    def publish(self, outcome: Outcome, guidance: Guidance) -> None:
-        plan = outcome.plan
-        self.guide(guidance, plan)
+    def publish(self, planned: Planned) -> None:
+        plan = planned.outcome.plan
+        self.guide(planned.guidance, plan)
         header = self._header(self._frame_id or plan.frame_id or DEFAULT_FRAME)
         statuses = [room.status for level in plan.levels for room in level.rooms]
         self.newest = msg.FloorPlan(
             header=header,
             rooms=statuses.count("measured"),
             inferred_rooms=statuses.count("inferred"),
-            reports=len(outcome.scans),
+            reports=len(planned.outcome.scans),
             geojson=plan_to_json(plan),
         )
         self._plan.publish(self.newest)
@@ -97,8 +101,12 @@ class PlanTopics:
         self._query_markers.publish(query_markers(plan, header.frame_id))
         self._served.clear()
 
-    def serve_devices(self, outcome: Outcome, guidance: Guidance) -> None:
+    def serve_devices(self, planned: Planned) -> None:
         """The queries in each device's own frame, for those that subscribe and lack the newest."""
+        if time.monotonic() < self._serve_at:
+            return
+        self._serve_at = time.monotonic() + _SERVE_PERIOD
+        outcome, guidance = planned.outcome, planned.guidance
         newest = {scan.report.device: scan.report for scan in outcome.scans}
         for device, report in newest.items():
             topic = self._node.resolve_topic_name(names.queries_of(device))

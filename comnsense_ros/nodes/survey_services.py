@@ -14,6 +14,7 @@ from comnsense_ros import srv
 from comnsense_ros.core.errors import ComnsenseError, SettingsError
 from comnsense_ros.core.outcome import Outcome
 from comnsense_ros.nodes.base import StageNode
+from comnsense_ros.nodes.planner_process import PlanningError
 from comnsense_ros.server.aggregator import Aggregator
 
 
@@ -46,7 +47,7 @@ class SurveyServices:
             def answer() -> None:
                 try:
                     handle(request, response)
-                except ComnsenseError as error:
+                except (ComnsenseError, PlanningError) as error:
                     if not hasattr(response, "message"):
                         raise
                     response.message = str(error)

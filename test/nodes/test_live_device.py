@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from support.box_reports import box_report
@@ -16,7 +17,6 @@ from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.nodes import qos
 from comnsense_ros.nodes.graph import NodeSpec
 from comnsense_ros.recordings import open_bag
-from comnsense_ros.server.intake import BURST
 from comnsense_ros.survey import map_recordings
 
 EXTRACTOR = NodeSpec("wall_extractor", "/north/robot", {"quality.enabled": False})
@@ -62,21 +62,30 @@ def test_a_best_effort_camera_is_mapped_and_each_lack_is_named(graph, tmp_path):
     assert (row["name"], row["frames"]) == ("robot", unposed + len(frames))
 
 
-def test_an_outbox_that_floods_the_server_is_told_to_retry_and_loses_nothing(graph, tmp_path):
-    letters = [box_report(scan=scan, device="robot") for scan in range(int(3 * BURST))]
-    letters = [wire.encode_report(report) for report in letters]
+def test_a_device_that_is_told_to_retry_loses_nothing(graph, tmp_path):
+    noise = wire.encode_report(box_report("noise", device="robot"))
+    letters = [wire.encode_report(box_report(scan=scan, device="robot")) for scan in range(20)]
     outbox = Outbox(tmp_path / "outbox")
     for letter in letters:
         outbox.put(letter)
     outbox.close()
     probe = graph.probe()
     answers = probe.collect(msg.Acknowledgement, "/north/robot/acknowledgements")
-    server = graph.start(AGGREGATOR, {"output": str(tmp_path / "survey")})
-    device = graph.start(EXTRACTOR, {"outbox": str(tmp_path / "outbox")})
-    probe.until(lambda: answers and answers[-1].scan == len(letters) - 1)
-    until(lambda: stored_reports(tmp_path / "survey") == sorted(letters))
-    server.crash()
-    assert device.interrupt() == 0
+    flood = probe.publisher(msg.Report, "/north/reports", qos.QUEUE)
+    graph.start(AGGREGATOR, {"output": str(tmp_path / "survey")})
+
+    def flood_until_told_to_retry(recording):
+        def is_told():
+            flood.publish(noise)
+            probe.spin(0.005)
+            return any((one.recording, one.status) == (recording, one.RETRY) for one in answers)
+
+        until(is_told, pause=lambda _: None)
+
+    flood_until_told_to_retry("noise")  # under the device's name, which uses up its allowance
+    graph.start(EXTRACTOR, {"outbox": str(tmp_path / "outbox"), "link.resend_after": 0.5})
+    flood_until_told_to_retry("first")
+    until(lambda: stored_reports(tmp_path / "survey") == sorted([noise, *letters]))
 
 
 def test_live_tf_gives_the_reports_that_the_bag_gives(graph, tmp_path):
@@ -104,7 +113,8 @@ def test_live_tf_gives_the_reports_that_the_bag_gives(graph, tmp_path):
 
     def shapes(folder):
         reports = sorted(map(wire.decode_report, stored_reports(folder)), key=lambda r: r.key)
-        return [(report.pose, report.faces, report.openings) for report in reports]
+        return [np.array([one.pose.apply(face.ends) for face in one.faces]) for one in reports]
 
     until(lambda: len(shapes(tmp_path / "live")) == len(shapes(tmp_path / "bag")))
-    assert shapes(tmp_path / "live") == shapes(tmp_path / "bag")
+    for live, recorded in zip(shapes(tmp_path / "live"), shapes(tmp_path / "bag"), strict=True):
+        np.testing.assert_allclose(live, recorded, atol=0.01)

@@ -4,6 +4,7 @@ import json
 import zlib
 from dataclasses import replace
 
+import psutil
 import pytest
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import DescribeParameters, GetParameters
@@ -14,6 +15,7 @@ from visualization_msgs.msg import MarkerArray
 from comnsense_ros import msg, srv
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.nodes import names, qos
 from comnsense_ros.nodes.graph import NodeSpec
 from comnsense_ros.nodes.lifetime import USER_ERROR
@@ -98,8 +100,15 @@ def test_a_contributor_is_listed_and_withdrawn(server):
     assert ODD_NAME in server.call(srv.ListContributors, "list_contributors").devices
     assert server.call(srv.Withdraw, "withdraw", contributor=ODD_NAME).success
     assert server.call(srv.GetPlan, "get_plan").plan.rooms == 1
-    assert (server.folder / "plan.json").read_text().count('"kind": "room"') <= 1
+    assert len(read_plan(server.folder).levels[0].rooms) == 1
     assert not server.call(srv.Withdraw, "withdraw", contributor="nobody").success
+
+
+def test_the_server_outlives_its_planning_process(server):
+    (planner,) = psutil.Process(server.process.pid).children()
+    planner.kill()
+    assert server.submit(box_report("third", x=30.0)).status == msg.Acknowledgement.STORED
+    assert server.call(srv.GetPlan, "get_plan").plan.rooms == 2
 
 
 def test_parameters_have_descriptors_and_ranges(server):
