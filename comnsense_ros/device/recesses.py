@@ -35,7 +35,7 @@ def find_recesses(starts: Ints, relief: Floats) -> list[tuple[int, int, int, boo
                     if contrast > best:
                         weight, total = relief[start:end, 1, 0].sum(), relief[start:end, 1, 1].sum()
                         seen = weight > (end - start) * MIN_WEIGHT / 2
-                        flush = total / max(weight, 1e-9) - wall < contrast / 2
+                        flush = total / max(weight, 1e-9) - wall < contrast / 3
                         if flush if seen else end - start <= SINGLE_WIDTH:
                             best, best_first, best_end, lintel = contrast, start, end, seen
             if best > 0 and best_first < first + 2:
@@ -57,7 +57,7 @@ def _contrast(depth: Floats, known: Bools, first: int, end: int, line: Ints) -> 
     before, after = depth[left][known[left]].mean(), depth[right][known[right]].mean()
     leaf = depth[first:end][known[first:end]]
     contrast = leaf.mean() - max(before, after)
-    level = abs(before - after) < contrast and leaf[1:-1].std() < contrast / 3
+    level = abs(before - after) < contrast and leaf[1:-1].std() < contrast / 3.5
     if not MIN_DEPTH < contrast < 1.3 * step or not level or len(leaf) < 0.8 * (end - first):
         return 0.0, 0.0
     # The edges count too, so that the best stretch is the whole leaf and no more.

@@ -54,12 +54,14 @@ def find_bounds(
     tolerance = LASER_IN_LINE if planar else IN_LINE
     lines, supports = _align(faces, weights, axis, tolerance, planar)
     used = np.flatnonzero(np.isfinite(supports[:, 0, 0]))
+    # A short face whose top was never seen may be a cupboard, and must not dent the outline.
+    strengths = wallness if planar else np.interp(wallness, (0.5, 1.0), (0.03, 1.0))
     thresholds = _thresholds(doors, supports[used])
     guesses = _guesses(contour, np.concatenate([supports[used], thresholds]), axis)
     return Bounds(
         lines=np.concatenate([lines, extended(thresholds, 0.6), guesses]),
         supports=np.concatenate([supports[used], thresholds]),
-        strengths=np.concatenate([wallness[used], np.ones(len(thresholds))]),
+        strengths=np.concatenate([strengths[used], np.ones(len(thresholds))]),
         sources=np.concatenate([used, np.full(len(thresholds), -1)]),
         axis=axis,
     )

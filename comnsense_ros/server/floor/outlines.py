@@ -21,7 +21,7 @@ BARE_EDGE = 0.45  # a metre of outline on a line where no face was seen
 ROUGH_EDGE = 1.0  # a metre of outline on no line at all
 FACE_REWARD = 0.75  # a metre of sure wall: once for the floor before it, once for none behind
 FOREIGN_FLOOR = 3.0  # a square metre of another region taken in
-UNSEEN_FLOOR = 0.02  # a square metre that nobody saw, taken in
+UNSEEN_FLOOR = -0.08  # a square metre that nobody saw, taken in: corners hide behind furniture
 _PRECISION = 1e-4  # m
 _FLOW_UNITS = 10_000
 

@@ -82,11 +82,8 @@ def _entered(labels: Ints, sight: Sight) -> list[int]:
 
 def _is_enclosed(polygon: shapely.Polygon, bounds: Bounds) -> bool:
     """Where nobody walked, only walls tell a room from floor that was glimpsed through glass."""
-    walls = shapely.multilinestrings(bounds.supports).buffer(0.1) if len(bounds.supports) else None
-    return (
-        walls is not None
-        and polygon.exterior.intersection(walls).length > MIN_ENCLOSED * polygon.exterior.length
-    )
+    walls = shapely.MultiLineString(bounds.supports.tolist()).buffer(0.1)
+    return polygon.exterior.intersection(walls).length > MIN_ENCLOSED * polygon.exterior.length
 
 
 def _rough(cells: BaseGeometry) -> shapely.Polygon:

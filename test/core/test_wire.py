@@ -1,0 +1,79 @@
+import contextlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.box_reports import box_report
+
+from comnsense_ros.core import wire
+from comnsense_ros.core.errors import ReportError
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.grammar import Hypothesis
+from comnsense_ros.core.report import Face, Opening, OpeningKind, Verdict
+from comnsense_ros.core.trace import ScanKey, Trace
+
+points = st.tuples(st.floats(-60, 60), st.floats(-60, 60))
+faces = st.builds(
+    Face,
+    points,
+    points,
+    low=st.floats(0, 3.2),
+    high=st.floats(0, 3.2),
+    support=st.integers(1, 10**6),
+    sigma=st.floats(0, 0.2),
+    quality=st.floats(0, 1),
+    verdict=st.sampled_from(Verdict),
+    overlooked=st.booleans(),
+)
+openings = st.builds(Opening, points, points, st.sampled_from(OpeningKind), st.booleans())
+rings = st.lists(points, min_size=3, max_size=6).map(np.array)
+
+
+@given(st.lists(faces, max_size=4), st.lists(openings, max_size=3), st.lists(rings, max_size=3))
+def test_a_report_survives_the_link_to_the_millimetre(own_faces, own_openings, free):
+    sent = replace(
+        box_report(device="Zoë"),
+        pose=Pose2(5.1e6, -3.3e5, 1.0),
+        faces=tuple(own_faces),
+        openings=tuple(own_openings),
+        free=tuple(free),
+    )
+    got = wire.decode_report(wire.encode_report(sent))
+    assert (got.key, got.device, got.pose) == (sent.key, sent.device, sent.pose)
+    for before, after in zip(sent.faces, got.faces, strict=True):
+        assert after.ends == pytest.approx(before.ends, abs=0.0011)
+        assert (after.low, after.high) == pytest.approx((before.low, before.high), abs=0.026)
+        assert after.support == pytest.approx(before.support, rel=0.06, abs=1)
+        assert (after.verdict, after.overlooked) == (before.verdict, before.overlooked)
+    assert [(o.kind, o.lintel) for o in got.openings] == [(o.kind, o.lintel) for o in own_openings]
+    for before, after in zip(sent.free, got.free, strict=True):
+        assert after == pytest.approx(before, abs=0.0051)
+
+
+@given(st.data())
+def test_damaged_bytes_give_a_report_or_a_report_error(data):
+    whole = bytearray(wire.encode_report(box_report()))
+    with pytest.raises(ReportError):
+        wire.decode_report(bytes(whole[: data.draw(st.integers(0, len(whole) - 1))]))
+    whole[data.draw(st.integers(0, len(whole) - 1))] = data.draw(st.integers(0, 255))
+    with contextlib.suppress(ReportError):
+        assert len(wire.decode_report(bytes(whole)).faces) == 4
+
+
+@pytest.mark.parametrize("x", [np.nan, 66.0])
+def test_a_face_that_does_not_fit_is_refused_and_not_wrapped_round(x):
+    report = box_report()
+    with pytest.raises(ReportError, match="too far"):
+        wire.encode_report(replace(report, faces=(replace(report.faces[0], end=(x, 0.0)),)))
+
+
+def test_traces_and_hypotheses_keep_centimetres_far_from_the_origin():
+    key, path = ScanKey("walk", 3), np.array([(0, 0), (1.23, 0), (1.23, 4.56), (9, 9)]) + 5e6
+    trace = wire.unpack_trace(wire.pack_trace(Trace(key, path, np.array([70, 71.5, 80, 99.9]))))
+    assert trace.points == pytest.approx(path, abs=1e-3, rel=0)
+    assert trace.times == pytest.approx([70, 71.5, 80, 99.9])
+    guess = wire.unpack_hypothesis(wire.pack_hypothesis(Hypothesis(key, path.reshape(2, 2, 2))))
+    assert guess.key == key
+    assert guess.walls.reshape(4, 2) == pytest.approx(path, abs=1e-3, rel=0)

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.server.floor.edges import subtract
+from comnsense_ros.server.floor.grid import CELL, Grid
+from comnsense_ros.server.floor.kinds import kind_of
+from comnsense_ros.server.floor.segments import lengths_of, main_direction, ring_edges
+from comnsense_ros.server.floor.thickness import join_faces
+from comnsense_ros.server.floor.tidying import tidy
+from comnsense_ros.server.floor.walls import WallFace
+
+angles = st.floats(-3.1, 3.1)
+
+
+@st.composite
+def stars(draw):
+    radii = np.array(draw(st.lists(st.floats(1, 4.5), min_size=5, max_size=14)))
+    turns = np.linspace(0, 2 * np.pi, len(radii), endpoint=False) + draw(angles)
+    return radii[:, None] * np.stack([np.cos(turns), np.sin(turns)], axis=1)
+
+
+@given(stars())
+def test_rings_fill_the_cells_that_their_polygon_holds(ring):
+    grid, hole = Grid(np.array([-5.0, -5.0]), (100, 100)), 0.4 * ring[::-1]
+    raster = np.zeros(grid.shape)
+    grid.add_area(raster, [ring, hole], 1.0)
+    polygon = shapely.Polygon(ring, [hole])
+    x, y = np.meshgrid(*[(np.arange(100) + 0.5) * CELL - 5] * 2)
+    assert shapely.contains_xy(polygon.buffer(1e-6), x, y)[raster > 0].all()
+    assert not shapely.contains_xy(polygon.buffer(-1e-6), x, y)[raster == 0].any()
+    assert grid.outline(raster > 0).symmetric_difference(polygon).area < 0.03 * polygon.length
+
+
+@given(stars(), st.floats(0.05, 0.6))
+def test_tidying_keeps_a_polygon_valid_and_in_place(ring, min_edge):
+    jagged = shapely.Polygon(ring).union(shapely.Polygon(ring * 0.9 + 0.3))
+    tidied = tidy(jagged, min_edge)
+    assert tidied.is_valid
+    assert tidied.symmetric_difference(jagged).area < min_edge * jagged.length
+
+
+@given(angles)
+def test_tidying_squares_a_chamfer_and_a_small_step(angle):
+    corners = [(0, 0), (3, 0), (3, 0.05), (4, 0.05), (4, 4.9), (3.9, 5), (0, 5)]
+    tidied = tidy(shapely.Polygon(Pose2(yaw=angle).apply(corners)), 0.2)
+    assert (len(tidied.exterior.coords), tidied.area) == (5, pytest.approx(20))
+
+
+@given(angles)
+def test_the_main_direction_ignores_an_oblique_wall(angle):
+    ends = Pose2(yaw=angle).apply(ring_edges(np.array([(0, 0), (9, 0), (9, 3), (7, 6), (0, 6)])))
+    assert np.cos(4 * (main_direction(ends, lengths_of(ends)) - angle)) > 0.999
+
+
+@given(st.lists(st.lists(st.integers(-2, 12), min_size=2, max_size=2).map(sorted), max_size=5))
+def test_subtracting_spans_agrees_with_sets(gaps):
+    left = [k for low, high in subtract((0, 10), gaps) for k in range(low, high)]
+    assert left == [k for k in range(10) if not any(low <= k < high for low, high in gaps)]
+
+
+@given(angles, st.floats(0.05, 0.6), st.floats(0.5, 3))
+def test_faces_back_to_back_become_one_wall_and_none_is_lost(angle, thickness, overhang):
+    pose = Pose2(3, 4, angle)
+    ends = pose.apply([[(0, 0), (4, 0)], [(4 + overhang, -thickness), (overhang, -thickness)]])
+    both, *single = join_faces([WallFace(own, 1.0, ()) for own in ends])
+    assert both.thickness == pytest.approx(thickness)
+    centre = pose.apply([(overhang, -thickness / 2), (4, -thickness / 2)])
+    assert both.ends == pytest.approx(centre)
+    assert [float(lengths_of(piece.ends)) for piece in single] == pytest.approx([overhang] * 2)
+
+
+@pytest.mark.parametrize(
+    ("outline", "doors", "kind"),
+    [
+        (shapely.box(0, 0, 2.4, 6), 1, "room"),
+        (shapely.box(0, 0, 8, 20), 6, "room"),
+        (shapely.box(0, 0, 2, 14), 0, "hallway"),
+        (shapely.box(0, 0, 2, 5), 4, "hallway"),
+        (shapely.box(0, 0, 12, 12) - shapely.box(2, 2, 10, 10), 1, "hallway"),
+    ],
+)
+def test_hallways_are_narrow_and_long_or_have_many_doors(outline, doors, kind):
+    assert kind_of(outline, doors) == kind

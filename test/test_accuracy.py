@@ -1,0 +1,72 @@
+"""The figures that the plans of the shared recordings must keep."""
+
+from dataclasses import replace
+
+import pytest
+
+from comnsense_ros.core.geometry import Pose2, moved
+from comnsense_ros.core.grammar import Building, Grammar, Rule
+from comnsense_ros.evaluation.scoring import Truth, score_plan
+from comnsense_ros.server.completion import learn_building
+from comnsense_ros.survey import map_recordings
+
+CLEAN_WALK = {
+    "room_f1": 0.95,
+    "room_iou": 0.90,
+    "wall_recall": 0.97,
+    "wall_correctness": 0.95,
+    "door_f1": 0.90,
+    "hallway_iou": 0.80,
+}
+AT_LEAST = {
+    "walks/corridor": CLEAN_WALK,
+    "walks/oblique_wing": CLEAN_WALK,
+    "walks/looking_down": {"room_f1": 0.90, "wall_recall": 0.945, "door_f1": 0.80},
+    "real/freiburg079": {"room_f1": 0.93, "room_iou": 0.89},
+}
+
+
+def mapped(folder, **options):
+    bags = sorted(path for path in folder.iterdir() if path.is_dir())
+    return map_recordings(bags, parallel=False, **options)
+
+
+@pytest.mark.parametrize("name", AT_LEAST)
+def test_plans_keep_their_figures(shared_data, name):
+    figures = score_plan(mapped(shared_data / name).plan, Truth.read(shared_data / name))
+    assert all(figures[key] >= least for key, least in AT_LEAST[name].items()), figures
+    assert figures.get("wall_error_m", 0) <= 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "area", "rooms"), [("csail", 600, 2), ("aces", 600, 0), ("belgioioso", 700, 14)]
+)
+def test_thinned_laser_logs_give_their_floor(shared_data, name, area, rooms):
+    outcome = mapped(shared_data / "real" / name)
+    (level,) = outcome.plan.levels
+    measured = [space for space in level.spaces if space.status == "measured"]
+    assert outcome.devices[0].frames_dropped == 0
+    assert area < sum(space.outline.area for space in measured) < 2 * area
+    assert sum(space.kind == "room" for space in measured) >= rooms
+    assert level.hallways
+
+
+def test_the_grammar_changes_the_work_and_not_the_walls(shared_data):
+    folder = shared_data / "walks" / "corridor"
+    plain = mapped(folder, settings={"grammar.enabled": False})
+    right = learn_building([plain.plan])
+    lines = [
+        replace(moved(one, Pose2(0.7, 0.4, 0.05)), partitions=()) for one in right.reference_lines
+    ]
+    wrong = Building(
+        Grammar((Rule("narrow", (1.7,), 0.6), Rule("wide", (7.9,), 0.4))), tuple(lines)
+    )
+    guided, misled = mapped(folder, building=right), mapped(folder, building=wrong)
+
+    def examined(outcome):
+        return sum(device.points_examined for device in outcome.devices)
+
+    assert examined(guided) < 0.9 * examined(plain)
+    before, after = (score_plan(one.plan, Truth.read(folder)) for one in (guided, misled))
+    for figure in "wall_recall", "wall_correctness":
+        assert after[figure] >= before[figure] - 0.02
