@@ -66,7 +66,10 @@ class Namer:
 
     def wall(self, piece: WallPiece) -> Wall:
         surfaces = [surface for face in piece.faces for surface in face.surfaces]
-        best = max(surfaces, key=lambda surface: surface.weight * surface.length)
+        best = max(
+            surfaces,
+            key=lambda surface: surface.length * surface.weight / max(surface.quality, 0.01),
+        )
         seen = max(face.seen for face in piece.faces)
         start, end = self._evidence.frame.apply(piece.ends)
         return Wall(

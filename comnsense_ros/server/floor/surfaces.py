@@ -90,7 +90,9 @@ def _surface(ends: Floats, members: Ints, evidence: Evidence, weights: Floats) -
     faces = [evidence.faces[member] for member in members]
     length = float(lengths_of(ends))
     high = max(face.high for face in faces)
-    best = faces[int(np.argmax(weights[members]))]
+    # The face that saw most speaks for the surface, even if the quality check marked it down.
+    extents = [face.length / max(face.quality, 0.01) for face in faces]
+    best = faces[int(np.argmax(weights[members] * extents))]
     return Surface(
         as_point(ends[0]),
         as_point(ends[1]),
