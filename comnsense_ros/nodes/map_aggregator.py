@@ -8,13 +8,12 @@ from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
-from rclpy.duration import Duration
-
 from comnsense_ros import msg
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import ComnsenseError, RecordingError, ReportError, StorageError
 from comnsense_ros.core.outcome import DeviceStats, Outcome
 from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.settings.alignment import parse_start_poses
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.nodes import names, qos
 from comnsense_ros.nodes.base import POLL, SECTIONS, StageNode
@@ -29,6 +28,8 @@ from comnsense_ros.nodes.survey_services import SurveyServices
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
 from comnsense_ros.survey.results import describe, save_results
+
+_LINGER = 2.0  # s for the other nodes to draw the final plan, before a watched graph ends
 
 
 class MapAggregator(StageNode):
@@ -151,11 +152,16 @@ class MapAggregator(StageNode):
             self._keep = False
             raise
         self._awaited = set()
+        known = {
+            name for one in self.aggregator.contributors() for name in (one.name, one.recording)
+        }
+        for name in parse_start_poses(self.settings.alignment.start_poses).keys() - known:
+            self.warn(f"the start pose of {name!r} went unused: no device has that name")
         for line in describe(outcome):
             self.note(line)
         self.note(f"the plan is {self.output / 'plan.svg'}; open {self.output / 'report.html'}")
-        for publisher in self._topics.publishers:
-            publisher.wait_for_all_acked(Duration(seconds=1))
+        if self._topics.is_watched:
+            self.lifetime.ended.wait(_LINGER)
 
     def plan_message(self) -> Any:
         with suppress(PlanningError):

@@ -90,10 +90,6 @@ class OutputRecorder(StageNode):
         resolved = self.resolve_topic_name(topic)
         return int(self._writer.register_channel(resolved, "cdr", schema, offer))
 
-    def work(self) -> None:
-        super().work()
-        time.sleep(0.3)  # for what was delivered just before the end
-
     def close(self) -> None:
         if self._writer is None:
             return

@@ -73,8 +73,9 @@ class PlanTopics:
         self.newest: Any = None
 
     @property
-    def publishers(self) -> list[Any]:
-        return [self._plan, self._queries, self._grid, self._plan_markers, self._query_markers]
+    def is_watched(self) -> bool:
+        outputs = self._plan, self._queries, self._grid, self._plan_markers, self._query_markers
+        return any(output.get_subscription_count() for output in outputs)
 
     def guide(self, guidance: Guidance, plan: Plan) -> None:
         elevations = [level.elevation for level in plan.levels]

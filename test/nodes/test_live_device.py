@@ -1,6 +1,7 @@
 """A device fed by a sensor's driver in place of our replayer."""
 
 import json
+import signal
 
 import numpy as np
 import pytest
@@ -72,7 +73,12 @@ def test_a_device_that_is_told_to_retry_loses_nothing(graph, tmp_path):
     probe = graph.probe()
     answers = probe.collect(msg.Acknowledgement, "/north/robot/acknowledgements")
     flood = probe.publisher(msg.Report, "/north/reports", qos.QUEUE)
+    device = graph.start(EXTRACTOR, {"outbox": str(tmp_path / "outbox"), "link.resend_after": 0.5})
+    probe.until(lambda: probe.node.count_publishers("/north/reports") == 2)
+    device.send_signal(signal.SIGSTOP)
+    graph.callback(device.send_signal, signal.SIGCONT)
     graph.start(AGGREGATOR, {"output": str(tmp_path / "survey")})
+    probe.until(flood.get_subscription_count)
 
     def flood_until_told_to_retry(recording):
         def is_told():
@@ -83,7 +89,7 @@ def test_a_device_that_is_told_to_retry_loses_nothing(graph, tmp_path):
         until(is_told, pause=lambda _: None)
 
     flood_until_told_to_retry("noise")  # under the device's name, which uses up its allowance
-    graph.start(EXTRACTOR, {"outbox": str(tmp_path / "outbox"), "link.resend_after": 0.5})
+    device.send_signal(signal.SIGCONT)
     flood_until_told_to_retry("first")
     until(lambda: stored_reports(tmp_path / "survey") == sorted([noise, *letters]))
 

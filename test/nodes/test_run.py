@@ -7,6 +7,8 @@ import signal
 import psutil
 import pytest
 from rosbags.highlevel import AnyReader
+from shapely import Point
+from support.far_wall import record_far_and_near
 from support.graph import (
     COMNSENSE,
     DEMO,
@@ -59,18 +61,31 @@ def test_the_replay_loses_nothing_and_its_bytes_are_counted(demo):
         assert graph["bytes_down"] > 0 and graph["cpu_s"] > 0
 
 
+def recorded(folder):
+    with AnyReader([folder / "graph.mcap"]) as reader:
+        return [(one, reader.deserialize(data, one.msgtype)) for one, _, data in reader.messages()]
+
+
 def test_the_recording_of_the_graph_ends_with_the_final_plan(demo):
-    with AnyReader([demo / "run" / "graph.mcap"]) as reader:
-        last = {
-            connection.topic: reader.deserialize(data, connection.msgtype)
-            for connection, _, data in reader.messages()
-        }
-        offers = {one.topic: one.ext.offered_qos_profiles for one in reader.connections}
+    messages = recorded(demo / "run")
+    last = {connection.topic: message for connection, message in messages}
+    offers = {connection.topic: connection.ext.offered_qos_profiles for connection, _ in messages}
     assert last["/plan"].geojson == (demo / "run" / "plan.json").read_text()
     assert offers["/plan"][0].durability.name == "TRANSIENT_LOCAL"
     assert {marker.ns for marker in last["/markers/traces"].markers} == {"", "room", "hallway"}
     assert {"/markers/plan", "/markers/hypotheses", "/markers/search_boxes"} <= last.keys()
     assert {"/queries", "/plan_grid", "/diagnostics"} <= last.keys()
+
+
+def test_the_assessor_node_turns_a_far_wall_into_advice_and_patches(tmp_path):
+    far, _, wall = record_far_and_near(tmp_path, depth=5.5)
+    done = comnsense("run", far, "-o", tmp_path / "out", "--record")
+    assert done.returncode == 0, done.stderr
+    (level,) = read_plan(tmp_path / "out").levels
+    assert any("sparse" in one.reason and one.area.distance(wall) < 1 for one in level.queries)
+    drawn = [array for one, array in recorded(tmp_path / "out") if one.topic == "/markers/patches"]
+    balls = [m.points for array in drawn for m in array.markers if m.ns == "far sparse"]
+    assert any(wall.distance(Point(at.x, at.y)) < 2 and 0 < at.z < 3 for b in balls for at in b)
 
 
 AT_LEAST = {
