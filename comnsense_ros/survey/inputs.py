@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings import Recording, open_recording
+from comnsense_ros.server.store import Contributor
 
 
 def open_inputs(
@@ -32,4 +33,21 @@ def open_inputs(
             numbered = (f"{recording.name}_{number}" for number in count(1))
             name = next(free for free in numbered if free not in named and free not in uses)
         named[name] = recording
+    return named
+
+
+def named_as_in(
+    survey: Sequence[Contributor], inputs: Mapping[str, Recording]
+) -> dict[str, Recording]:
+    """A recording keeps the name that it has in the survey, and takes none that another has."""
+    stored = {one.recording: one.name for one in survey}
+    taken = set(stored.values())
+    named: dict[str, Recording] = {}
+    for name, recording in inputs.items():
+        chosen = stored.get(recording.id)
+        if chosen is None or chosen in named:
+            numbered = (f"{name}_{number}" for number in count(2))
+            others = taken | named.keys() | (inputs.keys() - {name})
+            chosen = next(free for free in chain([name], numbered) if free not in others)
+        named[chosen] = recording
     return named

@@ -36,7 +36,7 @@ def map_recordings(
     fresh: bool = False,
     parallel: bool = True,
     progress: Progress | None = None,
-    tell: Callable[[str], None] = _LOG.info,
+    tell: Callable[[str], None] = _LOG.warning,
 ) -> Outcome:
     """Map recordings as `comnsense map` does. The first one gives a new survey its frame.
 
@@ -45,7 +45,7 @@ def map_recordings(
     Raises a ComnsenseError for anything that a user can mend.
     """
     # Whoever only saves results, as the server's node does, need not load a device's loops.
-    from comnsense_ros.survey.inputs import open_inputs
+    from comnsense_ros.survey.inputs import named_as_in, open_inputs
     from comnsense_ros.survey.rounds import Rounds
 
     paths = [Path(one) for one in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
@@ -59,6 +59,7 @@ def map_recordings(
     anchor = next(iter(recordings.values())).id
     with Aggregator(folder, building, settings, anchor=anchor, fresh=fresh) as aggregator:
         try:
+            recordings = named_as_in(aggregator.contributors(), recordings)
             _check_start_poses(settings, recordings, aggregator)
             admitted = _not_withdrawn(recordings, aggregator, notes.append)
             rounds = Rounds(admitted, aggregator, settings, parallel, progress)

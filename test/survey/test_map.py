@@ -98,10 +98,10 @@ def test_another_building_is_kept_aside_and_a_link_asked_for(mapped, folder, tmp
     plan = plan_from_grammar(rooms=2, depth=3.7, hallway_width=1.6, seed=5)
     tracking = Tracking(origin=Pose2(-2.0, 1.0, 0.4))
     write_bag(
-        tmp_path / "other", simulate(plan, sensor=CAMERA, tracking=tracking).devices[0].events()
+        tmp_path / "device_1", simulate(plan, sensor=CAMERA, tracking=tracking).devices[0].events()
     )
-    status, text = command(capsys, "map", tmp_path / "other", "-o", folder)
-    assert (status, "other: kept aside" in text) == (0, True)
+    status, text = command(capsys, "map", tmp_path / "device_1", "-o", folder)
+    assert (status, "device_1_2: kept aside" in text) == (0, True)
     assert measured_rooms(folder) == measured_rooms(mapped)
     first = min(read_plan(folder).levels[0].queries, key=lambda query: query.rank)
     assert first.reason.startswith("linking scan")

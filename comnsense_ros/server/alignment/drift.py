@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.server.alignment.fit import partners, weigh
+from comnsense_ros.server.alignment.fit import partners, snap, weigh
 from comnsense_ros.server.alignment.plane import position
 from comnsense_ros.server.alignment.pose_graph import Poses, Spring, relax, rigid
 from comnsense_ros.server.alignment.sheet import Laid
@@ -24,6 +24,7 @@ _STRAIN = 3.0  # m of one scan's walls seen through
 _RELIEF = 0.6  # of the strain may remain
 _REACH = (0.4, 5.0)  # m
 _TURN = 0.15  # rad
+_LENIENCY = 1.4  # a scan has drifted within itself too
 _LEAD = 2.0  # m of agreement by which a leap must beat staying
 
 
@@ -46,8 +47,8 @@ def straightened(track: Track) -> Track:
 def bent_onto(track: Track, origin: Origin, others: Sequence[Laid]) -> Track | None:
     """Bend a track outwards from its scan that fits the others best, if one fits at all."""
     fixed = [scan.moved(origin.pose.inverse(), -origin.z) for scan in others]
-    evidence = [weigh([scan], fixed) for scan in track.scans]
-    scores = [one.score if is_clean(one) else 0.0 for one in evidence]
+    evidence = [weigh([scan.moved(snap([scan], fixed))], fixed) for scan in track.scans]
+    scores = [one.score if is_clean(one, _LENIENCY) else 0.0 for one in evidence]
     return followed(track, int(np.argmax(scores)), fixed) if max(scores) > _LEAD else None
 
 
@@ -85,7 +86,7 @@ def _correction(scan: Laid, near: Sequence[Laid], reach: float) -> Pose2:
     believed = [
         fit
         for fit in fits
-        if fit.is_in(window) and is_clean(fit.evidence) and fit.evidence.score > _LEAD
+        if fit.is_in(window) and is_clean(fit.evidence, _LENIENCY) and fit.evidence.score > _LEAD
     ]
     best = max(
         believed, key=lambda fit: fit.evidence.score - _LEAD * leap(fit.origin), default=None

@@ -21,7 +21,8 @@ from comnsense_ros.server.alignment.sheet import NORMAL_LEVER, SPACING, Laid, ov
 
 TOLERANCE = 0.11  # m between two sightings of one face
 GATES = (0.5, 0.3, 0.15, 0.1)  # m
-MAX_PARTNERS = 6
+MAX_PARTNERS = 8
+ENOUGH_COVER = 2.5  # times a sheet's own area
 IN_FRONT = 0.45  # m: whoever saw the floor there should have seen the face
 SAME_DOOR = 0.25  # m
 _DOOR_WORTH = 0.75  # m of wall
@@ -69,6 +70,8 @@ def partners(one: Laid, others: Sequence[Laid], margin: float = 0.5) -> list[Lai
         return []
     areas = overlaps(one.bounds, np.array([other.bounds for other in others]), margin)
     best = np.argsort(-areas, kind="stable")[:MAX_PARTNERS]
+    covered = np.cumsum(areas[best]) - areas[best]
+    best = best[covered < ENOUGH_COVER * overlaps(one.bounds, one.bounds[None], margin)]
     return [others[index] for index in best if areas[index] > 0 and others[index].sheet.faces.size]
 
 

@@ -22,6 +22,7 @@ from comnsense_ros.server.alignment.trials import (
     promising,
     try_origins,
 )
+from comnsense_ros.server.alignment.votes import Votes
 from comnsense_ros.server.anchor import Origin
 
 Way = Callable[[int], Placed | None]
@@ -61,7 +62,7 @@ class Placer:
             or self._place_one(self._in_shared_frame)
             or self._find_one(self._searches.promising())
             or self._place_one(self._bent)
-            or self._find_one(self._searches.stale())
+            or self._find_one(self._searches.remaining())
             or self._place_one(self._on_trust)
         ):
             pass
@@ -84,9 +85,9 @@ class Placer:
                 return True
         return False
 
-    def _find_one(self, numbers: Iterator[int]) -> bool:
-        for number in numbers:
-            if placed := self._by_search(number):
+    def _find_one(self, searches: Iterator[tuple[int, Votes]]) -> bool:
+        for number, votes in searches:
+            if placed := self._by_search(number, votes):
                 self._add(number, placed)
                 return True
         return False
@@ -126,13 +127,13 @@ class Placer:
     def _on_trust(self, number: int) -> Placed | None:
         return self._trusted(number, *(ground for ground in Ground if ground != Ground.SHARED))
 
-    def _by_search(self, number: int) -> Placed | None:
+    def _by_search(self, number: int, votes: Votes) -> Placed | None:
         """A look-alike elsewhere overrules neither a user nor a device's own tracking."""
         if any(self._claimed(number, Ground.USER)) or self._trusted(number, Ground.SAME_DEVICE):
             return None
         storeys = self._tracks[number].storeys
         origins = [
-            *promising(storeys, self.atlas.sheets, self._searches.votes(number)),
+            *promising(storeys, self.atlas.sheets, votes),
             *(claim.origin for claim in self._claims.of(number)),
         ]
         fits = try_origins(storeys, self.atlas.sheets, origins)
@@ -140,10 +141,8 @@ class Placer:
         if isinstance(verdict, Fit):
             return self._at(number, verdict)
         self.doubts[number] = verdict
-        if verdict == verdicts.Doubt.CONTRADICTED:
-            self._nearly[number] = max(
-                fits, key=lambda fit: fit.evidence.furnishings_agreed + fit.evidence.across / 10
-            ).origin
+        if verdict == verdicts.Doubt.CONTRADICTED and (nearly := verdicts.near_miss(fits)):
+            self._nearly[number] = nearly.origin
             self._due[self._bent].add(number)
         return None
 

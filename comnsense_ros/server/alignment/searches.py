@@ -12,39 +12,59 @@ from comnsense_ros.server.alignment.atlas import Atlas
 from comnsense_ros.server.alignment.tracks import Track
 from comnsense_ros.server.alignment.votes import Ballot, Votes
 
+_LIKELIER = 1.1
+
 
 class Searches:
+    """Each search comes with its votes."""
+
     def __init__(self, tracks: Sequence[Track], atlas: Atlas) -> None:
         self._tracks, self._atlas = tracks, atlas
         self._backing: dict[int, Floats] = {}
-        self._when_searched: dict[int, tuple[float, float]] = {}
+        self._best_partner: dict[int, float] = {}
+        self._round: Iterator[tuple[int, Votes]] = iter(())
+        self._round_began_with = 0
 
     @cached_property
     def _ballot(self) -> Ballot:
         return Ballot([track.storeys for track in self._tracks])
 
-    def votes(self, number: int) -> Votes:
+    def _waiting(self) -> list[int]:
+        return [number for number in range(len(self._tracks)) if number not in self._atlas.placed]
+
+    def _votes(self, ballot: Ballot, number: int) -> Votes:
         origins = {other: placed.origin for other, placed in self._atlas.placed.items()}
-        return self._ballot.votes(number, origins)
+        return ballot.votes(number, origins)
 
-    def promising(self) -> Iterator[int]:
-        """Those for which a likelier partner than any before has been placed, which is seldom."""
-        return self._grown(0)
-
-    def stale(self) -> Iterator[int]:
-        """Those for which any partner has."""
-        return self._grown(1)
-
-    def _grown(self, measure: int) -> Iterator[int]:
+    def promising(self) -> Iterator[tuple[int, Votes]]:
+        """Tracks for which a likelier partner than any before has been placed, which is seldom."""
         placed = np.fromiter(self._atlas.placed, np.intp)
-        now = {}
-        for number in range(len(self._tracks)):
+        best = {}
+        for number in self._waiting():
+            if number not in self._backing:
+                self._backing[number] = self._ballot.backing(number)
+            best[number] = float(self._backing[number][placed].max())
+        for number in sorted(best, key=lambda number: -best[number]):
+            if best[number] > _LIKELIER * self._best_partner.get(number, 0.0):
+                self._best_partner[number] = best[number]
+                yield number, self._votes(self._ballot, number)
+
+    def remaining(self) -> Iterator[tuple[int, Votes]]:
+        """Every waiting track once more for as long as the atlas grows.
+
+        Only the atlas stands in these rounds, since many waiting tracks of one place would
+        spend all their votes on each other.
+        """
+        while True:
+            if search := next(self._round, None):
+                yield search
+            elif self._round_began_with == len(self._atlas.placed):
+                return
+            else:
+                self._round_began_with = len(self._atlas.placed)
+                self._round = self._one_round(self._ballot.among(self._atlas.placed))
+
+    def _one_round(self, ballot: Ballot) -> Iterator[tuple[int, Votes]]:
+        for number in self._waiting():
             if number not in self._atlas.placed:
-                if number not in self._backing:
-                    self._backing[number] = self._ballot.backing(number)
-                backing = self._backing[number][placed]
-                now[number] = (float(backing.max()), float(backing.sum()))
-        for number in sorted(now, key=lambda number: -now[number][0]):
-            if now[number][measure] > 1.01 * self._when_searched.get(number, (0.0, 0.0))[measure]:
-                self._when_searched[number] = now[number]
-                yield number
+                yield number, self._votes(ballot, number)

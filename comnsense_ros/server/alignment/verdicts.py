@@ -22,6 +22,7 @@ AMPLE_FURNISHINGS = 3.0  # m, where no mismatch of them would show
 RIVAL_SHARE = 0.45  # of the best fit's merit
 RIVAL_LENIENCY = 1.25
 CLAIM_LENIENCY = 1.8
+DRIFT_LENIENCY = 4.0
 FARTHEST_JUMP = 200.0  # m
 
 
@@ -38,8 +39,13 @@ def leaves_no_doubt(evidence: Evidence) -> bool:
 
 
 def is_worth_bending(evidence: Evidence) -> bool:
-    """What can be bent can be made to fit, so it needs twice the evidence."""
-    return is_clean(evidence) and is_ample(evidence) and evidence.merit >= 2 * AMPLE_MERIT
+    """What can be bent can be made to fit, so it needs twice the evidence.
+
+    Drift within scans remains, and is excused where the furniture leaves no doubt of the place.
+    """
+    furnished_alike = evidence.furnishings_agreed > 3 * (evidence.furnishings_missed + 1)
+    clean = is_clean(evidence, CLAIM_LENIENCY if furnished_alike else 1.0)
+    return clean and is_ample(evidence) and evidence.merit >= 2 * AMPLE_MERIT
 
 
 def is_ample(evidence: Evidence) -> bool:
@@ -90,6 +96,16 @@ def best_anywhere(fits: Sequence[Fit]) -> Fit | Doubt:
         for fit in fits
     )
     return Doubt.AMBIGUOUS if has_rival else best
+
+
+def near_miss(fits: Sequence[Fit]) -> Fit | None:
+    """The fit that drift most likely spoilt."""
+    close = [
+        fit
+        for fit in fits
+        if fit.evidence.agreed >= AMPLE and is_clean(fit.evidence, DRIFT_LENIENCY)
+    ]
+    return max(close, key=lambda fit: fit.evidence.merit, default=None)
 
 
 def can_be_trusted(claim: Claim, mine: Sequence[Laid], others: Sequence[Laid]) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,18 @@ class Ballot:
         self._tracks = np.repeat([track for track, _ in sheets], sizes)
         self._heights = np.repeat([laid.z for _, laid in sheets], sizes)
         self._count = len(tracks)
-        self._tree = cKDTree(self._shapes)
+        self._stand(np.arange(len(self._shapes)))
+
+    def _stand(self, candidates: Ints) -> None:
+        self._candidates = candidates
+        self._tree = cKDTree(self._shapes[candidates])
         self._matches: dict[int, tuple[Ints, Ints, Floats]] = {}
+
+    def among(self, tracks: Collection[int]) -> Ballot:
+        """A ballot in which only these can be voted for."""
+        ballot = copy.copy(self)
+        ballot._stand(np.flatnonzero(np.isin(self._tracks, list(tracks))))
+        return ballot
 
     def _matches_of(self, track: int) -> tuple[Ints, Ints, Floats]:
         if track not in self._matches:
@@ -56,7 +67,7 @@ class Ballot:
             found = np.isfinite(distances)
             rows = np.nonzero(found)[0]
             rarity = 1 / found.sum(axis=1)[rows]
-            self._matches[track] = own[rows], near[found], rarity
+            self._matches[track] = own[rows], self._candidates[near[found]], rarity
         return self._matches[track]
 
     def backing(self, track: int) -> Floats:
