@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from comnsense_ros.recordings.tables import read_table
 _TEXT_ENDINGS = (".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", ".txt", ".csv")
 _HEADER_BYTES = 2**14
 _CHUNK = 2_000_000
+_LAS_SIZES = struct.Struct("<96xIIxH")
+_LAS_RECORD_HEADER = 54
 _BEST_LZF_RATIO = 100
 _PLY_SIZES = {"char": 1, "short": 2, "int": 4, "float": 4, "double": 8}
 
@@ -61,13 +64,18 @@ def _check_count(count: int) -> None:
 def _las_pieces(path: Path) -> Iterator[Floats]:
     import laspy
 
+    # laspy believes a header that claims billions of records, and reads on past the file's end.
+    head, size = _head(path).ljust(_LAS_SIZES.size, b"\xff"), path.stat().st_size
+    points_at, records, point_bytes = _LAS_SIZES.unpack_from(head)
+    if not records * _LAS_RECORD_HEADER <= points_at <= size or not point_bytes:
+        raise RecordingError("is a damaged LAS or LAZ file (its header does not fit it)")
     try:
-        with laspy.open(path) as reader:
+        with laspy.open(path, read_evlrs=False) as reader:
             _check_count(missing := reader.header.point_count)
-            for piece in reader.chunk_iterator(_CHUNK):
+            for piece in reader.chunk_iterator(min(_CHUNK, 2**27 // point_bytes)):
                 missing -= len(piece)
                 yield np.column_stack([piece.x, piece.y, piece.z])
-    except (laspy.LaspyException, ValueError, RuntimeError, EOFError) as error:
+    except (laspy.LaspyException, ValueError, RuntimeError, EOFError, struct.error) as error:
         raise RecordingError(f"is a damaged LAS or LAZ file ({error})") from error
     if missing:
         raise RecordingError(f"is cut short by {missing:,} points; export it again")

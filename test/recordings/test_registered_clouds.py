@@ -117,6 +117,13 @@ def test_a_header_that_claims_too_many_points_is_refused(tmp_path):
         read(tmp_path / "a")
 
 
+def test_a_las_header_that_claims_billions_of_records_is_refused(tmp_path):
+    data = write(tmp_path / "a.las", ROOM).read_bytes()
+    (tmp_path / "a.las").write_bytes(data[:100] + b"\xff" * 4 + data[104:])
+    with pytest.raises(RecordingError, match="header does not fit"):
+        read(tmp_path / "a.las")
+
+
 @pytest.mark.parametrize(
     "text",
     [
