@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -87,28 +88,36 @@ class Walker:
         return max(shared, key=lambda name: shared[name], default=None)
 
 
-def curve(truth: Level, seed: int, follow: bool, until: float = 1.0) -> Floats:
-    """The share of rooms right after 0, 1, 2... visits."""
+@dataclass(frozen=True, eq=False)
+class Run:
+    rooms: int
+    shares: Floats
+    """Of the rooms that are right after 0, 1, 2... visits."""
+    in_vain: int
+    """Visits before the goal that found no room."""
+
+    @property
+    def visits(self) -> int:
+        return int(np.argmax(self.shares >= GOAL))
+
+    @property
+    def curve(self) -> Floats:
+        return np.interp(SHARES * self.rooms, np.arange(len(self.shares)), self.shares)
+
+
+def walk(truth: Level, seed: int, follow: bool, until: float = 1.0) -> Run:
     walker = Walker(truth, seed)
-    shares = [walker.share_right]
+    shares, in_vain = [walker.share_right], 0
     while shares[-1] < until:
         if follow:
             walker.follow_query()
         else:
             walker.visit_at_random()
+        if max(shares) < GOAL:
+            in_vain = len(walker.tried)
         walker.replan()
         shares.append(walker.share_right)
-    return np.array(shares)
-
-
-def compare(floors: Sequence[Level], follow: bool) -> tuple[Floats, Floats]:
-    """Each run's visits to reach the goal, and the mean curve over `SHARES` of the rooms."""
-    visits, curves = [], []
-    for seed, truth in enumerate(floors):
-        shares, rooms = curve(truth, seed, follow), len(Walker(truth, seed).rooms)
-        visits.append(np.argmax(shares >= GOAL))
-        curves.append(np.interp(SHARES * rooms, np.arange(len(shares)), shares))
-    return np.array(visits, dtype=float), np.mean(curves, axis=0)
+    return Run(len(walker.rooms), np.array(shares), in_vain)
 
 
 def simulated_floors(count: int, first_seed: int = 0) -> Iterator[Level]:
@@ -131,7 +140,7 @@ def head_start(floors: Sequence[Level], teachers: Sequence[Level], visits: int) 
     return np.asarray(np.reshape(shares, (-1, 2)).mean(axis=0))
 
 
-def draw(curves: dict[str, tuple[Floats, Floats]], path: Path) -> None:
+def draw(curves: dict[str, list[Floats]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(4.4 * len(curves), 3.6), layout="constrained")
@@ -157,13 +166,19 @@ def main() -> None:
         groups["Real floor plans"] = [read_plan(path).levels[0] for path in arguments.plans]
 
     curves = {}
-    print("| Floors | Visits to 90%, following | At random | Runs won, drawn, lost |")
-    print("| --- | --- | --- | --- |")
+    print("| Floors | Rooms | Visits, following | Of them in vain | At random | Won, drawn, lost |")
+    print("| --- " * 6 + "|")
     for name, floors in groups.items():
-        (followed, ours), (random, theirs) = (compare(floors, f) for f in (True, False))
-        curves[name] = ours, theirs
-        outcomes = ", ".join(str(np.sum(np.sign(random - followed) == sign)) for sign in (1, 0, -1))
-        print(f"| {name} | {followed.mean():.1f} | {random.mean():.1f} | {outcomes} |", flush=True)
+        ours, theirs = (
+            [walk(f, seed, how) for seed, f in enumerate(floors)] for how in (True, False)
+        )
+        curves[name] = [np.mean([run.curve for run in runs], axis=0) for runs in (ours, theirs)]
+        table = np.array(
+            [(a.rooms, a.visits, a.in_vain, b.visits) for a, b in zip(ours, theirs, strict=True)]
+        )
+        means = " | ".join(f"{mean:.1f}" for mean in table.mean(axis=0))
+        outcomes = (np.sum(np.sign(table[:, 3] - table[:, 1]) == sign) for sign in (1, 0, -1))
+        print(f"| {name} | {means} | {', '.join(map(str, outcomes))} |", flush=True)
     if arguments.picture:
         draw(curves, arguments.picture)
 

@@ -23,6 +23,7 @@ LONGEST_BLIND_WALL = 15.0  # m with no door that may still have rooms behind it
 UNKNOWN_DOOR_GAIN = 1.0
 INNER_DOOR_GAIN = 0.9
 DOORLESS_GAIN = 0.3  # of a room, where no door was seen to enter it by
+GAIN_A_SQUARE_METRE = 0.003  # Large rooms more often have rooms behind them.
 NEIGHBOUR_GAIN = 0.3  # share of a neighbour's doubt that measuring a room settles
 
 
@@ -74,9 +75,10 @@ def room_needs(proposals: Sequence[Proposal], drawn: float, floor: Floor) -> Ite
         by_gap.setdefault(proposal.gap, []).append(proposal)
     for gap, rooms in by_gap.items():
         rooms.sort(key=lambda room: room.low)
-        doubts = [1 - room.probability if room.probability >= drawn else 1.0 for room in rooms]
+        doubts = [1 - room.probability for room in rooms]
         for i, room in enumerate(rooms):
             gain = doubts[i] + NEIGHBOUR_GAIN * (sum(doubts[max(i - 1, 0) : i + 2]) - doubts[i])
+            gain += GAIN_A_SQUARE_METRE * room.outline.area
             what = "Inferred room" if room.probability >= drawn else "Possible room"
             if room.doorways:
                 at, advice = room.doorways[0].at, _entering(room.doorways[0].door)

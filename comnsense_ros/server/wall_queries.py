@@ -84,6 +84,6 @@ def unseen_side_needs(level: Level, floor: Floor) -> Iterator[Need]:
                     OPEN_HALLWAY_GAIN if hallway else min(GAIN_A_METRE * length, MOST_GAIN),
                     side.simplify(0.05).buffer(MARGIN, cap_style="square", join_style="bevel"),
                     f"No wall was seen along {length:.1f} m: the {space.kind} may go on, "
-                    "or this is glass. Face it and scan it.",
+                    "or this is too far or glass. Go closer, face it and scan it.",
                     floor.stand_near(points[len(points) // 2], space),
                 )

@@ -4,7 +4,7 @@ import pytest
 import shapely
 from support.offices import completed, office_row, surveyed
 
-from benchmarks.grammar_queries import GOAL, curve, simulated_floors
+from benchmarks.grammar_queries import GOAL, simulated_floors, walk
 from comnsense_ros.core.plan import Door
 from comnsense_ros.core.report import Verdict
 
@@ -80,7 +80,7 @@ def test_a_hallway_with_no_end_wall_may_go_on():
 
 def test_following_the_queries_takes_fewer_visits_than_chance():
     followed, random = (
-        sum(len(curve(floor, 0, follow, GOAL)) for floor in simulated_floors(3))
+        sum(walk(floor, 0, follow, GOAL).visits for floor in simulated_floors(3))
         for follow in (True, False)
     )
     assert followed < random
