@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from comnsense_ros.core.frames import Frame, LaserSweep
 from comnsense_ros.core.geometry import Bools, Floats, left_of
 from comnsense_ros.core.patches import Assess, Patches, points_of
-from comnsense_ros.core.report import Face, Verdict
+from comnsense_ros.core.report import WALL_HEIGHT, Face, Verdict
 from comnsense_ros.core.settings.quality import QualitySettings
 
 WALL_LENGTH, WALL_SPAN = 1.0, 0.8  # m long, and m from the lowest to the highest sample
@@ -62,7 +62,8 @@ def check_weak_faces(
         speaks[best] = 0
     if not checked:
         return tuple(faces), None
-    return tuple(judged), Patches(
+    faulty = [face for face in judged if face.verdict in FAULTY_SHARE]
+    return tuple(_as_its_wall(face, faulty) for face in judged), Patches(
         np.concatenate([patches.positions for patches in checked]),
         np.concatenate([patches.verdicts for patches in checked]),
         checked[0].radius,
@@ -70,10 +71,27 @@ def check_weak_faces(
 
 
 def is_weak(face: Face) -> bool:
-    span = face.high - face.low
-    if face.overlooked or span < WALL_SPAN or face.length < WALL_LENGTH:
-        return False
-    return face.support < FEW_SAMPLES * face.length * span or face.sigma > WIDE_SPREAD
+    wall_like = face.high - face.low >= WALL_SPAN and face.length >= WALL_LENGTH
+    # Range noise can make a far wall seem overlooked, so its height has the last word.
+    furniture = face.overlooked and face.high < WALL_HEIGHT
+    return wall_like and not furniture and _is_poorly_sampled(face)
+
+
+def _is_poorly_sampled(face: Face) -> bool:
+    area = face.length * (face.high - face.low)
+    return face.support < FEW_SAMPLES * area or face.sigma > WIDE_SPREAD
+
+
+def _as_its_wall(face: Face, faulty: Sequence[Face]) -> Face:
+    """A poor wall breaks into scraps too small to judge, which must not outweigh the rest."""
+    if face.verdict == Verdict.UNCHECKED and _is_poorly_sampled(face):
+        for wall in faulty:
+            offset = face.middle - wall.middle
+            gap = abs(offset @ wall.direction) - (face.length + wall.length) / 2
+            in_line = face.normal @ wall.normal > 0.9 and abs(offset @ wall.normal) < 2 * ON_FACE
+            if in_line and gap < WALL_LENGTH:
+                return replace(face, verdict=wall.verdict, quality=wall.quality)
+    return face
 
 
 def _judge(face: Face, verdicts: NDArray[np.uint8]) -> Face:

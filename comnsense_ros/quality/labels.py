@@ -14,6 +14,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.quality.model import LABELS
 
+COLUMNS = ("x", "y", "z", "label")
 MOST_LABELS = 2000
 LARGEST_FILE = 8 << 20
 
@@ -38,11 +39,16 @@ def labels_from_json(path: Path) -> tuple[Floats, Ints]:
 
 
 def labels_from_rows(rows: Iterable[tuple[int, list[str]]]) -> tuple[Floats, Ints]:
-    """Takes numbered lines of cells. Lines before the first number or label are headings."""
+    """Takes numbered lines of cells. A heading that names the columns gives their order."""
     found: list[Label] = []
+    order = list(range(len(COLUMNS)))
     for number, cells in rows:
-        if found or cells[-1].lower() in LABELS or cells[0].lstrip("+-.")[:1].isdigit():
-            found.append(_label(cells[:-1], cells[-1], f"line {number}"))
+        words = [cell.strip().lower() for cell in cells]
+        if set(COLUMNS) <= set(words):
+            order = [words.index(name) for name in COLUMNS]
+        elif found or LABELS.keys() & words or words[0].lstrip("+-.")[:1].isdigit():
+            *position, name = (cells[place] if place < len(cells) else "" for place in order)
+            found.append(_label(position, name, f"line {number}"))
         if len(found) > MOST_LABELS:
             break
     return _arrays(found)

@@ -14,6 +14,8 @@ from comnsense_ros.quality.range_image import FINEST_CELL, RangeImage, project
 
 RADIUS_PER_RESOLUTION = 35.0
 """Metres a radian. Gives 6 cm for a Kinect, and as many points a patch for any other sensor."""
+LEAST_RADIUS = 0.06
+"""A finer sensor's patches hold more points, and so stay good farther away."""
 SUPPORT = 0.2
 """NARF's support size at the finest cells. It grows with them."""
 BLOCK = 6
@@ -41,7 +43,7 @@ def describe_cloud(cloud: Floats, radius: float = 0.0) -> DescribedPatches | Non
     image = project(cloud)
     if image is None:
         return None
-    radius = radius or RADIUS_PER_RESOLUTION * image.resolution
+    radius = radius or max(RADIUS_PER_RESOLUTION * image.resolution, LEAST_RADIUS)
     keys = key_points(image, SUPPORT * image.steps[1] / FINEST_CELL)
     # A patch that holds the sensor itself is of its mount, or of the hand.
     clear = np.einsum("ij,ij->i", image.cells, image.cells) > min(radius, 0.3) ** 2

@@ -83,6 +83,7 @@ def test_a_few_labels_teach_a_stricter_sense_of_sparse(tmp_path):
     [
         "1.5,-2,3,good\n4,5,6,sparse",
         '\ufeffMy labels\r\n"x";"y";"z";"label"\r\n\r\n1,5;-2;3;Good\r\n4;5;6; SPARSE \r\n',
+        "label,z,y,x,note\ngood,3,-2,1.5,door\nsparse,6,5,4,\n",
         "1.5\t-2\t3\tgood\n4 5 6 sparse\n",
     ],
 )

@@ -50,6 +50,13 @@ def test_a_wall_with_a_pane_of_glass_is_missing():
     assert face.quality < 0.7
 
 
+def test_scraps_of_a_poor_wall_share_its_verdict():
+    scrap = replace(WEAK, start=(10, 1.8), end=(10, 2.2), support=15)
+    apart = replace(scrap, start=(9, 1.8), end=(9, 2.2))
+    (face, *others), _, _ = check([frame_from(6.5)], [WEAK, scrap, apart])
+    assert others == [replace(scrap, verdict=Verdict.SPARSE, quality=face.quality), apart]
+
+
 def test_the_best_view_speaks_for_a_face():
     (face,), _, sizes = check([frame_from(7), frame_from(2.5), frame_from(6)], [WEAK])
     assert (face.verdict, face.quality, len(sizes)) == (Verdict.GOOD, 1, 1)
@@ -71,7 +78,7 @@ def test_the_budget_counts_frames_and_points():
     "face",
     [
         replace(WEAK, support=5000),
-        replace(WEAK, overlooked=True),
+        replace(WEAK, overlooked=True, high=1.6),
         replace(WEAK, low=0, high=0),
         replace(WEAK, start=WEAK.end, end=WEAK.start),
         replace(WEAK, start=(10, 30), end=(10, 33)),

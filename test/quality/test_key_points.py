@@ -38,7 +38,7 @@ def test_borders_are_on_the_near_side_and_point_off_it():
     assert np.median(image.cells[shadows, 2]) == pytest.approx(3.0, abs=0.02)
 
 
-@pytest.mark.parametrize(("width", "radius"), [(640, 0.06), (128, 0.3)])
+@pytest.mark.parametrize(("width", "radius"), [(900, 0.06), (640, 0.06), (128, 0.3)])
 def test_the_radius_follows_the_resolution_whatever_the_order_or_a_thinned_half(width, radius):
     frame = wall(2.0, width, width * 3 // 4)
     halved = thinned(frame, frame[..., 0] > 0, 0.1)
