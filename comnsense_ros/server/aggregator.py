@@ -162,6 +162,10 @@ class Aggregator:
         if not planned or planned.revision != self.revision:
             planned = plan_snapshot(self.snapshot())
             self.adopt(planned)
+        return self.outcome_of(planned)
+
+    def outcome_of(self, planned: Planned) -> Outcome:
+        """A plan that is already made, with the devices' figures and hypotheses."""
         with self._lock:
             stats = self._store.stats()
             hypotheses = tuple(h for h in self._hypotheses if h.key.recording in stats)

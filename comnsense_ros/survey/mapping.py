@@ -69,8 +69,12 @@ def map_recordings(
         except ComnsenseError:
             aggregator.close(keep=False)
             raise
-        if folder:
-            save_results(outcome, settings, folder)
+        try:
+            if folder:
+                save_results(outcome, settings, folder)
+        except ComnsenseError:
+            aggregator.close(keep=not fresh)
+            raise
     for note in (*aggregator.notes, *notes, *rounds.notes):
         tell(note)
     return outcome
