@@ -25,7 +25,8 @@ from comnsense_ros.nodes.sensor_topics import SampleDecoder
 from comnsense_ros.nodes.uplink import Uplink
 
 _STATUS_PERIOD = 60.0
-_FAREWELL = 2.0  # s for the last reports after Ctrl-C; `ros2 launch` allows 5 in all
+_FAREWELL = 2.0  # s for the last reports after Ctrl-C
+_LAST_STATUS = 10.0  # s for the final totals to cross a poor link
 
 
 class WallExtractor(StageNode):
@@ -72,18 +73,17 @@ class WallExtractor(StageNode):
             raise RecordingError(f"{self._name}: {error}") from error
         if self._input.is_live:
             self._report(device, device.finish())
-        if not self.lifetime.ended.is_set():
-            self._uplink.flush(math.inf)
+        self._uplink.flush(math.inf)
         if self._uplink.flush(0 if self.batch else _FAREWELL, even_if_ended=True):
-            self._uplink.tell(self._stats(), finished=self._input.is_live or self._is_played)
-            self._uplink.await_delivery(1.0)
+            self._uplink.tell(self._stats(), finished=self._input.is_live or self._is_running)
+            self._uplink.await_delivery(_LAST_STATUS if self._is_running else 1.0)
         elif not self.batch:
             self.warn(f"{self._uplink.waiting} reports stay in the outbox until the next start")
         if self.batch:
             super().work()
 
     @property
-    def _is_played(self) -> bool:
+    def _is_running(self) -> bool:
         return not self.lifetime.ended.is_set()
 
     def _survey(self, device: Device) -> None:
@@ -94,7 +94,7 @@ class WallExtractor(StageNode):
                 continue
             for event in self._decoder.events(sample):
                 self._report(device, device.feed(event))
-        if self._is_played:
+        if self._is_running:
             self._report(device, device.finish())
             if not self._scans and (lack := self._lack()):
                 raise RecordingError(lack)
@@ -103,6 +103,8 @@ class WallExtractor(StageNode):
         for scan in scans:
             hypothesis = self._uplink.ask(scan.trace) if self.settings.grammar.enabled else None
             report = device.extract(scan, hypothesis)
+            if not (self._input.is_live or self._is_running):
+                return  # it was cut short, and the next replay makes it in full
             self._uplink.send(report)
             self._views.show(report, device.search_boxes, device.patches)
             self._scans += 1
