@@ -58,7 +58,8 @@ def search_boxes(samples: Samples, walls: Floats, settings: DeviceSettings) -> F
                 if plane is not None:
                     confirmed.append(plane)
                     empty[wall] = False
-    if confirmed:
+    # A laser beam's own normal costs no more than the test that would spare it.
+    if confirmed and not samples.planar:
         _explain(
             samples.points, samples.starts, samples.shapes, samples.sensors, np.array(confirmed),
             samples.normals, samples.unexplained,
@@ -97,8 +98,7 @@ def _explain(
 ) -> None:
     on_plane = np.empty(len(points), np.bool_)
     for view, sensor in enumerate(sensors):
-        first, end, width = starts[view], starts[view + 1], shapes[view, 1]
-        row = width if shapes[view, 0] > 1 else 2
+        first, end, row = starts[view], starts[view + 1], shapes[view, 1]
         for plane in planes:
             u, v, offset = np.float32(plane[0]), np.float32(plane[1]), np.float32(plane[2])
             if sensor[0] * u + sensor[1] * v - offset < 0.3:

@@ -62,7 +62,7 @@ def find_doorways(
     solid = solid_cells(sight, sight.grid.stroke(walls))
     gaps: Floats = np.empty((0, 2, 2))
     if sight.planar:
-        stretches, gaps = follow_partitions(sight, surfaces, solid, max_width)
+        stretches, gaps = follow_partitions(sight, surfaces, solid, max_width + JAMB_REACH)
         solid |= sight.grid.stroke(stretches)
     sure = ends_of(surface for surface in surfaces if surface.wallness >= SURE_WALL)
     solid |= sight.grid.stroke(sure[lengths_of(sure) > ISLAND / 2])
@@ -107,7 +107,7 @@ def _gather(
     neighbours = neighbour_lists(ends, ends, PASSAGE_DEPTH)
     in_wall = _in_wall(ends, walls)
     taken, doorways = np.zeros(len(ends), bool), []
-    for best in np.lexsort((widths, -ranks)):
+    for best in np.lexsort((widths, -ranks, closed)):
         if taken[best]:
             continue
         near = neighbours[best][~taken[neighbours[best]]]

@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 from comnsense_ros.core.plan import SpaceKind
 
 MAX_HALLWAY_WIDTH = 4.0  # m
-MIN_ELONGATION = (4.5, 4.5, 4.0, 3.0, 2.0)  # by the number of doors
+MIN_ELONGATION = (4.5, 4.5, 4.0, 3.0, 2.5)  # by the number of doors
 
 
 def kind_of(outline: shapely.Polygon, doors: int) -> SpaceKind:

@@ -83,11 +83,11 @@ def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -
         if border.door:
             return float(border.walked and min(areas[a], areas[b]) < MIN_AREA)
         if min(areas[a], areas[b]) < MIN_NOOK_AREA:
-            return 3 - border.walled_share + border.walked
+            return 4 - border.walled_share + border.walked
         needed = MIN_WALLED
         if planar and border.walked:
             needed = float(np.interp(areas[a] + areas[b], *ONE_OFFICE))
-        return max(needed - border.walled_share, 0.0)
+        return 2 - border.walled_share if border.walled_share < needed else 0.0
 
     merged = np.arange(len(areas))
     queue = [(-doubt(a, b), a, b) for a, own in enumerate(borders) for b in own if a < b]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 from scipy import ndimage
-from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.server.floor.bounds import ROUGH_TOLERANCE, Bounds, find_bounds
@@ -24,7 +23,8 @@ MIN_UNWALKED_AREA = 4.0  # m2, where nobody walked at all
 MIN_ENCLOSED = 0.5  # of its outline, likewise
 MIN_EDGE = 0.07  # m
 LASER_MIN_EDGE = 0.3  # m
-BLOCK_AREA = 3.0  # m2: a larger unseen island in a region is no piece of furniture
+BLOCK_AREA = 1.5  # m2: a larger unseen island in a region is no piece of furniture
+LASER_BLOCK_AREA = 3.0
 _SHARES = np.linspace(0.1, 0.9, 5)[:, None]
 
 
@@ -39,10 +39,7 @@ def outline_spaces(regions: Regions, sight: Sight, surfaces: list[Surface]) -> l
     labels = regions.labels
     windows = ndimage.find_objects(labels)
     entered = _entered(labels, sight)
-    roughs = {
-        label: _rough(sight.grid.outline(labels[windows[label - 1]] == label, windows[label - 1]))
-        for label in entered
-    }
+    roughs = {label: _rough(labels, label, windows[label - 1], sight) for label in entered}
     faces, wallness = ends_of(surfaces), np.array([surface.wallness for surface in surfaces])
     before = _labels_beside(faces, labels, sight, (0.2, 0.35, 0.6, 0.9))
     behind = _labels_beside(faces, labels, sight, (-0.25, -0.4))
@@ -86,9 +83,11 @@ def _is_enclosed(polygon: shapely.Polygon, bounds: Bounds) -> bool:
     return polygon.exterior.intersection(walls).length > MIN_ENCLOSED * polygon.exterior.length
 
 
-def _rough(cells: BaseGeometry) -> shapely.Polygon:
+def _rough(labels: Ints, label: int, window: tuple[slice, slice], sight: Sight) -> shapely.Polygon:
+    cells = sight.grid.outline(labels[window] == label, window)
+    block = LASER_BLOCK_AREA if sight.planar else BLOCK_AREA
     polygon = largest_polygon(shapely.buffer(cells, CELL / 2, join_style="mitre"))
-    blocks = [ring for ring in polygon.interiors if shapely.Polygon(ring).area > BLOCK_AREA]
+    blocks = [ring for ring in polygon.interiors if shapely.Polygon(ring).area > block]
     return largest_polygon(shapely.Polygon(polygon.exterior, blocks).simplify(ROUGH_TOLERANCE))
 
 
