@@ -6,16 +6,16 @@ from ament_index_python import get_package_share_directory
 from launch import LaunchDescription
 from launch.logging import get_logger
 
+from comnsense_ros.nodes.bag_inputs import open_bags
 from comnsense_ros.nodes.graph import NodeSpec, pipeline_nodes
 from comnsense_ros.nodes.launching import RATE, SERVER, Arguments, describe
-from comnsense_ros.nodes.pipeline import open_bags
 
 
 def nodes_of(arguments: Arguments) -> list[NodeSpec]:
     demo = Path(get_package_share_directory("comnsense_ros"), "rosbags").glob("*/metadata.yaml")
     paths = arguments.paths("bags") or sorted(file.parent for file in demo)
     settings, rate = arguments.settings, float(arguments["rate"])
-    bags = open_bags(paths, settings, get_logger("comnsense_ros").info)
+    bags = open_bags(paths, arguments.server, settings, get_logger("comnsense_ros").info)
     return pipeline_nodes(arguments["namespace"], bags, arguments.server, settings, rate)
 
 

@@ -13,7 +13,6 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.errors import ComnsenseError, RecordingError, ReportError, StorageError
 from comnsense_ros.core.outcome import DeviceStats, Outcome
 from comnsense_ros.core.plan import Plan
-from comnsense_ros.core.settings.alignment import parse_start_poses
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.nodes import names, qos
 from comnsense_ros.nodes.base import POLL, SECTIONS, StageNode
@@ -129,11 +128,11 @@ class MapAggregator(StageNode):
                     return
             elif self._planning.is_current and self._wants_saving:
                 self._wants_saving = False
-                self.save_if_possible()
+                self._save_if_possible()
             if self._planning.newest:
                 self._topics.serve_devices(self._planning.newest)
         if not (self._awaited or self.lifetime.failure) and self._saved != self.aggregator.revision:
-            self.save_if_possible()
+            self._save_if_possible()
 
     def _publish(self, planned: Planned) -> None:
         self._topics.publish(planned)
@@ -152,11 +151,6 @@ class MapAggregator(StageNode):
             self._keep = False
             raise
         self._awaited = set()
-        known = {
-            name for one in self.aggregator.contributors() for name in (one.name, one.recording)
-        }
-        for name in parse_start_poses(self.settings.alignment.start_poses).keys() - known:
-            self.warn(f"the start pose of {name!r} went unused: no device has that name")
         for line in describe(outcome):
             self.note(line)
         self.note(f"the plan is {self.output / 'plan.svg'}; open {self.output / 'report.html'}")
@@ -170,12 +164,12 @@ class MapAggregator(StageNode):
 
     def save(self) -> Outcome:
         planned = self._planning.current()
-        outcome = self.aggregator.outcome()
+        outcome = self.aggregator.outcome_of(planned)
         save_results(outcome, self.settings, self.output)
         self._saved = planned.revision
         return outcome
 
-    def save_if_possible(self) -> None:
+    def _save_if_possible(self) -> None:
         """A live server outlives an empty survey or a full disk."""
         try:
             self.save()

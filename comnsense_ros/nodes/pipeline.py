@@ -5,21 +5,18 @@ from __future__ import annotations
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import dump_settings
-from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.nodes.bag_inputs import open_bags
 from comnsense_ros.nodes.graph import Bag, NodeSpec, Server, pipeline_nodes
 from comnsense_ros.nodes.network import private_domain
 from comnsense_ros.nodes.supervisor import NodeDiedError, Supervisor
-from comnsense_ros.recordings.bags import BagRecording
-from comnsense_ros.survey.inputs import open_inputs
 
 _LONGEST_STALL = 300.0  # s with no frame, scan or report anywhere, at real time or faster
 
@@ -28,16 +25,6 @@ class Display(Protocol):
     def say(self, line: str) -> None: ...
 
     def show(self, status: list[str]) -> None: ...
-
-
-def open_bags(paths: Sequence[Path], settings: Settings, tell: Callable[[str], None]) -> list[Bag]:
-    """Faults of the inputs show here, before any node starts."""
-    bags = []
-    for name, recording in open_inputs(paths, settings.recording, tell).items():
-        if not isinstance(recording, BagRecording):
-            raise RecordingError(f"{recording.path}: is not a ROS bag; use `comnsense map` for it")
-        bags.append(Bag(recording.path, name, recording.id))
-    return bags
 
 
 def run_pipeline(
@@ -49,8 +36,7 @@ def run_pipeline(
     display: Display,
 ) -> None:
     notes: list[str] = []
-    load_building(server.building)
-    bags = open_bags(paths, settings, notes.append)
+    bags = open_bags(paths, server, settings, notes.append)
     nodes = pipeline_nodes("/", bags, server, settings, rate)
     with (
         private_domain() if domain is None else nullcontext(domain) as chosen,

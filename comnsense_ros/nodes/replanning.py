@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from comnsense_ros.nodes.base import POLL
-from comnsense_ros.nodes.planner_process import PlannerProcess
+from comnsense_ros.nodes.planner_process import PlannerProcess, PlanningError
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
 
@@ -37,7 +38,12 @@ class Replanning:
             self._process.start(snapshot)
 
     def current(self) -> Planned:
-        """Wait for a plan of every report stored so far."""
+        """Wait for a plan of every report stored so far. A failure gets one more try."""
+        with suppress(PlanningError):
+            return self._await_plan()
+        return self._await_plan()
+
+    def _await_plan(self) -> Planned:
         if not (self.is_current or self._process.is_busy):
             self._tried = None  # even if the last attempt failed
         self.step(hurry=True)

@@ -11,7 +11,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
 from comnsense_ros import srv
-from comnsense_ros.core.errors import ComnsenseError, SettingsError
+from comnsense_ros.core.errors import ComnsenseError, RecordingError, SettingsError
 from comnsense_ros.core.outcome import Outcome
 from comnsense_ros.nodes.base import StageNode
 from comnsense_ros.nodes.planner_process import PlanningError
@@ -25,8 +25,6 @@ class Survey(Protocol):
     def plan_message(self) -> Any: ...
 
     def save(self) -> Outcome: ...
-
-    def save_if_possible(self) -> None: ...
 
 
 class SurveyServices:
@@ -90,4 +88,8 @@ class SurveyServices:
     def _withdraw(self, request: Any, response: Any) -> None:
         erased = self._survey.aggregator.withdraw(request.contributor)
         response.success, response.message = True, f"{erased} reports were erased"
-        self._survey.save_if_possible()
+        try:
+            self._survey.save()
+        except RecordingError:  # no walls are left, and the old results show what was withdrawn
+            for name in "plan.json", "plan.svg", "report.html", "run.json":
+                (self._survey.output / name).unlink(missing_ok=True)

@@ -135,3 +135,9 @@ def test_a_node_that_cannot_start_says_why_in_one_line(server, executable, param
     assert node.ends() == USER_ERROR
     (line,) = node.output.splitlines()
     assert cause in line
+
+
+def test_withdrawing_everyone_leaves_no_picture_of_them(server):
+    for name in server.call(srv.ListContributors, "list_contributors").devices:
+        assert server.call(srv.Withdraw, "withdraw", contributor=name).success
+    assert not any((server.folder / name).exists() for name in ("plan.json", "report.html"))

@@ -19,8 +19,10 @@ from support.graph import (
     until,
 )
 
+from comnsense_ros.core.settings import Settings
 from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.export.plan_json import read_plan
+from comnsense_ros.server.aggregator import Aggregator
 
 NAMES = ["007", "Zoë's <b>walk: 2"]
 
@@ -119,20 +121,25 @@ def test_recordings_through_the_graph(name, shared_data, tmp_path):
 
 
 def test_a_fault_inside_a_node_is_one_line(tmp_path):
-    (tmp_path / "survey.db").write_text("These are my notes, and no database. " * 9)
-    done = comnsense("run", DEMO_BAGS[0], "-o", tmp_path, "--set", "quality.enabled=false")
+    with Aggregator(tmp_path, None, Settings()):
+        done = comnsense("run", DEMO_BAGS[0], "-o", tmp_path, "--set", "quality.enabled=false")
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1
-    assert "survey.db: cannot be read" in line
+    assert "another server is using this folder" in line
     assert not (tmp_path / "plan.json").exists()
 
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(["--rate", "-1"], "--rate is -1"), (["--domain", "300"], "--domain is 300"), ([], "nothing")],
+    [
+        (["--rate", "-1"], "--rate is -1"),
+        (["--domain", "300"], "--domain is 300"),
+        (["nothing"], "nothing: No such file"),
+        (["--start-pose", "devcie=0,0,0"], "start pose of 'devcie'"),
+    ],
 )
 def test_bad_arguments_start_no_node(flags, cause, tmp_path):
-    done = comnsense("run", tmp_path / "nothing", "-o", tmp_path / "out", *flags)
+    done = comnsense("run", DEMO_BAGS[0], *flags, "-o", tmp_path / "out")
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and cause in line
     assert not (tmp_path / "out").exists()
