@@ -21,6 +21,7 @@ MIN_AREA = 1.2  # m2 of any space; less is the passage through a thick wall
 MIN_NOOK_AREA = 4.0  # m2 of a space that no lintel sets apart
 BEHIND_FURNITURE = 1.6  # m deep
 MIN_WALLED = 0.4  # of the border between two spaces
+OPEN = 0.3  # walled: such a cut is undone first, so that the regions beside it have their size
 # To a laser, desks across an office look like a wall with a door. Two regions that together are
 # no larger than an office (m2) need more of their border walled.
 ONE_OFFICE = ((22.0, 40.0), (0.8, MIN_WALLED))
@@ -87,7 +88,9 @@ def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -
         needed = MIN_WALLED
         if planar and border.walked:
             needed = float(np.interp(areas[a] + areas[b], *ONE_OFFICE))
-        return 2 - border.walled_share if border.walled_share < needed else 0.0
+        return max(needed - border.walled_share, 0.0) + (
+            border.walked and border.walled_share < OPEN
+        )
 
     merged = np.arange(len(areas))
     queue = [(-doubt(a, b), a, b) for a, own in enumerate(borders) for b in own if a < b]
