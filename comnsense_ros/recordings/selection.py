@@ -208,6 +208,7 @@ def _fill_channels(
     ]
     moving = [name for name in givers if selection.channels[name] is not Kind.TF_STATIC]
     others = [t.name for t in inventory.of_kind(lambda kind: kind.is_pose) if t.name not in givers]
+    others = list(filter(is_device_pose, others))
     if moving and others:
         selection.notes.append(
             f"using poses from {', '.join(moving)}, not {', '.join(others)}; "
