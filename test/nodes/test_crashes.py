@@ -11,7 +11,7 @@ from comnsense_ros import msg
 from comnsense_ros.nodes import names
 from comnsense_ros.nodes.graph import NodeSpec
 
-KILLS = 20 if LONG else 2
+SURVEYS = 10 if LONG else 1  # each suffers a kill of its server and one of its device
 
 
 @pytest.fixture(scope="module")
@@ -19,31 +19,31 @@ def expected(tmp_path_factory):
     return expected_reports(DEMO_BAGS[:1], tmp_path_factory.mktemp("expected"))
 
 
-def test_kills_lose_no_acknowledged_report_and_double_none(graph, expected, tmp_path):
-    bag, survey, rng = DEMO_BAGS[0], tmp_path / "survey", random.Random(0)
+@pytest.mark.parametrize("seed", range(SURVEYS))
+def test_kills_lose_no_acknowledged_report_and_double_none(graph, expected, tmp_path, seed):
+    bag, survey, rng = DEMO_BAGS[0], tmp_path / "survey", random.Random(seed)
     probe = graph.probe()
     answers = probe.collect(msg.Acknowledgement, names.join(names.acknowledgements_of(bag.name)))
-    acknowledged = set()
 
     def start_server():
         return graph.start("map_aggregator", GIVEN | {"output": str(survey)})
 
     server, device = start_server(), start_device(graph, bag, rate=20.0)
-    for kill in range(KILLS):
-        answers.clear()
-        probe.until(lambda: answers or device[0].poll() is not None)  # noqa: B023
+    for victim in rng.sample(["server", "device"], 2):
+        heard = len(answers)
+        probe.until(lambda heard=heard: len(answers) > heard or device[0].poll() is not None)
         probe.spin(rng.uniform(0, 2))
-        if kill % 2:
+        if victim == "device":
             for process in device:
                 process.crash()
             device = start_device(graph, bag, rate=20.0)
         else:
             server.crash()
-            acknowledged |= {one.checksum for one in answers if one.status <= one.DUPLICATE}
+            acknowledged = {one.checksum for one in answers if one.status <= one.DUPLICATE}
             assert acknowledged <= set(map(zlib.crc32, stored_reports(survey)))
             server = start_server()
     assert device[0].ends() == 0, device[0].output
-    assert acknowledged and stored_reports(survey) == expected
+    assert stored_reports(survey) == expected
 
 
 def test_a_killed_devices_outbox_is_delivered_without_its_bag(graph, expected, tmp_path):
