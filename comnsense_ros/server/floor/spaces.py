@@ -16,7 +16,7 @@ from comnsense_ros.server.floor.regions import MIN_AREA, Regions
 from comnsense_ros.server.floor.segments import directions_of, ends_of
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import LIKELY_WALL, Surface
-from comnsense_ros.server.floor.tidying import largest_polygon, tidy
+from comnsense_ros.server.floor.tidying import largest_polygon, tidy, without_pinches
 
 MIN_PATH = 0.6  # m walked in a region for it to count as entered
 MIN_UNWALKED_AREA = 4.0  # m2, where nobody walked at all
@@ -64,6 +64,7 @@ def outline_spaces(regions: Regions, sight: Sight, surfaces: list[Surface]) -> l
             for other in others:
                 if other in outlines and polygon.intersects(outlines[other]):
                     polygon = largest_polygon(polygon.difference(outlines[other]).simplify(0.001))
+            polygon = without_pinches(polygon)
         if polygon.area >= MIN_AREA and (len(sight.steps) or _is_enclosed(polygon, bounds)):
             outlines[label] = shapely.orient_polygons(polygon)
     return [Outline(label, polygon) for label, polygon in outlines.items()]

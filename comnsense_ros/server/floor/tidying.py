@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from comnsense_ros.core.geometry import Point
 
 MIN_HOLE = 0.04  # m2
+_PINCH = 0.004  # m
 _STRAIGHT = 0.012  # m
 
 
@@ -28,6 +29,14 @@ def tidy(outline: shapely.Polygon, min_edge: float) -> shapely.Polygon:
     ]
     tidied = shapely.Polygon(rings[0], rings[1:]).simplify(_STRAIGHT)
     return largest_polygon(tidied) if tidied.is_valid else outline
+
+
+def without_pinches(outline: shapely.Polygon) -> shapely.Polygon:
+    """Edges that touch would cross once the plan is turned and rounded to millimetres."""
+    if outline.minimum_clearance > _PINCH:
+        return outline
+    core = outline.buffer(-2 * _PINCH, join_style="mitre")
+    return largest_polygon(core.buffer(1.5 * _PINCH, join_style="mitre").simplify(_PINCH / 4))
 
 
 def _tidy_ring(ring: list[Point], min_edge: float) -> list[Point]:

@@ -10,7 +10,7 @@ from comnsense_ros.server.floor.grid import CELL, Grid
 from comnsense_ros.server.floor.kinds import kind_of
 from comnsense_ros.server.floor.segments import lengths_of, main_direction, ring_edges
 from comnsense_ros.server.floor.thickness import join_faces
-from comnsense_ros.server.floor.tidying import tidy
+from comnsense_ros.server.floor.tidying import tidy, without_pinches
 from comnsense_ros.server.floor.walls import WallFace
 
 angles = st.floats(-3.1, 3.1)
@@ -48,6 +48,14 @@ def test_tidying_squares_a_chamfer_and_a_small_step(angle):
     corners = [(0, 0), (3, 0), (3, 0.05), (4, 0.05), (4, 4.9), (3.9, 5), (0, 5)]
     tidied = tidy(shapely.Polygon(Pose2(yaw=angle).apply(corners)), 0.2)
     assert (len(tidied.exterior.coords), tidied.area) == (5, pytest.approx(20))
+
+
+@given(angles)
+def test_a_pillar_that_touches_a_wall_stays_valid_when_the_plan_is_turned(angle):
+    pinched = shapely.box(0, 0, 4, 4).exterior, [[(0, 2), (1, 1), (1, 3)]]
+    turned = shapely.transform(without_pinches(shapely.Polygon(*pinched)), Pose2(7, 1, angle).apply)
+    assert turned.is_valid
+    assert turned.area == pytest.approx(15, abs=0.1)
 
 
 @given(angles)
