@@ -8,9 +8,10 @@ from itertools import chain, cycle
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.serialization import serialize_message
 from support.graph import Graph, Process
-from support.graph_camera import Camera
+from support.graph_camera import Camera, image_messages, pose_message
 
 from comnsense_ros.core.frames import Frame
 from comnsense_ros.core.settings import Settings
@@ -37,8 +38,6 @@ class Rig:
     """The whole live graph, and a camera's driver in this process."""
 
     def __init__(self, graph: Graph, scratch: Path) -> None:
-        from diagnostic_msgs.msg import DiagnosticArray
-
         self._frames = _walk()
         nodes = server_nodes("/", Server(scratch / "survey")) + device_nodes("/", "cam", Settings())
         self.nodes: dict[str, Process] = {node.executable: graph.start(node) for node in nodes}
@@ -65,6 +64,7 @@ class Rig:
         for number in range(round(seconds * RATE)):
             if number % repeats == 0:
                 frame: Any = next(there_and_back)
-            depth = np.asarray(frame.reading.depth)
-            self._camera.send(1000 + number / RATE, depth, frame.reading.rays, frame.pose)
+                image, info = image_messages(0.0, frame.reading.depth, frame.reading.rays)
+                encoded = list(map(serialize_message, (pose_message(0.0, frame.pose), info, image)))
+            self._camera.send_encoded(1000 + number / RATE, *encoded)
             yield number + 1

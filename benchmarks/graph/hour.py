@@ -1,7 +1,8 @@
-"""An hour of 640x480 depth at 30 Hz through the live graph, up to ten times as fast."""
+"""An hour of 640x480 depth at 30 Hz through the live graph, at ten times real time."""
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 
 from support.graph import Graph
@@ -11,14 +12,17 @@ from benchmarks.graph.usage import Figures, megabytes
 
 MINUTES = 60
 SPEED_UP = 10
+BURST = 6
 
 
 def measure(scratch: Path) -> Figures:
     with Graph(scratch) as graph:
         rig = Rig(graph, scratch)
         extractor = rig.nodes["wall_extractor"].pid
+        began = time.monotonic()
         for sent in rig.stream(60 * MINUTES):
-            rig.probe.spin(1 / RATE / SPEED_UP / 2)
+            if sent % BURST == 0:
+                rig.probe.spin(began + sent / RATE / SPEED_UP - time.monotonic())
             if sent % (600 * RATE) == 0:
                 yield f"after {sent / RATE / 60:.0f} min", f"{megabytes(extractor, 'VmRSS'):.0f} MB"
         rig.probe.spin(3.0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import secrets
 import time
 from collections.abc import Iterator, Mapping
@@ -17,7 +18,8 @@ from comnsense_ros.nodes.sensor_topics import HAS_TF, Sample, subscribe
 from comnsense_ros.recordings.kinds import Kind
 
 _DISCOVERY_PERIOD = 0.25
-_FRAMES_IN_DDS, _POSES_IN_DDS = 30, 300
+_FRAMES_IN_DDS, _POSES_IN_DDS = 15, 300
+_M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 2**19
 
 
 def _matching_qos(publishers: list[Any], kind: Kind) -> Any:
@@ -31,11 +33,18 @@ def _matching_qos(publishers: list[Any], kind: Kind) -> Any:
     return qos
 
 
+def _return_large_blocks() -> None:
+    """Or glibc keeps, for each thread, the memory of the longest backlog that there ever was."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
+
+
 class LiveInput:
     is_live = True
     progress = 0.0
 
     def __init__(self, node: StageNode, sensors: str) -> None:
+        _return_large_blocks()
         self._node, self._sensors = node, sensors
         self._backlog: Backlog[Sample] = Backlog(node.settings.link.backlog * 1e6)
         self._subscriptions: dict[str, Any] = {}

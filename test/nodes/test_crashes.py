@@ -28,10 +28,12 @@ def test_kills_lose_no_acknowledged_report_and_double_none(graph, expected, tmp_
     def start_server():
         return graph.start("map_aggregator", GIVEN | {"output": str(survey)})
 
+    def await_answer(heard):
+        probe.until(lambda: len(answers) > heard or device[0].poll() is not None)
+
     server, device = start_server(), start_device(graph, bag, rate=20.0)
     for victim in rng.sample(["server", "device"], 2):
-        heard = len(answers)
-        probe.until(lambda heard=heard: len(answers) > heard or device[0].poll() is not None)
+        await_answer(len(answers))
         probe.spin(rng.uniform(0, 2))
         if victim == "device":
             for process in device:

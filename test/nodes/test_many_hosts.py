@@ -8,6 +8,8 @@ from support.graph import DEMO_BAGS, LONG, comnsense, stored_reports, until
 from support.graph_faults import GIVEN, expected_reports, start_device
 from support.hosts import CAN_MAKE_HOSTS, Network
 
+from comnsense_ros.nodes.graph import NodeSpec
+
 pytestmark = pytest.mark.skipif(not CAN_MAKE_HOSTS, reason="needs root, iproute2 and nftables")
 
 LOSS = 20  # percent
@@ -36,8 +38,6 @@ def network():
 
 
 def test_another_host_reaches_only_a_graph_that_was_opened(network, graph, tmp_path):
-    from comnsense_ros.nodes.graph import NodeSpec
-
     home, away = network.add_host(), network.add_host()
     wide_open = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_STATIC_PEERS": away.address}
     for name in "default", "opened":

@@ -11,6 +11,7 @@ from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.registration import Registrar
 from comnsense_ros.nodes.conversion import sequence
 from comnsense_ros.recordings import open_recording
+from comnsense_ros.recordings.serialisation import with_stamp
 
 
 def frames_of(bag, seconds):
@@ -67,6 +68,10 @@ class Camera:
             self._poses.publish(pose_message(stamp, pose))
         self._infos.publish(info)
         self._images.publish(image)
+
+    def send_encoded(self, stamp, pose, info, image):
+        for publisher, data in (self._poses, pose), (self._infos, info), (self._images, image):
+            publisher.publish(with_stamp(data, stamp))
 
     def play(self, frames, pause=0.02):
         for frame in frames:

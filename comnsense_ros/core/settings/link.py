@@ -12,7 +12,7 @@ class LinkSettings:
         5.0, "A report with no acknowledgement is sent again.", "s", (0.1, 600.0)
     )
     backlog: float = setting(
-        64.0, "Live sensor data that may wait. Past it, the oldest frames go.", "MB", (0.01, 4096.0)
+        40.0, "Live sensor data that may wait. Past it, the oldest frames go.", "MB", (0.01, 4096.0)
     )
     idle_timeout: float = setting(
         10.0, "A live sensor's silence that ends the scan under way.", "s", (0.5, 3600.0)
