@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import signal
 import socket
 import struct
 from collections import Counter
@@ -33,6 +34,7 @@ def _parts(rtps: bytes) -> Iterator[tuple[str, int]]:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sums: Counter[str] = Counter()
     fragments: dict[bytes, bytes] = {}
     tap = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(_EVERY_PROTOCOL))

@@ -74,7 +74,8 @@ def execute(arguments: argparse.Namespace) -> None:
     from comnsense_ros.nodes.pipeline import run_pipeline
     from comnsense_ros.nodes.supervisor import NodeDiedError
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in signal.SIGINT, signal.SIGTERM:  # a script's background job inherits none
+        signal.signal(number, signal.default_int_handler)
     server = Server(arguments.output, arguments.building, arguments.fresh, arguments.record)
     terminal = Terminal()
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import zlib
+from collections import deque
 from contextlib import suppress
 from dataclasses import fields
 from typing import Any
@@ -46,6 +47,7 @@ class MapAggregator(StageNode):
         self._calls = SurveyServices(self, self, self._wake.set)
         self._answers = Channels(self, msg.Acknowledgement, names.acknowledgements_of)
         self._awaited, self._finished = set(awaited), set[str]()
+        self._held: deque[tuple[str, Any]] = deque()
         self._wants_saving = False
         self._saved = -1
         self._received = self._notes_told = 0
@@ -77,10 +79,19 @@ class MapAggregator(StageNode):
             status=int(answer.status),
             reason=answer.reason,
         )
-        self._answers.publish(report.device, acknowledgement)
+        if self._holds_replay_back:
+            self._held.append((report.device, acknowledgement))
+            self._wake.set()
+        else:
+            self._answers.publish(report.device, acknowledgement)
         self._received += 1
         if self.batch and self.aggregator.storage_error:
             raise self.aggregator.storage_error
+
+    @property
+    def _holds_replay_back(self) -> bool:
+        """An unpaced replay would be over before the first plan could guide it."""
+        return self.batch and self.settings.grammar.enabled and self.aggregator.replan_due
 
     def _on_status(self, status: Any) -> None:
         self._answers.open(status.name)
@@ -122,6 +133,8 @@ class MapAggregator(StageNode):
                 if self.batch:
                     raise
                 self.warn(f"{error}; the last plan stands, and reports are still stored")
+            while self._held and not self._holds_replay_back:
+                self._answers.publish(*self._held.popleft())
             if self._planning.is_current and is_complete:
                 self._conclude()
                 if not self._stay:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 import zlib
@@ -37,6 +38,7 @@ class Uplink:
         self._changed = threading.Condition()
         self._letter = next(iter(outbox.pending()), None)
         self._send_at = 0.0
+        self._resend_after = _LONGEST_RETRY if node.batch else node.settings.link.resend_after
         self._recording = ""
         self._hypothesis: Hypothesis | None = None
         self._awaits_server = node.batch
@@ -75,6 +77,8 @@ class Uplink:
         timeout = self._node.settings.link.hypothesis_timeout
         timeout, self._awaits_server = _SERVER_START if self._awaits_server else timeout, False
         with self._changed:
+            if self._node.batch:  # its server acknowledges once it can guide the next scan
+                self._wait(lambda: self._letter is None, math.inf)
             self._publish(self._traces, wire.to_cdr(wire.TRACE, wire.pack_trace(trace)))
             answered = self._wait(
                 lambda: self._hypothesis is not None and self._hypothesis.key == trace.key, timeout
@@ -125,7 +129,7 @@ class Uplink:
         with self._changed:
             if self._letter and time.monotonic() >= self._send_at and not self.absence:
                 self._publish(self._reports, self._letter.data)
-                self._send_at = time.monotonic() + self._node.settings.link.resend_after
+                self._send_at = time.monotonic() + self._resend_after
 
     def _on_answer(self, answer: Any) -> None:
         with self._changed:
