@@ -16,7 +16,7 @@ from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.grammar import Grammar, Rule
 from comnsense_ros.core.outcome import Outcome
-from comnsense_ros.core.plan import Level, Plan, Space
+from comnsense_ros.core.plan import Level, Plan, Space, Wall
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.floor import floor_sheets
 from comnsense_ros.export.drawing.labels import labels_of
@@ -48,6 +48,13 @@ def test_the_results_folder(tmp_path):
     assert json.loads((tmp_path / "run.json").read_text())["devices"][0].items() >= wanted.items()
     texts = set(svg_texts(tmp_path / "plan.svg"))
     assert texts >= {"Floor plan, level 0", "Floor plan, level 1", "Scan here next"}
+
+
+@pytest.mark.parametrize(("height", "plane"), [(2.6, "Floor"), (0.0, "Drawn")])
+def test_a_lasers_plane_is_not_called_the_floor(tmp_path, height, plane):
+    level = Level(0, 0.2, walls=(Wall((0, 0), (4, 0), "wall_1", height=height),))
+    (path,) = export_plan(Plan("odom", (level,)), "svg", tmp_path)
+    assert f"{plane} at z = 0.20 m in frame odom" in svg_texts(path)
 
 
 def test_results_need_no_plotting_library(tmp_path):

@@ -57,11 +57,14 @@ def _summary(level: Level, frame_id: str) -> list[str]:
     inferred = len(level.spaces) - len(measured)
     rooms = sum(space.kind == "room" for space in measured)
     area = sum(space.outline.area for space in measured)
+    # A 2D laser sees no floor and no heights; its level lies in its own plane.
+    plane = "Floor" if any(wall.height for wall in level.walls) else "Drawn"
+    elevation = round(level.elevation, 2) + 0.0
     return [
         f"Measured: {counted(rooms, 'room')}, {counted(len(measured) - rooms, 'hallway')}, "
         f"{area:.1f} m²",
         f"Inferred: {counted(inferred, 'space') if inferred else 'no spaces'}",
-        f"Floor at z = {round(level.elevation, 2) + 0.0:.2f} m in frame {shortened(frame_id, 22)}",
+        f"{plane} at z = {elevation:.2f} m in frame {shortened(frame_id, 22)}",
         "Dimensions in metres, between wall faces",
     ]
 
