@@ -12,6 +12,7 @@ from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.device.columns import (
     COUNT,
+    LEVELS,
     NORMAL_X,
     NORMAL_Y,
     WEIGHT,
@@ -28,6 +29,7 @@ RECESS = (0.04, 0.3)  # m behind a line; what ends deeper went through
 PROUD = 0.06  # m before a line, within which a return is still on it
 LEAF = (0.25, 1.85)  # m above the floor
 LINTEL = (2.2, 2.45)  # m
+STRAYS = 0.3  # rays behind a cell for each one on it, that noise and pinholes explain
 MIN_CROSSING = 0.2  # cosine: a grazing ray's crossing point is too uncertain
 
 
@@ -56,9 +58,11 @@ def survey_lines(
     strips = ((lines[:, LAST] - lines[:, FIRST]) / STRIP).astype(np.int64) + 1
     starts = np.concatenate([[0], np.cumsum(strips)])
     hit, hits, moments, extent = _file_hits(lines, starts, columns, masks, owners)
-    through, recessed, passes, relief = _file_crossings(
+    endings, relief = _file_crossings(
         lines, starts, samples.points, samples.starts, samples.sensors, floor, samples.planar
     )
+    recessed, through = (endings[1:] > STRAYS * endings[0]) @ (1 << np.arange(LEVELS))
+    passes = endings[2].sum(axis=1)
     return Elevations(starts, hit, through, recessed, hits, passes, relief, moments, extent)
 
 
@@ -94,9 +98,9 @@ def _file_crossings(
     sensors: NDArray[np.float32],
     floor: float,
     planar: bool,
-) -> tuple[Ints, Ints, Floats, Floats]:
-    through, recessed = np.zeros(starts[-1], np.int64), np.zeros(starts[-1], np.int64)
-    passes, relief = np.zeros(starts[-1]), np.zeros((starts[-1], 2, 2))
+) -> tuple[Ints, Floats]:
+    """For each strip and level, the rays that ended on the line, in a recess and beyond."""
+    endings, relief = np.zeros((3, starts[-1], LEVELS), np.int32), np.zeros((starts[-1], 2, 2))
     stride = 1 if planar else 2
     for view, sensor in enumerate(sensors):
         rays = _rays(points[view_starts[view] : view_starts[view + 1] : stride], sensor)
@@ -131,20 +135,14 @@ def _file_crossings(
                         band = int(height > LEAF[1] and not planar)
                         relief[at, band, 0] += weight
                         relief[at, band, 1] += weight * behind
-                if behind < RECESS[0]:
-                    continue
                 share = before / inward
                 level = level_of(sensor[2] + share * rays[k, 2] - floor, planar)
                 if level < 0 or inward < MIN_CROSSING * math.hypot(inward, sideways):
                     continue
                 at = starts[index] + int((share * sideways - first) / STRIP)
                 at = min(at, starts[index + 1] - 1)
-                if behind > RECESS[1]:
-                    through[at] |= 1 << level
-                    passes[at] += stride
-                else:
-                    recessed[at] |= 1 << level
-    return through, recessed, passes, relief
+                endings[int(behind > RECESS[0]) + int(behind > RECESS[1]), at, level] += stride
+    return endings, relief
 
 
 @compiled

@@ -18,6 +18,7 @@ from comnsense_ros.device.recesses import find_recesses
 from comnsense_ros.device.strips import Strips
 
 DOOR_WIDTHS = (0.55, 2.0)  # m
+GLASS_FRONT = 8.0  # m, under a lintel
 
 Gap = tuple[Point, Point, slice]
 
@@ -67,7 +68,9 @@ def _under_end_lintels(
         if end - first < DOOR_WIDTHS[0] / STRIP:
             continue
         under = first + np.flatnonzero(strips.lintel[first:end])
-        if len(under) >= DOOR_WIDTHS[0] / STRIP and len(under) > 0.7 * (under[-1] - under[0]):
+        if DOOR_WIDTHS[0] <= len(under) * STRIP <= DOOR_WIDTHS[1] and len(under) > 0.7 * (
+            under[-1] - under[0]
+        ):
             start = point_on(line, elevations.extent[under[0], 0] - END_MARGIN)
             stop = point_on(line, elevations.extent[under[-1], 1] + END_MARGIN)
             yield start, stop, slice(under[0], under[-1] + 1)
@@ -77,10 +80,10 @@ def _opening(
     start: Point, end: Point, gap: slice, strips: Strips, walked: shapely.LineString
 ) -> Opening | None:
     width = math.dist(start, end)
-    if not DOOR_WIDTHS[0] <= width <= DOOR_WIDTHS[1]:
-        return None
     half = width / STRIP / 2
     lintel = bool(np.count_nonzero(strips.lintel[gap]) >= half * 0.6)
+    if not DOOR_WIDTHS[0] <= width <= (GLASS_FRONT if lintel else DOOR_WIDTHS[1]):
+        return None
     if walked.intersects(shapely.LineString([start, end])):
         return Opening(start, end, OpeningKind.WALKED, lintel)
     if np.count_nonzero(strips.open[gap]) >= half:

@@ -27,6 +27,7 @@ from comnsense_ros.server.floor.surfaces import LIKELY_WALL, SURE_WALL, Surface
 PASSAGE_DEPTH = 0.75  # m: sightings this close, one behind the other, are one doorway
 ISLAND = 1.6  # m across: what is smaller and stands alone is furniture or a pillar
 GLASS = 3.0  # m: a gap in a wall up to this wide, which nobody took, may be a pane
+DOUBLE_DOOR = 2.0  # m
 SINGLE_DOOR = 1.3  # m
 GLIMPSE = 0.8  # m of free floor past an opening, for it to be more than a niche
 JAMB_REACH = 0.25  # m from an opening's end to a wall
@@ -37,6 +38,8 @@ NECK, OPENING, UNDER_LINTEL = range(3)
 class Doorway(Segment):
     rank: int
     """What showed it: NECK, OPENING or UNDER_LINTEL."""
+    spanned: bool
+    """Something was seen overhead: a lintel or, over a wide gap, maybe a beam."""
     closed: bool
     walked: bool
     in_wall: bool
@@ -75,14 +78,19 @@ def find_doorways(
             glimpse &= sight.free[sight.grid.cells(chords.mean(axis=1) + side)]
         return glimpse | widens(sight.grid, solid, chords)
 
-    sound = _sound_openings(evidence, walls, passable(evidence.opening_ends), max_width)
+    sound = _sound_openings(evidence, walls, passable(evidence.opening_ends))
+    sound = sound[_door_or_pane(evidence.opening_ends[sound], sight, max_width)]
     necks = find_necks(sight.grid, solid, max_width if sight.planar else max(max_width, GLASS))
-    walked = np.isin(np.arange(len(necks)), near_pairs(necks, sight.steps, 1e-6)[0])
-    necks = necks[~walked | (lengths_of(necks) <= max_width)]
+    necks = necks[_door_or_pane(necks, sight, max_width)]
     necks = necks[_between_walls(necks, sure) & _in_line(necks, sure)]
     return _gather(
         evidence, sight, sound, np.concatenate([gaps[passable(gaps)], necks]), sure
     ), solid
+
+
+def _door_or_pane(chords: Floats, sight: Sight, max_width: float) -> Bools:
+    walked = np.isin(np.arange(len(chords)), near_pairs(chords, sight.steps, 1e-6)[0])
+    return ~walked | (lengths_of(chords) <= max_width)
 
 
 def _in_wall(chords: Floats, walls: Floats) -> Bools:
@@ -101,7 +109,9 @@ def _gather(
     """One doorway for all the sightings of a passage, placed by the most telling of them."""
     ends = np.concatenate([evidence.opening_ends[sound], necks])
     openings = [evidence.openings[index] for index in sound]
-    ranks = np.array([OPENING + o.lintel for o in openings] + [NECK] * len(necks), np.intp)
+    # Over a gap wider than any door, a lintel may be a beam.
+    ranks = np.full(len(ends), NECK)
+    ranks[: len(openings)] = [OPENING + (o.lintel and o.length <= DOUBLE_DOOR) for o in openings]
     closed = np.array([o.kind == OpeningKind.CLOSED for o in openings] + [False] * len(necks), bool)
     widths, directions = lengths_of(ends), directions_of(ends)
     neighbours = neighbour_lists(ends, ends, PASSAGE_DEPTH)
@@ -133,6 +143,7 @@ def _gather(
                 as_point(start),
                 as_point(end),
                 int(ranks[best]),
+                spanned=bool(best < len(openings) and openings[best].lintel),
                 closed=bool(len(reported) and closed[reported].all() and not walked),
                 walked=bool(walked),
                 in_wall=bool(in_wall[best]),
@@ -142,12 +153,12 @@ def _gather(
     return doorways
 
 
-def _sound_openings(evidence: Evidence, walls: Floats, passable: Bools, max_width: float) -> Ints:
+def _sound_openings(evidence: Evidence, walls: Floats, passable: Bools) -> Ints:
     ends = evidence.opening_ends
     lintel = np.array([opening.lintel for opening in evidence.openings], bool)
     closed = np.array([opening.kind == OpeningKind.CLOSED for opening in evidence.openings], bool)
     trust = np.array([scan.weight for scan in evidence.scans])[evidence.opening_scans]
-    sound = (trust >= MIN_TRUST) & (lengths_of(ends) <= max_width) & _between_walls(ends, walls)
+    sound = (trust >= MIN_TRUST) & _between_walls(ends, walls)
     return np.flatnonzero(sound & (lintel | closed | passable))
 
 

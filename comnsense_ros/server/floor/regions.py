@@ -22,6 +22,7 @@ MIN_NOOK_AREA = 4.0  # m2 of a space that no lintel sets apart
 BEHIND_FURNITURE = 1.6  # m deep
 MIN_WALLED = 0.4  # of the border between two spaces
 OPEN = 0.3  # walled: such a cut is undone first, so that the regions beside it have their size
+SPANNED = 0.25  # what a gap with a lintel over it counts, against a wall
 # To a laser, desks across an office look like a wall with a door. Two regions that together are
 # no larger than an office (m2) need more of their border walled.
 ONE_OFFICE = ((22.0, 40.0), (0.8, MIN_WALLED))
@@ -50,6 +51,7 @@ def find_regions(
     for doorway, (a, b) in zip(doorways, sides.tolist(), strict=True):
         if b in borders[a] and not doorway.closed:
             borders[a][b].passable = True
+            borders[a][b].walled += doorway.spanned * SPANNED * doorway.length / CELL
             glimpse = doorway.in_wall and not (entered[a] and entered[b])
             borders[a][b].door |= doorway.rank == UNDER_LINTEL or glimpse
     merged = _merge(borders, areas, sight.planar)

@@ -11,7 +11,7 @@ from support.walked import drawn, events_of, placed_scans, plan_of
 
 from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.report import PlacedScan
+from comnsense_ros.core.report import Opening, OpeningKind, PlacedScan
 from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.walks import ROBOT
 from comnsense_ros.export.plan_json import plan_to_json
@@ -136,6 +136,33 @@ def test_what_is_seen_through_a_window_makes_no_room():
     (level,) = plan_of([placed(room, free=(np.vstack([view, (-1.9, 2.4)]),))]).levels
     (space,) = level.spaces
     assert space.outline.area == pytest.approx(20, abs=0.1)
+
+
+def test_a_glass_front_under_a_lintel_is_a_wall_and_no_door():
+    room = box_report(width=6.0)
+    south, *others = room.faces
+    stubs = replace(south, end=(-2.0, -2.5)), replace(south, start=(2.0, -2.5))
+    pane = Opening((-2.0, -2.5), (2.0, -2.5), OpeningKind.SEEN_THROUGH, lintel=True)
+    view = np.array(
+        [
+            (-2, -2.4),
+            (-4, -7),
+            (4, -7),
+            (2, -2.4),
+            (2.9, -2.4),
+            (2.9, 2.4),
+            (-2.9, 2.4),
+            (-2.9, -2.4),
+        ]
+    )
+    (level,) = plan_of(
+        [placed(room, faces=(*stubs, *others), openings=(pane,), free=(view,))]
+    ).levels
+    assert [space.outline.area for space in level.spaces] == pytest.approx([30], abs=0.1)
+    assert (sum(wall.length for wall in level.walls), level.doors) == (
+        pytest.approx(22, abs=0.1),
+        (),
+    )
 
 
 def test_floor_that_others_saw_free_outvotes_a_wall():
