@@ -17,7 +17,7 @@ from benchmarks.crowd.walks import Walked, aligned, cached
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Pose2
 
-SEEDS = range(24, 48)  # the thresholds were chosen on the buildings before these
+SEEDS = range(24, 48)
 PLACED = 0.1  # m
 WRONG = 0.3  # m
 

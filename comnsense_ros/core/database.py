@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from comnsense_ros.core.errors import StorageError
@@ -110,6 +110,10 @@ class Database:
         """Deleted rows linger in the write-ahead log until it is emptied."""
         with self.transaction() as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def copy_to(self, path: Path) -> None:
+        with self.transaction() as connection, closing(sqlite3.connect(path)) as copy:
+            connection.backup(copy)
 
     def close(self) -> None:
         with self._lock:

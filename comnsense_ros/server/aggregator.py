@@ -84,7 +84,7 @@ class Aggregator:
         self.close()
 
     def close(self, keep: bool = True) -> None:
-        """Without `keep`, a survey that was begun here gives way to what the folder held before."""
+        """Without `keep`, a fresh start is undone, and so is a replacement of reports."""
         with self._lock:
             self._store.close()
             if self._folder:
@@ -114,6 +114,8 @@ class Aggregator:
         if not self._anchor.pins and report.faces and self._named_anchor in (None, recording):
             anchor = Anchor(self._anchor.frame_id or report.frame_id, {recording: Origin()})
         replaces = self._store.digest(recording) not in (None, report.settings_digest)
+        if replaces and self._folder:
+            self._folder.back_up(self._store)
         is_new = self._store.add(report, data, anchor)
         self._anchor, self.storage_error = anchor or self._anchor, None
         if replaces:
@@ -197,6 +199,8 @@ class Aggregator:
         anchor = replace(self._anchor, pins=pins)
         with self._lock:
             self._store.withdraw(recordings, anchor)
+            if self._folder:
+                self._folder.drop_backup()  # it holds what was to be erased
             self._anchor = anchor
             self.revision += 1
         return sum(one.scans for one in found)

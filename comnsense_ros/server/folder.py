@@ -6,19 +6,19 @@ from pathlib import Path
 
 from comnsense_ros.core.database import FolderLock
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.server.store import FILE_NAME
+from comnsense_ros.server.store import FILE_NAME, Store
 
 _SQLITE_SUFFIXES = ("", "-wal", "-shm")
 
 
 class SurveyFolder:
-    """Starting afresh only moves the old survey aside, so that a run that fails can put it back."""
+    """What a run discards or replaces is kept until it ends, so that a failure can put it back."""
 
     def __init__(self, folder: Path, fresh: bool) -> None:
         self._lock = FolderLock(folder, "server")
         self.database = folder / FILE_NAME
         self._replaced = folder / f"{FILE_NAME}.replaced"
-        self._is_new = fresh or not self.database.exists()
+        self._can_undo = fresh or not self.database.exists()
         try:
             if fresh and self.database.exists():
                 _remove(self._replaced)
@@ -29,10 +29,21 @@ class SurveyFolder:
                 f"{self.database}: cannot be replaced ({error.strerror}); choose another folder"
             ) from error
 
+    def back_up(self, store: Store) -> None:
+        """Call it before reports are replaced."""
+        if not self._can_undo:
+            _remove(self._replaced)
+            store.copy_to(self._replaced)
+            self._can_undo = True
+
+    def drop_backup(self) -> None:
+        _remove(self._replaced)
+        self._can_undo = False
+
     def release(self, keep: bool = True) -> None:
-        """Without `keep`, a survey that this run began gives way to what was there before."""
+        """Without `keep`, a survey that this run began or replaced reports in is put back."""
         try:
-            if self._is_new and not keep:
+            if self._can_undo and not keep:
                 _remove(self.database)
                 _move(self._replaced, self.database)
             _remove(self._replaced)

@@ -43,6 +43,9 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
+    def copy_to(self, path: Path) -> None:
+        self._database.copy_to(path)
+
     def _rows(self, query: str, *values: str) -> list[Any]:
         with self._database.transaction() as connection:
             return connection.execute(query, values).fetchall()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comnsense_ros.core.errors import ComnsenseError, SettingsError
+from comnsense_ros.core.errors import ComnsenseError, RecordingError, SettingsError
 from comnsense_ros.core.grammar import Building
 from comnsense_ros.core.outcome import Outcome
 from comnsense_ros.core.settings import Settings
@@ -65,9 +65,14 @@ def map_recordings(
             rounds = Rounds(admitted, aggregator, settings, parallel, progress)
             rounds.run()
             outcome = aggregator.outcome()
+            if not (admitted or outcome.scans):
+                raise RecordingError(notes[-1])
             require_walls(outcome)
         except ComnsenseError:
             aggregator.close(keep=False)
+            raise
+        except BaseException:  # an interrupted run can be completed, but must not cost the old one
+            aggregator.close(keep=not fresh)
             raise
         try:
             if folder:

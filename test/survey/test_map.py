@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from comnsense_ros.evaluation.simulation import simulate
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.recordings.writing import write_bag
+from comnsense_ros.server.store import Store
 from comnsense_ros.survey import map_recordings
 
 ROOT = Path(__file__).parents[2]
@@ -118,6 +120,30 @@ def test_withdrawal_rebuilds_the_plan_and_lasts(bags, folder, capsys):
 
     command(capsys, "contributors", folder, "--withdraw", "device_1")
     assert not (folder / "plan.json").exists()
+    status, text = command(capsys, "map", bags[0], "-o", folder)
+    assert (status, "--readmit" in text) == (1, True)
+
+
+def stored(folder):
+    with closing(Store(folder / "survey.db")) as store:
+        return store.reports()
+
+
+def test_a_run_that_fails_replaces_no_report(bags, mapped, folder, capsys):
+    blind = ("--end", 1, "--set", "device.max_range=1")
+    status, text = command(capsys, "map", *bags, "-o", folder, *blind)
+    assert (status, "no walls" in text) == (1, True)
+    assert stored(folder) == stored(mapped)
+    assert len(list(folder.iterdir())) == len(list(mapped.iterdir()))
+
+
+def test_an_interrupted_fresh_start_keeps_the_old_survey(bags, mapped, folder):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        map_recordings(bags, folder, fresh=True, progress=interrupt)
+    assert stored(folder) == stored(mapped)
 
 
 @pytest.mark.parametrize("fresh", [False, True])

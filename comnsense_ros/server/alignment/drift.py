@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.geometry import Bools, Pose2
 from comnsense_ros.server.alignment.fit import partners, snap, weigh
 from comnsense_ros.server.alignment.plane import position
-from comnsense_ros.server.alignment.pose_graph import Poses, Spring, relax, rigid
+from comnsense_ros.server.alignment.pose_graph import Links, Poses, Spring, relax, rigid
 from comnsense_ros.server.alignment.sheet import Laid
 from comnsense_ros.server.alignment.ties import Ties
 from comnsense_ros.server.alignment.tracks import Track
@@ -64,7 +64,6 @@ def followed(track: Track, start: int, fixed: Sequence[Laid]) -> Track:
         carried = corrections[number - int(np.sign(number - start))]
         older = {scan: index for index, scan in done.items() if abs(index - number) > RECENT}
         scan = track.scans[number].moved(carried)
-        # The oldest first, since they close the longest loop.
         near = [*partners(scan, fixed, 2.0), *partners(scan, list(older), 2.0)]
         since = max(
             (abs(walked[number] - walked[older.get(one, start)]) for one in near), default=0
@@ -104,20 +103,14 @@ def _spread(track: Track, moved: Sequence[Laid], start: int, fixed: Sequence[Lai
     free[start] = False
     ties = Ties(scans)
     steps = rigid(reported, np.arange(count - 1), np.arange(1, count), ODOMETRY)
+
+    def is_recent(links: Links) -> Bools:
+        own = np.maximum(links.first, links.second) < count
+        return own & (np.abs(links.first - links.second) <= RECENT)
+
+    # A leap tore the ties between neighbours, so those are taken from the reported poses.
     onward, back = ties.within(reported, 0.2), ties.within(poses, 0.15)
-    onward, back = (
-        links.where(
-            (free[links.first] | free[links.second])
-            & (
-                (
-                    (np.abs(links.first - links.second) <= RECENT)
-                    & (np.maximum(links.first, links.second) < count)
-                )
-                == recent
-            )
-        )
-        for links, recent in ((onward, True), (back, False))
-    )
+    onward, back = onward.where(is_recent(onward)), back.where(~is_recent(back))
     poses = relax(poses, [steps, onward, back], free, steps=1, slack=100.0)
     poses = relax(poses, [steps, onward, back], free, steps=2, slack=3.0)
     for gate in (0.3, 0.15):

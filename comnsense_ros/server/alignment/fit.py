@@ -156,6 +156,7 @@ def _judge(one: Laid, others: Sequence[Laid]) -> tuple[Bools, Bools, Bools]:
 
 
 def _tally(one: Laid, verdicts: tuple[Bools, Bools, Bools]) -> Floats:
+    """Lengths: agreed, crossed, missed, furnishings agreed and furnishings missed."""
     agreed, crossed, missed = verdicts
     _, _, lengths, solid, salience = one.sheet.samples
     # To a laser all furniture is solid, and what stands free is legs and clutter.
@@ -195,6 +196,7 @@ def weigh(mine: Sequence[Laid], others: Sequence[Laid]) -> Evidence:
         # Partners repeat each other, so their sum is scaled to what is shared once.
         repeats = max(1.0, back[0] / max(tally[0], 1.0))
         if all(other.sheet.planar != one.sheet.planar for other in near):
+            # Only the laser can object, so its objections count double.
             tally[1:3], back[1:3] = 2 * tally[1:3], 2 * back[1:3]
         else:
             mixed = False

@@ -56,6 +56,7 @@ class Placer:
             self._claims.note(number)
 
     def run(self) -> None:
+        """Whenever a track is placed, the surer ways get their turn again."""
         while len(self.atlas.placed) < len(self._tracks) and (
             self._place_one(self._as_claimed)
             or self._place_one(self._near_claim)

@@ -18,6 +18,7 @@ SAME_FRAME = 0.12  # m
 SLIGHT = 2.0  # m of wall in common, to confirm a claim
 AMPLE = 14.0  # m of wall in common, where nothing was claimed
 AMPLE_MERIT = 5.5
+SPOTLESS = 0.24  # of its merit may be crossed, in a fit with little to spare
 AMPLE_FURNISHINGS = 3.0  # m, where no mismatch of them would show
 RIVAL_SHARE = 0.45  # of the best fit's merit
 RIVAL_LENIENCY = 1.25
@@ -51,11 +52,13 @@ def is_worth_bending(evidence: Evidence) -> bool:
 def is_ample(evidence: Evidence) -> bool:
     if evidence.mixed and evidence.furnishings_agreed < AMPLE_FURNISHINGS:
         return False
+    if evidence.merit < 2 * AMPLE_MERIT and evidence.crossed > SPOTLESS * evidence.merit:
+        return False
     return evidence.agreed >= AMPLE and evidence.merit >= AMPLE_MERIT
 
 
 def best_nearby(fits: Sequence[Fit], claim: Claim) -> Fit | None:
-    """A user's word or a device's own needs little more; a frame that is off is no word at all."""
+    """A start pose or a jump leaves few places; a shared frame that is off needs full proof."""
     within = [
         fit for fit in fits if fit.evidence.agreed >= SLIGHT and any(map(fit.is_in, claim.windows))
     ]
