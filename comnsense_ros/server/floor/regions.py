@@ -53,7 +53,9 @@ def find_regions(
             borders[a][b].passable = True
             borders[a][b].walled += doorway.spanned * SPANNED * doorway.length / CELL
             glimpse = doorway.in_wall and not (entered[a] and entered[b])
-            borders[a][b].door |= doorway.rank == UNDER_LINTEL or glimpse
+            # With no trace at all, lamps and beams across a room pass for lintels too easily.
+            credible = len(sight.steps) > 0 or borders[a][b].walled_share >= MIN_WALLED
+            borders[a][b].door |= credible and (doorway.rank == UNDER_LINTEL or glimpse)
     merged = _merge(borders, areas, sight.planar)
     sides = merged[sides]
     kept = np.flatnonzero(sides[:, 0] != sides[:, 1])
