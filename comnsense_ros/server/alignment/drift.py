@@ -106,7 +106,8 @@ def _spread(track: Track, moved: Sequence[Laid], start: int, fixed: Sequence[Lai
 
     def is_recent(links: Links) -> Bools:
         own = np.maximum(links.first, links.second) < count
-        return own & (np.abs(links.first - links.second) <= RECENT)
+        recent: Bools = own & (np.abs(links.first - links.second) <= RECENT)
+        return recent
 
     # A leap tore the ties between neighbours, so those are taken from the reported poses.
     onward, back = ties.within(reported, 0.2), ties.within(poses, 0.15)
