@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
-from comnsense_ros.core.frames import Cloud, DepthImage, Frame
+from comnsense_ros.core.frames import Cloud, Frame
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.core.trace import ScanKey, Trace
+from comnsense_ros.device.key_frames import KeyFrameKeeper
 
 MAX_KEY_FRAMES = 200
-MAX_PIXELS = 320 * 240
-MAX_CLOUD_POINTS = 40_000
 MAX_CLIMB = 0.9  # m in one scan, so that a scan belongs to one storey
 KEY_FRAME_PERIOD = 3.0  # s, for a sensor that stands still
+MAX_STEP = 2.5  # m between frames; the way across a longer one is unknown
 TRACE_STEP = 0.05  # m
 TRACE_TOLERANCE = 0.12  # m
-_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,18 +38,19 @@ class ScanCutter:
         self._newest: dict[str, Frame] = {}
         self._low: Floats = np.zeros(3)
         self._high: Floats = np.zeros(3)
-        self._thinned_rays: dict[str, tuple[NDArray[np.float32], NDArray[np.float32]]] = {}
+        self._keeper = KeyFrameKeeper()
 
     def add(self, frame: Frame) -> Scan | None:
         """Take a frame, and give the scan that it ends, if any."""
         if self._first_stamp is None:
             self._first_stamp = frame.reading.stamp
         done = None
-        if self._frames and self._ends_scan(frame):
-            joined = self._path[-1:] if frame.epoch == self._frames[-1].epoch else []
+        x, y = frame.pose[:2, 3].tolist()
+        unseen = bool(self._path) and math.dist((x, y), self._path[-1][:2]) > MAX_STEP
+        if self._frames and (unseen or self._ends_scan(frame)):
+            joined = [] if unseen or frame.epoch != self._frames[-1].epoch else self._path[-1:]
             done = self.finish()
             self._path = joined
-        x, y = frame.pose[:2, 3].tolist()
         walked = not (isinstance(frame.reading, Cloud) and frame.reading.virtual)
         if walked and (not self._path or math.dist((x, y), self._path[-1][:2]) >= TRACE_STEP):
             self._path.append((x, y, frame.reading.stamp - self._first_stamp))
@@ -92,24 +91,8 @@ class ScanCutter:
         position = frame.pose[:3, 3]
         self._low = np.minimum(self._low, position) if self._frames else position
         self._high = np.maximum(self._high, position) if self._frames else position
-        self._frames.append(self._thinned(frame))
+        self._frames.append(self._keeper.keep(frame))
         self._newest[frame.reading.frame_id] = self._frames[-1]
-
-    def _thinned(self, frame: Frame) -> Frame:
-        """Bound a key frame's size, so that a scan's memory is the same for every sensor."""
-        reading = frame.reading
-        if isinstance(reading, DepthImage) and reading.depth.size > MAX_PIXELS:
-            step = math.ceil(math.sqrt(reading.depth.size / MAX_PIXELS))
-            source, rays = self._thinned_rays.get(reading.frame_id, (None, reading.rays))
-            if source is not reading.rays:
-                rays = reading.rays[::step, ::step].copy()
-                self._thinned_rays[reading.frame_id] = reading.rays, rays
-            reading = replace(reading, depth=reading.depth[::step, ::step].copy(), rays=rays)
-        elif isinstance(reading, Cloud) and len(reading.points) > MAX_CLOUD_POINTS:
-            # A fixed stride could fall in step with a lidar's rings and keep only some.
-            spread = np.arange(MAX_CLOUD_POINTS) * _GOLDEN_RATIO % 1 * len(reading.points)
-            reading = replace(reading, points=reading.points[spread.astype(np.intp)], times=None)
-        return replace(frame, reading=reading)
 
 
 def _simplified(key: ScanKey, path: Floats) -> Trace:

@@ -38,6 +38,7 @@ class Device:
         self.patches: Patches | None = None
         """What the quality check found in the last scan, in the device's frame."""
         self._settings = settings
+        self._digest = settings.device_digest()
         self._assessor = assessor if settings.quality.enabled else None
         self._cutter = ScanCutter(recording, settings.device)
         self._extractor = Extractor(settings.device)
@@ -70,7 +71,7 @@ class Device:
             key=scan.trace.key,
             device=self.stats.name,
             frame_id=self.registrar.world_frame,
-            settings_digest=self._settings.device_digest(),
+            settings_digest=self._digest,
             epoch=scan.frames[0].epoch,
             pose=found.pose,
             floor_z=found.floor_z,

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.report import PlacedScan
 
-SAME_FLOOR = 0.7  # m: a few steps, or drift, make no new storey
-STAIRWELL = 7.0  # m across, at most
-STOREY_HEIGHT = 2.1  # m at least; a floor closer to another is a landing
+SAME_FLOOR = 0.15  # m
+STOREY_HEIGHT = 2.1  # m at least; closer floors are drawn as one
+OFF_STOREY = 0.7  # m from a floor, past which a short scan was taken on the stairs
+ROAMING = 7.0  # m of path; on stairs, every metre climbed ends a scan sooner
+LASER_MOUNT = (-0.3, 2.5)  # m above its floor
 
 
 @dataclass(frozen=True)
@@ -23,32 +27,47 @@ class Storey:
 def split_storeys(scans: Sequence[PlacedScan]) -> list[Storey]:
     """Lowest first. Scans taken on the stairs between two storeys belong to neither."""
     heights = np.array([scan.floor_z for scan in scans])
-    weights = np.array([scan.weight * (1 + _path_length(scan) ** 2) for scan in scans])
-    order = np.argsort(heights, kind="stable")
-    totals = np.concatenate([[0], np.cumsum(weights[order])])
-    low, high = np.searchsorted(heights[order], [heights - 0.15, heights + 0.15])
-    floors: list[float] = []
-    for index in np.argsort(totals[low] - totals[high], kind="stable"):
-        if all(abs(heights[index] - floor) >= STOREY_HEIGHT for floor in floors):
-            floors.append(float(np.median(heights[order][low[index] : high[index]])))
-    floors.sort()
-    floors[1:-1] = [floor for floor in floors[1:-1] if not _is_landing(scans, floor)]
+    paths = np.array([_path_length(scan) for scan in scans])
+    planar = np.array([scan.report.planar for scan in scans], bool)
+    # A 2D laser reports its own height, so it stands on a floor that others saw, if there is one.
+    for floor in _floors(heights[~planar], paths[~planar])[::-1]:
+        mounted = planar & (heights - floor > LASER_MOUNT[0]) & (heights - floor < LASER_MOUNT[1])
+        heights[mounted], planar[mounted] = floor, False
+    floors = _floors(heights, paths)
     members: list[list[PlacedScan]] = [[] for _ in floors]
-    for scan in scans:
-        nearest = int(np.argmin(np.abs(np.subtract(floors, scan.floor_z))))
-        between = floors[0] + SAME_FLOOR < scan.floor_z < floors[-1] - SAME_FLOOR
-        if not between or abs(scan.floor_z - floors[nearest]) <= SAME_FLOOR:
+    for scan, height, path in zip(scans, heights, paths, strict=True):
+        nearest = int(np.argmin(np.abs(np.subtract(floors, height))))
+        between = floors[0] < height < floors[-1] and abs(height - floors[nearest]) > OFF_STOREY
+        if path >= ROAMING or not between:
             members[nearest].append(scan)
-    return [Storey(floor, tuple(own)) for floor, own in zip(floors, members, strict=True) if own]
+    return [Storey(floor, tuple(own)) for floor, own in zip(floors, members, strict=True)]
 
 
-def _is_landing(scans: Sequence[PlacedScan], floor: float) -> bool:
-    """Between high storeys, a flight of stairs has a floor's clearance, but nobody roams on it."""
-    own = [scan for scan in scans if abs(scan.floor_z - floor) <= SAME_FLOOR / 2]
-    path = np.concatenate([scan.pose.apply(scan.report.trace) for scan in own])
-    return len(path) > 0 and float(np.hypot(*np.ptp(path, axis=0))) < STAIRWELL
+def _floors(heights: Floats, paths: Floats) -> list[float]:
+    """Where people roamed, and a storey above or below those where they only looked in."""
+    roamed = paths >= ROAMING
+    floors = _most_floors(heights[roamed], paths[roamed] ** 2)
+    if not floors:
+        return _most_floors(heights, 1 + paths**2)
+    below, above = heights <= floors[0] - STOREY_HEIGHT, heights >= floors[-1] + STOREY_HEIGHT
+    lowest, highest = heights[below], heights[above]
+    return [*np.sort(lowest)[:1].tolist(), *floors, *np.sort(highest)[-1:].tolist()]
+
+
+def _most_floors(heights: Floats, weights: Floats) -> list[float]:
+    """As many floors a storey apart as there can be; of those choices, the busiest."""
+    order = np.argsort(heights, kind="stable")
+    heights, totals = heights[order], np.concatenate([[0], np.cumsum(weights[order])])
+    low, high = np.searchsorted(heights, [heights - SAME_FLOOR, heights + SAME_FLOOR])
+    levels = heights[(low + high - 1) // 2].tolist()
+    best: list[tuple[int, float, list[float]]] = [(0, 0.0, [])]
+    for level, weight in zip(levels, (totals[high] - totals[low]).tolist(), strict=True):
+        count, total, chosen = best[bisect_right(levels, level - STOREY_HEIGHT)]
+        best.append(max(best[-1], (count + 1, total + weight, [*chosen, level])))
+    return best[-1][2]
 
 
 def _path_length(scan: PlacedScan) -> float:
-    """Short on stairs, where every metre climbed ends a scan."""
-    return float(np.linalg.norm(np.diff(scan.report.trace, axis=0), axis=1).sum())
+    """A scan of a registered cloud has no trace, and is never on the stairs."""
+    trace = scan.report.trace
+    return float(np.linalg.norm(np.diff(trace, axis=0), axis=1).sum()) if len(trace) else ROAMING

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from comnsense_ros.core.frames import Cloud, DepthImage, Frame
+from comnsense_ros.core.frames import Cloud, DepthImage, Frame, LaserSweep
 from comnsense_ros.core.settings.device import DeviceSettings
-from comnsense_ros.device.scans import MAX_CLOUD_POINTS, MAX_PIXELS, ScanCutter
+from comnsense_ros.device.key_frames import MAX_CLOUD_POINTS, MAX_PIXELS
+from comnsense_ros.device.scans import ScanCutter
 
 POINTS = np.ones((5, 3), np.float32)
 
@@ -33,6 +34,14 @@ def test_a_jump_starts_a_scan_and_leaves_no_trace_across_it():
     assert after.trace.points[:, 0].tolist() == [3, 4]
 
 
+def test_no_trace_crosses_a_pause_in_the_frames():
+    before, after = cut([frame(0), frame(1, x=1.8), frame(20, x=5), frame(21, x=6)])
+    assert (before.trace.points[:, 0].tolist(), after.trace.points[:, 0].tolist()) == (
+        [0, 1.8],
+        [5, 6],
+    )
+
+
 def test_no_scan_spans_two_storeys():
     scans = cut(frame(k, x=k / 20, z=k / 10) for k in range(31))
     assert max(np.ptp([f.pose[2, 3] for f in scan.frames]) for scan in scans) < 1
@@ -58,3 +67,12 @@ def test_large_frames_are_thinned_and_a_lidar_keeps_every_ring():
     assert small.depth.size <= MAX_PIXELS
     assert small.rays.shape[:2] == small.depth.shape
     assert (len(sparse.points), len(np.unique(sparse.points))) == (MAX_CLOUD_POINTS, 64)
+
+
+def test_a_flat_cloud_is_a_2d_laser():
+    bearings = np.linspace(-3, 3, 90)
+    ring = np.stack([np.cos(bearings), np.sin(bearings), 0 * bearings], axis=1).astype(np.float32)
+    shuffled = np.vstack([np.random.default_rng(0).permutation(ring), np.zeros((4, 3), np.float32)])
+    (scan,) = cut([frame(0, reading=Cloud(0, "laser", shuffled))])
+    assert isinstance(scan.frames[0].reading, LaserSweep)
+    assert np.array_equal(scan.frames[0].reading.points, ring)

@@ -68,3 +68,10 @@ def test_a_walk_that_sees_nothing_is_an_error_and_no_plan(tmp_path, capsys):
     assert main(["map", str(tmp_path / "blind"), "-o", str(tmp_path / "out")]) == 1
     assert "no walls" in capsys.readouterr().err.splitlines()[-1]
     assert not (tmp_path / "out/plan.json").exists()
+
+
+def test_results_written_into_a_bags_folder_are_no_part_of_the_bag(tmp_path, capsys):
+    write_bag(tmp_path / "walk", box_room.walk())
+    for _ in range(2):
+        assert main(["map", str(tmp_path / "walk"), "-o", str(tmp_path / "walk")]) == 0
+    assert "could be read" not in capsys.readouterr().err

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 
 from comnsense_ros.core.settings.alignment import AlignmentSettings
 from comnsense_ros.core.settings.declare import Meaning, Value
@@ -37,6 +38,8 @@ class Settings:
                 yield name, getattr(values, key.name), key.metadata["meaning"]
 
     def device_digest(self) -> str:
-        """Changes with any setting that shapes a report."""
+        """Changes with any setting that shapes a report, and with the files that those name."""
         shaping = repr((self.recording, self.device, self.quality))
-        return hashlib.sha256(shaping.encode()).hexdigest()[:7]
+        files = map(Path, (self.recording.trajectory, self.quality.model))
+        contents = b"".join(file.read_bytes() for file in files if file.is_file())
+        return hashlib.sha256(shaping.encode() + contents).hexdigest()[:7]

@@ -39,6 +39,8 @@ def bag_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path] if is_bag_file(path) else []
     files = {file for file in path.iterdir() if is_bag_file(file)}
+    # Our own results, where a bag's folder was also the output.
+    files = files - {path / "survey.db", path / "graph.mcap"} or files
     # `ros2 bag play` leaves a decompressed copy beside each compressed part.
     files -= {file.with_suffix("") for file in files if file.suffix in (".zstd", ".zst")}
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))

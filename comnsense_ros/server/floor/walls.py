@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.server.floor.edges import Edge, Span, subtract
 from comnsense_ros.server.floor.segments import (
     directions_of,
@@ -25,6 +25,8 @@ MIN_LENGTH = 0.12  # m
 MIN_SEEN = 0.25  # of an edge, for all of it to count as measured
 MAX_UNSEEN_END = 2.5  # m that a measured face runs on, hidden, to its corner
 LONE_LENGTH = 1.2  # m of a wall that bounds no space
+PILLAR_SIDE = 0.25  # m
+CORNER = 0.12  # m between the ends of two faces
 LONE_WALLNESS = (0.55, 0.8)  # outside every space, and inside one
 
 
@@ -74,7 +76,8 @@ def lone_faces(
 ) -> Iterator[WallFace]:
     """Walls glimpsed in rooms that nobody entered, and those that stand free in a space."""
     used = {index for edge in edges for index in edge.surfaces.tolist()}
-    long = [s for k, s in enumerate(surfaces) if k not in used and s.length >= LONE_LENGTH]
+    unused = [surface for index, surface in enumerate(surfaces) if index not in used]
+    long = [s for s in unused if s.length >= LONE_LENGTH] + _pillar_sides(unused)
     ends, outlines = ends_of(long), _ends(edges)
     tree = shapely.STRtree(polygons)
     inside = set(tree.query(shapely.points(ends.mean(axis=1)), "dwithin", 0.2)[0].tolist())
@@ -85,3 +88,14 @@ def lone_faces(
         needed = 1.0 if index in along_a_wall else LONE_WALLNESS[index in inside]
         if surface.wallness >= needed:
             yield WallFace(surface.ends, 1.0, (surface,))
+
+
+def _pillar_sides(surfaces: list[Surface]) -> list[Surface]:
+    """Short tall faces that turn outer corners, where too few were seen to close a pillar."""
+    short = [s for s in surfaces if s.wallness == 1 and PILLAR_SIDE <= s.length < LONE_LENGTH]
+    ends = ends_of(short)
+    first, second = near_pairs(ends[:, 1], ends, CORNER)
+    directions = directions_of(ends)
+    outward = np.sum(left_of(directions[first]) * directions[second], axis=1) < -0.95
+    meet = np.linalg.norm(ends[first, 1] - ends[second, 0], axis=1) < CORNER
+    return [short[k] for k in np.union1d(first[outward & meet], second[outward & meet])]

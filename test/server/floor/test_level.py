@@ -1,6 +1,7 @@
 """Whole buildings, from simulated walks to measured plans."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -163,6 +164,15 @@ def test_a_glass_front_under_a_lintel_is_a_wall_and_no_door():
         pytest.approx(22, abs=0.1),
         (),
     )
+
+
+def test_a_pillar_seen_from_three_sides_is_drawn():
+    room = box_report()
+    corners = [(0.0, -1.5), (0.0, -1.1), (0.4, -1.1), (0.4, -1.5)]
+    sides = [replace(room.faces[0], start=a, end=b) for a, b in pairwise(corners)]
+    (level,) = plan_of([placed(room, faces=(*room.faces, *sides))]).levels
+    faces = sum(wall.length * (2 if wall.thickness else 1) for wall in level.walls)
+    assert faces == pytest.approx(18 + 1.2, abs=0.1)
 
 
 def test_floor_that_others_saw_free_outvotes_a_wall():
