@@ -23,7 +23,7 @@ from comnsense_ros.nodes import names, qos
 from comnsense_ros.nodes.graph import Server, device_nodes, server_nodes
 
 RATE = 30.0
-_RAY_CAST_RATE = 5.0  # each image is then sent six times, with the pose it was cast from
+_RAY_CAST_RATE = 5.0  # poses go at this rate, and each image six times around its pose
 
 
 @cache
@@ -66,5 +66,6 @@ class Rig:
                 frame: Any = next(there_and_back)
                 image, info = image_messages(0.0, frame.reading.depth, frame.reading.rays)
                 encoded = list(map(serialize_message, (pose_message(0.0, frame.pose), info, image)))
-            self._camera.send_encoded(1000 + number / RATE, *encoded)
+            has_pose = number % repeats == repeats // 2
+            self._camera.send_encoded(1000 + number / RATE, *encoded, has_pose)
             yield number + 1

@@ -1,4 +1,4 @@
-"""An hour of 640x480 depth at 30 Hz through the live graph, at ten times real time."""
+"""An hour of 640x480 depth at 30 Hz through the live graph, at six times real time."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from benchmarks.graph.camera import RATE, Rig
 from benchmarks.graph.usage import Figures, megabytes
 
 MINUTES = 60
-SPEED_UP = 10
+SPEED_UP = 6
 BURST = 6
 
 
@@ -24,7 +24,10 @@ def measure(scratch: Path) -> Figures:
             if sent % BURST == 0:
                 rig.probe.spin(began + sent / RATE / SPEED_UP - time.monotonic())
             if sent % (600 * RATE) == 0:
-                yield f"after {sent / RATE / 60:.0f} min", f"{megabytes(extractor, 'VmRSS'):.0f} MB"
+                yield (
+                    f"after {sent / RATE / 60:.0f} min",
+                    f"{megabytes(extractor, 'VmRSS'):.0f} MB, {rig.count('scans')} scans",
+                )
         rig.probe.spin(3.0)
         yield "frames", f"{rig.count('frames')} counted, {rig.count('frames_dropped')} dropped"
         yield "scans", str(rig.count("scans"))

@@ -21,6 +21,7 @@ from comnsense_ros.recordings.serialisation import deserialise, serialise
 HAS_TF = importlib.util.find_spec("tf2_msgs") is not None
 """Without tf2_msgs, the replayer sends TF as one geometry_msgs/TransformStamped at a time."""
 
+_MOST_AT_ONCE = 256
 _AFTER_STAMP = 12  # bytes into a message that begins with a header
 
 
@@ -60,7 +61,9 @@ def subscribe(
         take(data, info)
         # A turn of the executor costs more than all else that is done with a message.
         with subscription.handle:
-            while more := subscription.handle.take_message(subscription.msg_type, True):
+            for _ in range(qos.depth or _MOST_AT_ONCE):  # bounded, or a flood starves the poses
+                if not (more := subscription.handle.take_message(subscription.msg_type, True)):
+                    break
                 take(*more)
 
     quiet = SubscriptionEventCallbacks(use_default_callbacks=False)

@@ -69,9 +69,11 @@ class Camera:
         self._infos.publish(info)
         self._images.publish(image)
 
-    def send_encoded(self, stamp, pose, info, image):
-        for publisher, data in (self._poses, pose), (self._infos, info), (self._images, image):
-            publisher.publish(with_stamp(data, stamp))
+    def send_encoded(self, stamp, pose, info, image, has_pose):
+        if has_pose:
+            self._poses.publish(with_stamp(pose, stamp))
+        self._infos.publish(with_stamp(info, stamp))
+        self._images.publish(with_stamp(image, stamp))
 
     def play(self, frames, pause=0.02):
         for frame in frames:
