@@ -64,12 +64,13 @@ class Aggregator:
     def _open(self, building: Building | None) -> None:
         self._store = store = Store(self._folder.database if self._folder else None)
         self._building = building or store.building() or load_building(None)
-        store.put_fact("building", asdict(self._building))
-        self._start_poses = {
-            **{name: StartPose(*pose) for name, pose in (store.fact("start_poses") or {}).items()},
-            **parse_start_poses(self._settings.alignment.start_poses),
-        }
+        given = parse_start_poses(self._settings.alignment.start_poses)
+        if self._folder and (given or self._building != store.building()):
+            self._folder.back_up(store)
+        stored = store.fact("start_poses") or {}
+        self._start_poses = {name: StartPose(*pose) for name, pose in stored.items()} | given
         store.put_fact("start_poses", self._start_poses)
+        store.put_fact("building", asdict(self._building))
         self._anchor = store.anchor()
         if self._folder and (count := len(store)):
             self.notes.append(
@@ -84,7 +85,7 @@ class Aggregator:
         self.close()
 
     def close(self, keep: bool = True) -> None:
-        """Without `keep`, a fresh start is undone, and so is a replacement of reports."""
+        """Without `keep`, what this run discarded or replaced is put back."""
         with self._lock:
             self._store.close()
             if self._folder:

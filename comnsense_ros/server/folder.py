@@ -30,7 +30,7 @@ class SurveyFolder:
             ) from error
 
     def back_up(self, store: Store) -> None:
-        """Call it before reports are replaced."""
+        """Call it before reports, start poses or the building are replaced."""
         if not self._can_undo:
             _remove(self._replaced)
             store.copy_to(self._replaced)
@@ -41,7 +41,7 @@ class SurveyFolder:
         self._can_undo = False
 
     def release(self, keep: bool = True) -> None:
-        """Without `keep`, a survey that this run began or replaced reports in is put back."""
+        """Without `keep`, a survey that this run began or backed up is put back."""
         try:
             if self._can_undo and not keep:
                 _remove(self.database)

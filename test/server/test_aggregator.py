@@ -224,6 +224,19 @@ def test_the_frame_and_start_poses_outlive_the_anchor(tmp_path):
         assert aggregator.guidance().placements["second"].pose.x == pytest.approx(30.0)
 
 
+def test_a_mistyped_start_pose_breaks_nothing_and_a_failed_run_forgets_it(tmp_path):
+    with server(tmp_path) as first:
+        first.submit(box())
+        first.submit(box("second", width=3.0))
+    typo = server(
+        tmp_path, override(Settings(), {"alignment.start_poses": "second=12500,-3000,90"})
+    )
+    assert "at its start pose" in typo.outcome().aside["second"]
+    typo.close(keep=False)
+    with server(tmp_path) as later:
+        assert later.snapshot().start_poses == {}
+
+
 def test_a_named_anchor_holds_though_another_reports_first():
     with server(anchor="second") as aggregator:
         aggregator.submit(box())

@@ -24,14 +24,16 @@ RIVAL_SHARE = 0.45  # of the best fit's merit
 RIVAL_LENIENCY = 1.25
 CLAIM_LENIENCY = 1.8
 DRIFT_LENIENCY = 4.0
-FARTHEST_JUMP = 200.0  # m
+WIDEST_GAP = 200.0  # m from the plan, for what is placed on trust
 
 
 class Doubt(Enum):
     NO_OVERLAP = "it has too few walls in common with the plan"
     CONTRADICTED = "wherever it fits, walls stand in floor that was seen to be free"
     AMBIGUOUS = "it fits the plan in more than one place"
-    START_POSE = "at its start pose, walls stand in floor that was seen to be free"
+    START_POSE = (
+        f"at its start pose it collides with the plan, or lies over {WIDEST_GAP:.0f} m from it"
+    )
 
 
 def leaves_no_doubt(evidence: Evidence) -> bool:
@@ -118,7 +120,7 @@ def can_be_trusted(claim: Claim, mine: Sequence[Laid], others: Sequence[Laid]) -
         return is_clean(evidence) and evidence.agreed >= 2 * SLIGHT
     if claim.ground == Ground.SAME_START:
         return is_clean(evidence) and evidence.merit >= SLIGHT
-    if claim.ground == Ground.SAME_DEVICE and _gap(mine, others) > FARTHEST_JUMP:
+    if _gap(mine, others) > WIDEST_GAP:
         return False
     # A wrong pose is contradicted both ways; made-up walls only one way, and they lose weight.
     lesser = min(evidence.mine_crossed, evidence.theirs_crossed)
