@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Ints, left_of
 from comnsense_ros.server.floor.borders import Border, measure_borders
-from comnsense_ros.server.floor.doorways import UNDER_LINTEL, Doorway
+from comnsense_ros.server.floor.doorways import NECK, UNDER_LINTEL, Doorway
 from comnsense_ros.server.floor.grid import CELL, spread
 from comnsense_ros.server.floor.segments import directions_of, ends_of, extended
 from comnsense_ros.server.floor.sight import Sight
@@ -23,6 +23,7 @@ BEHIND_FURNITURE = 1.6  # m deep
 MIN_WALLED = 0.4  # of the border between two spaces
 OPEN = 0.3  # walled: such a cut is undone first, so that the regions beside it have their size
 SPANNED = 0.25  # what a gap with a lintel over it counts, against a wall
+MOSTLY_WALLED = 0.65
 # To a laser, desks across an office look like a wall with a door. Two regions that together are
 # no larger than an office (m2) need more of their border walled.
 ONE_OFFICE = ((22.0, 40.0), (0.8, MIN_WALLED))
@@ -50,18 +51,25 @@ def find_regions(
     entered = np.bincount(labels[sight.walked], minlength=len(areas)) > 0
     for doorway, (a, b) in zip(doorways, sides.tolist(), strict=True):
         if b in borders[a] and not doorway.closed:
-            borders[a][b].passable = True
-            borders[a][b].walled += doorway.spanned * SPANNED * doorway.length / CELL
-            glimpse = doorway.in_wall and not (entered[a] and entered[b])
-            # With no trace at all, lamps and beams across a room pass for lintels too easily.
-            credible = len(sight.steps) > 0 or borders[a][b].walled_share >= MIN_WALLED
-            borders[a][b].door |= credible and (doorway.rank == UNDER_LINTEL or glimpse)
+            border = borders[a][b]
+            border.passable = True
+            border.walled += doorway.spanned * SPANNED * doorway.length / CELL
+            border.door |= _leaves_no_doubt(doorway, border, entered[a] and entered[b], sight)
     merged = _merge(borders, areas, sight.planar)
     sides = merged[sides]
     kept = np.flatnonzero(sides[:, 0] != sides[:, 1])
     doorways = [doorways[k] for k in kept]
     labels = spread(merged[labels], ~solid & ~_cuts(sight, doorways), 12)
     return Regions(labels, doorways, sides[kept])
+
+
+def _leaves_no_doubt(doorway: Doorway, border: Border, both_entered: bool, sight: Sight) -> bool:
+    # With no trace at all, lamps and beams across a room pass for lintels too easily.
+    if not len(sight.steps) and border.walled_share < MIN_WALLED:
+        return False
+    if sight.planar:
+        return doorway.in_wall or (doorway.rank > NECK and border.walled_share >= MOSTLY_WALLED)
+    return doorway.rank == UNDER_LINTEL or (doorway.in_wall and not both_entered)
 
 
 def _cuts(sight: Sight, doorways: list[Doorway]) -> Bools:
