@@ -83,9 +83,8 @@ def find_doorways(
     necks = find_necks(sight.grid, solid, max_width if sight.planar else max(max_width, GLASS))
     necks = necks[_door_or_pane(necks, sight, max_width)]
     necks = necks[_between_walls(necks, sure) & _in_line(necks, sure)]
-    return _gather(
-        evidence, sight, sound, np.concatenate([gaps[passable(gaps)], necks]), sure
-    ), solid
+    necks = np.concatenate([gaps[passable(gaps)], necks])
+    return _gather(evidence, sight, sound, necks, sure), solid
 
 
 def _door_or_pane(chords: Floats, sight: Sight, max_width: float) -> Bools:

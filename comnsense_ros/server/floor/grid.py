@@ -50,6 +50,11 @@ class Grid:
             np.minimum(index[..., 0], self.shape[1] - 1),
         )
 
+    def first_label(self, labels: Ints, points: Floats) -> Ints:
+        """The first label met along each row of (..., k, 2) points, or 0."""
+        found = labels[self.cells(points)]
+        return np.take_along_axis(found, (found > 0).argmax(axis=-1)[..., None], axis=-1)[..., 0]
+
     def stroke(self, ends: Floats) -> Bools:
         """The cells that segments pass through."""
         drawn = np.zeros(self.shape, bool)

@@ -23,7 +23,7 @@ BEHIND_FURNITURE = 1.6  # m deep
 MIN_WALLED = 0.4  # of the border between two spaces
 OPEN = 0.3  # walled: such a cut is undone first, so that the regions beside it have their size
 SPANNED = 0.25  # what a gap with a lintel over it counts, against a wall
-MOSTLY_WALLED = 0.65
+MOSTLY_WALLED = 0.65  # enough, around an opening that a laser reported
 # To a laser, desks across an office look like a wall with a door. Two regions that together are
 # no larger than an office (m2) need more of their border walled.
 ONE_OFFICE = ((22.0, 40.0), (0.8, MIN_WALLED))
@@ -80,8 +80,7 @@ def _sides(sight: Sight, labels: Ints, doorways: list[Doorway]) -> Ints:
     ends = ends_of(doorways)
     steps = np.outer((1, -1), np.arange(1, 7) * CELL)[None, :, :, None]
     spots = ends.mean(axis=1)[:, None, None] + steps * left_of(directions_of(ends))[:, None, None]
-    found = labels[sight.grid.cells(spots)]
-    return np.take_along_axis(found, (found > 0).argmax(axis=2)[..., None], axis=2)[..., 0]
+    return sight.grid.first_label(labels, spots)
 
 
 def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -> Ints:
@@ -100,9 +99,8 @@ def _merge(borders: list[dict[int, Border]], areas: list[float], planar: bool) -
         needed = MIN_WALLED
         if planar and border.walked:
             needed = float(np.interp(areas[a] + areas[b], *ONE_OFFICE))
-        return max(needed - border.walled_share, 0.0) + (
-            border.walked and border.walled_share < OPEN
-        )
+        is_open = border.walked and border.walled_share < OPEN
+        return max(needed - border.walled_share, 0.0) + is_open
 
     merged = np.arange(len(areas))
     queue = [(-doubt(a, b), a, b) for a, own in enumerate(borders) for b in own if a < b]

@@ -96,5 +96,4 @@ def _labels_beside(faces: Floats, labels: Ints, sight: Sight, offsets: tuple[flo
     """(faces, spots along each): the first label met going out by these offsets to the left."""
     spots = faces[:, None, 0] * (1 - _SHARES) + faces[:, None, 1] * _SHARES
     steps = left_of(directions_of(faces))[:, None, None] * np.array(offsets)[:, None]
-    found = labels[sight.grid.cells(spots[:, :, None] + steps)]
-    return np.take_along_axis(found, (found > 0).argmax(axis=2)[..., None], axis=2)[..., 0]
+    return sight.grid.first_label(labels, spots[:, :, None] + steps)
