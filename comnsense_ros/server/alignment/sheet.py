@@ -16,6 +16,7 @@ from comnsense_ros.core.report import OpeningKind, Report
 from comnsense_ros.server.alignment.landmarks import Landmarks, find_landmarks
 from comnsense_ros.server.alignment.plane import Points, as_points, cut, move, oriented
 from comnsense_ros.server.alignment.pose_graph import Poses
+from comnsense_ros.server.floor.segments import ends_of
 
 SPACING = 0.25  # m between samples
 NORMAL_LEVER = 2.0
@@ -127,7 +128,7 @@ def sheet_of(report: Report) -> Sheet:
 
 
 def _ends(segments: Sequence[Segment]) -> Points:
-    return as_points(np.reshape([(one.start, one.end) for one in segments], (-1, 2, 2)))
+    return as_points(ends_of(segments))
 
 
 def _clear(rings: Sequence[Floats], open_doors: Points) -> shapely.Geometry:

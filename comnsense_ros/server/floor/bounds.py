@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.server.floor.fusion import LineFit
 from comnsense_ros.server.floor.segments import (
     directions_of,
@@ -22,7 +22,6 @@ from comnsense_ros.server.floor.segments import (
 
 IN_LINE = 0.05  # m
 LASER_IN_LINE = 0.12  # m
-SQUARE_WITHIN = 0.06  # m that a face's ends may move, to stand square to the other walls
 EXTENSION = (1.0, 6.0)  # m past the faces: for the shortest, and for those of 2 m
 DOOR_WALL_DEPTH = 0.35  # m from a doorway's middle to the wall face that it pierces
 ROUGH_TOLERANCE = 0.25  # m
@@ -37,9 +36,6 @@ class Bounds:
     supports: Floats
     """(m, 2, 2): the stretches of those lines that are known to bound the region."""
     strengths: Floats
-    sources: Ints
-    """The face behind each support, or -1 for a doorway."""
-    axis: float
 
 
 def find_bounds(
@@ -62,8 +58,6 @@ def find_bounds(
         lines=np.concatenate([lines, extended(thresholds, 0.6), guesses]),
         supports=np.concatenate([supports[used], thresholds]),
         strengths=np.concatenate([strengths[used], np.ones(len(thresholds))]),
-        sources=np.concatenate([used, np.full(len(thresholds), -1)]),
-        axis=axis,
     )
 
 
