@@ -38,7 +38,7 @@ if(NOT INTERFACES_ONLY)
   install_script(comnsense cli.main "main()" bin)
   foreach(node bag_replayer wall_extractor quality_assessor trace_segmenter rule_inference
       hypothesis_publisher map_aggregator output_recorder)
-    install_script(${node} nodes.process "main('${node}')" lib/${PROJECT_NAME})
+    install_script(${node} nodes.runtime.process "main('${node}')" lib/${PROJECT_NAME})
   endforeach()
 
   if(BUILD_TESTING)

@@ -16,7 +16,7 @@ from benchmarks import sets
 from benchmarks.sets import WITHOUT_GRAMMAR, DataSet, Result
 from benchmarks.tables import DOCS, Row, Table, figure
 from comnsense_ros.core.geometry import Pose2, moved
-from comnsense_ros.core.grammar import Building, Grammar, Rule
+from comnsense_ros.core.model.grammar import Building, Grammar, Rule
 from comnsense_ros.grammar.building_file import dump_building, load_building
 
 RECORDED = (

@@ -17,14 +17,14 @@ from pathlib import Path
 
 import shapely
 
-from comnsense_ros.core.frames import Event
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.grammar import Building, Grammar, Guidance, Placement, Rule
-from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.model.frames import Event
+from comnsense_ros.core.model.grammar import Building, Grammar, Guidance, Placement, Rule
+from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.core.trace import Trace
-from comnsense_ros.device.registration import Registrar
-from comnsense_ros.device.scans import ScanCutter
+from comnsense_ros.device.poses.lookup import PoseLookup
+from comnsense_ros.device.scans.cutting import ScanCutter
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import simulate
@@ -33,8 +33,8 @@ from comnsense_ros.grammar.chain import room_widths
 from comnsense_ros.grammar.lines import plan_coordinates
 from comnsense_ros.motion.segmentation import resample, split_at_turns
 from comnsense_ros.recordings import open_recording
-from comnsense_ros.server.completion import learn_building, rows_of
-from comnsense_ros.server.guidance import RuleInference, segment_trace
+from comnsense_ros.server.completion.stage import learn_building, rows_of
+from comnsense_ros.server.guidance.stages import RuleInference, segment_trace
 
 # The paper names rooms of 2.4 m and 9.7 m; these are the multiples between them.
 MODULAR = Grammar(
@@ -70,10 +70,10 @@ class Figures:
 
 
 def traces_of(name: str, events: Iterable[Event]) -> Iterator[Trace]:
-    registrar, cutter = Registrar(SETTINGS.recording), ScanCutter(name, SETTINGS.device)
+    pose_lookup, cutter = PoseLookup(SETTINGS.recording), ScanCutter(name, SETTINGS.device)
     for event in events:
-        yield from (scan.trace for scan in map(cutter.add, registrar.push(event)) if scan)
-    yield from (scan.trace for scan in map(cutter.add, registrar.finish()) if scan)
+        yield from (scan.trace for scan in map(cutter.add, pose_lookup.push(event)) if scan)
+    yield from (scan.trace for scan in map(cutter.add, pose_lookup.finish()) if scan)
     if scan := cutter.finish():
         yield scan.trace
 

@@ -16,14 +16,14 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.grammar import Building, Grammar, Rule
-from comnsense_ros.core.plan import Level, Plan, Query
+from comnsense_ros.core.model.grammar import Building, Grammar, Rule
+from comnsense_ros.core.model.plan import Level, Plan, Query
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.evaluation.glimpse import matches, surveyed_part
 from comnsense_ros.evaluation.layout import OFFICE, plan_from_grammar
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.grammar.building_file import load_building
-from comnsense_ros.server.completion import complete_plan, learn_building
+from comnsense_ros.server.completion.stage import complete_plan, learn_building
 
 GOAL = 0.9
 UNNOTICED_DOORS = 0.1

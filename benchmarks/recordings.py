@@ -17,12 +17,12 @@ import shapely
 from shapely.affinity import translate
 
 from benchmarks.tables import DOCS, Table
-from comnsense_ros.core.frames import DepthImage, Event
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.frames import DepthImage, Event
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import simulate
-from comnsense_ros.recordings.writing import write_bag
+from comnsense_ros.recordings.bags.writing import write_bag
 from comnsense_ros.survey import map_recordings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from comnsense_ros.core.files import write_atomically
+from comnsense_ros.core.storage.files import write_atomically
 
 DOCS = Path(__file__).parents[1] / "docs"
 Row = Sequence[str]

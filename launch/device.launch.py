@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from comnsense_ros.nodes.graph import NodeSpec, device_nodes
-from comnsense_ros.nodes.launching import RATE, Arguments, Declarations, describe
+from comnsense_ros.nodes.runtime.graph import NodeSpec, device_nodes
+from comnsense_ros.nodes.runtime.launching import RATE, Arguments, Declarations, describe
 
 DEVICE: Declarations = {
     "name": ("device", "The device's name in the survey, and its namespace."),

@@ -6,9 +6,9 @@ from ament_index_python import get_package_share_directory
 from launch import LaunchDescription
 from launch.logging import get_logger
 
-from comnsense_ros.nodes.bag_inputs import open_bags
-from comnsense_ros.nodes.graph import NodeSpec, pipeline_nodes
-from comnsense_ros.nodes.launching import RATE, SERVER, Arguments, describe
+from comnsense_ros.nodes.runtime.bag_inputs import open_bags
+from comnsense_ros.nodes.runtime.graph import NodeSpec, pipeline_nodes
+from comnsense_ros.nodes.runtime.launching import RATE, SERVER, Arguments, describe
 
 
 def nodes_of(arguments: Arguments) -> list[NodeSpec]:

@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from comnsense_ros.nodes.graph import NodeSpec, server_nodes
-from comnsense_ros.nodes.launching import SERVER, Arguments, describe
+from comnsense_ros.nodes.runtime.graph import NodeSpec, server_nodes
+from comnsense_ros.nodes.runtime.launching import SERVER, Arguments, describe
 
 
 def nodes_of(arguments: Arguments) -> list[NodeSpec]:

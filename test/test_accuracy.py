@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from comnsense_ros.core.geometry import Pose2, moved
-from comnsense_ros.core.grammar import Building, Grammar, Rule
+from comnsense_ros.core.model.grammar import Building, Grammar, Rule
 from comnsense_ros.evaluation.scoring import Truth, score_plan
-from comnsense_ros.server.completion import learn_building
+from comnsense_ros.server.completion.stage import learn_building
 from comnsense_ros.survey import map_recordings
 
 CLEAN_WALK = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from benchmarks.crowd.walks import Surveyed, surveyed
-from comnsense_ros.core.grammar import Grammar, Rule
+from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.evaluation.layout import OFFICE, plan_from_grammar
 from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.simulation import simulate

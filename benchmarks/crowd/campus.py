@@ -12,11 +12,11 @@ from benchmarks.crowd.buildings import ALIKE
 from benchmarks.crowd.walks import Walked, walked
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2, moved
-from comnsense_ros.core.plan import Level, Plan, Space
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.layout import STOREY_HEIGHT, plan_from_grammar
-from comnsense_ros.evaluation.routes import Spot
+from comnsense_ros.evaluation.routing.routes import Spot
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.walks import walk_through
 

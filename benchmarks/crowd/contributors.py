@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.crowd.walks import Surveyed, cached, scored, surveyed
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Pose2, as_point
-from comnsense_ros.core.report import Face, Report
+from comnsense_ros.core.model.report import Face, Report
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.simulation import simulate
 

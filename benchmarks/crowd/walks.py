@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.report import Report
+from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import AlignmentSettings
 from comnsense_ros.device.stage import Device
@@ -19,8 +19,8 @@ from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.evaluation.simulation import Simulation
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.alignment import Alignment, align
-from comnsense_ros.server.anchor import Anchor, Origin
 from comnsense_ros.server.planner import make_plan
+from comnsense_ros.server.store.anchor import Anchor, Origin
 
 T = TypeVar("T")
 

@@ -13,14 +13,14 @@ from rclpy.serialization import serialize_message
 from support.graph import Graph, Process
 from support.graph_camera import Camera, image_messages, pose_message
 
-from comnsense_ros.core.frames import Frame
+from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.device.registration import Registrar
+from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import simulate
-from comnsense_ros.nodes import names, qos
-from comnsense_ros.nodes.graph import Server, device_nodes, server_nodes
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.runtime.graph import Server, device_nodes, server_nodes
 
 RATE = 30.0
 _RAY_CAST_RATE = 5.0  # poses go at this rate, and each image six times around its pose
@@ -30,8 +30,8 @@ _RAY_CAST_RATE = 5.0  # poses go at this rate, and each image six times around i
 def _walk() -> list[Frame]:
     sensor = DepthCamera(640, 480, _RAY_CAST_RATE)
     (device,) = simulate(plan_from_grammar(rooms=4), visited=0.5, sensor=sensor).devices
-    registrar = Registrar(Settings().recording)
-    return [f for event in device.events() for f in registrar.push(event)] + registrar.finish()
+    pose_lookup = PoseLookup(Settings().recording)
+    return [f for event in device.events() for f in pose_lookup.push(event)] + pose_lookup.finish()
 
 
 class Rig:

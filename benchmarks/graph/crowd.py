@@ -13,7 +13,7 @@ from support.graph import Graph, Probe, stored_reports
 from benchmarks.crowd.campus import ROOMS_A_BLOCK, campus
 from benchmarks.graph.usage import Figures, cpu_seconds, megabytes
 from comnsense_ros import msg, srv
-from comnsense_ros.nodes import names, qos
+from comnsense_ros.nodes.interfaces import names, qos
 
 PAUSE = 2.0  # s on average between a device's reports; a walker takes about ten
 

@@ -12,7 +12,7 @@ from support.hosts import Network
 from benchmarks.graph import sniffer
 from benchmarks.graph.usage import Figures
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.nodes.graph import Server, device_nodes, server_nodes
+from comnsense_ros.nodes.runtime.graph import Server, device_nodes, server_nodes
 
 RATE = 5.0
 

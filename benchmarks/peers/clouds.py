@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.sets import DataSet
-from comnsense_ros.core.frames import DepthImage, Frame
+from comnsense_ros.core.model.frames import DepthImage, Frame
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.registration import Registrar
+from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.recordings import open_recording
 
 FRAMES_A_CLOUD = 100
@@ -36,10 +36,10 @@ def read_cloud(path: Path) -> NDArray[np.float32]:
 
 def _frames(bag: Path) -> Iterator[Frame]:
     settings = RecordingSettings()
-    registrar = Registrar(settings)
+    pose_lookup = PoseLookup(settings)
     for event in open_recording(bag, settings).events():
-        yield from registrar.push(event)
-    yield from registrar.finish()
+        yield from pose_lookup.push(event)
+    yield from pose_lookup.finish()
 
 
 def _points(frame: Frame) -> NDArray[np.float32]:

@@ -16,7 +16,7 @@ from benchmarks.peers.cost import CELLULAR_AMPERES, WIFI_AMPERES, Cost
 from benchmarks.peers.octree import OctreePipeline
 from benchmarks.sets import WITHOUT_GRAMMAR, DataSet, Result
 from benchmarks.tables import DOCS, Table, figure, processor
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.plan import Plan
 
 OURS, UNGUIDED, OCTREE = "comnsense", "comnsense, no grammar", "PCL octree"
 DRACO, PATCHES = "Draco", "Open3D patches (estimated)"

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.peers.cost import Cost
 from comnsense_ros.core.geometry import Segment
-from comnsense_ros.core.plan import Level, Plan, Wall
-from comnsense_ros.evaluation.shapes import stretch
+from comnsense_ros.core.model.plan import Level, Plan, Wall
+from comnsense_ros.evaluation.building.shapes import stretch
 
 NEEDS = "the PCL peer needs: sudo apt-get install cmake libpcl-dev"
 SAME_FACE = 0.06

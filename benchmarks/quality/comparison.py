@@ -16,7 +16,7 @@ from benchmarks.quality.patches import CLASSES, LabelledPatches
 from benchmarks.quality.rivals import LEARNERS
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.quality.descriptors import LOST_BEAMS
+from comnsense_ros.quality.features.descriptors import LOST_BEAMS
 from comnsense_ros.quality.s4vm import UNLABELLED
 from comnsense_ros.quality.training import KEPT_FEATURES, select
 

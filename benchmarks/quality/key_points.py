@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.quality.narf import key_points
-from comnsense_ros.quality.patching import SUPPORT
-from comnsense_ros.quality.range_image import FINEST_CELL, project
+from comnsense_ros.quality.features.narf import key_points
+from comnsense_ros.quality.features.patching import SUPPORT
+from comnsense_ros.quality.features.range_image import FINEST_CELL, project
 
 
 def build_pcl_narf(folder: Path) -> Path:

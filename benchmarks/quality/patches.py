@@ -13,9 +13,9 @@ from scipy.spatial.transform import Rotation
 
 from comnsense_ros.cli.quality.inputs import read_cloud
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.report import Verdict
+from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.quality.damage import holes, uniform_thinning
-from comnsense_ros.quality.patching import describe_cloud
+from comnsense_ros.quality.features.patching import describe_cloud
 
 CLASSES = (Verdict.GOOD, Verdict.MISSING, Verdict.SPARSE)
 RADIUS, FOCAL = 0.06, 525.0

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from comnsense_ros.server.store import FILE_NAME, Store
+    from comnsense_ros.server.store.database import FILE_NAME, Store
 
     database = arguments.folder / FILE_NAME
     if not database.is_file():

@@ -11,7 +11,7 @@ from comnsense_ros.cli.options import printable, say
 from comnsense_ros.core.errors import SettingsError
 
 if TYPE_CHECKING:
-    from comnsense_ros.core.grammar import Building
+    from comnsense_ros.core.model.grammar import Building
 
 CHARACTERS_A_METRE = 2.5
 
@@ -54,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
 def _building_of(paths: list[Path]) -> Building:
     from comnsense_ros.export.plan_json import read_plan
-    from comnsense_ros.server.completion import learn_building
+    from comnsense_ros.server.completion.stage import learn_building
 
     building = learn_building([read_plan(path) for path in paths])
     if building is None:
@@ -68,7 +68,7 @@ def _building_of(paths: list[Path]) -> Building:
 def _learn(plans: list[Path], output: Path | None, with_lines: bool) -> None:
     from dataclasses import replace
 
-    from comnsense_ros.core.files import write_atomically
+    from comnsense_ros.core.storage.files import write_atomically
     from comnsense_ros.grammar.building_file import dump_building
 
     if with_lines and len(plans) > 1:
@@ -85,7 +85,7 @@ def _learn(plans: list[Path], output: Path | None, with_lines: bool) -> None:
 
 
 def _show(source: Path | None, picture: Path | None) -> None:
-    from comnsense_ros.core.grammar import Building
+    from comnsense_ros.core.model.grammar import Building
     from comnsense_ros.export.grammar_picture import write_grammar_picture
     from comnsense_ros.export.plan_json import read_plan
     from comnsense_ros.grammar.building_file import load_building

@@ -28,9 +28,9 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _report(path: Path, settings: RecordingSettings) -> Iterator[str]:
-    from comnsense_ros.device.registration import rehearse
+    from comnsense_ros.device.poses.lookup import rehearse
     from comnsense_ros.recordings import Recording, open_recording
-    from comnsense_ros.recordings.containers.bag import bag_files
+    from comnsense_ros.recordings.bags.containers.bag import bag_files
     from comnsense_ros.recordings.description import describe_bag
     from comnsense_ros.recordings.opening import inspect_bag, naming
 

@@ -70,9 +70,9 @@ def execute(arguments: argparse.Namespace) -> None:
             "or build with colcon (docs/installation.md)"
         )
 
-    from comnsense_ros.nodes.graph import Server
-    from comnsense_ros.nodes.pipeline import run_pipeline
-    from comnsense_ros.nodes.supervisor import NodeDiedError
+    from comnsense_ros.nodes.runtime.graph import Server
+    from comnsense_ros.nodes.runtime.pipeline import run_pipeline
+    from comnsense_ros.nodes.runtime.supervisor import NodeDiedError
 
     for number in signal.SIGINT, signal.SIGTERM:  # a script's background job inherits none
         signal.signal(number, signal.default_int_handler)

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from comnsense_ros.core.errors import StorageError
-    from comnsense_ros.core.files import write_atomically
+    from comnsense_ros.core.storage.files import write_atomically
     from comnsense_ros.evaluation.scoring import Truth, score_plan
     from comnsense_ros.export.plan_json import read_plan
 

@@ -15,7 +15,7 @@ from comnsense_ros.cli.options import say
 from comnsense_ros.core.errors import SettingsError
 
 if TYPE_CHECKING:
-    from comnsense_ros.core.plan import Plan
+    from comnsense_ros.core.model.plan import Plan
 
 N = TypeVar("N", int, float)
 _SHAPE_OPTIONS = ("building", "rooms", "storeys", "bend")

@@ -12,7 +12,7 @@ from comnsense_ros.core.frame_names import (
     is_odometry,
     is_world,
 )
-from comnsense_ros.core.frames import Transform
+from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
 
 MAX_FRAMES = 5000

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from comnsense_ros.core import wire
-from comnsense_ros.core.database import Database, FolderLock
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.core.storage.database import Database, FolderLock
 
 _SCHEMA = """
 CREATE TABLE letters (
@@ -15,7 +15,7 @@ CREATE TABLE letters (
 """
 
 
-class Letter(NamedTuple):
+class PendingReport(NamedTuple):
     number: int
     key: ScanKey
     data: bytes
@@ -41,10 +41,10 @@ class Outbox:
                 (fields["recording"], fields["scan"], data),
             )
 
-    def pending(self, limit: int = 1) -> list[Letter]:
+    def pending(self, limit: int = 1) -> list[PendingReport]:
         with self._database.transaction() as connection:
             rows = connection.execute("SELECT * FROM letters ORDER BY number LIMIT ?", (limit,))
-            return [Letter(number, ScanKey(*key), data) for number, *key, data in rows]
+            return [PendingReport(number, ScanKey(*key), data) for number, *key, data in rows]
 
     def remove(self, number: int) -> None:
         with self._database.transaction() as connection:

@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from comnsense_ros.core.frames import DepthImage, Event, Frame, Transform
 from comnsense_ros.core.geometry import Floats, moved
-from comnsense_ros.core.grammar import Hypothesis
-from comnsense_ros.core.outcome import DeviceStats
-from comnsense_ros.core.patches import Assess, Patches
-from comnsense_ros.core.report import Face, Report
+from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
+from comnsense_ros.core.model.grammar import Hypothesis
+from comnsense_ros.core.model.outcome import DeviceStats
+from comnsense_ros.core.model.patches import Assess, Patches
+from comnsense_ros.core.model.report import Face, Report
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.device.extraction import Extractor, Findings
-from comnsense_ros.device.registration import Registrar
-from comnsense_ros.device.scans import Scan, ScanCutter
+from comnsense_ros.device.extraction.extractor import Extractor, Findings
+from comnsense_ros.device.extraction.weak_faces import check_weak_faces
+from comnsense_ros.device.poses.lookup import PoseLookup
+from comnsense_ros.device.scans.cutting import Scan, ScanCutter
 from comnsense_ros.device.warm_up import warm_up
-from comnsense_ros.device.weak_faces import check_weak_faces
 
 __all__ = ["Device", "Scan"]
 
@@ -32,7 +32,7 @@ class Device:
     ) -> None:
         warm_up()
         self.stats = DeviceStats(name)
-        self.registrar = Registrar(settings.recording)
+        self.pose_lookup = PoseLookup(settings.recording)
         self.search_boxes: Floats = np.empty((0, 4, 2))
         """Corners of the last scan's boxes, in the device's frame."""
         self.patches: Patches | None = None
@@ -52,14 +52,14 @@ class Device:
             self.stats.frames += 1
             self.stats.points += data.size if isinstance(event, DepthImage) else len(data)
             self.stats.bytes_raw += data.nbytes
-        scans = self._cut(self.registrar.push(event))
+        scans = self._cut(self.pose_lookup.push(event))
         self.stats.cpu_s += time.thread_time() - started
         return scans
 
     def finish(self) -> list[Scan]:
         """The scans that are left when the recording ends."""
         started = time.thread_time()
-        scans = [*self._cut(self.registrar.finish()), self._cutter.finish()]
+        scans = [*self._cut(self.pose_lookup.finish()), self._cutter.finish()]
         self.stats.cpu_s += time.thread_time() - started
         return [scan for scan in scans if scan is not None]
 
@@ -70,7 +70,7 @@ class Device:
         report = Report(
             key=scan.trace.key,
             device=self.stats.name,
-            frame_id=self.registrar.world_frame,
+            frame_id=self.pose_lookup.world_frame,
             settings_digest=self._digest,
             epoch=scan.frames[0].epoch,
             pose=found.pose,
@@ -86,8 +86,8 @@ class Device:
         return report
 
     def _cut(self, frames: Iterable[Frame]) -> list[Scan]:
-        self.stats.frames_dropped += self.registrar.dropped - self._unregistered
-        self._unregistered = self.registrar.dropped
+        self.stats.frames_dropped += self.pose_lookup.dropped - self._unregistered
+        self._unregistered = self.pose_lookup.dropped
         return [scan for scan in map(self._cutter.add, frames) if scan is not None]
 
     def _checked(self, scan: Scan, found: Findings) -> tuple[Face, ...]:

@@ -6,12 +6,12 @@ from functools import cache
 
 import numpy as np
 
-from comnsense_ros.core.frames import Cloud, DepthImage, Frame, LaserSweep
-from comnsense_ros.core.grammar import Hypothesis
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
+from comnsense_ros.core.model.grammar import Hypothesis
+from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings.device import DeviceSettings
-from comnsense_ros.core.trace import ScanKey, Trace
-from comnsense_ros.device.extraction import Extractor
-from comnsense_ros.device.scans import Scan
+from comnsense_ros.device.extraction.extractor import Extractor
+from comnsense_ros.device.scans.cutting import Scan
 
 
 @cache

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
-from comnsense_ros.core.frames import Event, Transform
 from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.model.frames import Event, Transform
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import DepthCamera, Sensor
 from comnsense_ros.evaluation.tracking import Tracking

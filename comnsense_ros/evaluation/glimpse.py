@@ -9,8 +9,8 @@ from itertools import pairwise
 import shapely
 from shapely.geometry.polygon import orient
 
-from comnsense_ros.core.plan import Level, Space, Wall
-from comnsense_ros.core.report import WALL_HEIGHT
+from comnsense_ros.core.model.plan import Level, Space, Wall
+from comnsense_ros.core.model.report import WALL_HEIGHT
 
 SAME_ROOM = 0.5  # IoU, as in the scores
 

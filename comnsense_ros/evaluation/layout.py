@@ -13,9 +13,9 @@ from shapely import LineString, Polygon
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2, Segment, as_point
-from comnsense_ros.core.grammar import Grammar, ReferenceLine, Rule
-from comnsense_ros.core.plan import Door, Level, Plan, Space
-from comnsense_ros.evaluation.shapes import band, edges_of, polygons_in, simplified
+from comnsense_ros.core.model.grammar import Grammar, ReferenceLine, Rule
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space
+from comnsense_ros.evaluation.building.shapes import band, edges_of, polygons_in, simplified
 from comnsense_ros.grammar.chain import Chain
 
 OFFICE = Grammar(

@@ -10,10 +10,10 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.plan import Level, Plan, Space
-from comnsense_ros.evaluation.mesh import Mesh, RayCaster
-from comnsense_ros.evaluation.stairs import Stairs, attach_stairs
-from comnsense_ros.evaluation.storey import Storey
+from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.evaluation.building.mesh import Mesh, RayCaster
+from comnsense_ros.evaluation.building.stairs import Stairs, attach_stairs
+from comnsense_ros.evaluation.building.storey import Storey
 
 MAX_FLOOR = 50_000
 MAX_SPAN = 400_000

@@ -10,9 +10,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.frames import DepthImage, LaserSweep
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.evaluation.mesh import RayCaster
+from comnsense_ros.core.model.frames import DepthImage, LaserSweep
+from comnsense_ros.evaluation.building.mesh import RayCaster
 
 Quaternion = tuple[float, float, float, float]
 DISPARITY_AT_A_METRE = 250.0

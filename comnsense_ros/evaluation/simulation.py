@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.files import write_atomically
-from comnsense_ros.core.plan import Plan
-from comnsense_ros.evaluation import itineraries
+from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.storage.files import write_atomically
 from comnsense_ros.evaluation.devices import SimulatedDevice
-from comnsense_ros.evaluation.routes import Stop
+from comnsense_ros.evaluation.routing import itineraries
+from comnsense_ros.evaluation.routing.routes import Stop
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import DepthCamera, Laser, Sensor
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.truth import true_plan
 from comnsense_ros.evaluation.walks import HAND_HELD, ROBOT, Gait, walk_through
-from comnsense_ros.recordings.writing import write_bag
+from comnsense_ros.recordings.bags.writing import write_bag
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from shapely.geometry import mapping
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Pose2, Segment
-from comnsense_ros.core.plan import Space
+from comnsense_ros.core.model.plan import Space
+from comnsense_ros.evaluation.building.storey import Storey
 from comnsense_ros.evaluation.scene import Scene
-from comnsense_ros.evaluation.storey import Storey
 from comnsense_ros.evaluation.walks import Walk
 
 IN_SIGHT = 4.0

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from comnsense_ros.core.geometry import Bools, Floats, wrap_angle
-from comnsense_ros.evaluation.routes import Stop, route
+from comnsense_ros.evaluation.routing.routes import Stop, route
 from comnsense_ros.evaluation.scene import Scene
 
 POSE_RATE = 10.0

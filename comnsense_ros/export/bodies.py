@@ -10,7 +10,7 @@ import shapely
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
-from comnsense_ros.core.plan import Level
+from comnsense_ros.core.model.plan import Level
 
 ASSUMED_THICKNESS = 0.12
 """Of a wall with one face seen. It is put behind that face, so that rooms keep their size."""

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.plan import Door, Level, Space
+from comnsense_ros.core.model.plan import Door, Level, Space
 
 WIDEST_LEAF = 1.25
 QUARTER = np.linspace(0, np.pi / 2, 9)[:, None]

@@ -7,8 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.files import write_atomically
-from comnsense_ros.core.grammar import Grammar, Rule
+from comnsense_ros.core.model.grammar import Grammar, Rule
+from comnsense_ros.core.storage.files import write_atomically
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Style, Text, box, text_width
 from comnsense_ros.export.drawing.svg import sheets_to_svg

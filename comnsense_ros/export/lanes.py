@@ -14,7 +14,7 @@ from scipy.spatial import KDTree, Voronoi
 from shapely import LineString, Polygon
 
 from comnsense_ros.core.geometry import Floats, Point, as_point
-from comnsense_ros.core.plan import Level
+from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.bodies import bodies_of, measured_part, solid_walls, widened
 from comnsense_ros.export.measures import extent_of
 

@@ -14,8 +14,8 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
-from comnsense_ros.core.plan import Door, Level, Plan, Space
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.text import counted
 
 RECTANGULAR = 0.9

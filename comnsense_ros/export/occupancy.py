@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Bools, Floats, Point, as_point
-from comnsense_ros.core.plan import Level
+from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.bodies import bodies_of, measured_part, rings_of, solid_walls, widened
 from comnsense_ros.export.measures import corners_of
 

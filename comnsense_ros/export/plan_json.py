@@ -11,9 +11,9 @@ import shapely
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Segment
-from comnsense_ros.core.grammar import Grammar
-from comnsense_ros.core.plan import Level, Plan
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.model.grammar import Grammar
+from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.plan_reader import FORMAT_VERSION, plan_from_json, read_plan
 
 __all__ = ["FORMAT_VERSION", "features_of", "plan_from_json", "plan_to_json", "read_plan"]

@@ -15,10 +15,10 @@ from shapely import Polygon
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.geometry import Point
-from comnsense_ros.core.grammar import Grammar, ReferenceLine, Rule
-from comnsense_ros.core.plan import Door, Level, Plan, Query, Space, Status, Wall
-from comnsense_ros.core.report import Verdict
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.model.grammar import Grammar, ReferenceLine, Rule
+from comnsense_ros.core.model.plan import Door, Level, Plan, Query, Space, Status, Wall
+from comnsense_ros.core.model.report import Verdict
+from comnsense_ros.core.model.trace import ScanKey
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 200_000_000

@@ -6,8 +6,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from comnsense_ros.core.files import write_atomically
-from comnsense_ros.core.outcome import Outcome
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.storage.files import write_atomically
 from comnsense_ros.export.drawing.floor import floor_sheets
 from comnsense_ros.export.drawing.svg import sheets_to_svg
 from comnsense_ros.export.plan_json import plan_to_json

@@ -9,8 +9,8 @@ from pathlib import Path
 import yaml
 
 from comnsense_ros.core.geometry import Point
-from comnsense_ros.core.grammar import Building, Grammar, ReferenceLine, Rule
-from comnsense_ros.core.yaml_input import Entry, load_yaml, unknown_key
+from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine, Rule
+from comnsense_ros.core.storage.yaml_input import Entry, load_yaml, unknown_key
 
 GENERIC_BUILDING = Path(__file__).parents[1] / "config" / "office.yaml"
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.grammar import Grammar, Rule
+from comnsense_ros.core.model.grammar import Grammar, Rule
 
 
 @dataclass(frozen=True, eq=False)

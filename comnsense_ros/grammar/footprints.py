@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.grammar import InferredRule, ReferenceLine, Rule
+from comnsense_ros.core.model.grammar import InferredRule, ReferenceLine, Rule
 from comnsense_ros.core.settings.grammar import GrammarSettings
 from comnsense_ros.grammar.chain import Chain
 from comnsense_ros.grammar.inference import posterior

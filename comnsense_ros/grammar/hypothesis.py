@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.grammar import InferredRule, ReferenceLine, Rule
+from comnsense_ros.core.model.grammar import InferredRule, ReferenceLine, Rule
 from comnsense_ros.grammar.chain import Chain
 
 OVERHANG = 0.15  # share of its width by which a rule may pass its stretch; scaling takes that back

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.grammar import Rule
+from comnsense_ros.core.model.grammar import Rule
 from comnsense_ros.core.settings.grammar import GrammarSettings
 from comnsense_ros.grammar.chain import Chain
 

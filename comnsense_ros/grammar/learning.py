@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from comnsense_ros.core.grammar import Grammar, Rule
+from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.grammar.building_file import MAX_RULES
 from comnsense_ros.grammar.chain import Chain
 

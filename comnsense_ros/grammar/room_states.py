@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.grammar import Grammar
+from comnsense_ros.core.model.grammar import Grammar
 from comnsense_ros.grammar.chain import Chain
 from comnsense_ros.grammar.learning import tolerance
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, as_point, left_of
+from comnsense_ros.core.model.trace import MotionSegment, Trace
 from comnsense_ros.core.settings.motion import MotionSettings
-from comnsense_ros.core.trace import MotionSegment, Trace
 
 STEP = 0.2  # m between the points that the algorithm sees, however the trace was simplified
 SHORTEST_TICK = 0.01  # s

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Bools, Floats
-from comnsense_ros.core.grammar import ReferenceLine
+from comnsense_ros.core.model.grammar import ReferenceLine
+from comnsense_ros.core.model.trace import Motion, Trace, Visit
 from comnsense_ros.core.settings.motion import MotionSettings
-from comnsense_ros.core.trace import Motion, Trace, Visit
 from comnsense_ros.motion.segmentation import classify, resample, split_at_turns
 
 THRESHOLD = 0.3  # m behind a reference line at which a room has been entered

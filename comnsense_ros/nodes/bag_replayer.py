@@ -11,10 +11,10 @@ from std_msgs.msg import UInt32
 
 from comnsense_ros import msg
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.nodes import names, qos
-from comnsense_ros.nodes.base import POLL, StageNode
-from comnsense_ros.nodes.lifetime import Lifetime
-from comnsense_ros.nodes.sensor_topics import message_type, replayed_name, replayed_payloads
+from comnsense_ros.nodes.device.sensor_topics import message_type, replayed_name, replayed_payloads
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.runtime.base import POLL, StageNode
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.recordings import open_bag
 
 # Two batches are under way at once. They fit a writer's history and its shared memory.

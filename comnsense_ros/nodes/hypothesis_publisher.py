@@ -8,12 +8,13 @@ from typing import Any
 from comnsense_ros import msg
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.nodes import markers, names, qos
-from comnsense_ros.nodes.channels import Channels
-from comnsense_ros.nodes.conversion import inference_from_message, to_message
-from comnsense_ros.nodes.guided import GuidedNode
-from comnsense_ros.nodes.lifetime import Lifetime
-from comnsense_ros.server.guidance import hypothesise
+from comnsense_ros.nodes.display import markers
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.interfaces.channels import Channels
+from comnsense_ros.nodes.interfaces.conversion import inference_from_message, to_message
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
+from comnsense_ros.nodes.server.guided import GuidedNode
+from comnsense_ros.server.guidance.stages import hypothesise
 
 _RECORDINGS_SHOWN = 200
 _COLOUR = (0.6, 0.3, 0.8, 0.6)

@@ -12,19 +12,19 @@ from typing import Any
 from comnsense_ros import msg
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import ComnsenseError, RecordingError, ReportError, StorageError
-from comnsense_ros.core.outcome import DeviceStats, Outcome
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.outcome import DeviceStats, Outcome
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.grammar.building_file import load_building
-from comnsense_ros.nodes import names, qos
-from comnsense_ros.nodes.base import POLL, SECTIONS, StageNode
-from comnsense_ros.nodes.channels import Channels
-from comnsense_ros.nodes.conversion import from_message
-from comnsense_ros.nodes.diagnostics import Health, diagnose
-from comnsense_ros.nodes.lifetime import Lifetime
-from comnsense_ros.nodes.plan_topics import PlanTopics
-from comnsense_ros.nodes.planner_process import PlanningError
-from comnsense_ros.nodes.replanning import Replanning
-from comnsense_ros.nodes.survey_services import SurveyServices
+from comnsense_ros.nodes.display.diagnostics import Health, diagnose
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.interfaces.channels import Channels
+from comnsense_ros.nodes.interfaces.conversion import from_message
+from comnsense_ros.nodes.runtime.base import POLL, SECTIONS, StageNode
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
+from comnsense_ros.nodes.server.plan_topics import PlanTopics
+from comnsense_ros.nodes.server.planner_process import PlanningError
+from comnsense_ros.nodes.server.replanning import Replanning
+from comnsense_ros.nodes.server.survey_services import SurveyServices
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
 from comnsense_ros.survey.results import describe, save_results

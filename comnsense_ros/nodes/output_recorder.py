@@ -18,9 +18,9 @@ from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.nodes import names, qos
-from comnsense_ros.nodes.base import StageNode
-from comnsense_ros.nodes.lifetime import Lifetime
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.runtime.base import StageNode
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
 
 FILE_NAME = "graph.mcap"
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from comnsense_ros import srv
-from comnsense_ros.core.patches import Assess
-from comnsense_ros.nodes import names
-from comnsense_ros.nodes.base import StageNode
-from comnsense_ros.nodes.conversion import sequence
-from comnsense_ros.nodes.lifetime import Lifetime
+from comnsense_ros.core.model.patches import Assess
+from comnsense_ros.nodes.interfaces import names
+from comnsense_ros.nodes.interfaces.conversion import sequence
+from comnsense_ros.nodes.runtime.base import StageNode
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
 
 
 class QualityAssessor(StageNode):

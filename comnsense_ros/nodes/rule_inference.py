@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from comnsense_ros import msg
-from comnsense_ros.nodes import names, qos
-from comnsense_ros.nodes.conversion import inference_to_message, motion_from_message
-from comnsense_ros.nodes.guided import GuidedNode
-from comnsense_ros.nodes.lifetime import Lifetime
-from comnsense_ros.server import guidance
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.interfaces.conversion import inference_to_message, motion_from_message
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
+from comnsense_ros.nodes.server.guided import GuidedNode
+from comnsense_ros.server.guidance import stages as guidance
 
 
 class RuleInference(GuidedNode):

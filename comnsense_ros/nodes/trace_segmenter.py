@@ -9,12 +9,13 @@ import numpy as np
 
 from comnsense_ros import msg
 from comnsense_ros.core import wire
-from comnsense_ros.core.trace import Motion, ScanKey
-from comnsense_ros.nodes import markers, names, qos
-from comnsense_ros.nodes.conversion import from_message, motion_to_message
-from comnsense_ros.nodes.guided import GuidedNode
-from comnsense_ros.nodes.lifetime import Lifetime
-from comnsense_ros.server.guidance import segment_trace
+from comnsense_ros.core.model.trace import Motion, ScanKey
+from comnsense_ros.nodes.display import markers
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.interfaces.conversion import from_message, motion_to_message
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
+from comnsense_ros.nodes.server.guided import GuidedNode
+from comnsense_ros.server.guidance.stages import segment_trace
 
 _SCANS_SHOWN = 2000
 _CLASSES = {"room": (True, (0.9, 0.45, 0.0, 1.0)), "hallway": (False, (0.0, 0.45, 0.7, 1.0))}

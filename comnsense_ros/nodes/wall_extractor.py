@@ -10,19 +10,19 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.outcome import DeviceStats
+from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.device.stage import Device, Scan
-from comnsense_ros.nodes import names
-from comnsense_ros.nodes.base import PATIENCE, StageNode
-from comnsense_ros.nodes.device_views import DeviceViews
-from comnsense_ros.nodes.diagnostics import Health, diagnose
-from comnsense_ros.nodes.lifetime import Lifetime
-from comnsense_ros.nodes.live_input import LiveInput
-from comnsense_ros.nodes.quality_client import QualityClient
-from comnsense_ros.nodes.replay_input import ReplayInput
-from comnsense_ros.nodes.sensor_topics import SampleDecoder
-from comnsense_ros.nodes.uplink import Uplink
+from comnsense_ros.nodes.device.live_input import LiveInput
+from comnsense_ros.nodes.device.quality_client import QualityClient
+from comnsense_ros.nodes.device.replay_input import ReplayInput
+from comnsense_ros.nodes.device.sensor_topics import SampleDecoder
+from comnsense_ros.nodes.device.uplink import Uplink
+from comnsense_ros.nodes.display.device_views import DeviceViews
+from comnsense_ros.nodes.display.diagnostics import Health, diagnose
+from comnsense_ros.nodes.interfaces import names
+from comnsense_ros.nodes.runtime.base import PATIENCE, StageNode
+from comnsense_ros.nodes.runtime.lifetime import Lifetime
 
 _STATUS_PERIOD = 60.0
 _FAREWELL = 2.0  # s for the last reports after Ctrl-C
@@ -114,7 +114,7 @@ class WallExtractor(StageNode):
                 self._uplink.tell(self._stats())
 
     def _pass_on_notes(self, device: Device) -> None:
-        for line in (*self._decoder.decoder.notes, *device.registrar.notes):
+        for line in (*self._decoder.decoder.notes, *device.pose_lookup.notes):
             if line not in self._notes:
                 self._notes.add(line)
                 self.note(line)
@@ -133,9 +133,9 @@ class WallExtractor(StageNode):
     def _lack(self) -> str:
         if waiting := self._decoder.decoder.waiting_for:
             return f"no {waiting}"
-        if self._device and self._device.stats.frames and self._device.registrar.waiting_for:
+        if self._device and self._device.stats.frames and self._device.pose_lookup.waiting_for:
             topics = ", ".join(self._input.topics)
-            return f"{self._device.registrar.waiting_for} (listening to {topics})"
+            return f"{self._device.pose_lookup.waiting_for} (listening to {topics})"
         return ""
 
     def _examine(self) -> Health:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.patches import Patches
+from comnsense_ros.core.model.patches import Patches
 from comnsense_ros.core.settings.quality import QualitySettings
 from comnsense_ros.quality.model import BUILT_IN, Model, load_model
 
@@ -27,7 +27,7 @@ class Assessor:
 
     def assess(self, points: NDArray[np.float32]) -> Patches:
         """Takes (n, 3) or (height, width, 3) points in the sensor's frame, NaN for no return."""
-        from comnsense_ros.quality.patching import describe_cloud
+        from comnsense_ros.quality.features.patching import describe_cloud
 
         patches = describe_cloud(points, self._radius)
         if patches is None:

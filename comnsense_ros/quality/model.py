@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.files import write_atomically
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.core.report import Verdict
+from comnsense_ros.core.model.report import Verdict
+from comnsense_ros.core.storage.files import write_atomically
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).with_name("model.npz")

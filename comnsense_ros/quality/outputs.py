@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy.spatial import KDTree
 
-from comnsense_ros.core.files import write_atomically
 from comnsense_ros.core.geometry import Ints
+from comnsense_ros.core.storage.files import write_atomically
 from comnsense_ros.quality.model import FORMAT_VERSION, LABELS
 from comnsense_ros.quality.views import View
 

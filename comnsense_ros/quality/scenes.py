@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.core.report import Verdict
+from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.quality.damage import holes, uniform_thinning
-from comnsense_ros.quality.descriptors import LENGTH
-from comnsense_ros.quality.patching import RADIUS_PER_RESOLUTION, describe_cloud
+from comnsense_ros.quality.features.descriptors import LENGTH
+from comnsense_ros.quality.features.patching import RADIUS_PER_RESOLUTION, describe_cloud
 from comnsense_ros.quality.s4vm import UNLABELLED
 
 CAMERAS = (

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.quality import descriptors
+from comnsense_ros.quality.features import descriptors
 from comnsense_ros.quality.model import Model
 from comnsense_ros.quality.s4vm import S4VM, UNLABELLED
 from comnsense_ros.quality.scenes import simulated_patches

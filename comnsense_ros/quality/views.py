@@ -9,8 +9,8 @@ import numpy as np
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.quality.descriptors import describe
-from comnsense_ros.quality.patching import DescribedPatches
+from comnsense_ros.quality.features.descriptors import describe
+from comnsense_ros.quality.features.patching import DescribedPatches
 
 LABEL_REACH = 2.0
 """Patch radii from a label to the nearest point."""

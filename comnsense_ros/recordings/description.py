@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from comnsense_ros.core.frame_graph import Link, Route
-from comnsense_ros.recordings.bags import BagRecording
-from comnsense_ros.recordings.inventory import TopicSummary
-from comnsense_ros.recordings.kinds import Kind
-from comnsense_ros.recordings.messages import frame_of
+from comnsense_ros.recordings.bags.bag_recording import BagRecording
+from comnsense_ros.recordings.bags.inventory import TopicSummary
+from comnsense_ros.recordings.messages.events import frame_of
+from comnsense_ros.recordings.messages.kinds import Kind
 
 _STATIC_LINKS_SHOWN = 12
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.frames import DepthImage, Event, Transform
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.frames import DepthImage, Event, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.recordings.cameras import Lens, rays_of
-from comnsense_ros.recordings.depth_images import png_pixels
+from comnsense_ros.recordings.messages.cameras import Lens, rays_of
+from comnsense_ros.recordings.messages.depth_images import png_pixels
 from comnsense_ros.recordings.recording import Recording, content_id, name_of
 from comnsense_ros.recordings.tables import read_table, rows_of
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.recordings.bags import BagRecording, inventory_of
-from comnsense_ros.recordings.cloud_files import cloud_format
-from comnsense_ros.recordings.containers.bag import bag_files
+from comnsense_ros.recordings.bags.bag_recording import BagRecording, inventory_of
+from comnsense_ros.recordings.bags.containers.bag import bag_files
+from comnsense_ros.recordings.clouds.files import cloud_format
 from comnsense_ros.recordings.folders import open_folder
 from comnsense_ros.recordings.recording import Recording
 
@@ -33,7 +33,7 @@ def open_recording(path: Path, settings: RecordingSettings) -> Recording:
         if path.is_dir() and (folder := open_folder(path, settings)):
             return folder
         if path.is_file() and not bag_files(path) and cloud_format(path):
-            from comnsense_ros.recordings.registered_clouds import CloudRecording
+            from comnsense_ros.recordings.clouds.cloud_recording import CloudRecording
 
             return CloudRecording(path, settings)
     return open_bag(path, settings)

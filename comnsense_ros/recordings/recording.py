@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from comnsense_ros.core.frames import Event
+from comnsense_ros.core.model.frames import Event
 
 
 class Recording(ABC):

@@ -8,18 +8,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from comnsense_ros.core.errors import ComnsenseError, ReportError, SettingsError, StorageError
-from comnsense_ros.core.grammar import Building, Guidance, Hypothesis
-from comnsense_ros.core.outcome import DeviceStats, Outcome
-from comnsense_ros.core.report import Report
+from comnsense_ros.core.model.grammar import Building, Guidance, Hypothesis
+from comnsense_ros.core.model.outcome import DeviceStats, Outcome
+from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose, parse_start_poses
 from comnsense_ros.grammar.building_file import load_building
-from comnsense_ros.server.anchor import Anchor, Origin
-from comnsense_ros.server.folder import SurveyFolder
-from comnsense_ros.server.intake import Acknowledgement, RateLimit, Status
 from comnsense_ros.server.snapshot import Planned, Snapshot, align_snapshot, plan_snapshot
-from comnsense_ros.server.store import Contributor, Store
-from comnsense_ros.server.validation import read_report
+from comnsense_ros.server.store.anchor import Anchor, Origin
+from comnsense_ros.server.store.database import Contributor, Store
+from comnsense_ros.server.store.folder import SurveyFolder
+from comnsense_ros.server.store.intake import Acknowledgement, RateLimit, Status
+from comnsense_ros.server.store.validation import read_report
 
 REPLAN_GROWTH = 4  # so all earlier plans together cost about as much as the last
 _FULL_DISK_RETRY = 5.0

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.grammar import Building
-from comnsense_ros.core.plan import Level, Plan
-from comnsense_ros.core.report import PlacedScan
+from comnsense_ros.core.model.grammar import Building
+from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.server.completion import complete_plan
+from comnsense_ros.server.completion.stage import complete_plan
 from comnsense_ros.server.floor.level import draw_level
 from comnsense_ros.server.storeys import split_storeys
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from comnsense_ros.core.grammar import Building, Guidance, Placement
-from comnsense_ros.core.outcome import Outcome
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.grammar import Building, Guidance, Placement
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment import NO_WALLS, Alignment, align
-from comnsense_ros.server.anchor import Anchor
-from comnsense_ros.server.completion import guiding_building
-from comnsense_ros.server.linking import with_linking_query
+from comnsense_ros.server.completion.stage import guiding_building
+from comnsense_ros.server.guidance.linking import with_linking_query
 from comnsense_ros.server.planner import make_plan
-from comnsense_ros.server.validation import read_report
+from comnsense_ros.server.store.anchor import Anchor
+from comnsense_ros.server.store.validation import read_report
 
 
 @dataclass(frozen=True)

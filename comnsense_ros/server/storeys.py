@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.report import PlacedScan
+from comnsense_ros.core.model.report import PlacedScan
 
 SAME_FLOOR = 0.15  # m
 STOREY_HEIGHT = 2.1  # m at least; closer floors are drawn as one

@@ -10,7 +10,7 @@ from pathlib import Path
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings import Recording, open_recording
-from comnsense_ros.server.store import Contributor
+from comnsense_ros.server.store.database import Contributor
 
 
 def open_inputs(

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import ComnsenseError, RecordingError, SettingsError
-from comnsense_ros.core.grammar import Building
-from comnsense_ros.core.outcome import Outcome
+from comnsense_ros.core.model.grammar import Building
+from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import parse_start_poses
 from comnsense_ros.core.settings.declare import Value

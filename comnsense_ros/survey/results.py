@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.outcome import Outcome
+from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import dump_settings
 

@@ -12,7 +12,7 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.workers import CAN_FORK, Worker
 from comnsense_ros.recordings import Recording
 from comnsense_ros.server.aggregator import Aggregator
-from comnsense_ros.server.intake import Status
+from comnsense_ros.server.store.intake import Status
 from comnsense_ros.survey.walker import Batch, Order, Walker
 
 Progress = Callable[[int, int], None]

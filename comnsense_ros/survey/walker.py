@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.frames import Event, Transform
-from comnsense_ros.core.grammar import Guidance, Hypothesis
-from comnsense_ros.core.outcome import DeviceStats
+from comnsense_ros.core.model.frames import Event, Transform
+from comnsense_ros.core.model.grammar import Guidance, Hypothesis
+from comnsense_ros.core.model.outcome import DeviceStats
+from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.core.trace import Trace
 from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.quality.assessor import Assessor
 from comnsense_ros.recordings import Recording
-from comnsense_ros.server.guidance import RuleInference, hypothesise, segment_trace
+from comnsense_ros.server.guidance.stages import RuleInference, hypothesise, segment_trace
 
 _ACKNOWLEDGEMENT: wire.Layout = {
     "recording": "string",
@@ -81,7 +81,7 @@ class Walker:
         yield from self._naming_the_input(self._device.finish)
         stats = self._device.stats
         if 0 < stats.frames <= stats.frames_dropped:
-            raise RecordingError(f"{self._recording.path}: {self._device.registrar.waiting_for}")
+            raise RecordingError(f"{self._recording.path}: {self._device.pose_lookup.waiting_for}")
 
     def _naming_the_input(self, step: Callable[..., list[Scan]], *event: Event) -> list[Scan]:
         try:
@@ -90,7 +90,7 @@ class Walker:
             raise RecordingError(f"{self._recording.path}: {error}") from error
 
     def _notes(self) -> list[str]:
-        notes = [*self._recording.notes, *self._device.registrar.notes]
+        notes = [*self._recording.notes, *self._device.pose_lookup.notes]
         stats = self._device.stats
         if stats.frames_dropped > _NOTEWORTHY_LOSS * stats.frames:
             notes.append(f"{stats.frames_dropped} of {stats.frames} frames had no usable pose")

@@ -2,7 +2,7 @@ import pytest
 from support.offices import office_row
 
 from comnsense_ros.cli.main import main
-from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.plan_json import plan_to_json
 from comnsense_ros.grammar.building_file import load_building
 

@@ -7,10 +7,10 @@ from PIL import Image
 from support.range_frames import covered, unorganised, wall
 
 from comnsense_ros.cli.main import main
-from comnsense_ros.core.frames import DepthImage, Transform
+from comnsense_ros.core.model.frames import DepthImage, Transform
 from comnsense_ros.quality.labels import labels_from_json, labels_from_rows
+from comnsense_ros.recordings.bags.writing import write_bag
 from comnsense_ros.recordings.tables import rows_of
-from comnsense_ros.recordings.writing import write_bag
 
 HOLED = covered(wall(), 0.3, 0.3, math.nan, x=0.5)
 

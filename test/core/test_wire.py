@@ -10,9 +10,9 @@ from support.box_reports import box_report
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.grammar import Hypothesis
-from comnsense_ros.core.report import Face, Opening, OpeningKind, Verdict
-from comnsense_ros.core.trace import ScanKey, Trace
+from comnsense_ros.core.model.grammar import Hypothesis
+from comnsense_ros.core.model.report import Face, Opening, OpeningKind, Verdict
+from comnsense_ros.core.model.trace import ScanKey, Trace
 
 points = st.tuples(st.floats(-60, 60), st.floats(-60, 60))
 faces = st.builds(

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from shapely import box
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.grammar import Grammar, Rule
-from comnsense_ros.core.plan import Door, Level, Plan, Space
-from comnsense_ros.evaluation.doorways import find_doorways
+from comnsense_ros.core.model.grammar import Grammar, Rule
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space
+from comnsense_ros.evaluation.building.doorways import find_doorways
 from comnsense_ros.evaluation.layout import WALL, plan_from_grammar
 from comnsense_ros.evaluation.scene import Scene
 

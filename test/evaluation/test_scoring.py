@@ -10,7 +10,7 @@ from shapely import affinity, box
 
 from comnsense_ros.cli.main import main
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.plan import Door, Level, Plan, Space, Wall
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.evaluation.simulation import simulate

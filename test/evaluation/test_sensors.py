@@ -4,7 +4,7 @@ import shapely
 from scipy.spatial.transform import Rotation
 from shapely import box
 
-from comnsense_ros.core.plan import Door, Level, Plan, Space
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.evaluation.clouds import registered_cloud
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import DepthCamera, Laser

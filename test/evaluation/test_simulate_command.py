@@ -7,9 +7,9 @@ import pytest
 import shapely
 
 from comnsense_ros.cli.main import main
-from comnsense_ros.core.frames import DepthImage
+from comnsense_ros.core.model.frames import DepthImage
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.registration import Registrar
+from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.evaluation.simulation import simulate
@@ -21,9 +21,9 @@ SMALL = ("--rooms", "2", "--size", "32x24")
 
 
 def world_points(bag):
-    registrar = Registrar(RecordingSettings())
+    pose_lookup = PoseLookup(RecordingSettings())
     events = open_recording(bag, RecordingSettings()).events()
-    for frame in [frame for event in events for frame in registrar.push(event)]:
+    for frame in [frame for event in events for frame in pose_lookup.push(event)]:
         reading = frame.reading
         if isinstance(reading, DepthImage):
             depth = reading.depth[reading.depth > 0, None] * reading.scale

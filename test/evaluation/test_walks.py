@@ -8,7 +8,7 @@ import shapely
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.plan import Level, Plan, Space
+from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.evaluation.layout import STOREY_HEIGHT, plan_from_grammar
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.scoring import Truth

@@ -10,7 +10,7 @@ from shapely import Polygon, box
 from support.small_office import small_office
 
 from comnsense_ros.core.geometry import Pose2, as_point
-from comnsense_ros.core.plan import Level, Plan, Space, Wall
+from comnsense_ros.core.model.plan import Level, Plan, Space, Wall
 from comnsense_ros.export.bodies import ASSUMED_THICKNESS, bodies_of
 from comnsense_ros.export.measures import extent_of, wall_height
 

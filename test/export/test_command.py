@@ -5,7 +5,7 @@ import pytest
 from support.small_office import small_office
 
 from comnsense_ros.cli.main import main
-from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.formats import FORMATS
 from comnsense_ros.export.plan_json import plan_to_json
 

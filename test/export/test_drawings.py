@@ -14,9 +14,9 @@ from support.small_office import GRAMMAR, renamed, small_office, small_survey
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.grammar import Grammar, Rule
-from comnsense_ros.core.outcome import Outcome
-from comnsense_ros.core.plan import Level, Plan, Space, Wall
+from comnsense_ros.core.model.grammar import Grammar, Rule
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.model.plan import Level, Plan, Space, Wall
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.floor import floor_sheets
 from comnsense_ros.export.drawing.labels import labels_of

@@ -9,7 +9,7 @@ from support.small_office import renamed, small_office
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.plan_json import plan_from_json, plan_to_json, read_plan
 
 far = st.floats(-6e6, 6e6)

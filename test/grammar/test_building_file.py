@@ -1,7 +1,7 @@
 import pytest
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.grammar import ReferenceLine, Rule
+from comnsense_ros.core.model.grammar import ReferenceLine, Rule
 from comnsense_ros.grammar.building_file import MAX_RULES, dump_building, load_building
 from comnsense_ros.grammar.chain import Chain
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from comnsense_ros.core.grammar import Grammar, Rule
+from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.grammar.constrained_walk import (
     Constraints,
     most_probable_rooms,

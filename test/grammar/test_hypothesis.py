@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comnsense_ros.core.grammar import Grammar, InferredRule, ReferenceLine, Rule
+from comnsense_ros.core.model.grammar import Grammar, InferredRule, ReferenceLine, Rule
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.grammar.chain import Chain
 from comnsense_ros.grammar.hypothesis import derive_partitions, random_walk

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comnsense_ros.core.grammar import Building, Grammar, Rule
+from comnsense_ros.core.model.grammar import Building, Grammar, Rule
 from comnsense_ros.grammar.building_file import MAX_RULES, dump_building, load_building
 from comnsense_ros.grammar.learning import learn_grammar
 

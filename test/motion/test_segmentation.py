@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.grammar import ReferenceLine
+from comnsense_ros.core.model.grammar import ReferenceLine
+from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings.motion import MotionSettings
-from comnsense_ros.core.trace import ScanKey, Trace
 from comnsense_ros.motion.visits import analyse
 
 ROW = ReferenceLine((0.0, 1.0), (30.0, 1.0), 5.0)

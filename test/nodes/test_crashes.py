@@ -8,8 +8,8 @@ from support.graph import DEMO_BAGS, LONG, stored_reports, until
 from support.graph_faults import GIVEN, expected_reports, start_device
 
 from comnsense_ros import msg
-from comnsense_ros.nodes import names
-from comnsense_ros.nodes.graph import NodeSpec
+from comnsense_ros.nodes.interfaces import names
+from comnsense_ros.nodes.runtime.graph import NodeSpec
 
 SURVEYS = 10 if LONG else 1  # each suffers a kill of its server and one of its device
 

@@ -15,8 +15,8 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import override
 from comnsense_ros.device.outbox import Outbox
-from comnsense_ros.nodes import qos
-from comnsense_ros.nodes.graph import NodeSpec
+from comnsense_ros.nodes.interfaces import qos
+from comnsense_ros.nodes.runtime.graph import NodeSpec
 from comnsense_ros.recordings import open_bag
 from comnsense_ros.survey import map_recordings
 
@@ -96,8 +96,8 @@ def test_a_device_that_is_told_to_retry_loses_nothing(graph, tmp_path):
 
 def test_live_tf_gives_the_reports_that_the_bag_gives(graph, tmp_path):
     pytest.importorskip("tf2_msgs")
-    from comnsense_ros.nodes.sensor_topics import message_type
-    from comnsense_ros.recordings.kinds import Kind
+    from comnsense_ros.nodes.device.sensor_topics import message_type
+    from comnsense_ros.recordings.messages.kinds import Kind
 
     given = {"grammar.enabled": False, "quality.enabled": False, "recording.end": 100.0}
     settings = override(Settings(), given)

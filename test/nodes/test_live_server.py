@@ -16,9 +16,9 @@ from comnsense_ros import msg, srv
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.export.plan_json import read_plan
-from comnsense_ros.nodes import names, qos
-from comnsense_ros.nodes.graph import NodeSpec
-from comnsense_ros.nodes.lifetime import USER_ERROR
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.runtime.graph import NodeSpec
+from comnsense_ros.nodes.runtime.lifetime import USER_ERROR
 
 AGGREGATOR = NodeSpec("map_aggregator", "/north")
 ODD_NAME = "<b>'; DROP TABLE reports"

@@ -8,7 +8,7 @@ from support.graph import DEMO_BAGS, LONG, comnsense, stored_reports, until
 from support.graph_faults import GIVEN, expected_reports, start_device
 from support.hosts import CAN_MAKE_HOSTS, Network
 
-from comnsense_ros.nodes.graph import NodeSpec
+from comnsense_ros.nodes.runtime.graph import NodeSpec
 
 pytestmark = pytest.mark.skipif(not CAN_MAKE_HOSTS, reason="needs root, iproute2 and nftables")
 

@@ -11,11 +11,11 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.nodes import names
-from comnsense_ros.nodes.backlog import Backlog
-from comnsense_ros.nodes.graph import MAX_BAGS, ROLES, Bag, Server, pipeline_nodes
-from comnsense_ros.nodes.live_topics import choose_topics
-from comnsense_ros.nodes.network import private_domain
+from comnsense_ros.nodes.device.backlog import Backlog
+from comnsense_ros.nodes.device.live_topics import choose_topics
+from comnsense_ros.nodes.interfaces import names
+from comnsense_ros.nodes.runtime.graph import MAX_BAGS, ROLES, Bag, Server, pipeline_nodes
+from comnsense_ros.nodes.runtime.network import private_domain
 
 ROOT = Path(__file__).parents[2]
 ROBOT = {

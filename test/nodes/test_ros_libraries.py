@@ -5,11 +5,11 @@ import pytest
 from sensor_msgs.msg import PointField
 from std_msgs.msg import Header
 
-from comnsense_ros.core.frames import Transform
+from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device import rigid
-from comnsense_ros.device.transforms import TransformBuffer
-from comnsense_ros.recordings.point_clouds import decode_cloud
+from comnsense_ros.device.poses import rigid
+from comnsense_ros.device.poses.transforms import TransformBuffer
+from comnsense_ros.recordings.messages.point_clouds import decode_cloud
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -12,7 +12,7 @@ from support.range_frames import covered, thinned, unorganised, wall
 
 from comnsense_ros.cli.quality.inputs import read_cloud
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.report import Verdict
+from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.core.settings.quality import QualitySettings
 from comnsense_ros.quality.assessor import Assessor
 from comnsense_ros.quality.model import load_model
@@ -74,7 +74,7 @@ assessor.warm_up()
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "comnsense_ros.quality.descriptors" in loaded
+    assert "comnsense_ros.quality.features.descriptors" in loaded
     assert not {"sklearn", "open3d", "matplotlib"} & set(loaded)
 
 

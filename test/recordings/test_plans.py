@@ -6,11 +6,11 @@ import shapely
 from support import box_room
 
 from comnsense_ros.cli.main import main
-from comnsense_ros.core.frames import Cloud, DepthImage
+from comnsense_ros.core.model.frames import Cloud, DepthImage
 from comnsense_ros.evaluation.clouds import registered_cloud
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.scene import Scene
-from comnsense_ros.recordings.writing import write_bag
+from comnsense_ros.recordings.bags.writing import write_bag
 from comnsense_ros.survey import map_recordings
 
 

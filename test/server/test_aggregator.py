@@ -14,12 +14,12 @@ from support.box_reports import box_report
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import SettingsError, StorageError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.grammar import Building, Grammar, ReferenceLine, Rule
+from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine, Rule
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import override
 from comnsense_ros.server.aggregator import Aggregator
-from comnsense_ros.server.intake import RateLimit, Status
 from comnsense_ros.server.snapshot import plan_snapshot
+from comnsense_ros.server.store.intake import RateLimit, Status
 
 BUILDING = Building(
     Grammar((Rule("office", (3.0,), 1.0),), {"office": {"office": 1.0}}),

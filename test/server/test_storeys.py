@@ -5,7 +5,7 @@ import pytest
 from support.box_reports import box_report
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.report import PlacedScan
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.server.storeys import split_storeys
 
 

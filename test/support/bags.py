@@ -9,8 +9,8 @@ from mcap.writer import Writer as McapWriter
 from PIL import Image
 from rosbags import rosbag1, rosbag2
 
-from comnsense_ros.recordings.serialisation import build, ros2_types, serialise
-from comnsense_ros.recordings.writing import to_messages
+from comnsense_ros.recordings.bags.writing import to_messages
+from comnsense_ros.recordings.messages.serialisation import build, ros2_types, serialise
 
 POINT_TYPES = {"i1": 1, "u1": 2, "i2": 3, "u2": 4, "i4": 5, "u4": 6, "f4": 7, "f8": 8}
 

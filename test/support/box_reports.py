@@ -3,8 +3,8 @@
 import numpy as np
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.report import Face, Report
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.model.report import Face, Report
+from comnsense_ros.core.model.trace import ScanKey
 
 
 def box_report(recording="first", scan=0, x=10.0, device=None, digest="same", width=4.0):

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from comnsense_ros.core.frames import Cloud, DepthImage, LaserSweep, Transform
+from comnsense_ros.core.model.frames import Cloud, DepthImage, LaserSweep, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.registration import Registrar
+from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.recordings import open_recording
-from comnsense_ros.recordings.cameras import pinhole_rays
+from comnsense_ros.recordings.messages.cameras import pinhole_rays
 
 LOW, HIGH = np.array([-2.5, -2.0, 0.0]), np.array([2.5, 2.0, 2.6])
 START = 1_700_000_000.0
@@ -92,16 +92,16 @@ def walk(sensor=depth, mount=None, frames=FRAMES, **options):
 
 
 def register(events, **settings):
-    registrar = Registrar(RecordingSettings(**settings))
-    frames = [frame for event in events for frame in registrar.push(event)]
-    return frames + registrar.finish(), registrar
+    pose_lookup = PoseLookup(RecordingSettings(**settings))
+    frames = [frame for event in events for frame in pose_lookup.push(event)]
+    return frames + pose_lookup.finish(), pose_lookup
 
 
 def read(path, **settings):
     """An input's frames, and all notes on it."""
     recording = open_recording(path, RecordingSettings(**settings))
-    frames, registrar = register(recording.events(), **settings)
-    return frames, " | ".join(recording.notes + registrar.notes)
+    frames, pose_lookup = register(recording.events(), **settings)
+    return frames, " | ".join(recording.notes + pose_lookup.notes)
 
 
 def sensor_points(reading):

@@ -5,11 +5,11 @@ import shapely
 
 from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.layout import plan_from_grammar
-from comnsense_ros.evaluation.routes import Spot
+from comnsense_ros.evaluation.routing.routes import Spot
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.walks import walk_through
-from comnsense_ros.recordings.writing import write_bag
+from comnsense_ros.recordings.bags.writing import write_bag
 
 
 def record_far_and_near(folder, depth=7.5, seed=0, camera=None):

@@ -17,10 +17,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 import comnsense_ros
-from comnsense_ros.nodes import qos
-from comnsense_ros.nodes.graph import NodeSpec
-from comnsense_ros.nodes.network import private_domain, reachable_from
-from comnsense_ros.nodes.supervisor import command
+from comnsense_ros.nodes.interfaces import qos
+from comnsense_ros.nodes.runtime.graph import NodeSpec
+from comnsense_ros.nodes.runtime.network import private_domain, reachable_from
+from comnsense_ros.nodes.runtime.supervisor import command
 
 PACKAGE_PARENT = Path(comnsense_ros.__file__).parents[1]
 DEMO = Path(__file__).parents[2] / "rosbags"

@@ -8,17 +8,17 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.registration import Registrar
-from comnsense_ros.nodes.conversion import sequence
+from comnsense_ros.device.poses.lookup import PoseLookup
+from comnsense_ros.nodes.interfaces.conversion import sequence
 from comnsense_ros.recordings import open_recording
-from comnsense_ros.recordings.serialisation import with_stamp
+from comnsense_ros.recordings.messages.serialisation import with_stamp
 
 
 def frames_of(bag, seconds):
     settings = RecordingSettings(end=seconds)
-    registrar = Registrar(settings)
+    pose_lookup = PoseLookup(settings)
     events = open_recording(bag, settings).events()
-    return [frame for event in events for frame in registrar.push(event)] + registrar.finish()
+    return [frame for event in events for frame in pose_lookup.push(event)] + pose_lookup.finish()
 
 
 def _header(stamp, frame_id):

@@ -4,7 +4,7 @@ from support.graph import LONG, stored_reports
 
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import override
-from comnsense_ros.nodes.graph import device_nodes
+from comnsense_ros.nodes.runtime.graph import device_nodes
 from comnsense_ros.survey import map_recordings
 
 GIVEN = {"grammar.enabled": False, "quality.enabled": False} | (

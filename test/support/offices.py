@@ -5,11 +5,11 @@ from itertools import accumulate, pairwise
 
 import shapely
 
-from comnsense_ros.core.plan import Door, Level, Plan, Space
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.evaluation.glimpse import surveyed_part
 from comnsense_ros.grammar.building_file import load_building
-from comnsense_ros.server.completion import complete_plan
+from comnsense_ros.server.completion.stage import complete_plan
 
 GENERIC = load_building()
 NOWHERE = shapely.Polygon()

@@ -19,11 +19,11 @@ import shapely
 from shapely import Polygon, box
 
 from comnsense_ros.core.geometry import Pose2, as_point
-from comnsense_ros.core.grammar import Grammar, Hypothesis, ReferenceLine, Rule
-from comnsense_ros.core.outcome import DeviceStats, Outcome
-from comnsense_ros.core.plan import Door, Level, Plan, Query, Space, Wall
-from comnsense_ros.core.report import PlacedScan, Report, Verdict
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.model.grammar import Grammar, Hypothesis, ReferenceLine, Rule
+from comnsense_ros.core.model.outcome import DeviceStats, Outcome
+from comnsense_ros.core.model.plan import Door, Level, Plan, Query, Space, Wall
+from comnsense_ros.core.model.report import PlacedScan, Report, Verdict
+from comnsense_ros.core.model.trace import ScanKey
 
 HALL, FIRST, SECOND = ScanKey("a", 0), ScanKey("a", 1), ScanKey("b", 0)
 UPSTAIRS = ScanKey("b", 1)

@@ -3,8 +3,8 @@
 from functools import cache
 
 from comnsense_ros.core import wire
-from comnsense_ros.core.plan import Door, Level, Plan, Space
-from comnsense_ros.core.report import PlacedScan
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.stage import Device
 from comnsense_ros.evaluation.devices import SimulatedDevice

@@ -9,16 +9,16 @@ from pathlib import Path
 import pytest
 
 from comnsense_ros.cli.main import main
-from comnsense_ros.core.frames import Transform
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import simulate
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.export.plan_json import read_plan
-from comnsense_ros.recordings.writing import write_bag
-from comnsense_ros.server.store import Store
+from comnsense_ros.recordings.bags.writing import write_bag
+from comnsense_ros.server.store.database import Store
 from comnsense_ros.survey import map_recordings
 
 ROOT = Path(__file__).parents[2]

@@ -105,7 +105,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
 def _views(path: Path, arguments: argparse.Namespace, settings: Settings) -> list[View]:
     from comnsense_ros.cli.quality.inputs import frames_of
-    from comnsense_ros.quality.patching import describe_cloud
+    from comnsense_ros.quality.features.patching import describe_cloud
     from comnsense_ros.quality.views import View
 
     views = [

@@ -10,19 +10,19 @@ import numpy as np
 
 from comnsense_ros.cli.options import say
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.frames import Cloud, DepthImage, Frame, LaserSweep
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.patches import points_of
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
+from comnsense_ros.core.model.patches import points_of
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.registration import Registrar
+from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.recordings import Recording, open_recording
-from comnsense_ros.recordings.bags import BagRecording
-from comnsense_ros.recordings.cameras import Lens, rays_of
-from comnsense_ros.recordings.cloud_files import cloud_format, read_pieces
-from comnsense_ros.recordings.containers.bag import bag_files
-from comnsense_ros.recordings.depth_images import png_pixels
-from comnsense_ros.recordings.kinds import Kind
-from comnsense_ros.recordings.messages import Decoder
+from comnsense_ros.recordings.bags.bag_recording import BagRecording
+from comnsense_ros.recordings.bags.containers.bag import bag_files
+from comnsense_ros.recordings.clouds.files import cloud_format, read_pieces
+from comnsense_ros.recordings.messages.cameras import Lens, rays_of
+from comnsense_ros.recordings.messages.depth_images import png_pixels
+from comnsense_ros.recordings.messages.events import Decoder
+from comnsense_ros.recordings.messages.kinds import Kind
 from comnsense_ros.recordings.opening import inspect_bag, naming
 
 MOST_POINTS = 5_000_000
@@ -93,12 +93,12 @@ def _depth_png(path: Path, settings: RecordingSettings) -> Frame:
 
 def _spread(recording: Recording, settings: RecordingSettings, count: int) -> list[Frame]:
     """Frames from all through the recording. Never more than four times `count` are held."""
-    registrar = Registrar(settings)
+    pose_lookup = PoseLookup(settings)
 
     def every_frame() -> Iterator[Frame]:
         for event in recording.events():
-            yield from registrar.push(event)
-        yield from registrar.finish()
+            yield from pose_lookup.push(event)
+        yield from pose_lookup.finish()
 
     kept: list[Frame] = []
     step = 1
@@ -110,7 +110,7 @@ def _spread(recording: Recording, settings: RecordingSettings, count: int) -> li
             kept, step = kept[::2], 2 * step
     if not kept:
         raise RecordingError(
-            registrar.waiting_for or "holds only 2D laser scans; patches need depth or a 3D cloud"
+            pose_lookup.waiting_for or "holds only 2D laser scans; patches need depth or a 3D cloud"
         )
     return [
         kept[index] for index in np.unique((2 * np.arange(count) + 1) * len(kept) // (2 * count))

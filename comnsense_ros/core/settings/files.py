@@ -11,7 +11,7 @@ import yaml
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.declare import Meaning, Value
-from comnsense_ros.core.yaml_input import Entry, load_yaml, unknown_key
+from comnsense_ros.core.storage.yaml_input import Entry, load_yaml, unknown_key
 
 _DECLARED = {name: (default, meaning) for name, default, meaning in Settings().entries()}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shapely
 
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.evaluation.scoring.features import Features, Truth, features_of_plan
 from comnsense_ros.evaluation.scoring.lines import score_doors, score_walls
 from comnsense_ros.evaluation.scoring.spaces import score_completion, score_rooms

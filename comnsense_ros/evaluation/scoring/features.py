@@ -16,7 +16,7 @@ from shapely.geometry import shape
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.export.plan_json import features_of
 
 WAY_OUT = "give a truth.json from `comnsense simulate`, or a plan.json"

@@ -9,9 +9,9 @@ import shapely
 from scipy.optimize import linear_sum_assignment
 
 from comnsense_ros.core.geometry import Floats, left_of
+from comnsense_ros.evaluation.building.shapes import segments_in
 from comnsense_ros.evaluation.scoring.features import Features
 from comnsense_ros.evaluation.scoring.matching import precision_recall_f1, share
-from comnsense_ros.evaluation.shapes import segments_in
 
 SAMPLE_SPACING = 0.05
 ON_THE_WALL = 0.1

@@ -8,10 +8,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from shapely.plotting import patch_from_polygon
 
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.evaluation.building.shapes import polygons_in
 from comnsense_ros.evaluation.scoring.features import Truth, features_of_plan
 from comnsense_ros.evaluation.scoring.lines import Faces
-from comnsense_ros.evaluation.shapes import polygons_in
 
 CAPTION = (
     "Truth in grey, darker where entered. Measured spaces blue, inferred orange, "

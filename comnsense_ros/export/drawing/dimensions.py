@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.plan import Level
+from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.bodies import measured_part
 from comnsense_ros.export.drawing.sheet import INK, THIN, Sheet, Style, Text
 from comnsense_ros.export.measures import Extent, corners_of, extent_of

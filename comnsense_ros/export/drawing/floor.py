@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing import styles

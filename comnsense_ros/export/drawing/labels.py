@@ -12,7 +12,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
-from comnsense_ros.core.plan import Level, Space
+from comnsense_ros.core.model.plan import Level, Space
 from comnsense_ros.export.drawing.sheet import box, text_width
 from comnsense_ros.export.measures import Extent, extent_of, name_of, roomiest_point, status_text
 from comnsense_ros.export.text import shortened

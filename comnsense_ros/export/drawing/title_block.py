@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from comnsense_ros.core.geometry import Pose2, as_point
-from comnsense_ros.core.plan import Level
+from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.door_symbols import swing
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Style, Text, box, circle

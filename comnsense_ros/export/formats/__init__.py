@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.files import write_atomically
+from comnsense_ros.core.storage.files import write_atomically
 from comnsense_ros.export.formats.options import Files, Georeference, Options
 
 if TYPE_CHECKING:
-    from comnsense_ros.core.plan import Plan
+    from comnsense_ros.core.model.plan import Plan
 
 __all__ = ["FORMATS", "Georeference", "export_plan", "render_plan", "write_files"]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.export.drawing.floor import floor_sheets
 from comnsense_ros.export.drawing.svg import sheets_to_svg
 from comnsense_ros.export.formats.options import Files, Options

@@ -14,7 +14,7 @@ from ezdxf import zoom
 from ezdxf.enums import TextEntityAlignment
 
 from comnsense_ros.core.geometry import Floats, Pose2
-from comnsense_ros.core.plan import Level, Plan, Status
+from comnsense_ros.core.model.plan import Level, Plan, Status
 from comnsense_ros.export.bodies import Bodies, bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.dimensions import GAPS, dimensions_of

@@ -14,7 +14,7 @@ from shapely.geometry import mapping, shape
 from shapely.geometry.polygon import orient
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.export.formats.options import Files, Georeference, Options
 from comnsense_ros.export.plan_json import features_of
 

@@ -12,7 +12,7 @@ from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.bodies import ASSUMED_DOOR_HEIGHT, bodies_of, leaf_in, rings_of
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.measures import corners_of, wall_height

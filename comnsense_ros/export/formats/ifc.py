@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.plan import Door, Level, Plan, Space, Wall
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall
 from comnsense_ros.export.bodies import (
     ASSUMED_DOOR_HEIGHT,
     Bodies,

@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from comnsense_ros.core.plan import Plan
+from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.occupancy import FREE, OCCUPIED, occupancy_of
 

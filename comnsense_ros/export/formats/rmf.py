@@ -10,7 +10,7 @@ import yaml
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Point, as_point
-from comnsense_ros.core.plan import Door, Level, Plan
+from comnsense_ros.core.model.plan import Door, Level, Plan
 from comnsense_ros.export.bodies import Bodies, bodies_of, measured_part, rings_of
 from comnsense_ros.export.door_symbols import WIDEST_LEAF
 from comnsense_ros.export.formats.options import Files, Options

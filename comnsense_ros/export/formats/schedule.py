@@ -7,7 +7,7 @@ import io
 import re
 from collections import Counter
 
-from comnsense_ros.core.plan import Door, Plan, Space
+from comnsense_ros.core.model.plan import Door, Plan, Space
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.measures import doors_by_space, extent_of, name_of, witnesses_text
 from comnsense_ros.export.text import printable

@@ -13,10 +13,10 @@ import shapely
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Pose2
-from comnsense_ros.core.grammar import Grammar
-from comnsense_ros.core.outcome import Outcome
-from comnsense_ros.core.plan import Door, Level, Space, Wall
-from comnsense_ros.core.report import PlacedScan
+from comnsense_ros.core.model.grammar import Grammar
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.model.plan import Door, Level, Space, Wall
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.labels import labels_of

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from comnsense_ros.core.plan import Door, Space, Wall
-from comnsense_ros.core.report import Verdict
+from comnsense_ros.core.model.plan import Door, Space, Wall
+from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.export.measures import extent_of, name_of, witnesses_text
 
 Fact = tuple[str, str]

@@ -8,7 +8,7 @@ import json
 from importlib.resources import files
 from string import Template
 
-from comnsense_ros.core.outcome import Outcome
+from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.export.report.data import report_data
 
 SCRIPTS = ("elements.js", "viewport.js", "floor.js", "panels.js", "main.js")

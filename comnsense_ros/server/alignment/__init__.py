@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from comnsense_ros.core.report import PlacedScan, Report
+from comnsense_ros.core.model.report import PlacedScan, Report
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
-from comnsense_ros.core.trace import ScanKey
 from comnsense_ros.server.alignment.atlas import Placed
 from comnsense_ros.server.alignment.drift import straightened
 from comnsense_ros.server.alignment.placement import Placer
@@ -16,7 +16,7 @@ from comnsense_ros.server.alignment.refinement import refined
 from comnsense_ros.server.alignment.tracks import Track, leads, tracks_of
 from comnsense_ros.server.alignment.trust import weighed
 from comnsense_ros.server.alignment.verdicts import Doubt
-from comnsense_ros.server.anchor import Anchor, Origin
+from comnsense_ros.server.store.anchor import Anchor, Origin
 
 NO_WALLS = "no walls were found in it; check its topics and frames with `comnsense info`"
 _WAY_OUT = "walk from a mapped room into its part in one recording, or give it a --start-pose"

@@ -11,7 +11,7 @@ import numpy as np
 from comnsense_ros.server.alignment.sheet import Laid, overlaps
 from comnsense_ros.server.alignment.tracks import Track
 from comnsense_ros.server.alignment.trials import laid_at
-from comnsense_ros.server.anchor import Origin
+from comnsense_ros.server.store.anchor import Origin
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from comnsense_ros.server.alignment.plane import move, pose_taking
 from comnsense_ros.server.alignment.sheet import Laid
 from comnsense_ros.server.alignment.tracks import Track, leads
 from comnsense_ros.server.alignment.trials import Window, laid_at
-from comnsense_ros.server.anchor import Origin
+from comnsense_ros.server.store.anchor import Origin
 
 REACH = 2.0  # m by which a claim may be off
 TURN = 0.25  # rad

@@ -15,7 +15,7 @@ from comnsense_ros.server.alignment.ties import Ties
 from comnsense_ros.server.alignment.tracks import Track
 from comnsense_ros.server.alignment.trials import Window, is_clean, origins_in, try_origins
 from comnsense_ros.server.alignment.trust import seen_through
-from comnsense_ros.server.anchor import Origin
+from comnsense_ros.server.store.anchor import Origin
 
 MAX_DRIFT = 0.025  # of the distance walked
 ODOMETRY = Spring(sigma=0.05, lever=12.0, tolerance=1.0)

@@ -23,7 +23,7 @@ from comnsense_ros.server.alignment.trials import (
     try_origins,
 )
 from comnsense_ros.server.alignment.votes import Votes
-from comnsense_ros.server.anchor import Origin
+from comnsense_ros.server.store.anchor import Origin
 
 Way = Callable[[int], Placed | None]
 _FIRM = (Ground.SHARED, Ground.SAME_DEVICE, Ground.USER)

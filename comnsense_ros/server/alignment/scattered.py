@@ -11,7 +11,7 @@ from comnsense_ros.server.alignment.sheet import Laid
 from comnsense_ros.server.alignment.tracks import Track
 from comnsense_ros.server.alignment.trials import Fit, Window, origins_in, try_origins
 from comnsense_ros.server.alignment.verdicts import best_anywhere, clear_winner
-from comnsense_ros.server.anchor import Origin
+from comnsense_ros.server.store.anchor import Origin
 
 MOST = 0.75  # of its scans must fit, or the few that do may be chance
 

@@ -12,11 +12,11 @@ import shapely
 from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Pose2, Segment
-from comnsense_ros.core.report import OpeningKind, Report
+from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.model.report import OpeningKind, Report
 from comnsense_ros.server.alignment.landmarks import Landmarks, find_landmarks
 from comnsense_ros.server.alignment.plane import Points, as_points, cut, move, oriented
 from comnsense_ros.server.alignment.pose_graph import Poses
-from comnsense_ros.server.floor.segments import ends_of
 
 SPACING = 0.25  # m between samples
 NORMAL_LEVER = 2.0

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.report import Report
+from comnsense_ros.core.model.report import Report
 from comnsense_ros.server.alignment.plane import Points, as_points, move, position
 from comnsense_ros.server.alignment.sheet import Laid, merge, sheet_of
 

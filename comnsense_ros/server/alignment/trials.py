@@ -13,7 +13,7 @@ from comnsense_ros.server.alignment.fit import Evidence, is_hopeless, partners, 
 from comnsense_ros.server.alignment.plane import heading, move
 from comnsense_ros.server.alignment.sheet import Laid
 from comnsense_ros.server.alignment.votes import Votes, winners
-from comnsense_ros.server.anchor import Origin
+from comnsense_ros.server.store.anchor import Origin
 
 # What may speak against a fit: so many metres, and so much of what speaks for it.
 CROSSED = (0.6, 0.085)

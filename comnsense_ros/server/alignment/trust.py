@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.core.report import PlacedScan, Report
+from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.server.alignment.fit import TOLERANCE
 from comnsense_ros.server.alignment.plane import Points, cut, dot, oriented
 from comnsense_ros.server.alignment.pose_graph import Poses

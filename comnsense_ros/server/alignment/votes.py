@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 from comnsense_ros.core.geometry import Floats, Ints, Pose2
 from comnsense_ros.server.alignment.plane import Points, heading, move, oriented, pose_taking
 from comnsense_ros.server.alignment.sheet import SAME_STOREY, Laid
-from comnsense_ros.server.anchor import Origin
+from comnsense_ros.server.store.anchor import Origin
 
 PAIR_SPAN = (0.8, 8.0)  # m
 PAIRS_A_LANDMARK = 14

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Ints
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, lengths_of
 from comnsense_ros.server.floor.grid import spread
-from comnsense_ros.server.floor.segments import directions_of, ends_of, lengths_of
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import Surface
 

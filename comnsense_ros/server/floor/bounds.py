@@ -9,8 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, left_of
-from comnsense_ros.server.floor.fusion import LineFit
-from comnsense_ros.server.floor.segments import (
+from comnsense_ros.core.geometry.segments import (
     directions_of,
     extended,
     lengths_of,
@@ -19,6 +18,7 @@ from comnsense_ros.server.floor.segments import (
     relative,
     ring_edges,
 )
+from comnsense_ros.server.floor.fusion import LineFit
 
 IN_LINE = 0.05  # m
 LASER_IN_LINE = 0.12  # m

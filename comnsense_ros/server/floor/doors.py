@@ -10,11 +10,11 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, Segment, as_point, left_of
-from comnsense_ros.core.plan import SpaceKind
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, lengths_of, near_pairs
+from comnsense_ros.core.model.plan import SpaceKind
 from comnsense_ros.server.floor.doorways import SINGLE_DOOR, UNDER_LINTEL, Doorway
 from comnsense_ros.server.floor.necks import MIN_WIDTH
 from comnsense_ros.server.floor.regions import Regions
-from comnsense_ros.server.floor.segments import directions_of, ends_of, lengths_of, near_pairs
 from comnsense_ros.server.floor.spaces import Outline
 
 REACH = 0.5  # m from a door to the spaces that it joins

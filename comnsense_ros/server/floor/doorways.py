@@ -8,12 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Segment, as_point, left_of
-from comnsense_ros.core.report import OpeningKind
-from comnsense_ros.server.floor.evidence import Evidence
-from comnsense_ros.server.floor.grid import CELL
-from comnsense_ros.server.floor.necks import find_necks, widens
-from comnsense_ros.server.floor.partitions import follow_partitions
-from comnsense_ros.server.floor.segments import (
+from comnsense_ros.core.geometry.segments import (
     directions_of,
     ends_of,
     lengths_of,
@@ -21,6 +16,11 @@ from comnsense_ros.server.floor.segments import (
     neighbour_lists,
     relative,
 )
+from comnsense_ros.core.model.report import OpeningKind
+from comnsense_ros.server.floor.evidence import Evidence
+from comnsense_ros.server.floor.grid import CELL
+from comnsense_ros.server.floor.necks import find_necks, widens
+from comnsense_ros.server.floor.partitions import follow_partitions
 from comnsense_ros.server.floor.sight import MIN_TRUST, Sight
 from comnsense_ros.server.floor.surfaces import LIKELY_WALL, SURE_WALL, Surface
 

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.server.floor.segments import (
+from comnsense_ros.core.geometry.segments import (
     directions_of,
     lengths_of,
     neighbour_lists,

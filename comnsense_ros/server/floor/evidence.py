@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints, Pose2
-from comnsense_ros.core.report import Face, Opening, PlacedScan
-from comnsense_ros.server.floor.segments import ends_of, lengths_of, main_direction
+from comnsense_ros.core.geometry.segments import ends_of, lengths_of, main_direction
+from comnsense_ros.core.model.report import Face, Opening, PlacedScan
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.geometry.segments import directions_of, lengths_of, neighbour_lists
 from comnsense_ros.server.floor.evidence import Evidence
-from comnsense_ros.server.floor.segments import directions_of, lengths_of, neighbour_lists
 
 TOLERANCE = 0.075  # m between two sightings of a face, at both ends
 LASER_TOLERANCE = 0.12  # m: its poses turn a little from sweep to sweep, and it sees far

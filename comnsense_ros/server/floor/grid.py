@@ -15,8 +15,8 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.segments import lengths_of, ring_edges
 from comnsense_ros.server.floor.evidence import Evidence
-from comnsense_ros.server.floor.segments import lengths_of, ring_edges
 
 CELL = 0.1  # m
 MAX_AREA = 500_000  # m2 of the rectangle around a storey

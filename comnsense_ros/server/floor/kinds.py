@@ -7,7 +7,7 @@ import math
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.plan import SpaceKind
+from comnsense_ros.core.model.plan import SpaceKind
 
 MAX_HALLWAY_WIDTH = 4.0  # m
 MIN_ELONGATION = (4.5, 4.5, 4.0, 3.0, 2.5)  # by the number of doors

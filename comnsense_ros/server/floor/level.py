@@ -8,7 +8,8 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.plan import Level
+from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.settings.plan import PlanSettings
 from comnsense_ros.server.floor.doors import (
     count_neighbours,
@@ -22,7 +23,6 @@ from comnsense_ros.server.floor.evidence import gather_evidence
 from comnsense_ros.server.floor.kinds import kind_of
 from comnsense_ros.server.floor.naming import Namer
 from comnsense_ros.server.floor.regions import find_regions
-from comnsense_ros.server.floor.segments import ends_of
 from comnsense_ros.server.floor.sight import survey_sight
 from comnsense_ros.server.floor.spaces import Outline, outline_spaces
 from comnsense_ros.server.floor.surfaces import find_surfaces

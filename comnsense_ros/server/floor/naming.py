@@ -9,11 +9,11 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import as_point, moved
-from comnsense_ros.core.plan import Door, Level, Space, SpaceKind, Wall
-from comnsense_ros.core.trace import ScanKey
+from comnsense_ros.core.geometry.segments import lengths_of
+from comnsense_ros.core.model.plan import Door, Level, Space, SpaceKind, Wall
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.floor.doors import Passage
 from comnsense_ros.server.floor.evidence import Evidence
-from comnsense_ros.server.floor.segments import lengths_of
 from comnsense_ros.server.floor.thickness import WallPiece
 from comnsense_ros.server.floor.walls import WallFace
 

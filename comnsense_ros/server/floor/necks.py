@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, left_of
+from comnsense_ros.core.geometry.segments import directions_of, lengths_of
 from comnsense_ros.server.floor.grid import CELL, Grid
-from comnsense_ros.server.floor.segments import directions_of, lengths_of
 
 MIN_WIDTH = 0.5  # m
 BEARINGS = 12

@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.segments import lengths_of, lines_of, relative
 from comnsense_ros.server.floor.bounds import Bounds
-from comnsense_ros.server.floor.segments import lengths_of, lines_of, relative
 
 REACH = 2.0  # m that an outline may lie beyond the floor that was seen
 # Costs, in square metres of free floor left out.

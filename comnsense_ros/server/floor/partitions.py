@@ -12,8 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Bools, Floats, left_of
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, lengths_of, near_pairs
 from comnsense_ros.server.floor.grid import CELL
-from comnsense_ros.server.floor.segments import directions_of, ends_of, lengths_of, near_pairs
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import Surface
 

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Ints, left_of
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, extended
 from comnsense_ros.server.floor.borders import Border, measure_borders
 from comnsense_ros.server.floor.doorways import NECK, UNDER_LINTEL, Doorway
 from comnsense_ros.server.floor.grid import CELL, spread
-from comnsense_ros.server.floor.segments import directions_of, ends_of, extended
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import Surface
 

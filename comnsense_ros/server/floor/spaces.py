@@ -9,11 +9,11 @@ import shapely
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry.segments import directions_of, ends_of
 from comnsense_ros.server.floor.bounds import ROUGH_TOLERANCE, Bounds, find_bounds
 from comnsense_ros.server.floor.grid import CELL
 from comnsense_ros.server.floor.outlines import REACH, fit_outline
 from comnsense_ros.server.floor.regions import MIN_AREA, Regions
-from comnsense_ros.server.floor.segments import directions_of, ends_of
 from comnsense_ros.server.floor.sight import Sight
 from comnsense_ros.server.floor.surfaces import LIKELY_WALL, Surface
 from comnsense_ros.server.floor.tidying import largest_polygon, tidy, without_pinches

@@ -9,16 +9,16 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints, Segment, as_point, left_of
-from comnsense_ros.core.report import WALL_HEIGHT, Verdict
-from comnsense_ros.server.floor.evidence import Evidence
-from comnsense_ros.server.floor.fusion import face_weights, fuse_faces
-from comnsense_ros.server.floor.segments import (
+from comnsense_ros.core.geometry.segments import (
     directions_of,
     ends_of,
     lengths_of,
     near_pairs,
     relative,
 )
+from comnsense_ros.core.model.report import WALL_HEIGHT, Verdict
+from comnsense_ros.server.floor.evidence import Evidence
+from comnsense_ros.server.floor.fusion import face_weights, fuse_faces
 from comnsense_ros.server.floor.sight import MIN_TRUST, Sight
 
 STEP = 0.05  # m

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, left_of
+from comnsense_ros.core.geometry.segments import directions_of, lengths_of, near_pairs, relative
 from comnsense_ros.server.floor.edges import subtract
-from comnsense_ros.server.floor.segments import directions_of, lengths_of, near_pairs, relative
 from comnsense_ros.server.floor.walls import MIN_LENGTH, WallFace
 
 THICKNESS = (0.02, 0.65)  # m

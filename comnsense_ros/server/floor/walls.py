@@ -9,8 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, left_of
-from comnsense_ros.server.floor.edges import Edge, Span, subtract
-from comnsense_ros.server.floor.segments import (
+from comnsense_ros.core.geometry.segments import (
     directions_of,
     ends_of,
     lengths_of,
@@ -18,6 +17,7 @@ from comnsense_ros.server.floor.segments import (
     neighbour_lists,
     relative,
 )
+from comnsense_ros.server.floor.edges import Edge, Span, subtract
 from comnsense_ros.server.floor.surfaces import FURNITURE_DEPTH, Surface
 
 DOOR_DEPTH = 0.45  # m from a door to the faces that it interrupts

@@ -12,7 +12,7 @@ from support.walked import drawn, events_of, placed_scans, plan_of
 
 from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.report import Opening, OpeningKind, PlacedScan
+from comnsense_ros.core.model.report import Opening, OpeningKind, PlacedScan
 from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.walks import ROBOT
 from comnsense_ros.export.plan_json import plan_to_json

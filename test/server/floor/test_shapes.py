@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.geometry.segments import lengths_of, main_direction, ring_edges
 from comnsense_ros.server.floor.edges import subtract
 from comnsense_ros.server.floor.grid import CELL, Grid
 from comnsense_ros.server.floor.kinds import kind_of
-from comnsense_ros.server.floor.segments import lengths_of, main_direction, ring_edges
 from comnsense_ros.server.floor.thickness import join_faces
 from comnsense_ros.server.floor.tidying import tidy, without_pinches
 from comnsense_ros.server.floor.walls import WallFace

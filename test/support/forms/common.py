@@ -4,7 +4,7 @@ import numpy as np
 from support.bags import rows_of, write_mcap
 from support.box_room import matrix_of, register, transform
 
-from comnsense_ros.core.frames import DepthImage, Transform
+from comnsense_ros.core.model.frames import DepthImage, Transform
 
 FORMS = {}
 IMAGE = "/camera/depth/image_raw"

@@ -10,7 +10,7 @@ from support.forms.common import (
     optical_poses,
 )
 
-from comnsense_ros.core.frames import DepthImage
+from comnsense_ros.core.model.frames import DepthImage
 
 
 def _pose_cells(pose):

@@ -17,8 +17,8 @@ from support.forms.common import (
     row_form,
 )
 
-from comnsense_ros.core.frames import Transform
-from comnsense_ros.recordings.writing import header
+from comnsense_ros.core.model.frames import Transform
+from comnsense_ros.recordings.bags.writing import header
 
 
 @event_form

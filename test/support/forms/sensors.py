@@ -17,7 +17,7 @@ from support.forms.common import (
     xyz,
 )
 
-from comnsense_ros.core.frames import Cloud, DepthImage, Transform
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Transform
 
 
 @row_form

@@ -1,0 +1,38 @@
+"""All that a survey has to show."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from comnsense_ros.core.model.grammar import Hypothesis
+from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.report import PlacedScan
+
+
+@dataclass
+class DeviceStats:
+    """One device's row of run.json."""
+
+    name: str
+    frames: int = 0
+    frames_dropped: int = 0
+    points: int = 0
+    points_examined: int = 0
+    bytes_raw: int = 0
+    """Of the decoded sensor data."""
+    bytes_up: int = 0
+    bytes_down: int = 0
+    cpu_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    scans: tuple[PlacedScan, ...] = ()
+    """In the order of arrival."""
+    devices: tuple[DeviceStats, ...] = ()
+    hypotheses: tuple[Hypothesis, ...] = ()
+    """Those of this run, each in its device's frame."""
+    aside: Mapping[str, str] = field(default_factory=dict)
+    """By device name: why its recording is not in the plan, and what would place it."""

@@ -1,0 +1,91 @@
+"""One scan's result: all that a server learns from a device."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from comnsense_ros.core.geometry import Floats, Pose2, Segment
+from comnsense_ros.core.model.trace import ScanKey
+
+WALL_HEIGHT = 2.25
+"""Door leaves and shelves end below this many metres."""
+
+
+class Verdict(IntEnum):
+    """What the quality check said of a face."""
+
+    UNCHECKED = 0
+    GOOD = 1
+    MISSING = 2
+    SPARSE = 3
+
+
+@dataclass(frozen=True)
+class Face(Segment):
+    """An upright flat surface, seen from the left of start-to-end. It may be furniture."""
+
+    low: float
+    high: float
+    """The heights above the floor between which it was seen. A 2D laser gives 0 for both."""
+    support: int
+    """Samples on it."""
+    sigma: float
+    """Their spread about it."""
+    quality: float = 1.0
+    """From 0 to 1: its weight in fusion."""
+    verdict: Verdict = Verdict.UNCHECKED
+    overlooked: bool = False
+    """The sensor saw past its top, so it does not reach the ceiling."""
+
+
+class OpeningKind(IntEnum):
+    WALKED = 0
+    """The trace passes through."""
+    SEEN_THROUGH = 1
+    CLOSED = 2
+    """A door leaf in its recess."""
+
+
+@dataclass(frozen=True)
+class Opening(Segment):
+    """A doorway in a face, seen from the left."""
+
+    kind: OpeningKind
+    lintel: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """Geometry is relative to `pose`, so that alignment moves one pose and nothing else."""
+
+    key: ScanKey
+    device: str
+    frame_id: str
+    """What the device calls its world frame."""
+    settings_digest: str
+    epoch: int
+    """Scans of one epoch were tracked without a jump between them."""
+    pose: Pose2
+    """In the device's frame."""
+    floor_z: float
+    planar: bool
+    """From a 2D laser: faces have no heights, and `floor_z` is the laser's own."""
+    faces: tuple[Face, ...]
+    openings: tuple[Opening, ...]
+    free: tuple[Floats, ...]
+    """(n, 2) rings around the floor seen to be free: anticlockwise outlines, clockwise holes."""
+    trace: Floats
+    """(n, 2). Empty where nobody walked, as in a registered cloud."""
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedScan:
+    """A report that alignment has put into the anchor's frame."""
+
+    report: Report
+    pose: Pose2
+    """Stands in for `report.pose`."""
+    floor_z: float
+    weight: float = 1.0
+    """From 0 to 1: how far the other contributors bear this one out."""

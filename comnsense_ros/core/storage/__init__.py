@@ -1,0 +1,1 @@
+"""Files and databases that survive a crash, and YAML that users write."""

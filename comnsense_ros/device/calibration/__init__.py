@@ -1,0 +1,1 @@
+"""What a recording's first frames show about its axes, units and timing."""

@@ -1,0 +1,143 @@
+"""Holds a recording's first frames until they show what all of its frames need mended."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, Reading
+from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.device.calibration.labels import diagnose
+from comnsense_ros.device.calibration.own_body import OwnBody
+from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
+from comnsense_ros.device.calibration.uprighting import up_axis, world_turn
+
+_SAMPLE_DISTANCE, _SAMPLE_TURN = 0.25, 0.25
+_CHECKPOINTS = (24, 48, 96)
+"""Numbers of samples at which to judge. The last judgement stands, sure or not."""
+_LEAST_TURN = 1.0
+_MOST_HELD_BYTES = 96 * 2**20
+
+
+def size_of(reading: Reading) -> int:
+    if isinstance(reading, DepthImage):
+        return 1000 + reading.depth.nbytes
+    return 1000 + len(reading.points) * max(reading.points.strides[0], 12)
+
+
+class FirstFrames:
+    def __init__(self, settings: RecordingSettings, note: Callable[[str], None]) -> None:
+        self.thinned = 0
+        """Frames let go, each between two near neighbours, to keep within the memory limit."""
+        self._up = settings.up
+        self._note = note
+        self._is_over = False
+        self._held: list[Frame] = []
+        self._held_bytes = 0
+        self._glimpses: dict[str, list[CalibrationSample]] = {}
+        self._world_turn: Floats | None = None
+        self._sensor_turns: dict[str, Floats] = {}
+        self._bodies: dict[str, OwnBody] = {}
+
+    @property
+    def held_since(self) -> float:
+        return self._held[0].reading.stamp if self._held else math.inf
+
+    def push(self, frame: Frame) -> list[Frame]:
+        if self._is_over:
+            return [self._mend(frame)]
+        if isinstance(frame.reading, Cloud) and frame.reading.virtual:
+            return [frame]
+        self._hold(frame)
+        samples = self._glimpses.setdefault(frame.reading.frame_id, [])
+        if samples and _is_near(samples[-1].pose, frame.pose):
+            return []
+        sample = CalibrationSample.of(frame)
+        if not len(sample.points):
+            return []
+        samples.append(sample)
+        if len(samples) == _CHECKPOINTS[-1]:
+            return self.finish()
+        if len(samples) in _CHECKPOINTS and widest_turn(samples) > _LEAST_TURN:
+            return self._judge(is_last_chance=False)
+        return []
+
+    def finish(self) -> list[Frame]:
+        """A device that has hardly moved is judged again if its frames resume."""
+        if not self._held:
+            return []
+        has_moved = max(map(len, self._glimpses.values())) >= _CHECKPOINTS[0] // 3
+        frames = self._judge(is_last_chance=True)
+        self._is_over = has_moved
+        return frames
+
+    def take_back(self) -> list[Frame]:
+        """The frames held so far, whose poses have turned out wrong."""
+        held, self._held, self._held_bytes, self._glimpses = self._held, [], 0, {}
+        return held
+
+    def _hold(self, frame: Frame) -> None:
+        self._held.append(frame)
+        self._held_bytes += size_of(frame.reading)
+        while self._held_bytes > _MOST_HELD_BYTES and len(self._held) > 2:
+            poses = np.array([each.pose[:3] for each in self._held])
+            changes = np.abs(poses[2:] - poses[:-2]).sum(axis=(1, 2))
+            spare = set((1 + 2 * np.argsort(changes[::2])[: len(changes) // 8 + 1]).tolist())
+            self._held = [each for index, each in enumerate(self._held) if index not in spare]
+            self._held_bytes = sum(size_of(each.reading) for each in self._held)
+            self.thinned += len(spare)
+
+    def _judge(self, is_last_chance: bool) -> list[Frame]:
+        seen = {sensor: samples for sensor, samples in self._glimpses.items() if samples}
+        solid = [sensor for sensor, samples in seen.items() if not samples[0].is_planar]
+        diagnoses = {sensor: diagnose(seen[sensor], is_last_chance) for sensor in solid}
+        turns = {sensor: each.turn for sensor, each in diagnoses.items() if each.turn is not None}
+        for sensor, turn in turns.items():
+            seen[sensor] = [replace(each, pose=each.pose @ turn) for each in seen[sensor]]
+        if seen:
+            busiest = max(seen.values(), key=len)
+            axis, is_settled = up_axis(busiest) if self._up == "auto" else (self._up, True)
+            is_settled = is_settled and all(each.is_settled for each in diagnoses.values())
+            if not (is_settled or is_last_chance):
+                return []
+            normals = [np.empty((0, 3)), *(each.surfaces.normals for each in diagnoses.values())]
+            self._level(busiest, np.concatenate(normals), axis)
+        for sensor in turns:
+            self._note(diagnoses[sensor].note)
+        self._sensor_turns = turns
+        for sensor, samples in seen.items():
+            if body := OwnBody.find(samples):
+                self._bodies[sensor] = body
+                self._note(f"{sensor!r} sees the robot or the walker; dropping those returns")
+        self._is_over = True
+        return [self._mend(frame) for frame in self.take_back()]
+
+    def _level(self, samples: list[CalibrationSample], normals: Floats, axis: str) -> None:
+        self._world_turn, tilt = world_turn(samples, normals, axis)
+        if axis != "z" and self._up == "auto":
+            self._note(f"the world has {axis} up; turned to z up (--up overrides this)")
+        if tilt:
+            self._note(f"the world is tilted by {math.degrees(tilt):.1f} degrees; levelled")
+
+    def _mend(self, frame: Frame) -> Frame:
+        if self._world_turn is None and not self._sensor_turns and not self._bodies:
+            return frame
+        reading, pose = frame.reading, frame.pose
+        if self._world_turn is not None:
+            pose = self._world_turn @ pose
+        if reading.frame_id in self._sensor_turns:
+            pose = pose @ self._sensor_turns[reading.frame_id]
+        if body := self._bodies.get(reading.frame_id):
+            reading = body.remove_from(reading)
+        return Frame(reading, pose, frame.epoch)
+
+
+def _is_near(first: Floats, second: Floats) -> bool:
+    change = (first[:3] - second[:3]) ** 2
+    return bool(
+        change[:, 3].sum() < _SAMPLE_DISTANCE**2 and change[:, :3].sum() < 2 * _SAMPLE_TURN**2
+    )

@@ -1,0 +1,70 @@
+"""Which way is up in a device's world."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.surfaces import UP_VECTORS, find_vertical, turn_to_z
+from comnsense_ros.core.model.frames import DepthImage
+from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
+
+_LEAST_TILT = math.radians(0.5)
+_LASER_WOBBLE, _LASER_TILT = math.radians(1.0), math.radians(10)
+_NEAR_ORIGIN = 300.0
+_CLEAR_LEAD = 0.25
+_SHORTEST_WALK = 1.0
+
+
+def up_axis(samples: Sequence[CalibrationSample]) -> tuple[str, bool]:
+    """'z', 'y' or '-y', and whether more motion could not change that.
+
+    People and robots turn about the vertical and travel across it, and hold a camera level.
+    """
+    poses = np.array([each.pose for each in samples if each.sensor == samples[0].sensor])
+    in_sensor = poses[:, :3, :3].mean(axis=0)
+    unsteady = np.sqrt(np.maximum(1 - (in_sensor**2).sum(axis=1), 0))
+    spans = np.ptp(poses[:, :3, 3], axis=0)
+    doubt = unsteady + spans / max(float(np.linalg.norm(spans)), _SHORTEST_WALK)
+    if samples[0].is_planar:
+        doubt -= np.abs(in_sensor[:, 2])
+    elif samples[0].kind is DepthImage:
+        doubt -= 0.3 * np.abs(in_sensor[:, 1])
+    if doubt[1] > doubt[2] - _CLEAR_LEAD:
+        return "z", bool(doubt[2] < doubt[1] - _CLEAR_LEAD)
+    # Visual SLAM calls its first optical frame the world, in which y is down.
+    starts_as_world = np.trace(poses[0, :3, :3]) > 2.5 and not samples[0].is_planar
+    is_camera = samples[0].kind is DepthImage or bool((samples[0].points[:, 2] > 0).all())
+    return "-y" if starts_as_world and is_camera else "y", widest_turn(samples) > 2.6
+
+
+def world_turn(
+    samples: Sequence[CalibrationSample], normals: Floats, axis: str
+) -> tuple[Floats | None, float]:
+    """The (4, 4) motion that levels the world, if any is needed, and the tilt that it removes."""
+    quarter = turn_to_z(np.array(UP_VECTORS[axis]))
+    nominal = quarter[2]
+    up = find_vertical(normals, nominal) if len(normals) else _laser_vertical(samples, nominal)
+    tilt = 0.0 if up is None else math.acos(min(float(up @ nominal), 1.0))
+    motion = np.eye(4)
+    motion[:3, :3] = quarter
+    if up is None or tilt < _LEAST_TILT:
+        return None if axis == "z" else motion, 0.0
+    level, start = turn_to_z(quarter @ up), quarter @ samples[0].pose[:3, 3]
+    motion[:3, :3] = level @ quarter
+    if np.linalg.norm(start) > _NEAR_ORIGIN:
+        motion[:3, 3] = start - level @ start
+    return motion, tilt
+
+
+def _laser_vertical(samples: Sequence[CalibrationSample], nominal: Floats) -> Floats | None:
+    """A scan plane that stays put while the robot turns is level."""
+    own = [each for each in samples if each.sensor == samples[0].sensor]
+    normals = np.array([each.pose[:3, 2] for each in own])
+    mean = normals.mean(axis=0)
+    up: Floats = mean / max(float(np.linalg.norm(mean)), 1e-9) * np.sign(mean @ nominal)
+    steady = np.linalg.norm(normals - mean, axis=1).max() < _LASER_WOBBLE
+    return up if steady and widest_turn(own) > 1 and up @ nominal > math.cos(_LASER_TILT) else None

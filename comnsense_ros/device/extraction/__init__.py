@@ -1,0 +1,1 @@
+"""A scan's key frames become faces, openings, obstacles and free floor."""

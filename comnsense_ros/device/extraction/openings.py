@@ -1,0 +1,91 @@
+"""Doorways: door-sized gaps between the faces of a line, lintels, and recessed leaves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats, Point
+from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Opening, OpeningKind
+from comnsense_ros.device.extraction.elevations import STRIP, Elevations
+from comnsense_ros.device.extraction.faces import END_MARGIN, Run
+from comnsense_ros.device.extraction.lines import FIRST, point_on
+from comnsense_ros.device.extraction.recesses import find_recesses
+from comnsense_ros.device.extraction.strips import Strips
+
+DOOR_WIDTHS = (0.55, 2.0)  # m
+GLASS_FRONT = 8.0  # m, under a lintel
+
+Gap = tuple[Point, Point, slice]
+
+
+def find_openings(
+    lines: Floats,
+    faces: list[dict[Run, Face]],
+    elevations: Elevations,
+    strips: Strips,
+    path: Floats,
+) -> list[Opening]:
+    walked = shapely.LineString(path if len(path) > 1 else None)
+    starts, rows = elevations.starts.tolist(), lines.tolist()
+    openings = []
+    for line, own, whole in zip(rows, faces, pairwise(starts), strict=True):
+        for gap in (
+            *_between(own),
+            *_under_end_lintels(line, whole, list(own), elevations, strips),
+        ):
+            if opening := _opening(*gap, strips, walked):
+                openings.append(opening)
+    for index, first, end, lintel in find_recesses(elevations.starts, elevations.relief):
+        line, leaf = rows[index], slice(first, end)
+        beside = [face for run, face in faces[index].items() if run[0] <= end and first <= run[1]]
+        if np.mean(strips.open[leaf]) < 0.3 and not any(map(_is_furniture, beside)):
+            along = line[FIRST] + (np.array([first, end]) - starts[index]) * STRIP
+            start, stop = (point_on(line, distance) for distance in along)
+            openings.append(Opening(start, stop, OpeningKind.CLOSED, lintel))
+    return openings
+
+
+def _is_furniture(face: Face) -> bool:
+    return face.overlooked and face.high < WALL_HEIGHT
+
+
+def _between(faces: dict[Run, Face]) -> Iterator[Gap]:
+    for (before, left), (after, right) in pairwise(faces.items()):
+        if not _is_furniture(left) and not _is_furniture(right):
+            yield left.end, right.start, slice(before[1], after[0])
+
+
+def _under_end_lintels(
+    line: list[float], whole: Run, runs: list[Run], elevations: Elevations, strips: Strips
+) -> Iterator[Gap]:
+    """A door in a corner has no face on one side, or on either, but its lintel shows."""
+    for first, end in [(whole[0], runs[0][0]), (runs[-1][1], whole[1])] if runs else [whole]:
+        if end - first < DOOR_WIDTHS[0] / STRIP:
+            continue
+        under = first + np.flatnonzero(strips.lintel[first:end])
+        if DOOR_WIDTHS[0] <= len(under) * STRIP <= DOOR_WIDTHS[1] and len(under) > 0.7 * (
+            under[-1] - under[0]
+        ):
+            start = point_on(line, elevations.extent[under[0], 0] - END_MARGIN)
+            stop = point_on(line, elevations.extent[under[-1], 1] + END_MARGIN)
+            yield start, stop, slice(under[0], under[-1] + 1)
+
+
+def _opening(
+    start: Point, end: Point, gap: slice, strips: Strips, walked: shapely.LineString
+) -> Opening | None:
+    width = math.dist(start, end)
+    half = width / STRIP / 2
+    lintel = bool(np.count_nonzero(strips.lintel[gap]) >= half * 0.6)
+    if not DOOR_WIDTHS[0] <= width <= (GLASS_FRONT if lintel else DOOR_WIDTHS[1]):
+        return None
+    if walked.intersects(shapely.LineString([start, end])):
+        return Opening(start, end, OpeningKind.WALKED, lintel)
+    if np.count_nonzero(strips.open[gap]) >= half:
+        return Opening(start, end, OpeningKind.SEEN_THROUGH, lintel)
+    return None

@@ -1,0 +1,1 @@
+"""Each reading gets the pose of its sensor here."""

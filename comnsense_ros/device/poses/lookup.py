@@ -1,0 +1,271 @@
+"""Events in any order to Frames in stamp order."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.frame_graph import Route
+from comnsense_ros.core.frame_names import is_odometry
+from comnsense_ros.core.model.frames import (
+    Cloud,
+    DepthImage,
+    Event,
+    Frame,
+    LaserSweep,
+    Reading,
+    Transform,
+)
+from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.device.calibration.first_frames import FirstFrames, size_of
+from comnsense_ros.device.calibration.sweep_timing import Timing, find_timing
+from comnsense_ros.device.poses.deskewing import deskew, seen_from
+from comnsense_ros.device.poses.rigid import Rigid, as_matrix, compose, distance, inverse
+from comnsense_ros.device.poses.transforms import Chain, TransformBuffer
+
+MAX_EXTENT = 2000.0
+"""Metres from the first pose, past which frames are dropped."""
+
+_REORDER_TIME, _REORDER_COUNT = 1.5, 4
+_LONGEST_WAIT = 60.0
+_MOST_WAITING_BYTES = 96 * 2**20
+_LONGEST_SWEEP = 0.25
+_CLOCK_RESET, _READINGS_OF_A_RESET = 10.0, 5
+_FORGET_EVERY = 64
+_MOST_FIRST_SWEEPS = 3000
+_BRIEF_LOSS = 0.6
+
+
+class PoseLookup:
+    """Holds readings until their poses have come, then hands them on mended."""
+
+    def __init__(self, settings: RecordingSettings) -> None:
+        self.notes: list[str] = []
+        self.dropped = 0
+        """Readings that got no pose, came too late or came twice."""
+        self.world_frame = settings.world_frame.lstrip("/")
+        self._settings = settings
+        self._transforms = TransformBuffer(settings)
+        self._first_frames = FirstFrames(settings, self._note)
+        self._waiting: list[tuple[float, int, Reading]] = []
+        self._waiting_bytes = 0
+        self._order = count()
+        self._lack = self._checked_world = ""
+        self._now = self._latest = -math.inf
+        self._latest_by_sensor: dict[str, float] = {}
+        self._routes: dict[str, Route] = {}
+        self._start: Rigid | None = None
+        self._epoch = 0
+        self._lost_since = math.inf
+        self._clock_shift = 0.0
+        self._stale_run = 0
+        self._timings: dict[str, Timing] = {}
+        self._first_sweeps: dict[str, list[LaserSweep]] | None = (
+            None if settings.time_offset else {}
+        )
+        """As they came, until their timing has been judged."""
+
+    @property
+    def thinned(self) -> int:
+        """Frames that had poses, but were too many to hold at the start."""
+        return self._first_frames.thinned
+
+    @property
+    def waiting_for(self) -> str:
+        """What keeps the latest readings from getting poses; empty when nothing does."""
+        if self._now == -math.inf:
+            return "no range data has come"
+        if self._now - self._first_frames.held_since > _LONGEST_WAIT:
+            return self._lack or "the device has hardly moved; mapping starts after a few metres"
+        return self._lack
+
+    def push(self, event: Event) -> list[Frame]:
+        if isinstance(event, Transform):
+            self._transforms.add(event, self._clock_shift)
+            return self._release() if self._lack else []
+        if shift := self._clock_shift + self._settings.time_offset:
+            event = replace(event, stamp=event.stamp + shift)
+        event = self._timed(event)
+        is_stale = event.stamp < self._latest - _CLOCK_RESET
+        self._stale_run = self._stale_run + 1 if is_stale else 0
+        if self._stale_run >= _READINGS_OF_A_RESET:
+            return self._restart_clock(event.stamp)
+        self._now = event.stamp
+        self._enqueue(event)
+        return self._release()
+
+    def finish(self) -> list[Frame]:
+        frames = self._release(everything=True) + self._checked(self._first_frames.finish())
+        return frames + self.finish() if self._waiting else frames
+
+    def _enqueue(self, reading: Reading) -> None:
+        heapq.heappush(self._waiting, (reading.stamp, next(self._order), reading))
+        self._waiting_bytes += size_of(reading)
+
+    def _timed(self, reading: Reading) -> Reading:
+        timing = self._timings.get(reading.frame_id)
+        return timing.applied(reading) if timing and isinstance(reading, LaserSweep) else reading
+
+    def _retime(self, first: list[Frame]) -> bool:
+        """If a laser's timing proves wrong, the first frames go round once more."""
+        sweeps, self._first_sweeps = self._first_sweeps or {}, None
+        for sensor, own in sweeps.items():
+            chain = self._transforms.chain(sensor)
+            if timing := find_timing(own, chain) if chain else None:
+                self._timings[sensor] = timing
+                self._note(f"the sweeps of {sensor!r} fit the poses best {timing}; mended")
+        if not self._timings:
+            return False
+        readings = [frame.reading for frame in first if frame.reading.frame_id not in sweeps]
+        readings += [sweep for own in sweeps.values() for sweep in own]
+        readings += [reading for _, _, reading in self._waiting]
+        self._waiting, self._waiting_bytes = [], 0
+        self._first_frames = FirstFrames(self._settings, self._note)
+        self._start_again(map(self._timed, readings))
+        return True
+
+    def _checked(self, frames: list[Frame]) -> list[Frame]:
+        """Only once frames go out is it too late for a map frame to appear."""
+        if frames and self._first_sweeps is not None and self._retime(frames):
+            return []
+        if frames and self.world_frame != self._checked_world:
+            self._checked_world = self.world_frame
+            if is_odometry(self.world_frame):
+                self._note(
+                    f"the only poses are odometry (frame {self.world_frame!r}), which drifts; "
+                    "record a SLAM system's map frame for a truer plan"
+                )
+        return frames
+
+    def _note(self, line: str) -> None:
+        if line not in self.notes:
+            self.notes.append(line)
+
+    def _restart_clock(self, stamp: float) -> list[Frame]:
+        """A simulator was reset or a bag began again. Later stamps go on from the last one."""
+        frames = self._release(everything=True)
+        self._clock_shift += self._latest + 2 * _CLOCK_RESET - stamp
+        self.dropped += 1
+        self._stale_run = 0
+        self._epoch += 1
+        return frames
+
+    def _release(self, everything: bool = False) -> list[Frame]:
+        frames: list[Frame] = []
+        while self._waiting:
+            stamp, order, reading = self._waiting[0]
+            age = self._now - stamp
+            forced = everything or self._waiting_bytes > _MOST_WAITING_BYTES
+            if not forced and (age < _REORDER_TIME or len(self._waiting) <= _REORDER_COUNT):
+                break
+            viewpoint = self._viewpoint(reading)
+            chain = self._transforms.chain(viewpoint, isinstance(reading, DepthImage))
+            if chain and self._routes.get(viewpoint, chain.route) != chain.route and self._redo():
+                continue
+            end = stamp if getattr(reading, "times", None) is None else stamp + _LONGEST_SWEEP
+            ready = chain is not None and chain.is_ready(end, self._now)
+            if not (ready or forced or age > _LONGEST_WAIT):
+                self._lack = self._lack or self._describe_lack(reading, chain)
+                break
+            heapq.heappop(self._waiting)
+            self._waiting_bytes -= size_of(reading)
+            frame = self._register(reading, viewpoint, chain) if chain else None
+            if frame is None:
+                self.dropped += 1
+                self._lack = self._describe_lack(reading, chain)
+            else:
+                self._lack = ""
+                if self._first_sweeps is not None and isinstance(reading, LaserSweep):
+                    self._first_sweeps.setdefault(reading.frame_id, []).append(reading)
+                    del self._first_sweeps[reading.frame_id][:-_MOST_FIRST_SWEEPS]
+                frames += self._checked(self._first_frames.push(frame))
+            if order % _FORGET_EVERY == 0 and self._waiting:
+                oldest = min(self._now, self._waiting[0][0], self._first_frames.held_since)
+                self._transforms.forget_before(oldest - 2 * _CLOCK_RESET)
+        return frames
+
+    def _redo(self) -> bool:
+        """A late transform gave a sensor a better route; what is still held takes it too."""
+        held = self._first_frames.take_back()
+        if held:
+            self._first_sweeps = None if self._first_sweeps is None else {}
+            self._start_again(frame.reading for frame in held)
+        return bool(held)
+
+    def _start_again(self, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            self._enqueue(reading)
+        self._routes, self._latest_by_sensor = {}, {}
+        self._start, self._latest, self._epoch = None, -math.inf, 0
+
+    def _viewpoint(self, reading: Reading) -> str:
+        graph, frame = self._transforms.graph, reading.frame_id
+        if isinstance(reading, Cloud) and frame not in self._routes and graph.is_fixed(frame):
+            viewpoint = graph.viewpoint()
+            return "base_link" if viewpoint is None else viewpoint
+        return frame
+
+    def _register(self, reading: Reading, viewpoint: str, chain: Chain) -> Frame | None:
+        stamp = reading.stamp
+        if stamp < self._latest or stamp == self._latest_by_sensor.get(reading.frame_id):
+            return None
+        pose, broke = chain.follow(self._latest if self._start else stamp, stamp)
+        if pose and distance(self._start or pose, pose) > MAX_EXTENT:
+            self._note(f"dropping frames posed more than {MAX_EXTENT:g} m from the start")
+            pose = None
+        if pose is None:
+            self._lost_since = min(self._lost_since, stamp)
+            return None
+        broke = broke or (self._start is not None and stamp - self._lost_since > _BRIEF_LOSS)
+        self._lost_since = math.inf
+        ready = self._in_sensor_frame(reading, viewpoint, pose, chain)
+        if ready is None:
+            return None
+        known = self._routes.get(viewpoint)
+        if known is not chain.route:
+            broke = broke or (known is not None and known != chain.route)
+            self._routes[viewpoint], self.world_frame = chain.route, chain.route.world
+        self._start = self._start or pose
+        self._latest = self._latest_by_sensor[reading.frame_id] = stamp
+        self._epoch += broke
+        return Frame(ready, as_matrix(pose), self._epoch)
+
+    def _in_sensor_frame(
+        self, reading: Reading, viewpoint: str, pose: Rigid, chain: Chain
+    ) -> Reading | None:
+        if isinstance(reading, DepthImage):
+            return reading
+        if isinstance(reading, Cloud) and viewpoint != reading.frame_id:
+            above = self._transforms.chain(reading.frame_id)
+            if reading.frame_id != chain.route.world:
+                placed = above.pose_at(reading.stamp) if above else None
+                if placed is None:
+                    return None
+                pose = compose(inverse(placed), pose)
+            return seen_from(reading, viewpoint, as_matrix(pose))
+        if isinstance(reading, Cloud) and any(reading.origin):
+            reading = seen_from(reading, viewpoint, np.eye(4))
+        return deskew(reading, pose, chain)
+
+    def _describe_lack(self, reading: Reading, chain: Chain | None) -> str:
+        if chain is None:
+            return self._transforms.graph.lack(reading.frame_id)
+        first, last = chain.span()
+        return (
+            f"no pose in {chain.route.world!r} for {reading.frame_id!r} at {reading.stamp:.2f} s; "
+            f"poses run from {first:.2f} to {last:.2f} s, so check for gaps and differing clocks"
+        )
+
+
+def rehearse(events: Iterable[Event], settings: RecordingSettings) -> list[str]:
+    """The notes that a recording's start gives; a RecordingError if no reading gets a pose."""
+    pose_lookup = PoseLookup(settings)
+    if not any(map(pose_lookup.push, events)) and not pose_lookup.finish():
+        raise RecordingError(pose_lookup.waiting_for)
+    return pose_lookup.notes

@@ -1,0 +1,1 @@
+"""Frames become key frames, and key frames become scans."""

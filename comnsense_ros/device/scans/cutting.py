@@ -1,0 +1,103 @@
+"""Cutting a recording into scans of key frames. Only the recording decides where."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.frames import Cloud, Frame
+from comnsense_ros.core.model.trace import ScanKey, Trace
+from comnsense_ros.core.settings.device import DeviceSettings
+from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
+
+MAX_KEY_FRAMES = 200
+MAX_CLIMB = 0.9  # m in one scan, so that a scan belongs to one storey
+KEY_FRAME_PERIOD = 3.0  # s, for a sensor that stands still
+MAX_STEP = 2.5  # m between frames; the way across a longer one is unknown
+TRACE_STEP = 0.05  # m
+TRACE_TOLERANCE = 0.12  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    trace: Trace
+    frames: tuple[Frame, ...]
+
+
+class ScanCutter:
+    def __init__(self, recording: str, settings: DeviceSettings) -> None:
+        self._key = ScanKey(recording, 0)
+        self._settings = settings
+        self._first_stamp: float | None = None
+        self._frames: list[Frame] = []
+        self._path: list[tuple[float, float, float]] = []
+        self._newest: dict[str, Frame] = {}
+        self._low: Floats = np.zeros(3)
+        self._high: Floats = np.zeros(3)
+        self._keeper = KeyFrameKeeper()
+
+    def add(self, frame: Frame) -> Scan | None:
+        """Take a frame, and give the scan that it ends, if any."""
+        if self._first_stamp is None:
+            self._first_stamp = frame.reading.stamp
+        done = None
+        x, y = frame.pose[:2, 3].tolist()
+        unseen = bool(self._path) and math.dist((x, y), self._path[-1][:2]) > MAX_STEP
+        if self._frames and (unseen or self._ends_scan(frame)):
+            joined = [] if unseen or frame.epoch != self._frames[-1].epoch else self._path[-1:]
+            done = self.finish()
+            self._path = joined
+        walked = not (isinstance(frame.reading, Cloud) and frame.reading.virtual)
+        if walked and (not self._path or math.dist((x, y), self._path[-1][:2]) >= TRACE_STEP):
+            self._path.append((x, y, frame.reading.stamp - self._first_stamp))
+        if self._is_key_frame(frame):
+            self._keep(frame)
+        return done
+
+    def finish(self) -> Scan | None:
+        if not self._frames:
+            return None
+        scan = Scan(_simplified(self._key, np.reshape(self._path, (-1, 3))), tuple(self._frames))
+        self._key = self._key._replace(scan=self._key.scan + 1)
+        self._frames, self._path, self._newest = [], [], {}
+        return scan
+
+    def _ends_scan(self, frame: Frame) -> bool:
+        position = frame.pose[:3, 3]
+        span = np.maximum(self._high, position) - np.minimum(self._low, position)
+        return bool(
+            frame.epoch != self._frames[0].epoch
+            or len(self._frames) >= MAX_KEY_FRAMES
+            or frame.reading.stamp - self._frames[0].reading.stamp > self._settings.scan_duration
+            or math.hypot(span[0], span[1]) > self._settings.scan_span
+            or span[2] > MAX_CLIMB
+        )
+
+    def _is_key_frame(self, frame: Frame) -> bool:
+        last = self._newest.get(frame.reading.frame_id)
+        if last is None or frame.reading.stamp - last.reading.stamp >= KEY_FRAME_PERIOD:
+            return True
+        cos_turn = (np.vdot(frame.pose[:3, :3], last.pose[:3, :3]) - 1) / 2
+        return bool(
+            cos_turn <= math.cos(math.radians(self._settings.key_frame_angle))
+            or math.dist(frame.pose[:3, 3], last.pose[:3, 3]) >= self._settings.key_frame_distance
+        )
+
+    def _keep(self, frame: Frame) -> None:
+        position = frame.pose[:3, 3]
+        self._low = np.minimum(self._low, position) if self._frames else position
+        self._high = np.maximum(self._high, position) if self._frames else position
+        self._frames.append(self._keeper.keep(frame))
+        self._newest[frame.reading.frame_id] = self._frames[-1]
+
+
+def _simplified(key: ScanKey, path: Floats) -> Trace:
+    """GEOS simplifies in x and y and carries the third coordinate, the time, along."""
+    if len(path) > 2:
+        line = shapely.simplify(shapely.linestrings(path), TRACE_TOLERANCE, preserve_topology=False)
+        path = shapely.get_coordinates(line, include_z=True)
+    return Trace(key, path[:, :2], path[:, 2])

@@ -1,0 +1,1 @@
+"""Helpers of a device's nodes: its inputs and its uplink."""

@@ -1,0 +1,100 @@
+"""Sensor and pose messages as bytes on topics, for the replayer and the extractor."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Iterator, Mapping
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from rclpy.event_handler import SubscriptionEventCallbacks
+
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.model.frames import Event
+from comnsense_ros.nodes.interfaces import names
+from comnsense_ros.nodes.runtime.base import StageNode
+from comnsense_ros.recordings.messages.events import Decoder
+from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.serialisation import deserialise, serialise
+
+HAS_TF = importlib.util.find_spec("tf2_msgs") is not None
+"""Without tf2_msgs, the replayer sends TF as one geometry_msgs/TransformStamped at a time."""
+
+_MOST_AT_ONCE = 256
+_AFTER_STAMP = 12  # bytes into a message that begins with a header
+
+
+class Sample(NamedTuple):
+    topic: str
+    kind: Kind
+    data: bytes
+
+
+def _is_split(kind: Kind) -> bool:
+    return kind.is_tf and not HAS_TF
+
+
+def message_type(kind: Kind) -> Any:
+    package, _, name = (Kind.TRANSFORM if _is_split(kind) else kind).type_name.split("/")
+    return getattr(importlib.import_module(f"{package}.msg"), name)
+
+
+def replayed_name(topic: str, kind: Kind) -> str:
+    """A bag's topic, relative to its device's namespace."""
+    parts = [names.token(part) for part in topic.split("/") if part]
+    return "/".join(parts + ["transforms"] * _is_split(kind))
+
+
+def replayed_payloads(kind: Kind, data: bytes) -> list[bytes]:
+    if not _is_split(kind):
+        return [data]
+    return [serialise(transform) for transform in deserialise(kind, data).transforms]
+
+
+def subscribe(
+    node: StageNode, topic: str, kind: Kind, qos: Any, take: Callable[[bytes, Any], None]
+) -> Any:
+    """`take` gets each message's bytes and metadata."""
+
+    def on_message(data: bytes, info: Mapping[str, Any]) -> None:
+        take(data, info)
+        # A turn of the executor costs more than all else that is done with a message.
+        with subscription.handle:
+            for _ in range(qos.depth or _MOST_AT_ONCE):  # bounded, or a flood starves the poses
+                if not (more := subscription.handle.take_message(subscription.msg_type, True)):
+                    break
+                take(*more)
+
+    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+    subscription = node.create_subscription(
+        message_type(kind), topic, on_message, qos, event_callbacks=quiet, raw=True
+    )
+    return subscription
+
+
+class SampleDecoder:
+    """Skips what cannot be used, and says so once a topic."""
+
+    def __init__(self, node: StageNode) -> None:
+        self.decoder = Decoder(node.settings.recording)
+        self._warn = node.warn
+        self._camera_infos: dict[str, bytes] = {}
+        self._faulty: set[str] = set()
+
+    def events(self, sample: Sample) -> Iterator[Event]:
+        topic, kind, data = sample
+        if kind is Kind.CAMERA_INFO:
+            if self._camera_infos.get(topic) == data[_AFTER_STAMP:]:
+                return
+            self._camera_infos[topic] = data[_AFTER_STAMP:]
+        try:
+            if _is_split(kind):
+                message = SimpleNamespace(transforms=[deserialise(Kind.TRANSFORM, data)])
+            else:
+                message = deserialise(kind, data)
+            yield from self.decoder.decode(kind, topic, message)
+        except RecordingError as error:
+            if topic not in self._faulty:
+                self._faulty.add(topic)
+                self._warn(f"{topic}: unusable messages are skipped: {error}")

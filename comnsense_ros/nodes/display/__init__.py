@@ -1,0 +1,1 @@
+"""What RViz and the terminal show of a running graph."""

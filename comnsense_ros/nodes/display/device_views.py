@@ -1,0 +1,78 @@
+"""A device's search boxes and quality patches for RViz. They cost nothing while nobody looks."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from visualization_msgs.msg import MarkerArray
+
+from comnsense_ros import msg
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.patches import Patches
+from comnsense_ros.core.model.report import Report, Verdict
+from comnsense_ros.nodes.display import markers
+from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.runtime.base import StageNode
+from comnsense_ros.nodes.server.survey_view import SurveyView
+
+_REDRAW_PERIOD = 0.5
+_BOX_COLOUR = (0.0, 0.62, 0.45, 0.4)
+_PATCH_COLOURS = {
+    Verdict.GOOD: (0.0, 0.62, 0.45, 1.0),
+    Verdict.MISSING: (0.84, 0.15, 0.16, 1.0),
+    Verdict.SPARSE: (0.95, 0.75, 0.1, 1.0),
+}
+_SMALLEST_BALL = 0.15
+
+
+class DeviceViews:
+    """All devices share the two topics, and draw in the plan's frame, so RViz needs no TF."""
+
+    def __init__(self, node: StageNode, server: str) -> None:
+        self._node, self._server = node, server
+        self._boxes, self._patches = (
+            node.publisher(MarkerArray, names.join(server, topic), qos.VIEW)
+            for topic in (names.SEARCH_BOX_MARKERS, names.PATCH_MARKERS)
+        )
+        self._guidance: Any = None
+        self._view: SurveyView | None = None
+        self._newest: tuple[Report, Floats, Patches | None] | None = None
+        self._drawn_for = 0
+        node.every(_REDRAW_PERIOD, self._redraw)
+
+    def show(self, report: Report, boxes: Floats, patches: Patches | None) -> None:
+        self._newest, self._drawn_for = (report, boxes, patches), 0
+
+    def _on_guidance(self, message: Any) -> None:
+        self._view, self._drawn_for = SurveyView.of(message), 0
+
+    def _redraw(self) -> None:
+        watchers = self._boxes.get_subscription_count() + self._patches.get_subscription_count()
+        if watchers and not self._guidance:
+            topic = names.join(self._server, names.GUIDANCE)
+            self._guidance = self._node.create_subscription(
+                msg.Guidance, topic, self._on_guidance, qos.LATCHED
+            )
+        elif self._guidance and not watchers:
+            self._node.destroy_subscription(self._guidance)
+            self._guidance = None
+        is_stale, self._drawn_for = watchers > self._drawn_for, watchers
+        if is_stale and self._view and self._newest:
+            self._draw(self._view, *self._newest)
+
+    def _draw(self, view: SurveyView, report: Report, boxes: Floats, found: Patches | None) -> None:
+        recording, device = report.key.recording, names.token(report.device)
+        outlines = [view.place(recording, markers.edges(boxes), 0.15)]
+        drawn = markers.lines(device, outlines, _BOX_COLOUR, 0.03)
+        self._boxes.publish(markers.update(view.frame_id, [drawn]))
+
+        found = found or Patches(np.empty((0, 3), np.float32), np.empty(0, np.uint8))
+        balls = []
+        for verdict, colour in _PATCH_COLOURS.items():
+            positions = found.positions[found.verdicts == verdict]
+            centres = view.place(recording, positions[:, :2], -report.floor_z)
+            centres[:, 2] += positions[: len(centres), 2]
+            name, size = f"{device} {verdict.name.lower()}", max(2 * found.radius, _SMALLEST_BALL)
+            balls.append(markers.balls(name, [centres], colour, size))
+        self._patches.publish(markers.update(view.frame_id, balls))

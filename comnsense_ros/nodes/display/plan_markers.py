@@ -1,0 +1,95 @@
+"""A plan as RViz markers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.export.measures import extent_of, name_of
+from comnsense_ros.nodes.display import markers
+from comnsense_ros.nodes.display.markers import Colour, edges, lift
+
+_FLOORS: dict[str, Colour] = {
+    "rooms": (0.80, 0.89, 0.97, 1.0),
+    "hallways": (0.93, 0.93, 0.88, 1.0),
+    "inferred": (0.98, 0.80, 0.55, 0.5),
+}
+_INK: Colour = (0.1, 0.1, 0.12, 1.0)
+_INFERRED_INK: Colour = (0.75, 0.4, 0.0, 1.0)
+_DOOR: Colour = (0.55, 0.35, 0.15, 1.0)
+_QUERY: Colour = (0.84, 0.15, 0.16, 1.0)
+_DASH = 0.25
+
+
+def _fill(outline: shapely.Polygon) -> Floats:
+    """The corners of triangles that cover it, anticlockwise, since RViz culls the other side."""
+    triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(outline))
+    return shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
+
+
+def _dashes(ends: Iterable[Floats]) -> Iterator[Floats]:
+    for start, end in ends:
+        pairs = max(1, round(float(np.linalg.norm(end - start)) / _DASH / 2))
+        yield np.linspace(start, end, 2 * pairs)
+
+
+def _sides(outline: shapely.Polygon) -> Floats:
+    return edges(shapely.get_coordinates(outline.exterior)[:-1])
+
+
+def _layer(space: Space) -> str:
+    return "inferred" if space.status == "inferred" else f"{space.kind}s"
+
+
+def _caption(space: Space) -> str:
+    guess = f"?\n{space.confidence:.0%}" if space.status == "inferred" else ""
+    return name_of(space.id).replace(" ", "\n") + guess  # RViz draws spaces far too wide
+
+
+def _level_markers(level: Level) -> Iterator[Any]:
+    z, prefix = level.elevation, f"level {level.index} "
+    for layer, colour in _FLOORS.items():
+        floors = (lift(_fill(s.outline), z + 0.02) for s in level.spaces if _layer(s) == layer)
+        yield markers.triangles(prefix + layer, floors, colour)
+    walls = (lift(wall.ends, z + 0.3) for wall in level.walls if wall.status == "measured")
+    yield markers.lines(prefix + "measured walls", walls, _INK, 0.12)
+    guessed = [wall.ends for wall in level.walls if wall.status == "inferred"]
+    guessed += [side for s in level.spaces if s.status == "inferred" for side in _sides(s.outline)]
+    dashes = (lift(dash, z + 0.25) for dash in _dashes(guessed))
+    yield markers.lines(prefix + "inferred walls", dashes, _INFERRED_INK, 0.06)
+    doors = (lift(door.ends, z + 0.25) for door in level.doors)
+    yield markers.lines(prefix + "doors", doors, _DOOR, 0.05)
+    for number, space in enumerate(level.spaces):
+        at = lift(extent_of(space.outline).middle, z + 0.6)
+        ink = _INFERRED_INK if space.status == "inferred" else _INK
+        yield markers.label(prefix + "labels", number, _caption(space), at, ink, 0.5)
+
+
+def plan_markers(plan: Plan, frame_id: str) -> Any:
+    return markers.replacement(frame_id, (m for one in plan.levels for m in _level_markers(one)))
+
+
+def _inset(area: shapely.Polygon) -> shapely.Polygon:
+    """So that a query does not hide the dashes of the room that it asks for."""
+    inner = area.buffer(-_DASH, join_style="mitre")
+    return inner if isinstance(inner, shapely.Polygon) and inner.area > area.area / 2 else area
+
+
+def _query_markers(level: Level) -> Iterator[Any]:
+    z, prefix = level.elevation + 0.35, f"level {level.index} "
+    areas = (lift(_sides(_inset(query.area)), z) for query in level.queries)
+    yield markers.lines(prefix + "areas", areas, _QUERY, 0.04)
+    stands = (lift(query.stand, z) for query in level.queries)
+    yield markers.balls(prefix + "places to stand", stands, _QUERY, 0.25)
+    for number, query in enumerate(level.queries):
+        at = lift(np.add(query.stand, (0.35, 0.0)), z + 0.3)
+        yield markers.label(prefix + "ranks", number, str(query.rank), at, _QUERY, 0.45)
+
+
+def query_markers(plan: Plan, frame_id: str) -> Any:
+    return markers.replacement(frame_id, (m for one in plan.levels for m in _query_markers(one)))

@@ -1,0 +1,1 @@
+"""The graph's topic names, qualities of service and messages."""

@@ -1,0 +1,1 @@
+"""Which nodes exist, and how their processes start, connect and end."""

@@ -1,0 +1,119 @@
+"""Which nodes exist, for the launch files and for `comnsense run` alike."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from comnsense_ros.core.errors import SettingsError
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.declare import Value
+from comnsense_ros.nodes.interfaces import names
+
+MAX_BAGS = 32  # three processes each; a ROS domain has ports for 120 on one host
+
+
+class Role(NamedTuple):
+    shared_memory_mb: int = 0
+    stays_on_host: bool = False
+    """It handles points, so it is never opened to a network."""
+
+
+ROLES = {
+    "bag_replayer": Role(16, stays_on_host=True),
+    "wall_extractor": Role(2),
+    "quality_assessor": Role(1, stays_on_host=True),
+    "trace_segmenter": Role(),
+    "rule_inference": Role(),
+    "hypothesis_publisher": Role(),
+    "map_aggregator": Role(),
+    "output_recorder": Role(),
+}
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    executable: str
+    namespace: str
+    parameters: Mapping[str, Value] = field(default_factory=dict)
+    device: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.executable} of {self.device}" if self.device else self.executable
+
+
+class Bag(NamedTuple):
+    path: Path
+    device: str
+    recording: str
+
+
+@dataclass(frozen=True)
+class Server:
+    """The options of a building's server."""
+
+    output: Path
+    building: Path | None = None
+    fresh: bool = False
+    record: bool = False
+    frame_id: str = ""
+    stay: bool = False
+
+
+def _path(path: Path | None) -> str:
+    return str(path.absolute()) if path else ""
+
+
+def server_nodes(namespace: str, server: Server, recordings: str = "") -> list[NodeSpec]:
+    namespace = names.join(namespace)
+    aggregator: dict[str, Value] = {
+        "output": _path(server.output),
+        "building": _path(server.building),
+        "fresh": server.fresh,
+        "frame_id": server.frame_id,
+        "recordings": recordings,
+        "stay": server.stay,
+    }
+    recorder = NodeSpec("output_recorder", namespace, {"output": _path(server.output)})
+    return [
+        NodeSpec("map_aggregator", namespace, aggregator),
+        NodeSpec("trace_segmenter", namespace),
+        NodeSpec("rule_inference", namespace),
+        NodeSpec("hypothesis_publisher", namespace),
+        *[recorder] * server.record,
+    ]
+
+
+def device_nodes(
+    namespace: str,
+    device: str,
+    settings: Settings,
+    bag: Path | None = None,
+    rate: float = 0.0,
+    **extractor: Value,
+) -> list[NodeSpec]:
+    own = names.join(namespace, names.token(device))
+    nodes = [NodeSpec("wall_extractor", own, {"name": device, "replay": bool(bag), **extractor})]
+    if settings.quality.enabled:
+        nodes.append(NodeSpec("quality_assessor", own))
+    if bag:
+        nodes.append(NodeSpec("bag_replayer", own, {"bag": _path(bag), "rate": rate}))
+    return [replace(node, device=device) for node in nodes]
+
+
+def pipeline_nodes(
+    namespace: str, bags: list[Bag], server: Server, settings: Settings, rate: float
+) -> list[NodeSpec]:
+    """A server and one device a bag. The first bag gives a new survey its frame."""
+    if len(bags) > MAX_BAGS:
+        raise SettingsError(
+            f"{len(bags)} bags were given, and one graph takes {MAX_BAGS}; run them in turns "
+            "into the same folder, or use `comnsense map`"
+        )
+    nodes = server_nodes(namespace, server, " ".join(bag.recording for bag in bags))
+    for bag in bags:
+        nodes += device_nodes(namespace, bag.device, settings, bag.path, rate)
+    return [replace(node, parameters={**node.parameters, "batch": True}) for node in nodes]

@@ -1,0 +1,168 @@
+"""The graph as launch actions. The files in launch/ declare the arguments."""
+
+from __future__ import annotations
+
+import glob
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from comnsense_ros.core.errors import SettingsError
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.declare import Value
+from comnsense_ros.core.settings.files import load_settings, override
+from comnsense_ros.nodes.interfaces import names
+from comnsense_ros.nodes.runtime import graph
+from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE
+
+Declarations = Mapping[str, tuple[str | None, str]]
+"""Each argument's default (None: it is required) and description."""
+
+COMMON: Declarations = {
+    "namespace": ("/", "The building's namespace. Devices live under it."),
+    "settings": ("", "A settings file, as for the command line."),
+    "params_file": ("", "A ROS parameter file, which overrides the settings."),
+    "use_sim_time": ("false", "Stamp outputs by /clock."),
+    "log_level": ("info", "debug, info, warn or error."),
+    "network": ("false", "Let other hosts reach the graph."),
+    "peers": ("", "Hosts to look for where there is no multicast, with commas between."),
+}
+SERVER: Declarations = {
+    "output": (None, "The folder for the survey and its results."),
+    "building": ("", "A grammar and reference lines, as YAML."),
+    "fresh": ("false", "Discard the survey in the folder first."),
+    "record": ("false", "Save the graph's outputs as graph.mcap in the folder."),
+    "rviz": ("false", "Start RViz, and stay until it is closed."),
+    "frame_id": ("", "The frame in headers. Default: map with RViz, or else the anchor's own."),
+}
+RATE: Declarations = {"rate": ("0", "Times real time. 0: as fast as possible, without loss.")}
+
+
+class Arguments:
+    def __init__(self, context: Any) -> None:
+        self._values: Mapping[str, str] = context.launch_configurations
+        self.settings = override(
+            load_settings(self.path("settings")), dict(self._parameters()), self["params_file"]
+        )
+
+    def __getitem__(self, name: str) -> str:
+        return self._values.get(name, "")
+
+    def flag(self, name: str) -> bool:
+        value = self[name].lower()
+        if value not in ("", "false", "0", "true", "1"):
+            raise SettingsError(f"{name}:={self[name]}: expected true or false")
+        return value in ("true", "1")
+
+    def path(self, name: str) -> Path | None:
+        return Path(self[name]).expanduser().absolute() if self[name] else None
+
+    def paths(self, name: str) -> list[Path]:
+        """With commas or spaces between. The shell expands neither * nor ~ after `name:=`."""
+        found = []
+        for part in self[name].strip("[]").split(","):
+            whole = Path(part.strip()).expanduser()
+            for word in [str(whole)] if part.strip() and whole.exists() else shlex.split(part):
+                pattern = str(Path(word).expanduser())
+                found += sorted(glob.glob(pattern)) or [pattern]  # noqa: PTH207
+        return list(map(Path, found))
+
+    @property
+    def server(self) -> graph.Server:
+        rviz = self.flag("rviz")
+        return graph.Server(
+            output=self.path("output") or Path(),
+            building=self.path("building"),
+            fresh=self.flag("fresh"),
+            record=self.flag("record"),
+            frame_id=self["frame_id"] or "map" * rviz,
+            stay=rviz,
+        )
+
+    def _parameters(self) -> Iterator[tuple[str, Value]]:
+        """The settings that the parameter file gives every node, since they shape the graph."""
+        file = self.path("params_file")
+        document = yaml.safe_load(file.read_bytes()) or {} if file else {}
+        for name, value in document.get("/**", {}).get("ros__parameters", {}).items():
+            if hasattr(Settings(), name.partition(".")[0]):
+                nested = value.items() if isinstance(value, dict) else [("", value)]
+                yield from ((f"{name}.{key}".rstrip("."), each) for key, each in nested)
+
+
+def describe(
+    declarations: Declarations, nodes_of: Callable[[Arguments], list[graph.NodeSpec]]
+) -> Any:
+    def start(context: Any) -> list[Any]:
+        arguments = Arguments(context)
+        actions = [_node(spec, arguments) for spec in nodes_of(arguments)]
+        if not arguments.flag("network"):
+            actions.append(LogInfo(msg="Reachable from this host only; network:=true opens it."))
+        return [*actions, *[_rviz(arguments)] * arguments.flag("rviz")]
+
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in {**declarations, **COMMON}.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def _node(spec: graph.NodeSpec, arguments: Arguments) -> Any:
+    def on_exit(event: Any, context: Any) -> Any:
+        if event.returncode and not context.is_shutdown:  # only an exception fails a launch
+            raise RuntimeError(f"the node {spec.label} died with status {event.returncode}")
+        return None if context.is_shutdown else Shutdown(reason=f"{spec.label} has finished")
+
+    values = {
+        **spec.parameters,
+        "settings_file": str(arguments.path("settings") or ""),
+        "use_sim_time": arguments.flag("use_sim_time"),
+    }
+    own = {name: ParameterValue(value, value_type=type(value)) for name, value in values.items()}
+    if arguments["peers"] and not arguments.flag("network"):
+        raise SettingsError("peers:= needs network:=true")
+    peers = ";".join(arguments["peers"].replace(",", " ").split())
+    return Node(
+        package="comnsense_ros",
+        executable=spec.executable,
+        namespace=spec.namespace,
+        parameters=[own, *filter(None, [arguments.path("params_file")])],
+        remappings=_remappings(arguments) if spec.executable == "wall_extractor" else [],
+        arguments=["--network"] * arguments.flag("network"),
+        ros_arguments=["--log-level", arguments["log_level"]],
+        additional_env={"ROS_STATIC_PEERS": peers} if peers else {},
+        output="screen",
+        sigterm_timeout="30",  # the aggregator plans once more before it ends
+        on_exit=on_exit,
+    )
+
+
+def _remappings(arguments: Arguments) -> list[tuple[str, ...]]:
+    rules = [tuple(rule.split(":=")) for rule in arguments["remap"].replace(",", " ").split()]
+    if any(len(rule) != 2 for rule in rules):
+        raise SettingsError(f"remap:={arguments['remap']}: expected FROM:=TO, as in tf:=/tf")
+    return rules
+
+
+def _rviz(arguments: Arguments) -> Any:
+    local = {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(LOCAL_PROFILE),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+    }
+    layout = LOCAL_PROFILE.with_name("comnsense.rviz")
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=names.join(arguments["namespace"]),
+        arguments=["-d", str(layout), "-f", arguments.server.frame_id],
+        parameters=[{"use_sim_time": arguments.flag("use_sim_time")}],
+        additional_env={} if arguments.flag("network") else local,
+        on_exit=Shutdown(reason="RViz was closed"),
+    )

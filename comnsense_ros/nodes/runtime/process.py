@@ -1,0 +1,93 @@
+"""One node as a process: callbacks run on one thread, and the node's `work` on the main one."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+import threading
+from typing import Any
+
+from comnsense_ros.core.errors import ComnsenseError
+from comnsense_ros.nodes.runtime.graph import ROLES
+from comnsense_ros.nodes.runtime.lifetime import ABANDON, USER_ERROR, Lifetime
+from comnsense_ros.nodes.runtime.network import reachable_from
+
+
+def _parse(executable: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    if executable:
+        parser.set_defaults(executable=executable)
+    else:
+        parser.add_argument("executable", choices=ROLES)
+    parser.add_argument("--network", action="store_true", help="Let other hosts reach the node.")
+    parser.add_argument("--supervised", action="store_true", help="End when the input closes.")
+    parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="As for any ROS node.")
+    return parser.parse_known_args()[0]
+
+
+def _follow_supervisor(lifetime: Lifetime) -> None:
+    lifetime.abandoned = os.read(sys.stdin.fileno(), len(ABANDON)) == ABANDON
+    lifetime.ended.set()
+
+
+def _spin(executor: Any, lifetime: Lifetime, done: threading.Event) -> None:
+    try:
+        while not done.is_set():
+            executor.spin_once()
+    except BaseException as error:
+        lifetime.fail(error)
+
+
+def _run(executable: str, network: bool, lifetime: Lifetime) -> None:
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    module = importlib.import_module(f"comnsense_ros.nodes.{executable}")
+    role = ROLES[executable]
+    try:
+        with reachable_from(network and not role.stays_on_host, role.shared_memory_mb):
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = getattr(module, executable.title().replace("_", ""))(lifetime)
+        executor, done = SingleThreadedExecutor(), threading.Event()
+        executor.add_node(node)
+        spinner = threading.Thread(target=_spin, args=(executor, lifetime, done), daemon=True)
+        spinner.start()
+        try:
+            node.work()
+        finally:
+            done.set()
+            executor.create_task(lambda: None)  # a bare wake-up would not end spin_once
+            spinner.join()
+            node.close()
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()
+    if lifetime.failure:
+        raise lifetime.failure
+
+
+def main(executable: str | None = None) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.setswitchinterval(0.001)  # callbacks take the interpreter's lock many times a message
+    arguments = _parse(executable)
+    lifetime = Lifetime()
+    signals: list[int] = []
+
+    def on_signal(number: int, _frame: object) -> None:
+        signals.append(number)
+        threading.Thread(target=lifetime.ended.set).start()  # this thread may hold the event's lock
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, on_signal)
+    if arguments.supervised:
+        threading.Thread(target=_follow_supervisor, args=(lifetime,), daemon=True).start()
+    try:
+        _run(arguments.executable, arguments.network, lifetime)
+    except ComnsenseError as error:
+        print(str(error).replace("\n", " "), file=sys.stderr)
+        return USER_ERROR
+    return 128 + signals[0] if signals and arguments.supervised else 0

@@ -1,0 +1,95 @@
+"""The aggregator's services. They may plan, so they run on its working thread."""
+
+from __future__ import annotations
+
+import queue
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+
+from comnsense_ros import srv
+from comnsense_ros.core.errors import ComnsenseError, RecordingError, SettingsError
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.nodes.runtime.base import StageNode
+from comnsense_ros.nodes.server.planner_process import PlanningError
+from comnsense_ros.server.aggregator import Aggregator
+
+
+class Survey(Protocol):
+    aggregator: Aggregator
+    output: Path
+
+    def plan_message(self) -> Any: ...
+
+    def save(self) -> Outcome: ...
+
+
+class SurveyServices:
+    def __init__(self, node: StageNode, survey: Survey, wake: Callable[[], None]) -> None:
+        self._node, self._survey, self._wake = node, survey, wake
+        self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._offer(srv.GetPlan, "get_plan", self._get_plan)
+        self._offer(srv.SavePlan, "save_plan", self._save_plan)
+        self._offer(srv.ListContributors, "list_contributors", self._list_contributors)
+        self._offer(srv.Withdraw, "withdraw", self._withdraw)
+
+    def answer_calls(self) -> None:
+        while not self._calls.empty():
+            self._calls.get()()
+
+    def _offer(self, service_type: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
+        async def on_call(request: Any, response: Any) -> Any:
+            def answer() -> None:
+                try:
+                    handle(request, response)
+                except (ComnsenseError, PlanningError) as error:
+                    if not hasattr(response, "message"):
+                        raise
+                    response.message = str(error)
+                answered.set_result(None)
+                self._node.executor.wake()
+
+            answered = Future(executor=self._node.executor)
+            self._calls.put(answer)
+            self._wake()
+            await answered
+            return response
+
+        # In a group of its own, or acknowledgements would wait for the answer.
+        group = ReentrantCallbackGroup()
+        self._node.create_service(service_type, name, on_call, callback_group=group)
+
+    def _get_plan(self, _request: Any, response: Any) -> None:
+        response.plan = self._survey.plan_message()
+
+    def _save_plan(self, request: Any, response: Any) -> None:
+        from comnsense_ros.export.formats import export_plan
+        from comnsense_ros.export.formats.options import Georeference
+
+        if len(request.origin) not in (0, 3):
+            raise SettingsError("origin needs a latitude, a longitude and a heading")
+        place = Georeference(*request.origin) if request.origin else None
+        plan, folder = self._survey.save().plan, self._survey.output
+        response.files = [str(folder / "plan.json")]
+        for name in request.formats:
+            response.files += map(str, export_plan(plan, name, folder / "export", place))
+        response.success, response.message = True, f"saved in {folder}"
+
+    def _list_contributors(self, _request: Any, response: Any) -> None:
+        for one in self._survey.aggregator.contributors():
+            response.devices.append(one.name)
+            response.recordings.append(one.recording)
+            response.reports.append(one.scans)
+            response.withdrawn.append(bool(one.withdrawn))
+
+    def _withdraw(self, request: Any, response: Any) -> None:
+        erased = self._survey.aggregator.withdraw(request.contributor)
+        response.success, response.message = True, f"{erased} reports were erased"
+        try:
+            self._survey.save()
+        except RecordingError:  # no walls are left, and the old results show what was withdrawn
+            for name in "plan.json", "plan.svg", "report.html", "run.json":
+                (self._survey.output / name).unlink(missing_ok=True)

@@ -1,0 +1,31 @@
+"""The aggregator's guidance, as the other nodes hold it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.grammar import Guidance
+from comnsense_ros.nodes.display.markers import lift
+from comnsense_ros.nodes.interfaces.conversion import guidance_from_message
+
+
+@dataclass(frozen=True)
+class SurveyView:
+    guidance: Guidance
+    frame_id: str
+    elevations: tuple[float, ...]
+
+    @classmethod
+    def of(cls, message: Any) -> SurveyView:
+        return cls(guidance_from_message(message), message.frame_id, tuple(message.elevations))
+
+    def place(self, recording: str, points: Floats, height: float) -> Floats:
+        """A device's points of the plane as x, y, z in the plan; none until it is placed."""
+        placement = self.guidance.placements.get(recording)
+        if placement is None:
+            return lift([], 0.0)
+        known = placement.level < len(self.elevations)
+        floor = self.elevations[placement.level] if known else 0.0
+        return lift(placement.pose.apply(points.reshape(-1, 2)), floor + height)

@@ -1,0 +1,1 @@
+"""Key points of a cloud, and the values that describe them."""

@@ -1,0 +1,162 @@
+"""One pass over a bag: its topics, frames, clocks and damage."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.frame_graph import MAX_FRAMES, Link
+from comnsense_ros.core.model.frames import Transform
+from comnsense_ros.recordings.bags.containers.bag import read_file
+from comnsense_ros.recordings.bags.containers.records import ZSTD_MAGIC, Record, Topic, decompress
+from comnsense_ros.recordings.limits import MAX_RECORD_BYTES
+from comnsense_ros.recordings.messages.events import decode_transforms
+from comnsense_ros.recordings.messages.kinds import Kind, kind_of
+from comnsense_ros.recordings.messages.serialisation import deserialise, from_ros1, peek_stamp
+
+_SAMPLES_KEPT = 3
+_NAMES_AT = 16
+_FIRST_SAMPLED, _SAMPLED = 10, 0.02
+_GOLDEN = (math.sqrt(5) - 1) / 2
+"""Sampling by multiples of this falls into step with no publisher's rhythm."""
+
+
+@dataclass
+class TopicSummary:
+    name: str
+    type_name: str
+    kind: Kind | None
+    count: int = 0
+    first: float = math.inf
+    last: float = -math.inf
+    samples: list[bytes] = field(default_factory=list)
+    """The first few messages, in CDR."""
+    clocks: list[tuple[float, float]] = field(default_factory=list)
+    """The bag's time and the header's stamp of some messages."""
+    links: dict[Link, Transform] = field(default_factory=dict)
+    """The first transform of each link; the last, if it is static."""
+    checksum: int = 0
+
+    @property
+    def rate(self) -> float:
+        return (self.count - 1) / (self.last - self.first) if self.last > self.first else 0.0
+
+    def messages(self) -> Iterator[Any]:
+        for data in self.samples:
+            if self.kind:
+                with suppress(RecordingError):
+                    yield deserialise(self.kind, data)
+
+
+@dataclass
+class Part:
+    """One file of a bag."""
+
+    path: Path
+    first: float = math.inf
+    last: float = -math.inf
+    range_topics: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Inventory:
+    parts: list[Part] = field(default_factory=list)
+    """In the order of their times."""
+    topics: dict[str, TopicSummary] = field(default_factory=dict)
+    damage: list[str] = field(default_factory=list)
+
+    @property
+    def start(self) -> float:
+        return min((topic.first for topic in self.topics.values()), default=0.0)
+
+    @property
+    def duration(self) -> float:
+        return max((topic.last for topic in self.topics.values()), default=0.0) - self.start
+
+    def of_kind(self, wanted: Callable[[Kind], bool]) -> list[TopicSummary]:
+        return [topic for topic in self.topics.values() if topic.kind and wanted(topic.kind)]
+
+
+def as_cdr(topic: Topic, kind: Kind, stored: bytes | memoryview) -> bytes:
+    """A copy, so that a frame that is kept does not keep its whole chunk alive."""
+    if stored[:4] == ZSTD_MAGIC:
+        stored = decompress("zstd", stored, MAX_RECORD_BYTES)
+    return from_ros1(kind, bytes(stored)) if topic.encoding == "ros1" else bytes(stored)
+
+
+def take_inventory(files: list[Path]) -> Inventory:
+    """A RecordingError from here does not yet name the input."""
+    inventory = Inventory()
+    faults = []
+    for file in files:
+        damage: list[str] = []
+        try:
+            _count(inventory, part := Part(file), read_file(file, damage.append))
+            inventory.parts.append(part)
+        except RecordingError as error:
+            faults.append(error)
+            damage.append(str(error))
+        inventory.damage += [f"{file.name} {cause}" for cause in dict.fromkeys(damage)]
+    if faults and not inventory.topics:
+        raise faults[0]
+    inventory.parts.sort(key=lambda part: part.first)
+    for topic in inventory.topics.values():
+        topic.clocks.sort()
+    return inventory
+
+
+def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
+    shapes: set[tuple[int, bytes]] = set()
+    for topic, nanoseconds, stored in records:
+        summary = inventory.topics.get(topic.name)
+        if summary is None:
+            is_ros = topic.encoding in ("cdr", "ros1", "")
+            kind = kind_of(topic.name, topic.type_name) if is_ros else None
+            summary = inventory.topics[topic.name] = TopicSummary(topic.name, topic.type_name, kind)
+        time, count, kind = nanoseconds * 1e-9, summary.count, summary.kind
+        summary.count += 1
+        if time < summary.first:
+            summary.first = time
+        if time > summary.last:
+            summary.last = time
+        if kind is not Kind.TF_STATIC and not part.first <= time <= part.last:
+            part.first, part.last = min(part.first, time), max(part.last, time)
+        if kind is Kind.TF:
+            shape = _tf_shape(stored, topic.encoding)
+            if is_new := shape not in shapes and len(shapes) < MAX_FRAMES:
+                shapes.add(shape)
+            wanted = is_new or count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED
+        else:
+            wanted = count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED
+            wanted = wanted or kind is Kind.TF_STATIC
+        if kind and kind.is_range:
+            part.range_topics.add(topic.name)
+        if kind and wanted:
+            with suppress(RecordingError):
+                _sample(summary, kind, time, as_cdr(topic, kind, stored))
+
+
+def _tf_shape(stored: bytes | memoryview, encoding: str) -> tuple[int, bytes]:
+    """A TF message's length and first two frame names, which change when a new link appears."""
+    end = _NAMES_AT + 4 + int.from_bytes(stored[_NAMES_AT : _NAMES_AT + 4], "little")
+    padded = end if encoding == "ros1" else end + -end % 4
+    child = stored[padded : padded + 4 + int.from_bytes(stored[padded : padded + 4], "little")]
+    return len(stored), bytes(stored[_NAMES_AT:end][:100]) + bytes(child[:100])
+
+
+def _sample(summary: TopicSummary, kind: Kind, time: float, data: bytes) -> None:
+    summary.checksum = zlib.crc32(data, summary.checksum)
+    if len(summary.samples) < _SAMPLES_KEPT:
+        summary.samples.append(data)
+    if stamp := peek_stamp(kind, data):
+        summary.clocks.append((time, stamp))
+    if (kind.is_tf or kind.is_pose) and len(summary.links) < MAX_FRAMES:
+        for transform in decode_transforms(kind, deserialise(kind, data)):
+            if transform.static or Link.of(transform) not in summary.links:
+                summary.links[Link.of(transform)] = transform

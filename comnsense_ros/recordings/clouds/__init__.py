@@ -1,0 +1,1 @@
+"""Registered clouds as recordings."""

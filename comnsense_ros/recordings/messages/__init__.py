@@ -1,0 +1,1 @@
+"""Standard ROS messages become sensor events here, from bags and live alike."""

@@ -1,0 +1,157 @@
+"""ROS messages to Events. Messages are duck-typed, so those of rosbags and rclpy both serve."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comnsense_ros.core.frame_names import UNNAMED_BODY, is_world
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Event, Transform
+from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.recordings.messages.cameras import Lens, is_rectified, lens_of, rays_of
+from comnsense_ros.recordings.messages.depth_images import compressed_pixels, raw_pixels
+from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.point_clouds import decode_cloud, decode_scan
+from comnsense_ros.recordings.units import unit_of
+
+_IMAGES_HELD_FOR_CAMERA_INFO = 60
+_UNNAMED_SENSOR = "sensor"
+_UNNAMED_WORLD = "map"
+
+
+def stamp_of(message: Any) -> float:
+    stamp = message.header.stamp
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def frame_of(message: Any) -> str:
+    return str(message.header.frame_id.lstrip("/"))
+
+
+def sensor_frame_of(message: Any) -> str:
+    return frame_of(message) or _UNNAMED_SENSOR
+
+
+def decode_transforms(kind: Kind, message: Any) -> list[Transform]:
+    """The Transforms of a TF, pose or odometry message."""
+    if kind is Kind.TF or kind is Kind.TF_STATIC:
+        static = kind is Kind.TF_STATIC
+        return [
+            _transform(each, each.transform.translation, each.transform.rotation, static, False)
+            for each in message.transforms
+        ]
+    if kind is Kind.TRANSFORM:
+        moved = message.transform
+        return [_transform(message, moved.translation, moved.rotation, False, True)]
+    pose = message.pose if kind is Kind.POSE else message.pose.pose
+    return [_transform(message, pose.position, pose.orientation, False, True)]
+
+
+def _transform(message: Any, shift: Any, turn: Any, static: bool, from_topic: bool) -> Transform:
+    return Transform(
+        stamp_of(message),
+        frame_of(message) or _UNNAMED_WORLD,
+        getattr(message, "child_frame_id", UNNAMED_BODY).lstrip("/"),
+        (shift.x, shift.y, shift.z),
+        (turn.x, turn.y, turn.z, turn.w),
+        static,
+        from_topic,
+    )
+
+
+def camera_info_rank(image_topic: str, image: Any, info_topic: str, info: Any) -> tuple[bool, ...]:
+    """Sorts the CameraInfo of an image last. One that fails the first two tests is a stranger."""
+    folder = image_topic.removesuffix("/compressedDepth").removesuffix("/compressed")
+    beside = info_topic.rpartition("/")[0] in (folder.rpartition("/")[0], folder)
+    size = (getattr(image, "width", 0), getattr(image, "height", 0))
+    return frame_of(info) == frame_of(image), beside, size == (info.width, info.height)
+
+
+class Decoder:
+    """Decodes the messages of one device. A message that makes no sense is a RecordingError."""
+
+    def __init__(self, settings: RecordingSettings) -> None:
+        self.notes: list[str] = []
+        self._given_lens = Lens(settings.pinhole) if settings.pinhole else None
+        self._depth_scale = settings.depth_scale
+        self._infos: dict[str, Any] = {}
+        self._pairs: dict[str, str] = {}
+        self._served: set[str] = set()
+        self._lenses: dict[str, Lens] = {}
+        self._units: dict[str, float] = {}
+        self._held: deque[tuple[Kind, str, Any]] = deque(maxlen=_IMAGES_HELD_FOR_CAMERA_INFO)
+
+    @property
+    def waiting_for(self) -> str:
+        return f"CameraInfo for {self._held[0][1]}" if self._held else ""
+
+    def pair(self, image_topic: str, info_topic: str) -> None:
+        """Settle which CameraInfo describes an image topic."""
+        self._pairs[image_topic] = info_topic
+
+    def decode(self, kind: Kind, topic: str, message: Any) -> list[Event]:
+        if kind is Kind.DEPTH or kind is Kind.COMPRESSED_DEPTH:
+            return self._depth(kind, topic, message)
+        if kind is Kind.SCAN:
+            return [decode_scan(message, stamp_of(message), sensor_frame_of(message))]
+        if kind is Kind.CLOUD:
+            return [self._cloud(topic, message)]
+        if kind is Kind.CAMERA_INFO:
+            self._infos[topic] = message
+            self._lenses.clear()
+            held = list(self._held)
+            self._held.clear()
+            return [event for image in held for event in self._depth(*image)]
+        return [*decode_transforms(kind, message)]
+
+    def _depth(self, kind: Kind, topic: str, message: Any) -> list[Event]:
+        lens = self._given_lens or self._lenses.get(topic) or self._find_lens(topic, message)
+        if lens is None:
+            self._held.append((kind, topic, message))
+            return []
+        depth = raw_pixels(message) if kind is Kind.DEPTH else compressed_pixels(message)
+        rays = rays_of(lens, depth.shape[1], depth.shape[0])
+        scale = self._depth_scale or self._units.get(topic) or self._learn_unit(topic, depth)
+        return [DepthImage(stamp_of(message), sensor_frame_of(message), depth, scale, rays)]
+
+    def _find_lens(self, topic: str, image: Any) -> Lens | None:
+        ranks = {name: camera_info_rank(topic, image, name, i) for name, i in self._infos.items()}
+        best = self._pairs.get(topic) or max(ranks, key=ranks.__getitem__, default="")
+        if best not in ranks:
+            return None
+        # The CameraInfo of a second camera may come first, so a stranger's gets time to be beaten.
+        patient = len(self._held) < _IMAGES_HELD_FOR_CAMERA_INFO // 4 and topic not in self._served
+        if patient and topic not in self._pairs and not any(ranks[best][:2]):
+            return None
+        self._served.add(topic)
+        self._lenses[topic] = lens_of(self._infos[best], is_rectified(topic))
+        return self._lenses[topic]
+
+    def _cloud(self, topic: str, message: Any) -> Cloud:
+        cloud = decode_cloud(message, stamp_of(message), sensor_frame_of(message))
+        unit = self._units.get(topic)
+        if unit is None:
+            sample = cloud.points[:: len(cloud.points) // 1000 | 1]
+            sample = sample[np.isfinite(sample).all(axis=1) & sample.any(axis=1)]
+            if is_world(cloud.frame_id) or not len(sample):
+                return cloud
+            # Spread, unlike range, is the same in whichever frame the points are given.
+            spread = np.abs(sample - np.median(sample, axis=0)).max(axis=1)
+            unit = self._units[topic] = 0.001 if np.median(spread) > 100 else 1.0
+            if unit != 1:
+                self.notes.append(f"{topic} holds millimetres, not metres; converted")
+        return cloud if unit == 1 else replace(cloud, points=cloud.points * np.float32(unit))
+
+    def _learn_unit(self, topic: str, depth: NDArray[Any]) -> float:
+        labelled = 0.001 if depth.dtype.kind == "u" else 1.0
+        unit = unit_of(depth)
+        if unit is None:
+            return labelled
+        if unit != labelled:
+            self.notes.append(f"{topic} holds millimetres in a float image; converted")
+        self._units[topic] = unit
+        return unit

@@ -1,0 +1,1 @@
+"""The grammar adds the rooms that nobody entered."""

@@ -1,0 +1,181 @@
+"""Rooms that nobody entered, where there is a sign of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from comnsense_ros.core.model.plan import Level
+from comnsense_ros.grammar.constrained_walk import Guess, most_probable_rooms
+from comnsense_ros.grammar.learning import tolerance
+from comnsense_ros.grammar.room_states import NARROWEST_ROOM, RoomStates
+from comnsense_ros.server.completion.room_depth import SHALLOWEST_ROOM, guess_depth
+from comnsense_ros.server.completion.row_evidence import (
+    DoorHabits,
+    constraints_of,
+    door_offsets,
+    extent,
+)
+from comnsense_ros.server.completion.rows import Doorway, Row, box
+from comnsense_ros.server.completion.white_spaces import WhiteSpace, white_spaces
+
+DOORS_SEEN = 0.75  # share of unentered rooms whose door shows, until the level says otherwise
+DOORS_SEEN_WEIGHT = 1.5  # white spaces that this counts for
+MOST_DOORS_SEEN = 0.9
+DOORS_HIDDEN = 0.4  # Below this share, a missing door says little.
+COMPANY = 10.0  # m to the next door or room; a door with none may lead outdoors
+LONGEST_DOORLESS = 7.5  # m between two signs that may be filled with rooms
+LONGEST_WITH_HIDDEN_DOORS = 15.0  # m
+DOORLESS_TRUST = (0.4, 0.45, 0.6, 0.8)  # by the number of equally wide rooms in the row
+NARROW_DOOR = 0.85  # share of the width of the row's other doors
+NARROW_DOOR_TRUST = 0.5
+RECESS_TRUST = 0.55  # Without heights, a closed door looks like a window or a niche.
+SUREST = 0.99
+SHORT_LINE = 10.0  # m; such lines are mostly the sides of lobbies and cores
+SHORT_LINE_TRUST = 0.65
+CLEARANCE = 0.05  # m kept from other spaces
+LEAST_LEFT = 0.4  # share of a room that must be left once other spaces are cut out
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    gap: WhiteSpace
+    low: float
+    high: float
+    outline: shapely.Polygon
+    probability: float
+    doorways: tuple[Doorway, ...]
+
+
+def _share_of_doors_seen(gaps: Sequence[WhiteSpace]) -> float:
+    """Judged by the gaps between rooms, since flush doors hide from some sensors and not others."""
+    shares = []
+    for gap in gaps:
+        if gap.between_rooms:
+            rooms = round(gap.width / float(np.median(np.diff(gap.row.room_extents[:, :2]))))
+            shares += [min(len(gap.doorways) / rooms, 1.0)] if rooms else []
+    share = (sum(shares) + DOORS_SEEN * DOORS_SEEN_WEIGHT) / (len(shares) + DOORS_SEEN_WEIGHT)
+    return min(share, MOST_DOORS_SEEN)
+
+
+def _has_company(doorway: Doorway, row: Row) -> bool:
+    low, high = row.room_extents.T[:2]
+    rooms = (low - COMPANY <= doorway.at) & (doorway.at <= high + COMPANY)
+    return bool(rooms.any() or np.sum(np.abs(row.door_places - doorway.at) <= COMPANY) > 1)
+
+
+def _signs(gap: WhiteSpace, spans: Sequence[tuple[float, float]], longest: float) -> list[bool]:
+    """Which rooms have a door, or lie in a short run between rooms with doors or measured ones."""
+    doors = [doorway.at for doorway in gap.doorways if _has_company(doorway, gap.row)]
+    sure = [(low, high) for low, high in spans if any(low < at < high for at in doors)]
+    sure += [(t.low, t.high) for t in (gap.before, gap.after) if t and t.faces_line]
+    signs = []
+    for low, high in spans:
+        middle = (low + high) / 2
+        before = max((end for start, end in sure if start < middle), default=-np.inf)
+        after = min((start for start, end in sure if end > middle), default=np.inf)
+        signs.append(after - before <= longest)
+    return signs
+
+
+def _trust(gap: WhiteSpace, width: float, doorways: Sequence[Doorway]) -> float:
+    """How probably an ordinary room lies there, rather than lavatories, a shaft or a stair well."""
+    row = gap.row
+    trust = 1.0 if row.line.length >= SHORT_LINE else SHORT_LINE_TRUST
+    if not doorways:
+        twins = np.count_nonzero(
+            np.abs(np.diff(row.room_extents[:, :2]) - width) <= tolerance(width)
+        )
+        return trust * DOORLESS_TRUST[min(int(twins), len(DOORLESS_TRUST) - 1)]
+    if row.planar and all(doorway.door.closed for doorway in doorways):
+        trust *= RECESS_TRUST
+    if max(doorway.door.length for doorway in doorways) < NARROW_DOOR * row.door_width:
+        return trust * NARROW_DOOR_TRUST
+    return trust
+
+
+def _proposals(
+    gap: WhiteSpace, guesses: Sequence[Guess], usual_depth: float, longest: float
+) -> Iterator[Proposal]:
+    start, half = extent(gap)[0], gap.row.partition / 2
+    spans = [(start + guess.low + half, start + guess.high - half) for guess in guesses]
+    for guess, (low, high), signed in zip(guesses, spans, _signs(gap, spans, longest), strict=True):
+        if signed:
+            depth = guess_depth(gap.row, low, high, usual_depth)
+            doorways = tuple(doorway for doorway in gap.doorways if low < doorway.at < high)
+            probability = guess.probability * depth.trust * _trust(gap, high - low, doorways)
+            if depth.back - depth.front >= NARROWEST_ROOM:
+                outline = box(gap.row.line, low, high, depth.front, depth.back)
+                yield Proposal(gap, low, high, outline, min(probability, SUREST), doorways)
+
+
+def _cut_back(proposal: Proposal, obstacles: Sequence[BaseGeometry]) -> Proposal | None:
+    """What other spaces leave of a room, on the hallway's side."""
+    if not obstacles:
+        return proposal
+    whole = proposal.outline
+    near = shapely.intersection(obstacles, whole.buffer(2 * CLEARANCE, join_style="mitre"))
+    left = whole.difference(shapely.union_all(shapely.buffer(near, CLEARANCE, join_style="mitre")))
+    # Slivers beside an obstacle are no part of a room.
+    left = left.buffer(-0.3, join_style="mitre").buffer(0.3, join_style="mitre").intersection(left)
+    parts = [
+        p for p in shapely.get_parts(left) if isinstance(p, shapely.Polygon) and not p.is_empty
+    ]
+    if not parts:
+        return None
+    front = box(proposal.gap.row.line, proposal.low, proposal.high, 0.0, SHALLOWEST_ROOM)
+    part = max(parts, key=lambda part: part.intersection(front).area)
+    outline = part.simplify(0.01)
+    if not (
+        isinstance(outline, shapely.Polygon) and outline.is_valid and outline.intersects(front)
+    ):
+        return None
+    share = outline.area / whole.area
+    if share < LEAST_LEFT:
+        return None
+    return replace(proposal, outline=outline, probability=proposal.probability * share**2)
+
+
+def _without_overlaps(proposals: list[Proposal], level: Level) -> list[Proposal]:
+    """Measured spaces come first, then the more probable room."""
+    proposals = sorted(proposals, key=lambda proposal: -proposal.probability)
+    measured = shapely.STRtree([space.outline for space in level.spaces])
+    rivals = shapely.STRtree([proposal.outline for proposal in proposals])
+    kept: dict[int, Proposal] = {}
+    for i, proposal in enumerate(proposals):
+        outline = proposal.outline
+        obstacles = list(measured.geometries[measured.query(outline, predicate="intersects")])
+        crossed = rivals.query(outline, predicate="intersects")
+        obstacles += [kept[j].outline for j in crossed.tolist() if j in kept]
+        if left := _cut_back(proposal, obstacles):
+            kept[i] = left
+    return list(kept.values())
+
+
+def propose_rooms(
+    level: Level, rows: Sequence[Row], free: BaseGeometry, states: RoomStates
+) -> list[Proposal]:
+    """The most probable rooms of every white space with a sign of one, overlapping nothing."""
+    shapely.prepare(free)
+    gaps = [white_spaces(row) for row in rows]
+    seen = _share_of_doors_seen([gap for own in gaps for gap in own])
+    longest = LONGEST_WITH_HIDDEN_DOORS if seen < DOORS_HIDDEN else LONGEST_DOORLESS
+    offsets = [door_offsets(row) for row in rows]
+    everywhere = np.sum(offsets, axis=0)
+    backs = [room.back for row in rows for room in row.rooms]
+    usual_depth = median(backs) if backs else None
+    proposals: list[Proposal] = []
+    for row, own, own_gaps in zip(rows, offsets, gaps, strict=True):
+        habits = DoorHabits.of(own, everywhere, seen)
+        depth = usual_depth if usual_depth and row.rooms else row.line.depth
+        for gap in own_gaps:
+            flanked = gap.between_rooms and gap.width <= longest
+            if gap.width >= NARROWEST_ROOM and (gap.doorways or flanked):
+                guesses = most_probable_rooms(states, constraints_of(gap, states, habits, free))
+                proposals += _proposals(gap, guesses, depth, longest)
+    return _without_overlaps(proposals, level)

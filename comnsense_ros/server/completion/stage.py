@@ -1,0 +1,144 @@
+"""What the grammar adds to a measured plan: reference lines, inferred rooms and queries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from statistics import median
+
+from shapely.geometry.base import BaseGeometry
+
+from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine
+from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.grammar import GrammarSettings
+from comnsense_ros.grammar.chain import room_widths
+from comnsense_ros.grammar.learning import learn_grammar
+from comnsense_ros.grammar.room_states import RoomStates
+from comnsense_ros.server.completion.inferred_rooms import Proposal, propose_rooms
+from comnsense_ros.server.completion.reference_lines import find_reference_lines
+from comnsense_ros.server.completion.rows import THICKEST_PARTITION, Row, survey_rows
+from comnsense_ros.server.completion.white_spaces import absorb_white_spaces
+from comnsense_ros.server.guidance.queries import (
+    Floor,
+    door_needs,
+    ranked,
+    room_needs,
+    white_space_needs,
+)
+from comnsense_ros.server.guidance.wall_queries import unseen_side_needs, weak_wall_needs
+
+
+def rows_of(level: Level, given: Sequence[ReferenceLine] = ()) -> list[Row]:
+    """A level's rows, each as deep as its rooms, or else as the building file or other rows say."""
+    lines = find_reference_lines(level, given)
+    rows = survey_rows(level, lines)
+    backs = [room.back for row in rows for room in row.rooms]
+    usual = median(backs) if backs else None
+    deepened = []
+    for row in rows:
+        depth = row.line.depth if usual is None or row.line in given else usual
+        if row.rooms:
+            depth = median(room.back for room in row.rooms)
+        deepened.append(replace(row, line=replace(row.line, depth=depth)))
+    return deepened
+
+
+def _with_partitions(row: Row, rooms: Sequence[Proposal]) -> ReferenceLine:
+    """The line with the centres of the partitions that its rooms, measured or inferred, have."""
+    spans = sorted([(r.low, r.high) for r in row.rooms] + [(r.low, r.high) for r in rooms])
+    half = row.partition / 2
+    partitions: list[float] = []
+    for low, high in spans:
+        if partitions and low - partitions[-1] < THICKEST_PARTITION:
+            partitions[-1] = (partitions[-1] - half + low) / 2
+        else:
+            partitions.append(low - half)
+        partitions.append(high + half)
+    return replace(row.line, partitions=tuple(sorted(round(at, 2) for at in partitions)))
+
+
+def _room_names(plan: Plan) -> Iterator[str]:
+    """Inferred rooms are numbered on from the measured ones."""
+    taken = {space.id for level in plan.levels for space in level.spaces}
+    first = sum(len(level.rooms) for level in plan.levels) + 1
+    return (name for number in count(first) if (name := f"room_{number}") not in taken)
+
+
+def _with_rooms(
+    level: Level, rows: Sequence[Row], rooms: Sequence[Proposal], names: Iterator[str]
+) -> Level:
+    by_row: dict[Row, list[Proposal]] = {row: [] for row in rows}
+    for room in sorted(rooms, key=lambda room: room.low):
+        by_row[room.gap.row].append(room)
+    spaces = []
+    behind: dict[str, str] = {}
+    for room in (room for own in by_row.values() for room in own):
+        name = next(names)
+        spaces.append(Space(name, "room", room.outline, "inferred", round(room.probability, 3)))
+        behind |= {doorway.door.id: name for doorway in room.doorways}
+    doors = tuple(
+        replace(door, connects=(*door.connects, behind[door.id])) if door.id in behind else door
+        for door in level.doors
+    )
+    lines = tuple(_with_partitions(row, own) for row, own in by_row.items())
+    return replace(level, spaces=(*level.spaces, *spaces), doors=doors, reference_lines=lines)
+
+
+def _complete_level(
+    level: Level,
+    rows: list[Row],
+    free: BaseGeometry,
+    grammar: Grammar,
+    settings: GrammarSettings,
+    names: Iterator[str],
+) -> Level:
+    smallest_room = min(room_widths(grammar))
+    proposals = []
+    if settings.enabled:
+        level = absorb_white_spaces(level, rows, smallest_room)
+        proposals = propose_rooms(level, rows, free, RoomStates.of(grammar))
+
+    floor = Floor(level)
+    needs = (
+        *room_needs(proposals, settings.min_probability, floor),
+        *door_needs(level, proposals, floor),
+        *white_space_needs(rows, proposals, smallest_room, floor),
+        *weak_wall_needs(level, floor),
+        *unseen_side_needs(level, floor),
+    )
+    drawn = [room for room in proposals if room.probability >= settings.min_probability]
+    return replace(_with_rooms(level, rows, drawn, names), queries=ranked(needs, level.index))
+
+
+def complete_plan(
+    plan: Plan, free: Sequence[BaseGeometry], building: Building, settings: Settings
+) -> Plan:
+    """Complete a measured plan. `free` holds each level's floor that was seen to be free."""
+    rows = [rows_of(level, building.reference_lines) for level in plan.levels]
+    grammar = building.grammar
+    if settings.grammar.learn:
+        runs = [run for own in rows for row in own for run in row.runs()]
+        grammar = learn_grammar(runs, grammar) or grammar
+    names = _room_names(plan)
+    levels = tuple(
+        _complete_level(level, own, seen, grammar, settings.grammar, names)
+        for level, own, seen in zip(plan.levels, rows, free, strict=True)
+    )
+    return replace(plan, levels=levels, grammar=grammar)
+
+
+def learn_building(plans: Sequence[Plan]) -> Building | None:
+    """The grammar and the lines of the plans' rows of measured rooms, if they have any."""
+    rows = [row for plan in plans for level in plan.levels for row in rows_of(level) if row.rooms]
+    grammar = learn_grammar([run for row in rows for run in row.runs()])
+    return Building(grammar, tuple(row.line for row in rows)) if grammar else None
+
+
+def guiding_building(plan: Plan, building: Building) -> Building:
+    """What inference and hypothesis should work with, given a completed plan."""
+    planned = {level.index for level in plan.levels}
+    lines = [line for level in plan.levels for line in level.reference_lines]
+    lines += [line for line in building.reference_lines if line.level not in planned]
+    return Building(plan.grammar or building.grammar, tuple(lines))

@@ -1,0 +1,1 @@
+"""The server tells devices where walls may be, and people where to scan."""

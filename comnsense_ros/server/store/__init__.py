@@ -1,0 +1,1 @@
+"""A survey's folder and database, and what may enter them."""

@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+from support.walked import drawn, events_of, scans_of
+
+from comnsense_ros.core.geometry import moved
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
+from comnsense_ros.core.model.grammar import Hypothesis
+from comnsense_ros.core.model.report import WALL_HEIGHT
+from comnsense_ros.core.model.trace import ScanKey, Trace
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.device.extraction.extractor import Extractor
+from comnsense_ros.device.extraction.normals import smallest_axis
+from comnsense_ros.device.scans.cutting import Scan
+from comnsense_ros.device.stage import Device
+
+ROOM = shapely.box(0, 0, 4, 5)
+CORNERS = np.array(ROOM.exterior.coords)
+WALLS = np.stack([CORNERS[:-1], CORNERS[1:]], axis=1)
+
+
+@pytest.fixture(scope="module")
+def scan():
+    events = events_of(drawn({"room_1": ROOM}, {}), ["room_1"])
+    return scans_of(Device("walker", "walk", Settings()), events)[0]
+
+
+def extracted(scan, walls=None):
+    device = Device("walker", "walk", Settings())
+    report = device.extract(scan, None if walls is None else Hypothesis(scan.trace.key, walls))
+    tall = [moved(face, report.pose) for face in report.faces if face.high >= WALL_HEIGHT]
+    return report, shapely.MultiLineString([(f.start, f.end) for f in tall]), device
+
+
+def test_the_tall_faces_of_a_furnished_room_are_its_walls(scan):
+    report, faces, _ = extracted(scan)
+    assert report.floor_z == pytest.approx(0, abs=0.03)
+    assert faces.difference(ROOM.exterior.buffer(0.04)).length < 0.5
+    assert ROOM.exterior.difference(faces.buffer(0.04)).length < 1.8
+    for face in report.faces:
+        assert ROOM.contains(shapely.Point(report.pose.apply(face.middle + 0.1 * face.normal)))
+    free = shapely.Polygon(report.pose.apply(report.free[0]))
+    assert ROOM.buffer(0.05).contains(free)
+    assert free.area > 0.8 * ROOM.area
+
+
+@pytest.mark.parametrize("shift", [0.0, 0.6])
+def test_a_hypothesis_near_the_walls_saves_work_and_moves_nothing(scan, shift):
+    _, plain, unguided = extracted(scan)
+    _, faces, guided = extracted(scan, WALLS + shift)
+    assert guided.stats.points_examined < 0.85 * unguided.stats.points_examined
+    assert faces.hausdorff_distance(plain) < 0.15
+    widths = np.linalg.norm(guided.search_boxes[:, 0] - guided.search_boxes[:, 3], axis=1)
+    assert (1.6 if shift else 0.4) in widths.round(6)
+
+
+def test_a_wrong_hypothesis_invents_and_hides_nothing(scan):
+    _, plain, _ = extracted(scan)
+    _, faces, _ = extracted(scan, np.array([[(2, 0), (2, 5)], [(0, 0), (4, 5)], [(9, 9), (9, 9)]]))
+    assert faces.hausdorff_distance(plain) < 0.01
+
+
+@pytest.mark.parametrize("value", [0.0, np.nan, np.inf, 1e30])
+def test_frames_without_returns_give_an_empty_scan(value):
+    points = np.full((50, 3), value, np.float32)
+    image = DepthImage(0, "a", np.full((6, 8), value, np.float32), 1.0, np.zeros((6, 8, 2), "f4"))
+    clouds = [Cloud(0, "b", points), LaserSweep(0, "c", points)]
+    for reading in [image, *clouds, *(replace(own, points=points[:0]) for own in clouds)]:
+        trace = Trace(ScanKey("walk", 0), np.zeros((1, 2)), np.zeros(1))
+        found = Extractor(Settings().device).extract(
+            Scan(trace, (Frame(reading, np.eye(4)),)), Hypothesis(trace.key, WALLS)
+        )
+        assert (found.faces, found.free) == ([], ())
+        assert np.isfinite(found.floor_z)
+
+
+@given(st.integers(0, 10**6), st.floats(0.2, 1), st.floats(0, 0.05))
+def test_the_closed_form_normal_is_the_least_eigenvector(seed, breadth, thickness):
+    axes = Rotation.random(random_state=seed).as_matrix()
+    covariance = axes @ np.diag([1, breadth**2, thickness**2]) @ axes.T
+    normal = smallest_axis(*covariance[np.triu_indices(3)])
+    assert abs(axes[:, 2] @ normal) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("variances", [(1, 0, 0), (1, 1, 1), (0, 0, 0)])
+def test_a_line_or_a_blob_has_no_normal(variances):
+    assert smallest_axis(*np.diag(variances).astype(float)[np.triu_indices(3)]) == (0, 0, 0)
