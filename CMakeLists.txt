@@ -6,26 +6,30 @@ option(INTERFACES_ONLY "Build the messages and services alone, as setup.py does"
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(service_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 # In the ROS wheels, these targets name include folders of the machine that built them.
-foreach(package builtin_interfaces service_msgs std_msgs)
+foreach(package builtin_interfaces geometry_msgs service_msgs std_msgs)
   set_property(TARGET ${package}::${package}__rosidl_generator_py
     PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
 endforeach()
 
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg srv/*.srv)
-rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES geometry_msgs std_msgs)
 ament_export_dependencies(rosidl_default_runtime)
 
 if(NOT INTERFACES_ONLY)
   # ament_python_install_package would clash with the generated package of the same name.
-  # The exclusions are what `make install` generates in the source tree, and the link to config/.
+  # The exclusions are what `make install` generates in the source tree, and the links to config/
+  # and msg/.
   install(DIRECTORY ${PROJECT_NAME} DESTINATION ${PYTHON_INSTALL_DIR}
     PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE PATTERN config EXCLUDE
+    PATTERN definitions EXCLUDE
     PATTERN msg EXCLUDE PATTERN srv EXCLUDE)
   install(DIRECTORY config DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
+  install(DIRECTORY msg/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/core/wire/definitions)
   install(DIRECTORY config launch rosbags DESTINATION share/${PROJECT_NAME}
     PATTERN __pycache__ EXCLUDE)
 

@@ -142,6 +142,7 @@ setup(
     packages=find_packages(include=[f"{NAME}*"], exclude=[f"{NAME}.msg", f"{NAME}.srv"]),
     package_data={
         NAME: ["py.typed", "config/*"],
+        f"{NAME}.core.wire": ["definitions/*.msg"],
         "": ["*.css", "*.html", "*.js", "*.json", "*.npz", "*.svg", "*.yaml"],
     },
     include_package_data=False,

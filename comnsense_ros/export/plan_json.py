@@ -12,9 +12,9 @@ from shapely import Polygon
 
 from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.model.grammar import Grammar
-from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level, Plan, Query
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.export.plan_reader import FORMAT_VERSION, plan_from_json, read_plan
+from comnsense_ros.export.plan_reader import FORMAT_VERSION, Feature, plan_from_json, read_plan
 
 __all__ = ["FORMAT_VERSION", "features_of", "plan_from_json", "plan_to_json", "read_plan"]
 
@@ -39,40 +39,32 @@ def plan_to_json(plan: Plan) -> str:
 def features_of(level: Level) -> Iterator[Json]:
     """The level's GeoJSON features, in metres."""
 
-    def feature(geometry: Json, name: str, kind: str, status: str, **more: Any) -> Json:
-        properties = {"id": name, "kind": kind, "status": status, "level": level.index, **more}
+    def feature(geometry: Json, one: Feature, kind: str, *names: str, **more: Any) -> Json:
+        properties = {"id": one.id, "kind": kind, "status": "inferred", "level": level.index}
+        properties |= {name: getattr(one, name) for name in names} | more
+        if not isinstance(one, Query):
+            properties |= {"status": one.status, "seen_by": _keys(one.seen_by)}
+            properties |= {"edited": True} if one.edited else {}
         return {"type": "Feature", "properties": properties, "geometry": geometry}
 
     for space in level.spaces:
-        yield feature(
-            *(_polygon(space.outline), space.id, space.kind, space.status),
-            area=round(space.outline.area, 2),
-            confidence=space.confidence,
-            seen_by=_keys(space.seen_by),
-        )
+        names = "name", "area_tolerance", "ceiling_height", "confidence"
+        area = round(space.outline.area, 2)
+        yield feature(_polygon(space.outline), space, space.kind, *names, area=area)
     for wall in level.walls:
-        yield feature(
-            *(_line(wall), wall.id, "wall", wall.status),
-            thickness=wall.thickness,
-            height=wall.height,
-            confidence=wall.confidence,
-            verdict=wall.verdict.name.lower(),
-            seen_by=_keys(wall.seen_by),
-        )
+        names = "thickness", "height", "confidence", "tolerance"
+        yield feature(_line(wall), wall, "wall", *names, verdict=wall.verdict.name.lower())
     for door in level.doors:
-        yield feature(
-            *(_line(door), door.id, "door", door.status),
-            connects=list(door.connects),
-            closed=door.closed,
-            seen_by=_keys(door.seen_by),
-        )
+        names = "closed", "confidence", "sill", "head"
+        yield feature(_line(door), door, "door", *names, connects=list(door.connects))
+    for window in level.windows:
+        yield feature(_line(window), window, "window", "confidence", "sill", "head")
+    for fixture in level.fixtures:
+        stairs = ["leads_to"] if fixture.kind == "stairs" else []
+        yield feature(_polygon(fixture.outline), fixture, fixture.kind, *stairs)
     for query in level.queries:
-        yield feature(
-            *(_polygon(query.area), query.id, "query", "inferred"),
-            reason=query.reason,
-            stand=list(query.stand),
-            rank=query.rank,
-        )
+        stand = list(query.stand)
+        yield feature(_polygon(query.area), query, "query", "reason", "rank", stand=stand)
 
 
 def _dump(value: object) -> str:
@@ -99,6 +91,10 @@ def _level(level: Level) -> Json:
         "elevation": level.elevation,
         "reference_lines": [asdict(line) for line in level.reference_lines],
         "scans": _keys(level.scans),
+        "seen_floor": {
+            "type": "MultiPolygon",
+            "coordinates": [_polygon(part)["coordinates"] for part in level.seen_floor.geoms],
+        },
     }
 
 

@@ -11,22 +11,35 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import shapely
-from shapely import Polygon
+from shapely import MultiPolygon, Polygon
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.geometry import Point
 from comnsense_ros.core.model.grammar import Grammar, ReferenceLine, Rule
-from comnsense_ros.core.model.plan import Door, Level, Plan, Query, Space, Status, Wall
+from comnsense_ros.core.model.plan import (
+    Door,
+    Fixture,
+    FixtureKind,
+    Level,
+    Plan,
+    Query,
+    Space,
+    SpaceKind,
+    Status,
+    Wall,
+    Window,
+)
 from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.core.model.trace import ScanKey
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 200_000_000
-KINDS = ("room", "hallway", "wall", "door", "query")
+_LINES: dict[str, type[Wall | Door | Window]] = {"wall": Wall, "door": Door, "window": Window}
+KINDS = (*get_args(SpaceKind), *_LINES, *get_args(FixtureKind), "query")
 FAULTS = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
 WAY_OUT = "give the plan.json that `comnsense map` or `comnsense run` wrote"
 
-Feature = Space | Wall | Door | Query
+Feature = Space | Wall | Door | Window | Fixture | Query
 T = TypeVar("T")
 
 
@@ -101,28 +114,42 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
         raise ValueError(f"status {status!r} is neither 'measured' nor 'inferred'")
     confidence = _number(properties.get("confidence", 1.0), 0, 1.001)
     seen_by = _keys(properties.get("seen_by", []))
+    edited = _typed(properties.get("edited", False), bool)
+    common: dict[str, Any] = {"status": status, "seen_by": seen_by, "edited": edited}
 
-    if kind in ("wall", "door"):
+    def optional(*keys: str) -> dict[str, Any]:
+        return {key: _number(properties[key]) for key in keys if properties.get(key) is not None}
+
+    if kind == "wall":
+        common |= optional("tolerance", "height") | {
+            "thickness": _number(properties.get("thickness") or 0.0, 0, 100),
+            "verdict": Verdict[properties.get("verdict", "unchecked").upper()],
+        }
+    elif kind == "door":
+        common |= optional("sill", "head") | {
+            "connects": tuple(map(str, _typed(properties.get("connects", []), list))),
+            "closed": _typed(properties.get("closed", False), bool),
+        }
+    elif kind == "window":
+        common |= optional("sill", "head")
+    if line_type := _LINES.get(kind):
         for (start, end), part in _named(_segments(geometry), name):
-            if kind == "door":
-                connects = tuple(map(str, _typed(properties.get("connects", []), list)))
-                closed = _typed(properties.get("closed", False), bool)
-                yield Door(start, end, part, connects, closed, status, seen_by)
-            else:
-                thickness = _number(properties.get("thickness") or 0.0, 0, 100)
-                height = _number(properties.get("height", 0.0))
-                verdict = Verdict[properties.get("verdict", "unchecked").upper()]
-                yield Wall(
-                    start, end, part, thickness, status, confidence, height, verdict, seen_by
-                )
+            yield line_type(start, end, part, confidence=confidence, **common)
         return
-    for outline, part in _named(_polygons(geometry), name):
+    for outline, part in _named(sorted(_polygons(geometry), key=lambda one: -one.area), name):
         if kind == "query":
             stand = _point(properties.get("stand") or outline.representative_point().coords[0])
             rank = _whole(properties.get("rank", 1))
             yield Query(part, outline, _typed(properties["reason"], str), stand, rank)
+        elif kind in get_args(FixtureKind):
+            leads_to = (
+                None if properties.get("leads_to") is None else _whole(properties["leads_to"])
+            )
+            yield Fixture(part, kind, outline, leads_to=leads_to, **common)
         else:
-            yield Space(part, kind, outline, status, confidence, seen_by)
+            called = None if properties.get("name") is None else _typed(properties["name"], str)
+            sizes = optional("area_tolerance", "ceiling_height")
+            yield Space(part, kind, outline, confidence=confidence, name=called, **sizes, **common)
 
 
 def _named(parts: list[T], name: str) -> Iterator[tuple[T, str]]:
@@ -147,7 +174,7 @@ def _polygons(geometry: Any) -> list[Polygon]:
             reason = "no corners" if polygon.is_empty else shapely.is_valid_reason(polygon)
             raise ValueError(f"invalid polygon: {reason}")
         polygons.append(polygon)
-    return sorted(polygons, key=lambda polygon: -polygon.area)
+    return polygons
 
 
 def _level(index: int, header: Any, features: list[Feature]) -> Level:
@@ -170,6 +197,9 @@ def _level(index: int, header: Any, features: list[Feature]) -> Level:
         tuple(feature for feature in features if isinstance(feature, Query)),
         lines,
         _keys(header.get("scans", [])),
+        tuple(feature for feature in features if isinstance(feature, Window)),
+        tuple(feature for feature in features if isinstance(feature, Fixture)),
+        MultiPolygon(_polygons(header["seen_floor"]) if "seen_floor" in header else []),
     )
 
 

@@ -21,22 +21,8 @@ from comnsense_ros.quality.assessor import Assessor
 from comnsense_ros.recordings import Recording
 from comnsense_ros.server.guidance.stages import RuleInference, hypothesise, segment_trace
 
-_ACKNOWLEDGEMENT: wire.Layout = {
-    "recording": "string",
-    "scan": "uint32",
-    "checksum": "uint32",
-    "retry_after": "float32",
-    "status": "uint8",
-    "reason": "string",
-}
-_STATUS: wire.Layout = {
-    **dict.fromkeys(("points", "points_examined", "bytes_raw", "bytes_up", "bytes_down"), "uint64"),
-    **dict.fromkeys(("frames", "frames_dropped"), "uint32"),
-    "cpu_s": "float32",
-    "name": "string",
-    "recording": "string",
-    "finished": "bool",
-}
+_ACKNOWLEDGEMENT = wire.layout_of("Acknowledgement")
+_STATUS = wire.layout_of("DeviceStatus")
 _NOTEWORTHY_LOSS = 0.1
 _STATUSES = 2  # at the start and at the end
 

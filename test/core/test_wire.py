@@ -11,7 +11,7 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.grammar import Hypothesis
-from comnsense_ros.core.model.report import Face, Opening, OpeningKind, Verdict
+from comnsense_ros.core.model.report import Face, Opening, OpeningKind, StepSigma, Verdict
 from comnsense_ros.core.model.trace import ScanKey, Trace
 
 points = st.tuples(st.floats(-60, 60), st.floats(-60, 60))
@@ -52,9 +52,41 @@ def test_a_report_survives_the_link_to_the_millimetre(own_faces, own_openings, f
         assert after == pytest.approx(before, abs=0.0051)
 
 
+@given(st.sets(st.tuples(st.integers(-600, 600), st.integers(-600, 600)), max_size=40))
+def test_obstacle_cells_survive_the_link(cells):
+    centres = (np.reshape(sorted(cells), (-1, 2)) + 0.5) / 10
+    got = wire.decode_report(wire.encode_report(replace(box_report(), obstacles=centres)))
+    assert {tuple(cell) for cell in np.floor(got.obstacles * 10).astype(int).tolist()} == cells
+
+
+def test_times_uncertainties_and_heights_survive_the_link_and_may_be_missing():
+    window = Opening((0, 0), (1, 0), OpeningKind.WINDOW, sill=0.9)
+    sent = replace(
+        box_report(),
+        openings=(window,),
+        captured=1.7e9,
+        step_sigma=StepSigma(0.5, 0.25),
+        agreement=0.75,
+        ceiling=np.array([(1.0, -1.0, 2.71)]),
+        trace_heights=np.array([0.0, 0.4, 0.8]),
+    )
+    got, plain = (wire.decode_report(wire.encode_report(one)) for one in (sent, box_report()))
+    assert (got.captured, got.step_sigma, got.agreement) == (1.7e9, (0.5, 0.25), 0.75)
+    assert (got.openings[0].sill, got.openings[0].head) == (pytest.approx(0.9), None)
+    assert got.ceiling == pytest.approx(sent.ceiling)
+    assert got.trace_heights == pytest.approx(sent.trace_heights)
+    assert (plain.captured, plain.step_sigma, plain.agreement) == (None, None, None)
+
+
+def test_a_report_of_a_newer_format_is_refused_by_its_number():
+    newer = wire.to_cdr(wire.REPORT, {**wire.pack_report(box_report()), "format_version": 3})
+    with pytest.raises(ReportError, match="has format 3"):
+        wire.decode_report(newer)
+
+
 @given(st.data())
 def test_damaged_bytes_give_a_report_or_a_report_error(data):
-    whole = bytearray(wire.encode_report(box_report()))
+    whole = bytearray(wire.encode_report(replace(box_report(), obstacles=np.eye(2))))
     with pytest.raises(ReportError):
         wire.decode_report(bytes(whole[: data.draw(st.integers(0, len(whole) - 1))]))
     whole[data.draw(st.integers(0, len(whole) - 1))] = data.draw(st.integers(0, 255))

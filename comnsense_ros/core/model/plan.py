@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from shapely import Polygon
+from shapely import MultiPolygon, Polygon
 
 from comnsense_ros.core.geometry import Point, Segment
 from comnsense_ros.core.model.grammar import Grammar, ReferenceLine
@@ -15,6 +15,7 @@ from comnsense_ros.core.model.trace import ScanKey
 
 Status = Literal["measured", "inferred"]
 SpaceKind = Literal["room", "hallway"]
+FixtureKind = Literal["column", "stairs", "obstacle"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Space:
     confidence: float = 1.0
     """Measured: the share of its outline that was seen. Inferred: its probability."""
     seen_by: tuple[ScanKey, ...] = ()
+    name: str | None = None
+    """What a person called it."""
+    area_tolerance: float | None = None
+    """In square metres, at 95%."""
+    ceiling_height: float | None = None
+    edited: bool = False
+    """A person changed it."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,9 @@ class Wall(Segment):
     """How high above the floor it was seen; 0 from a 2D laser."""
     verdict: Verdict = Verdict.UNCHECKED
     seen_by: tuple[ScanKey, ...] = ()
+    tolerance: float | None = None
+    """Across the wall, at 95%."""
+    edited: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,38 @@ class Door(Segment):
     closed: bool = False
     status: Status = "measured"
     seen_by: tuple[ScanKey, ...] = ()
+    confidence: float = 1.0
+    sill: float | None = None
+    head: float | None = None
+    """Above the floor, if it was seen."""
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class Window(Segment):
+    """It lies in a wall, which runs on below and above it."""
+
+    id: str
+    status: Status = "measured"
+    seen_by: tuple[ScanKey, ...] = ()
+    confidence: float = 1.0
+    sill: float | None = None
+    head: float | None = None
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """Something that stands on the floor, and is no wall."""
+
+    id: str
+    kind: FixtureKind
+    outline: Polygon
+    status: Status = "measured"
+    seen_by: tuple[ScanKey, ...] = ()
+    leads_to: int | None = None
+    """The level at the other end of stairs."""
+    edited: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +125,10 @@ class Level:
     queries: tuple[Query, ...] = ()
     reference_lines: tuple[ReferenceLine, ...] = ()
     scans: tuple[ScanKey, ...] = ()
+    windows: tuple[Window, ...] = ()
+    fixtures: tuple[Fixture, ...] = ()
+    seen_floor: MultiPolygon = field(default_factory=MultiPolygon)
+    """The floor that sensors saw to be free. It is empty in a plan that was drawn by hand."""
 
     @property
     def rooms(self) -> tuple[Space, ...]:

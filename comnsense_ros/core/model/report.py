@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, Segment
 from comnsense_ros.core.model.trace import ScanKey
 
 WALL_HEIGHT = 2.25
 """Door leaves and shelves end below this many metres."""
+OBSTACLE_CELL = 0.1  # m
 
 
 class Verdict(IntEnum):
@@ -45,14 +49,25 @@ class OpeningKind(IntEnum):
     SEEN_THROUGH = 1
     CLOSED = 2
     """A door leaf in its recess."""
+    WINDOW = 3
 
 
 @dataclass(frozen=True)
 class Opening(Segment):
-    """A doorway in a face, seen from the left."""
+    """A doorway or a window in a face, seen from the left."""
 
     kind: OpeningKind
     lintel: bool = False
+    sill: float | None = None
+    head: float | None = None
+    """The heights of its lower and upper edge above the floor, if they were seen."""
+
+
+class StepSigma(NamedTuple):
+    """The standard deviation of the motion from one scan's pose to the next one's."""
+
+    shift: float
+    turn: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +92,18 @@ class Report:
     """(n, 2) rings around the floor seen to be free: anticlockwise outlines, clockwise holes."""
     trace: Floats
     """(n, 2). Empty where nobody walked, as in a registered cloud."""
+    captured: float | None = None
+    """Seconds since 1970 at the scan's first frame, if the recording's clock tells the date."""
+    step_sigma: StepSigma | None = None
+    """How uncertain the step from the scan before is. Poses from a SLAM system have none."""
+    agreement: float | None = None
+    """From 0 to 1: how well the scan's frames agree with each other."""
+    obstacles: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    """(n, 2) centres of the cells that rays kept ending in. Those on a face may be left out."""
+    ceiling: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """(n, 3): the place of each patch of ceiling, and its height above the floor."""
+    trace_heights: Floats = field(default_factory=lambda: np.empty(0))
+    """The ground's height above `floor_z` under each point of the trace. Empty if it is level."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,7 @@ class FirstFrames:
         self._is_over = False
         self._held: list[Frame] = []
         self._held_bytes = 0
-        self._glimpses: dict[str, list[CalibrationSample]] = {}
+        self._samples: dict[str, list[CalibrationSample]] = {}
         self._world_turn: Floats | None = None
         self._sensor_turns: dict[str, Floats] = {}
         self._bodies: dict[str, OwnBody] = {}
@@ -53,7 +53,7 @@ class FirstFrames:
         if isinstance(frame.reading, Cloud) and frame.reading.virtual:
             return [frame]
         self._hold(frame)
-        samples = self._glimpses.setdefault(frame.reading.frame_id, [])
+        samples = self._samples.setdefault(frame.reading.frame_id, [])
         if samples and _is_near(samples[-1].pose, frame.pose):
             return []
         sample = CalibrationSample.of(frame)
@@ -70,14 +70,14 @@ class FirstFrames:
         """A device that has hardly moved is judged again if its frames resume."""
         if not self._held:
             return []
-        has_moved = max(map(len, self._glimpses.values())) >= _CHECKPOINTS[0] // 3
+        has_moved = max(map(len, self._samples.values())) >= _CHECKPOINTS[0] // 3
         frames = self._judge(is_last_chance=True)
         self._is_over = has_moved
         return frames
 
     def take_back(self) -> list[Frame]:
         """The frames held so far, whose poses have turned out wrong."""
-        held, self._held, self._held_bytes, self._glimpses = self._held, [], 0, {}
+        held, self._held, self._held_bytes, self._samples = self._held, [], 0, {}
         return held
 
     def _hold(self, frame: Frame) -> None:
@@ -92,7 +92,7 @@ class FirstFrames:
             self.thinned += len(spare)
 
     def _judge(self, is_last_chance: bool) -> list[Frame]:
-        seen = {sensor: samples for sensor, samples in self._glimpses.items() if samples}
+        seen = {sensor: samples for sensor, samples in self._samples.items() if samples}
         solid = [sensor for sensor, samples in seen.items() if not samples[0].is_planar]
         diagnoses = {sensor: diagnose(seen[sensor], is_last_chance) for sensor in solid}
         turns = {sensor: each.turn for sensor, each in diagnoses.items() if each.turn is not None}

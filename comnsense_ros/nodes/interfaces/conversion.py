@@ -45,18 +45,8 @@ def from_message(layout: wire.Layout, message: Any) -> wire.Fields:
     return {k: np.asarray(v) if isinstance(v, array.array) else v for k, v in values.items()}
 
 
-def layout_of(message_type: Any) -> wire.Layout:
-    """For a message of strings, numbers and arrays of numbers."""
-    spelling = {"double": "float64", "float": "float32", "boolean": "bool"}
-    layout = {}
-    for name, kind in message_type.get_fields_and_field_types().items():
-        element = kind.removeprefix("sequence<").removesuffix(">")
-        layout[name] = spelling.get(element, element) + "[]" * (element != kind)
-    return layout
-
-
 def cdr_size(message: Any) -> int:
-    layout = layout_of(message)
+    layout = wire.layout_of(type(message).__name__)
     return len(wire.to_cdr(layout, from_message(layout, message)))
 
 

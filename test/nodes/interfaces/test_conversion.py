@@ -59,12 +59,9 @@ def _all_ones(value, kind):
     return np.frombuffer(b"\xff" * array.nbytes, array.dtype).reshape(array.shape)
 
 
-@pytest.mark.parametrize(
-    ("message_type", "layout"),
-    [(msg.Trace, wire.TRACE), (msg.Hypothesis, wire.HYPOTHESIS), (msg.Report, wire.REPORT)],
-)
-def test_the_wire_layouts_are_the_message_files(message_type, layout):
-    assert list(conversion.layout_of(message_type).items()) == list(layout.items())
+@pytest.mark.parametrize("name", ["Trace", "Hypothesis", "Report", "Acknowledgement"])
+def test_the_wire_layouts_name_the_fields_that_ros_generated(name):
+    assert list(wire.layout_of(name)) == list(getattr(msg, name).get_fields_and_field_types())
 
 
 @given(texts, texts, st.integers(0, 4))
@@ -91,7 +88,7 @@ def test_the_small_messages_are_counted_at_their_real_size():
 
 
 def test_the_small_messages_hold_what_the_stages_know():
-    assert {key.name for key in fields(DeviceStats)} <= set(conversion.layout_of(msg.DeviceStatus))
+    assert {key.name for key in fields(DeviceStats)} <= set(wire.layout_of("DeviceStatus"))
     assert all(getattr(msg.Acknowledgement, status.name) == status for status in Status)
 
 
