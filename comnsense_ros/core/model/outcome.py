@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.core.model.review import Change, Check, Correction
 
 
 @dataclass
@@ -36,3 +37,7 @@ class Outcome:
     """Those of this run, each in its device's frame."""
     aside: Mapping[str, str] = field(default_factory=dict)
     """By device name: why its recording is not in the plan, and what would place it."""
+    corrections: tuple[Correction, ...] = ()
+    changes: tuple[Change, ...] = ()
+    checks: tuple[Check, ...] = ()
+    """The largest disagreement comes first."""
