@@ -143,6 +143,7 @@ def learn_grammar(runs: Sequence[Run], start: Grammar | None = None) -> Grammar 
             rooms[name], widths[name] = mode, (mode,)
 
     spelt = _spell(runs, rooms)
+    counts = Counter(name for run in spelt for name in run)
     for name, sizes in list(widths.items()):
         members = [_nearest(size, rooms) for size in sizes]
         if len(sizes) > 1 and None not in members:
@@ -164,4 +165,5 @@ def learn_grammar(runs: Sequence[Run], start: Grammar | None = None) -> Grammar 
     total = sum(weights.values())
     rules = [Rule(name, widths[name], float(f"{weights[name] / total:.3g}")) for name in widths]
     rules.sort(key=lambda rule: (len(rule.widths) > 1, rule.width))
-    return Grammar(tuple(rules), _transitions(spelt, start))
+    counts.update(name for run in spelt for name in run if name not in rooms)
+    return Grammar(tuple(rules), _transitions(spelt, start), dict(counts))

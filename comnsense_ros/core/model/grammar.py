@@ -28,6 +28,8 @@ class Grammar:
     rules: tuple[Rule, ...]
     transitions: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """`transitions[a][b]`: how probably b follows a. A rule with no row falls back on priors."""
+    counts: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """How often learning met each rule among measured rooms. The others were only assumed."""
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,10 @@ def sheets_to_svg(sheets: Sequence[Sheet], to_scale: bool = True) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def path_data(lines: Iterable[Floats], closed: bool) -> str:
-    """SVG path data to two decimals, with y turned to point down."""
+def path_data(lines: Iterable[Floats], closed: bool, decimals: int = 2) -> str:
+    """SVG path data, with y turned to point down."""
     end = "Z" if closed else ""
-    numbers = (np.round(line * (1, -1), 2).ravel().tolist() for line in lines if len(line))
+    numbers = (np.round(line * (1, -1), decimals).ravel().tolist() for line in lines if len(line))
     return "".join(f"M{' '.join(map(str, line))}{end}" for line in numbers)
 
 
