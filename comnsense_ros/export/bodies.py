@@ -10,6 +10,7 @@ import shapely
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
 
 ASSUMED_THICKNESS = 0.12
@@ -42,7 +43,7 @@ def measured_part(level: Level) -> Level:
 
 
 def bodies_of(level: Level) -> Bodies:
-    ends = np.array([(wall.start, wall.end) for wall in level.walls]).reshape(-1, 2, 2)
+    ends = ends_of(level.walls)
     half = np.array([wall.thickness / 2 for wall in level.walls])
     floors = shapely.STRtree([s.outline for s in level.spaces if s.status == "measured"])
     sides = np.where(half[:, None] > 0, np.outer(half, (-1, 1)), _assumed_sides(ends, floors))
@@ -139,7 +140,7 @@ def _joined(walls: Floats, tree: shapely.STRtree, floors: shapely.STRtree, level
 
 def _doorways(level: Level, walls: Floats, tree: shapely.STRtree) -> tuple[Floats, Ints]:
     """A doorway is as deep as the walls that it interrupts."""
-    ends = np.array([(door.start, door.end) for door in level.doors]).reshape(-1, 2, 2)
+    ends = ends_of(level.doors)
     directions = _directions(ends)
     jamb, wall = _near(tree, ends.reshape(-1, 2), JOINT_REACH)
     in_line = np.abs(_dot(directions[jamb // 2], _directions(walls)[wall])) >= PARALLEL

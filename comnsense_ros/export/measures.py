@@ -14,6 +14,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
+from comnsense_ros.core.geometry.segments import ends_of, lengths_of, main_direction, ring_edges
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.text import counted
@@ -35,30 +36,17 @@ def status_text(space: Space) -> str:
 
 def corners_of(level: Level) -> Floats:
     """(n, 2): the corners of all that is built on the level."""
-    ends = np.array([(line.start, line.end) for line in (*level.walls, *level.doors)])
+    ends = ends_of((*level.walls, *level.doors))
     outlines = shapely.get_coordinates([space.outline for space in level.spaces])
     return np.concatenate([ends.reshape(-1, 2), outlines])
 
 
-def main_direction(edges: Floats) -> float:
-    """The angle, within 45 degrees of x, that most length of the (n, 2) edges is square to."""
-    if not len(edges):
-        return 0.0
-    lengths = np.hypot(*edges.T)
-    phases = np.exp(4j * np.arctan2(edges[:, 1], edges[:, 0]))
-    # The mean alone would land between two wings, so take it around the commonest direction.
-    trials = np.exp(1j * np.radians(np.arange(0, 360, 8)))
-    near = (trials.conj()[:, None] * phases).real > math.cos(math.radians(10))
-    return float(np.angle((lengths * phases)[near[np.argmax(near @ lengths)]].sum())) / 4
-
-
 def upright_turn(plan: Plan) -> Pose2:
     """Turns the plan so that its main walls lie along the axes, and its long side along x."""
-    edges = [np.empty((0, 2))]
-    for level in plan.levels:
-        edges += [np.diff(wall.ends, axis=0) for wall in level.walls]
-        edges += [np.diff(space.outline.exterior.coords, axis=0) for space in level.spaces]
-    turn = Pose2(yaw=-main_direction(np.concatenate(edges)))
+    walls = ends_of(wall for level in plan.levels for wall in level.walls)
+    rings = [np.array(s.outline.exterior.coords) for level in plan.levels for s in level.spaces]
+    edges = np.concatenate([walls, *map(ring_edges, rings)])
+    turn = Pose2(yaw=-main_direction(edges, lengths_of(edges)))
     corners = np.concatenate([np.empty((0, 2)), *map(corners_of, plan.levels)])
     if len(corners):
         width, height = np.ptp(turn.apply(corners), axis=0)
@@ -83,7 +71,8 @@ class Extent:
 @lru_cache(maxsize=4096)
 def extent_of(outline: Polygon) -> Extent:
     corners = shapely.get_coordinates(outline.exterior)
-    axes = Pose2(yaw=main_direction(np.diff(corners, axis=0)))
+    edges = ring_edges(corners[:-1])
+    axes = Pose2(yaw=main_direction(edges, lengths_of(edges)))
     square = axes.inverse().apply(corners if outline.exterior.is_ccw else corners[::-1])
     low, high = square.min(axis=0), square.max(axis=0)
     rectangular = bool(outline.area >= RECTANGULAR * np.prod(high - low))

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.geometry import Bools, Floats, Point, as_point
+from comnsense_ros.core.geometry import Floats, Point, as_point
+from comnsense_ros.core.geometry.raster import rasterise
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.bodies import bodies_of, measured_part, rings_of, solid_walls, widened
 from comnsense_ros.export.measures import corners_of
@@ -49,12 +50,14 @@ def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) 
     origin = np.round(np.floor(low / resolution) * resolution, 6)
     columns, rows = np.ceil((high - origin) / resolution).astype(int)
 
-    def inside(rings: Iterable[Floats]) -> Bools:
-        return _filled([(ring - origin) / resolution for ring in rings], rows, columns)
+    cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
 
-    def floor(status: str) -> Bools:
-        spaces = (space for space in level.spaces if space.status == status)
-        return inside(ring for space in spaces for ring in rings_of(space.outline))
+    def paint(rings: Iterable[Floats], value: int) -> None:
+        window, inside = rasterise(rings, origin, resolution, (rows, columns))
+        cells[window][inside] = value
+
+    def floor(status: str) -> list[Floats]:
+        return [ring for s in level.spaces if s.status == status for ring in rings_of(s.outline)]
 
     measured = measured_part(level)
     bodies = bodies_of(measured)
@@ -64,28 +67,9 @@ def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) 
     blind = np.array([door.closed and len(door.connects) < 2 for door in measured.doors], bool)
     # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
     touch = resolution * math.sqrt(0.5)
-    cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
-    cells[inside([*bodies.doors, *widened(bodies.doors[through], 0, THRESHOLD)])] = FREE
-    cells[floor("inferred")] = UNKNOWN
-    cells[floor("measured")] = FREE
+    paint([*bodies.doors, *widened(bodies.doors[through], 0, THRESHOLD)], FREE)
+    paint(floor("inferred"), UNKNOWN)
+    paint(floor("measured"), FREE)
     walls = [ring for wall in solid_walls(bodies, touch) for ring in rings_of(wall)]
-    cells[inside([*walls, *widened(bodies.doors[blind], touch, touch)])] = OCCUPIED
+    paint([*walls, *widened(bodies.doors[blind], touch, touch)], OCCUPIED)
     return Occupancy(cells, as_point(origin), resolution)
-
-
-def _filled(rings: list[Floats], rows: int, columns: int) -> Bools:
-    """The cells whose centres the rings wind around, by counting crossings along each row."""
-    winding = np.zeros((rows, columns + 1), dtype=np.int8)
-    if rings:
-        starts = np.concatenate(rings) - 0.5
-        ends = np.concatenate([np.roll(ring, -1, axis=0) for ring in rings]) - 0.5
-        heights = np.sort(np.stack([starts[:, 1], ends[:, 1]]), axis=0)
-        first, last = np.ceil(heights).clip(0, rows).astype(int)
-        counts = last - first
-        edge = np.repeat(np.arange(len(starts)), counts)
-        row = np.arange(len(edge)) - (np.cumsum(counts) - counts - first)[edge]
-        run, rise = (ends - starts)[edge].T
-        crossing = starts[edge, 0] + (row - starts[edge, 1]) * run / rise
-        column = np.ceil(crossing).clip(0, columns).astype(int)
-        np.add.at(winding, (row, column), np.sign(rise).astype(np.int8))
-    return np.cumsum(winding, axis=1, out=winding)[:, :-1].astype(bool)

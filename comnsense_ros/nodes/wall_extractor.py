@@ -16,13 +16,14 @@ from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.nodes.device.live_input import LiveInput
 from comnsense_ros.nodes.device.quality_client import QualityClient
 from comnsense_ros.nodes.device.replay_input import ReplayInput
-from comnsense_ros.nodes.device.sensor_topics import SampleDecoder
+from comnsense_ros.nodes.device.sensor_topics import HAS_TF
 from comnsense_ros.nodes.device.uplink import Uplink
 from comnsense_ros.nodes.display.device_views import DeviceViews
 from comnsense_ros.nodes.display.diagnostics import Health, diagnose
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import PATIENCE, StageNode
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
+from comnsense_ros.recordings.messages.events import Decoder
 
 _STATUS_PERIOD = 60.0
 _FAREWELL = 2.0  # s for the last reports after Ctrl-C
@@ -39,9 +40,9 @@ class WallExtractor(StageNode):
         replay = self.option("replay", False, "Take the input from a bag_replayer.")
         folder = self.path_option("outbox", "Its folder. Empty: comnsense/ in ROS_HOME.")
         self._outbox = Outbox(folder or self._default_outbox(server))
-        self._decoder = SampleDecoder(self)
+        self._decoder = Decoder(self.settings.recording, split_tf=not HAS_TF)
         self._input = (
-            ReplayInput(self, self._decoder.decoder)
+            ReplayInput(self, self._decoder)
             if replay
             else LiveInput(self, names.join(sensors or self.get_namespace()))
         )
@@ -92,8 +93,10 @@ class WallExtractor(StageNode):
                 self._report(device, device.finish())
                 self._uplink.tell(self._stats())
                 continue
-            for event in self._decoder.events(sample):
+            for event in self._decoder.feed(*sample):
                 self._report(device, device.feed(event))
+            if cause := self._decoder.faults.get(sample.topic):
+                self.warn(f"{sample.topic}: unusable messages are skipped: {cause}")
         if self._is_running:
             self._report(device, device.finish())
             if not self._scans and (lack := self._lack()):
@@ -114,7 +117,7 @@ class WallExtractor(StageNode):
                 self._uplink.tell(self._stats())
 
     def _pass_on_notes(self, device: Device) -> None:
-        for line in (*self._decoder.decoder.notes, *device.pose_lookup.notes):
+        for line in (*self._decoder.notes, *device.pose_lookup.notes):
             if line not in self._notes:
                 self._notes.add(line)
                 self.note(line)
@@ -131,7 +134,7 @@ class WallExtractor(StageNode):
         )
 
     def _lack(self) -> str:
-        if waiting := self._decoder.decoder.waiting_for:
+        if waiting := self._decoder.waiting_for:
             return f"no {waiting}"
         if self._device and self._device.stats.frames and self._device.pose_lookup.waiting_for:
             topics = ", ".join(self._input.topics)

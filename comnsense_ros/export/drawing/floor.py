@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
@@ -112,7 +113,7 @@ def _draw_walls(sheet: Sheet, level: Level, bodies: Floats, view: View) -> None:
     walls = view(bodies)
     measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
     two_faced = np.array([wall.thickness > 0 for wall in level.walls], dtype=bool)
-    faces = view(np.array([(wall.start, wall.end) for wall in level.walls]).reshape(-1, 2, 2))
+    faces = view(ends_of(level.walls))
     sheet.fill(walls[~measured], styles.INFERRED_WALL)
     sheet.fill(walls[measured & ~two_faced], styles.ONE_FACED_WALL)
     sheet.stroke(faces[measured & ~two_faced], styles.FACE)

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-from collections.abc import Callable, Iterator, Mapping
-from types import SimpleNamespace
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 
-from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.model.frames import Event
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import StageNode
-from comnsense_ros.recordings.messages.events import Decoder
 from comnsense_ros.recordings.messages.kinds import Kind
 from comnsense_ros.recordings.messages.serialisation import deserialise, serialise
 
@@ -22,7 +18,6 @@ HAS_TF = importlib.util.find_spec("tf2_msgs") is not None
 """Without tf2_msgs, the replayer sends TF as one geometry_msgs/TransformStamped at a time."""
 
 _MOST_AT_ONCE = 256
-_AFTER_STAMP = 12  # bytes into a message that begins with a header
 
 
 class Sample(NamedTuple):
@@ -71,30 +66,3 @@ def subscribe(
         message_type(kind), topic, on_message, qos, event_callbacks=quiet, raw=True
     )
     return subscription
-
-
-class SampleDecoder:
-    """Skips what cannot be used, and says so once a topic."""
-
-    def __init__(self, node: StageNode) -> None:
-        self.decoder = Decoder(node.settings.recording)
-        self._warn = node.warn
-        self._camera_infos: dict[str, bytes] = {}
-        self._faulty: set[str] = set()
-
-    def events(self, sample: Sample) -> Iterator[Event]:
-        topic, kind, data = sample
-        if kind is Kind.CAMERA_INFO:
-            if self._camera_infos.get(topic) == data[_AFTER_STAMP:]:
-                return
-            self._camera_infos[topic] = data[_AFTER_STAMP:]
-        try:
-            if _is_split(kind):
-                message = SimpleNamespace(transforms=[deserialise(Kind.TRANSFORM, data)])
-            else:
-                message = deserialise(kind, data)
-            yield from self.decoder.decode(kind, topic, message)
-        except RecordingError as error:
-            if topic not in self._faulty:
-                self._faulty.add(topic)
-                self._warn(f"{topic}: unusable messages are skipped: {error}")

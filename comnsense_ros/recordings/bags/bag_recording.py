@@ -25,7 +25,6 @@ from comnsense_ros.recordings.bags.writing import tf_message
 from comnsense_ros.recordings.messages.events import Decoder
 from comnsense_ros.recordings.messages.kinds import Kind
 from comnsense_ros.recordings.messages.serialisation import (
-    deserialise,
     peek_stamp,
     serialise,
     with_stamp,
@@ -35,7 +34,6 @@ from comnsense_ros.recordings.recording import Recording, content_id, name_of
 _POSES_PAST_THE_END = 30.0
 _LONGEST_SEAM = 10.0
 _TOPICS_NAMED = 6
-_AFTER_STAMP = 12
 
 
 class RawMessage(NamedTuple):
@@ -139,21 +137,13 @@ class BagRecording(Recording):
         decoder = Decoder(self._settings)
         for image_topic, info_topic in self.selection.camera_infos.items():
             decoder.pair(image_topic, info_topic)
-        infos: dict[str, bytes] = {}
-        skipped, cause = 0, ""
         for topic, kind, _, data in self.messages():
-            if kind is Kind.CAMERA_INFO:
-                if infos.get(topic) == data[_AFTER_STAMP:]:
-                    continue
-                infos[topic] = data[_AFTER_STAMP:]
-            try:
-                yield from decoder.decode(kind, topic, deserialise(kind, data))
-            except RecordingError as error:
-                skipped, cause = skipped + 1, cause or f"{topic}: {error}"
+            yield from decoder.feed(topic, kind, data)
         for line in decoder.notes:
             self.note(line)
-        if skipped:
-            self.note(f"skipped {skipped} unusable messages, the first on {cause}")
+        if skipped := decoder.skipped.total():
+            topic, cause = next(iter(decoder.faults.items()))
+            self.note(f"skipped {skipped} unusable messages, the first on {topic}: {cause}")
 
     def _is_range(self, topic: str) -> bool:
         return self.channels[topic].is_range

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.frame_names import UNNAMED_BODY, is_world
 from comnsense_ros.core.model.frames import Cloud, DepthImage, Event, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
@@ -16,11 +17,13 @@ from comnsense_ros.recordings.messages.cameras import Lens, is_rectified, lens_o
 from comnsense_ros.recordings.messages.depth_images import compressed_pixels, raw_pixels
 from comnsense_ros.recordings.messages.kinds import Kind
 from comnsense_ros.recordings.messages.point_clouds import decode_cloud, decode_scan
+from comnsense_ros.recordings.messages.serialisation import deserialise
 from comnsense_ros.recordings.units import unit_of
 
 _IMAGES_HELD_FOR_CAMERA_INFO = 60
 _UNNAMED_SENSOR = "sensor"
 _UNNAMED_WORLD = "map"
+_AFTER_STAMP = 12  # bytes into a message that begins with a header
 
 
 def stamp_of(message: Any) -> float:
@@ -42,7 +45,7 @@ def decode_transforms(kind: Kind, message: Any) -> list[Transform]:
         static = kind is Kind.TF_STATIC
         return [
             _transform(each, each.transform.translation, each.transform.rotation, static, False)
-            for each in message.transforms
+            for each in getattr(message, "transforms", [message])
         ]
     if kind is Kind.TRANSFORM:
         moved = message.transform
@@ -72,10 +75,16 @@ def camera_info_rank(image_topic: str, image: Any, info_topic: str, info: Any) -
 
 
 class Decoder:
-    """Decodes the messages of one device. A message that makes no sense is a RecordingError."""
+    """Decodes the messages of one device. With `split_tf`, TF comes one transform at a time."""
 
-    def __init__(self, settings: RecordingSettings) -> None:
+    def __init__(self, settings: RecordingSettings, split_tf: bool = False) -> None:
         self.notes: list[str] = []
+        self.skipped: Counter[str] = Counter()
+        """It counts the messages of each topic that `feed` could not use."""
+        self.faults: dict[str, str] = {}
+        """It says why the first of them was unusable."""
+        self._split_tf = split_tf
+        self._raw_infos: dict[str, bytes] = {}
         self._given_lens = Lens(settings.pinhole) if settings.pinhole else None
         self._depth_scale = settings.depth_scale
         self._infos: dict[str, Any] = {}
@@ -93,7 +102,22 @@ class Decoder:
         """Settle which CameraInfo describes an image topic."""
         self._pairs[image_topic] = info_topic
 
+    def feed(self, topic: str, kind: Kind, data: bytes) -> list[Event]:
+        """Decode a message in CDR. One that is unusable is skipped and counted."""
+        if kind is Kind.CAMERA_INFO:
+            if self._raw_infos.get(topic) == data[_AFTER_STAMP:]:
+                return []
+            self._raw_infos[topic] = data[_AFTER_STAMP:]
+        try:
+            sent_as = Kind.TRANSFORM if kind.is_tf and self._split_tf else kind
+            return self.decode(kind, topic, deserialise(sent_as, data))
+        except RecordingError as error:
+            self.skipped[topic] += 1
+            self.faults.setdefault(topic, str(error))
+            return []
+
     def decode(self, kind: Kind, topic: str, message: Any) -> list[Event]:
+        """A message that makes no sense is a RecordingError."""
         if kind is Kind.DEPTH or kind is Kind.COMPRESSED_DEPTH:
             return self._depth(kind, topic, message)
         if kind is Kind.SCAN:

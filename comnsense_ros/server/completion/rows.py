@@ -12,6 +12,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, Segment
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.grammar import ReferenceLine
 from comnsense_ros.core.model.plan import Door, Level, Space
 from comnsense_ros.grammar.lines import line_coordinates, plan_coordinates
@@ -104,10 +105,6 @@ class Row:
 def box(line: Segment, low: float, high: float, front: float, back: float) -> shapely.Polygon:
     corners = [(low, front), (high, front), (high, back), (low, back)]
     return shapely.Polygon(plan_coordinates(corners, line))
-
-
-def ends_of(segments: Sequence[Segment]) -> Floats:
-    return np.array([(segment.start, segment.end) for segment in segments]).reshape(-1, 2, 2)
 
 
 def tree_of(ends: Floats) -> shapely.STRtree:

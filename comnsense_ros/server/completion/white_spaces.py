@@ -8,6 +8,7 @@ from functools import cached_property
 
 import shapely
 
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level, Space
 from comnsense_ros.server.completion.rows import (
     THICKEST_PARTITION,
@@ -15,7 +16,6 @@ from comnsense_ros.server.completion.rows import (
     Row,
     RowRoom,
     box,
-    ends_of,
     tree_of,
 )
 

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, Point, as_point
+from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.model.plan import Door, Level, Query, Space
 from comnsense_ros.grammar.lines import line_coordinates, plan_coordinates
 from comnsense_ros.server.completion.inferred_rooms import Proposal
@@ -120,16 +121,6 @@ def door_needs(level: Level, proposals: Sequence[Proposal], floor: Floor) -> Ite
         )
 
 
-def _unclaimed(
-    gap: WhiteSpace, claims: Sequence[tuple[float, float]]
-) -> Iterator[tuple[float, float]]:
-    reached = gap.low
-    for low, high in (*sorted(claims), (gap.high, gap.high)):
-        if low > reached:
-            yield reached, min(low, gap.high)
-        reached = max(reached, high)
-
-
 def white_space_needs(
     rows: Sequence[Row], proposals: Sequence[Proposal], smallest_room: float, floor: Floor
 ) -> Iterator[Need]:
@@ -144,7 +135,7 @@ def white_space_needs(
             for outline in guessed.geometries[guessed.query(strip, predicate="intersects")]:
                 along = line_coordinates(shapely.get_coordinates(outline), row.line)[:, 0]
                 claims.append((along.min(), along.max()))
-            for low, high in _unclaimed(gap, claims):
+            for low, high in subtract((gap.low, gap.high), claims):
                 if high - low >= smallest_room and not _outside_wall(row, low, high):
                     yield Need(
                         DOORLESS_GAIN / (2 if gap.between_rooms else 4),

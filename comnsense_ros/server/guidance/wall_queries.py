@@ -8,9 +8,10 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level, Space, Wall
 from comnsense_ros.core.model.report import Verdict
-from comnsense_ros.server.completion.rows import box, ends_of, tree_of
+from comnsense_ros.server.completion.rows import box, tree_of
 from comnsense_ros.server.guidance.queries import Floor, Need
 
 WEAK = 0.5  # confidence
