@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.core.storage.database import Database, FolderLock
+from comnsense_ros.core.wire.migration import migrate_reports
 
 _SCHEMA = """
 CREATE TABLE letters (
@@ -26,8 +28,10 @@ class Outbox:
 
     def __init__(self, folder: Path | None) -> None:
         self._lock = FolderLock(folder, "device") if folder else None
+        path = folder / "outbox.db" if folder else None
         try:
-            self._database = Database(folder / "outbox.db" if folder else None, b"CnSo", _SCHEMA)
+            migrate = partial(migrate_reports, table="letters")
+            self._database = Database(path, b"CnSo", _SCHEMA, migrate)
         except BaseException:
             self._unlock()
             raise

@@ -58,7 +58,7 @@ def test_a_report_is_committed_when_it_is_acknowledged(tmp_path):
     with server(tmp_path) as aggregator, closing(sqlite3.connect(tmp_path / "survey.db")) as reader:
         aggregator.submit(box())
         assert reader.execute("SELECT data FROM reports").fetchall() == [(box(),)]
-        assert reader.execute("PRAGMA user_version").fetchone() == (1,)
+        assert reader.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 def test_changed_settings_replace_only_that_recording():
@@ -174,7 +174,7 @@ def test_a_fresh_start_that_fails_gives_the_old_survey_back(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("PRAGMA user_version = 2", "newer format"), ("PRAGMA application_id = 7", "another program")],
+    [("PRAGMA user_version = 3", "newer format"), ("PRAGMA application_id = 7", "another program")],
 )
 def test_a_database_that_is_not_ours_is_left_alone(tmp_path, statement, message):
     server(tmp_path).close()

@@ -17,6 +17,9 @@ from comnsense_ros.core.settings.plan import PlanSettings
 from comnsense_ros.core.settings.quality import QualitySettings
 from comnsense_ros.core.settings.recording import RecordingSettings
 
+EXTRACTOR_VERSION = 2
+"""Raise it when a release makes other reports from the same input, so that old ones give way."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -37,9 +40,9 @@ class Settings:
                 name = f"{section.name}.{key.name}"
                 yield name, getattr(values, key.name), key.metadata["meaning"]
 
-    def device_digest(self) -> str:
-        """Changes with any setting that shapes a report, and with the files that those name."""
-        shaping = repr((self.recording, self.device, self.quality))
+    def device_digest(self, content: str = "") -> str:
+        """Changes with the input's `content`, the extractor, and what else shapes a report."""
+        shaping = repr((EXTRACTOR_VERSION, content, self.recording, self.device, self.quality))
         files = map(Path, (self.recording.trajectory, self.quality.model))
         contents = b"".join(file.read_bytes() for file in files if file.is_file())
         return hashlib.sha256(shaping.encode() + contents).hexdigest()[:7]

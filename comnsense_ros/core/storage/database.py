@@ -7,13 +7,20 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.errors import ReportError, StorageError
+from comnsense_ros.core.storage.files import dated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_DURABLE = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+Migration = Callable[[sqlite3.Connection], object]
+
+
+class UnreadableError(StorageError):
+    """A database is damaged, is another program's, or comes from a newer release."""
 
 
 class FolderLock:
@@ -55,36 +62,49 @@ os.register_at_fork(after_in_child=_drop_inherited_locks)
 
 
 class Database:
-    """With no path it lives in memory. `application` tells our kinds of file apart."""
+    """With no path it lives in memory. `application` tells our kinds of file apart.
 
-    def __init__(self, path: Path | None, application: bytes, schema: str) -> None:
+    `migrate` brings an older file up to date. Without it the file stays as it is.
+    """
+
+    def __init__(
+        self, path: Path | None, application: bytes, schema: str, migrate: Migration | None
+    ) -> None:
         self._path = path
         self._lock = threading.RLock()
         with self._plain_errors():
             self._connection = sqlite3.connect(path or ":memory:", check_same_thread=False)
             try:
                 self._prepare(int.from_bytes(application, "big"), schema)
-            except (sqlite3.Error, StorageError):
+                if path and migrate and self._value("PRAGMA user_version") < FORMAT_VERSION:
+                    self._migrate(path, migrate)
+            except BaseException:
                 self._connection.close()
                 raise
 
-    def _prepare(self, application: int, schema: str) -> None:
-        def value(query: str) -> int:
-            return int(self._connection.execute(query).fetchone()[0])
+    def _value(self, query: str) -> int:
+        return int(self._connection.execute(query).fetchone()[0])
 
-        is_new = not value("SELECT count(*) FROM sqlite_master")
-        if not is_new and value("PRAGMA application_id") != application:
-            raise StorageError(f"{self._path}: is another program's database; move it away")
-        if (version := value("PRAGMA user_version")) > FORMAT_VERSION:
-            raise StorageError(f"{self._path}: has the newer format {version}; upgrade comnsense")
-        self._connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-        )
+    def _prepare(self, application: int, schema: str) -> None:
+        is_new = not self._value("SELECT count(*) FROM sqlite_master")
+        if not is_new and self._value("PRAGMA application_id") != application:
+            raise UnreadableError(f"{self._path}: is another program's database; move it away")
+        if (found := self._value("PRAGMA user_version")) > FORMAT_VERSION:
+            raise UnreadableError(f"{self._path}: has the newer format {found}; upgrade comnsense")
+        self._connection.executescript(_DURABLE)
         if is_new:
             self._connection.executescript(
                 f"BEGIN; {schema} PRAGMA application_id = {application};"
                 f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
+
+    def _migrate(self, path: Path, migrate: Migration) -> None:
+        self.copy_to(dated(path))
+        with self.transaction() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if self._value("PRAGMA user_version") < FORMAT_VERSION:  # or another process did it
+                migrate(connection)
+                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -95,8 +115,8 @@ class Database:
                 f"{self._path}: cannot be written ({error}); "
                 "free some space or choose another folder"
             ) from error
-        except sqlite3.DatabaseError as error:
-            raise StorageError(
+        except (sqlite3.DatabaseError, ReportError) as error:
+            raise UnreadableError(
                 f"{self._path}: cannot be read ({error}); restore it from a copy, or move it away"
             ) from error
 
@@ -112,8 +132,25 @@ class Database:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def copy_to(self, path: Path) -> None:
-        with self.transaction() as connection, closing(sqlite3.connect(path)) as copy:
-            connection.backup(copy)
+        """The path must be free."""
+        try:
+            with self.transaction() as connection, closing(sqlite3.connect(path)) as copy:
+                connection.backup(copy)
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+
+    def continue_in(self, path: Path | None) -> None:
+        """Move into another file, or into memory. One transaction replaces what was there."""
+        with self._lock, self._plain_errors():
+            self._path = path or self._path
+            target = sqlite3.connect(path or ":memory:", check_same_thread=False)
+            try:
+                target.executescript(_DURABLE)
+                self._connection.backup(target)
+                self._connection, target = target, self._connection
+            finally:
+                target.close()
 
     def close(self) -> None:
         with self._lock:

@@ -19,7 +19,7 @@ REPORT = layout_of("Report")
 REPORT_FORMAT = 2
 _HEIGHT_STEP = 0.05
 _OPENING_HEIGHT_STEP = 0.025
-_UNSEEN = 255
+UNSEEN = 255
 _SIGMA_STEP = 0.001
 _SUPPORT_STEPS_AN_OCTAVE = 8
 _FLAG = 0x80
@@ -53,7 +53,7 @@ def _face(ends: Floats, traits: list[int]) -> Face:
 
 def _opening_traits(opening: Opening) -> list[float]:
     heights = [
-        _UNSEEN if height is None else min(height / _OPENING_HEIGHT_STEP, _UNSEEN - 1)
+        UNSEEN if height is None else min(height / _OPENING_HEIGHT_STEP, UNSEEN - 1)
         for height in (opening.sill, opening.head)
     ]
     return [opening.kind | _FLAG * opening.lintel, *heights]
@@ -61,7 +61,7 @@ def _opening_traits(opening: Opening) -> list[float]:
 
 def _opening(ends: Floats, traits: list[int]) -> Opening:
     flags, *heights = traits
-    sill, head = (None if steps == _UNSEEN else steps * _OPENING_HEIGHT_STEP for steps in heights)
+    sill, head = (None if steps == UNSEEN else steps * _OPENING_HEIGHT_STEP for steps in heights)
     kind = OpeningKind(flags & ~_FLAG)
     return Opening(as_point(ends[0]), as_point(ends[1]), kind, bool(flags & _FLAG), sill, head)
 

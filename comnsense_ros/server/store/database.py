@@ -6,6 +6,7 @@ import json
 import sqlite3
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine, R
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.storage.database import Database
+from comnsense_ros.core.wire.migration import migrate_reports
 from comnsense_ros.server.store.anchor import Anchor, Origin
 
 FILE_NAME = "survey.db"
@@ -37,8 +39,10 @@ class Contributor:
 
 
 class Store:
-    def __init__(self, path: Path | None) -> None:
-        self._database = Database(path, b"CnSs", _SCHEMA)
+    def __init__(self, path: Path | None, migrate: bool = True) -> None:
+        """Without `migrate`, an older file stays as it is, and its reports cannot be decoded."""
+        migration = partial(migrate_reports, table="reports") if migrate else None
+        self._database = Database(path, b"CnSs", _SCHEMA, migration)
 
     def close(self) -> None:
         self._database.close()
