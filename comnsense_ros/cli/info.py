@@ -13,7 +13,7 @@ from comnsense_ros.core.settings.recording import RecordingSettings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", type=Path, nargs="+", metavar="INPUT", help="A bag, a folder or a cloud."
+        "inputs", type=Path, nargs="+", metavar="INPUT", help="A bag, folder, map or cloud."
     )
     add_settings_arguments(parser)
 
@@ -28,6 +28,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _report(path: Path, settings: RecordingSettings) -> Iterator[str]:
+    from comnsense_ros.core.model.frames import MapTile
     from comnsense_ros.device.poses.lookup import rehearse
     from comnsense_ros.recordings import Recording, open_recording
     from comnsense_ros.recordings.bags.containers.bag import bag_files
@@ -43,7 +44,8 @@ def _report(path: Path, settings: RecordingSettings) -> Iterator[str]:
     notes: list[str] = []
     if not lacks:
         try:
-            notes = rehearse(recording.events(), settings)
+            posed = (event for event in recording.events() if not isinstance(event, MapTile))
+            notes = rehearse(posed, settings)
         except RecordingError as error:
             lacks = [str(error)]
     for title, lines in ("Notes", recording.notes + notes), ("Missing", lacks):

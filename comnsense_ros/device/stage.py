@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, moved
-from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
+from comnsense_ros.core.model.frames import DepthImage, Event, Frame, MapTile, Transform
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
@@ -44,8 +44,12 @@ class Device:
         self._extractor = Extractor(settings.device)
         self._unregistered = 0
 
-    def feed(self, event: Event) -> list[Scan]:
+    def feed(self, event: Event | MapTile) -> list[Scan]:
         """Take an event, and give the scans that it completes."""
+        if isinstance(event, MapTile):
+            self.stats.frames += 1
+            self.stats.bytes_raw += round(2 * event.half_side / event.resolution) ** 2
+            return [self._cutter.scan_of(event)]
         started = time.thread_time()
         if not isinstance(event, Transform):
             data = event.depth if isinstance(event, DepthImage) else event.points
@@ -70,15 +74,16 @@ class Device:
         report = Report(
             key=scan.trace.key,
             device=self.stats.name,
-            frame_id=self.pose_lookup.world_frame,
+            frame_id=scan.tile.frame_id if scan.tile else self.pose_lookup.world_frame,
             settings_digest=self._digest,
-            epoch=scan.frames[0].epoch,
+            epoch=0 if scan.tile else scan.frames[0].epoch,
             pose=found.pose,
             floor_z=found.floor_z,
             planar=found.planar,
             faces=self._checked(scan, found),
             openings=tuple(found.openings),
             free=found.free,
+            obstacles=found.obstacles,
             trace=found.path,
         )
         self.stats.points_examined += found.examined

@@ -27,11 +27,15 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def open_recording(path: Path, settings: RecordingSettings) -> Recording:
-    """A bag, a Stray Scanner or TUM RGB-D folder, or a registered cloud, ready to be mapped."""
+    """A bag, a Stray Scanner or TUM RGB-D folder, a map or a registered cloud, ready to use."""
     with naming(path):
         path.stat()
         if path.is_dir() and (folder := open_folder(path, settings)):
             return folder
+        if _is_map(path):
+            from comnsense_ros.recordings.maps.map_file import MapRecording
+
+            return MapRecording(path)
         if path.is_file() and not bag_files(path) and cloud_format(path):
             from comnsense_ros.recordings.clouds.cloud_recording import CloudRecording
 
@@ -55,6 +59,10 @@ def inspect_bag(path: Path, settings: RecordingSettings) -> BagRecording:
     return BagRecording(path, inventory_of(path), settings)
 
 
+def _is_map(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml") and path.is_file() and not bag_files(path)
+
+
 def _why_no_bag(path: Path, settings: RecordingSettings) -> str:
     if path.is_dir():
         if open_folder(path, settings):
@@ -67,6 +75,10 @@ def _why_no_bag(path: Path, settings: RecordingSettings) -> str:
         return "is not a regular file; save the recording to one first"
     if not path.stat().st_size:
         return "is empty"
+    if _is_map(path):
+        return "is a map, not a ROS bag; use `comnsense map` on it"
+    if path.suffix.lower() in (".pgm", ".png"):
+        return "is an image; if it is a map, give its YAML file, which has the scale"
     if cloud_format(path):
         return "is a registered cloud, not a ROS bag; use `comnsense map` on it"
     return "is not a ROS bag (MCAP, SQLite or ROS 1) or a cloud (PLY, PCD, XYZ, LAS or LAZ)"

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from comnsense_ros.core.model.frames import Event
+from comnsense_ros.core.model.frames import Event, MapTile
 
 
 class Recording(ABC):
@@ -27,7 +27,7 @@ class Recording(ABC):
         """Lines for the user. Reading the events may add some."""
 
     @abstractmethod
-    def events(self) -> Iterator[Event]: ...
+    def events(self) -> Iterator[Event | MapTile]: ...
 
     def note(self, line: str) -> None:
         if line not in self.notes:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.model.frames import Event, Transform
+from comnsense_ros.core.model.frames import Event, MapTile, Transform
 from comnsense_ros.core.model.grammar import Guidance, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.trace import Trace
@@ -69,7 +69,9 @@ class Walker:
         if 0 < stats.frames <= stats.frames_dropped:
             raise RecordingError(f"{self._recording.path}: {self._device.pose_lookup.waiting_for}")
 
-    def _naming_the_input(self, step: Callable[..., list[Scan]], *event: Event) -> list[Scan]:
+    def _naming_the_input(
+        self, step: Callable[..., list[Scan]], *event: Event | MapTile
+    ) -> list[Scan]:
         try:
             return step(*event)
         except RecordingError as error:

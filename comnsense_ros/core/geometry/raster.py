@@ -6,16 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import ring_edges
+from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.core.geometry.segments import ranks, ring_edges
 
 Window = tuple[slice, slice]
-
-
-def ranks(counts: Ints) -> tuple[Ints, Ints]:
-    """For items repeated `counts` times, this gives each copy's item and its rank among them."""
-    items = np.repeat(np.arange(len(counts)), counts)
-    return items, np.arange(len(items)) - (np.cumsum(counts) - counts)[items]
 
 
 def rasterise(

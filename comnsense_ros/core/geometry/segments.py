@@ -69,3 +69,17 @@ def main_direction(ends: Floats, weights: Floats) -> float:
     trials = np.exp(1j * np.linspace(0, 2 * np.pi, 45, endpoint=False))
     closeness = np.exp(30 * (np.real(trials[:, None] * turns.conj()) - 1)) * weights
     return float(np.angle(closeness[np.argmax(closeness.sum(axis=1))] @ turns) / 4)
+
+
+def ranks(counts: Ints) -> tuple[Ints, Ints]:
+    """For items repeated `counts` times, this gives each copy's item and its rank among them."""
+    items = np.repeat(np.arange(len(counts)), counts)
+    return items, np.arange(len(items)) - (np.cumsum(counts) - counts)[items]
+
+
+def points_along(ends: Floats, step: float) -> tuple[Floats, Ints]:
+    """Points at most `step` apart on each segment, ends included, and the segment of each."""
+    counts = np.ceil(lengths_of(ends) / step).astype(np.intp) + 2
+    segment, rank = ranks(counts)
+    share = (rank / (counts[segment] - 1))[:, None]
+    return ends[segment, 0] * (1 - share) + ends[segment, 1] * share, segment

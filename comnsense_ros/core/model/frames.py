@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry import Bools, Floats, Pose2
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,21 @@ class Transform:
     static: bool = False
     from_topic: bool = False
     """From a pose or odometry topic, which yields to TF. `child` may then be empty."""
+
+
+@dataclass(frozen=True, eq=False)
+class MapTile:
+    """A square of an occupancy map, which is a scan by itself and needs no poses."""
+
+    stamp: float
+    frame_id: str
+    pose: Pose2
+    """The place of the square's middle, and the direction of its rows."""
+    half_side: float
+    """The pixels reach a little farther, so that walls can be followed across the edge."""
+    resolution: float
+    free: Bools
+    occupied: Bools
 
 
 Reading = DepthImage | Cloud | LaserSweep

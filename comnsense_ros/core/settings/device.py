@@ -7,7 +7,7 @@ from comnsense_ros.core.settings.declare import setting
 
 @dataclass(frozen=True)
 class DeviceSettings:
-    max_range: float = setting(12.0, "Farther returns are ignored.", "m", (1.0, 30.0))
+    max_range: float = setting(12.0, "Farther returns give no faces.", "m", (1.0, 30.0))
     scan_span: float = setting(8.0, "A scan ends when its path spans this.", "m", (1.0, 20.0))
     scan_duration: float = setting(90.0, "A scan ends after this time.", "s", (1.0, 600.0))
     key_frame_distance: float = setting(0.2, "A move this far makes a key frame.", "m", (0.0, 2.0))

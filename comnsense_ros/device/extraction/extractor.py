@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.model.frames import LaserSweep
+from comnsense_ros.core.model.frames import LaserSweep, MapTile
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.report import Face, Opening
 from comnsense_ros.core.settings.device import DeviceSettings
@@ -16,9 +16,10 @@ from comnsense_ros.device.extraction.columns import gather_columns
 from comnsense_ros.device.extraction.elevations import survey_lines
 from comnsense_ros.device.extraction.faces import faces_by_line, worth_sending
 from comnsense_ros.device.extraction.floor_height import floor_height
-from comnsense_ros.device.extraction.free_floor import free_floor
 from comnsense_ros.device.extraction.guided_search import search_boxes
 from comnsense_ros.device.extraction.lines import grow_lines
+from comnsense_ros.device.extraction.map_tiles import tile_faces, tile_occupancy
+from comnsense_ros.device.extraction.occupancy import cast_rays
 from comnsense_ros.device.extraction.openings import find_openings
 from comnsense_ros.device.extraction.samples import Samples
 from comnsense_ros.device.extraction.strips import read_strips
@@ -35,9 +36,24 @@ class Findings:
     faces: list[Face]
     openings: list[Opening]
     free: tuple[Floats, ...]
-    path: Floats
-    boxes: Floats
-    examined: int
+    obstacles: Floats
+    path: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    boxes: Floats = field(default_factory=lambda: np.empty((0, 4, 2)))
+    examined: int = 0
+
+
+def _read_tile(tile: MapTile) -> Findings:
+    faces, occupancy = tile_faces(tile), tile_occupancy(tile)
+    return Findings(
+        tile.pose, 0.0, True, faces, [], occupancy.free_rings(), occupancy.obstacles(faces)
+    )
+
+
+def _heading(pose: Floats) -> float:
+    """Cells are laid along the sensor's heading, so that the world's axes change nothing."""
+    level = np.hypot(pose[0, :3], pose[1, :3]) * (1.0, 0.8, 0.6)  # the weights break ties
+    x, y = pose[:2, np.argmax(level)]
+    return math.atan2(y, x)
 
 
 class Extractor:
@@ -46,33 +62,39 @@ class Extractor:
         self._carried_at: float | None = None
 
     def extract(self, scan: Scan, hypothesis: Hypothesis | None) -> Findings:
-        origin = scan.frames[len(scan.frames) // 2].pose[:3, 3]
-        sweeps = [frame for frame in scan.frames if isinstance(frame.reading, LaserSweep)]
-        others = [frame for frame in scan.frames if not isinstance(frame.reading, LaserSweep)]
-        sensors = [Samples(frames, origin, self._settings) for frames in (others, sweeps) if frames]
+        if scan.tile:
+            return _read_tile(scan.tile)
+        middle = scan.frames[len(scan.frames) // 2].pose
+        pose = Pose2(*as_point(middle[:, 3]), _heading(middle))
+        to_scan, origin = np.eye(4), np.zeros(3)
+        to_scan[:2, :2] = pose.rotate(np.eye(2))
+        to_scan[:3, 3] = -to_scan[:3, :3] @ middle[:3, 3]
+        frames = [replace(frame, pose=to_scan @ frame.pose) for frame in scan.frames]
+        sweeps = [frame for frame in frames if isinstance(frame.reading, LaserSweep)]
+        others = [frame for frame in frames if not isinstance(frame.reading, LaserSweep)]
+        sensors = [Samples(own, origin, self._settings) for own in (others, sweeps) if own]
         boxes: Floats = np.empty((0, 4, 2))
         for samples in sensors:
             if hypothesis is not None and len(hypothesis.walls):
-                boxes = search_boxes(samples, hypothesis.walls - origin[:2], self._settings)
-            samples.examine(samples.unexplained)
+                walls = pose.inverse().apply(hypothesis.walls)
+                boxes = search_boxes(samples, walls, self._settings)
         floor = self._floor(sensors[0])
-        path = scan.trace.points - origin[:2]
+        path = pose.inverse().apply(scan.trace.points)
         found = [self._faces(samples, floor, path) for samples in sensors]
+        faces = [face for own, _ in found for face in own]
+        occupancy = cast_rays(sensors, floor)
         return Findings(
-            pose=Pose2(*as_point(origin)),
-            floor_z=floor + float(origin[2]),
+            pose=pose,
+            floor_z=floor + float(middle[2, 3]),
             planar=not others,
-            faces=[face for faces, _ in found for face in faces],
+            faces=faces,
             openings=[opening for _, openings in found for opening in openings],
-            free=free_floor(sensors, floor, self._reach(sensors)),
+            free=occupancy.free_rings(),
+            obstacles=occupancy.obstacles(faces),
             path=path,
             boxes=boxes,
             examined=sum(samples.examined for samples in sensors),
         )
-
-    def _reach(self, sensors: list[Samples]) -> float:
-        farthest = max(float(np.abs(samples.sensors[:, :2]).max()) for samples in sensors)
-        return farthest + self._settings.max_range
 
     def _floor(self, samples: Samples) -> float:
         sensor = float(np.median(samples.sensors[:, 2]))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import Frame, LaserSweep
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.extraction.normals import (
@@ -18,9 +18,11 @@ from comnsense_ros.device.extraction.normals import (
 )
 from comnsense_ros.device.scans.range_views import View, view_of
 
+FARTHEST_RAY = 30.0  # m
+
 
 class Samples:
-    """Points relative to the scan's origin, view after view. Normals come only on request."""
+    """Points relative to the scan's origin, view after view."""
 
     def __init__(self, frames: Sequence[Frame], origin: Floats, settings: DeviceSettings) -> None:
         self.planar = isinstance(frames[0].reading, LaserSweep)
@@ -44,21 +46,22 @@ class Samples:
         """Towards the sensor; zeros where unknown or not flat."""
         for index, (view, lattice) in enumerate(zip(self._views, self._lattices, strict=True)):
             out = self.points[self._rows(index)].reshape(*self.shapes[index], 3)
-            back_project(
-                view.depth, view.scale, view.rays, view.pose, lattice, settings.max_range, out
-            )
-        self.unexplained: Bools = ~np.isnan(self.points[:, 0])
-        """Returns whose normal is still to be found."""
-        self.examined = 0
+            reach = settings.max_range if view.dense else FARTHEST_RAY
+            back_project(view.depth, view.scale, view.rays, view.pose, lattice, reach, out)
+        self.ray_ends = self.points
+        """A laser's return that is too far for a face still shows the floor before it."""
+        if not all(view.dense for view in self._views):
+            rays = self.points - np.repeat(self.sensors, np.diff(self.starts), axis=0)
+            is_far = np.einsum("ij,ij->i", rays, rays) >= settings.max_range**2
+            self.points = np.where(is_far[:, None], np.float32(np.nan), self.points)
+        self._find_normals()
 
     def _rows(self, index: int) -> slice:
         return slice(self.starts[index], self.starts[index + 1])
 
-    def examine(self, wanted: Bools) -> None:
-        """Estimate the normals of those wanted samples that are still unexplained."""
-        wanted = wanted & self.unexplained
-        self.unexplained &= ~wanted
-        self.examined += int(np.count_nonzero(wanted))
+    def _find_normals(self) -> None:
+        wanted = ~np.isnan(self.points[:, 0])
+        self.examined = int(np.count_nonzero(wanted))
         for index, (view, lattice) in enumerate(zip(self._views, self._lattices, strict=True)):
             rows, shape = self._rows(index), tuple(self.shapes[index])
             if self.planar:

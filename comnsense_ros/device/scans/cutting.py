@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.frames import Cloud, Frame
+from comnsense_ros.core.model.frames import Cloud, Frame, MapTile
 from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
@@ -26,6 +26,8 @@ TRACE_TOLERANCE = 0.12  # m
 class Scan:
     trace: Trace
     frames: tuple[Frame, ...]
+    tile: MapTile | None = None
+    """A tile stands in for frames."""
 
 
 class ScanCutter:
@@ -58,11 +60,18 @@ class ScanCutter:
             self._keep(frame)
         return done
 
+    def scan_of(self, tile: MapTile) -> Scan:
+        return Scan(_simplified(self._next_key(), np.empty((0, 3))), (), tile)
+
+    def _next_key(self) -> ScanKey:
+        key, self._key = self._key, self._key._replace(scan=self._key.scan + 1)
+        return key
+
     def finish(self) -> Scan | None:
         if not self._frames:
             return None
-        scan = Scan(_simplified(self._key, np.reshape(self._path, (-1, 3))), tuple(self._frames))
-        self._key = self._key._replace(scan=self._key.scan + 1)
+        trace = _simplified(self._next_key(), np.reshape(self._path, (-1, 3)))
+        scan = Scan(trace, tuple(self._frames))
         self._frames, self._path, self._newest = [], [], {}
         return scan
 

@@ -15,7 +15,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import lengths_of, ring_edges
+from comnsense_ros.core.geometry.segments import points_along, ring_edges
 from comnsense_ros.server.floor.evidence import Evidence
 
 CELL = 0.1  # m
@@ -99,14 +99,6 @@ def _ranks(counts: Ints) -> tuple[Ints, Ints]:
     """For items repeated `counts` times: each copy's item, and its rank among the copies."""
     items = np.repeat(np.arange(len(counts)), counts)
     return items, np.arange(len(items)) - (np.cumsum(counts) - counts)[items]
-
-
-def points_along(ends: Floats, step: float) -> tuple[Floats, Ints]:
-    """Points at most `step` apart on each segment, ends included, and the segment of each."""
-    counts = np.ceil(lengths_of(ends) / step).astype(np.intp) + 2
-    segment, rank = _ranks(counts)
-    share = (rank / (counts[segment] - 1))[:, None]
-    return ends[segment, 0] * (1 - share) + ends[segment, 1] * share, segment
 
 
 def spread(labels: Ints, allowed: Bools, steps: int) -> Ints:

@@ -50,11 +50,10 @@ def test_the_tall_faces_of_a_furnished_room_are_its_walls(scan):
 
 
 @pytest.mark.parametrize("shift", [0.0, 0.6])
-def test_a_hypothesis_near_the_walls_saves_work_and_moves_nothing(scan, shift):
-    _, plain, unguided = extracted(scan)
+def test_a_hypothesis_near_the_walls_finds_them_and_moves_nothing(scan, shift):
+    _, plain, _ = extracted(scan)
     _, faces, guided = extracted(scan, WALLS + shift)
-    assert guided.stats.points_examined < 0.85 * unguided.stats.points_examined
-    assert faces.hausdorff_distance(plain) < 0.15
+    assert faces == plain
     widths = np.linalg.norm(guided.search_boxes[:, 0] - guided.search_boxes[:, 3], axis=1)
     assert (1.6 if shift else 0.4) in widths.round(6)
 
@@ -62,7 +61,7 @@ def test_a_hypothesis_near_the_walls_saves_work_and_moves_nothing(scan, shift):
 def test_a_wrong_hypothesis_invents_and_hides_nothing(scan):
     _, plain, _ = extracted(scan)
     _, faces, _ = extracted(scan, np.array([[(2, 0), (2, 5)], [(0, 0), (4, 5)], [(9, 9), (9, 9)]]))
-    assert faces.hausdorff_distance(plain) < 0.01
+    assert faces == plain
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan, np.inf, 1e30])

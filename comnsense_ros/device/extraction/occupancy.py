@@ -1,0 +1,167 @@
+"""Where a scan's rays passed and where they ended: its free floor and its obstacles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import contourpy
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.segments import ends_of, points_along
+from comnsense_ros.core.model.report import OBSTACLE_CELL, Face
+from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
+from comnsense_ros.device.extraction.samples import Samples
+
+CELL = OBSTACLE_CELL
+MARGIN = 0.12  # m that a ray stops short, so that noise opens no wall
+TOLERANCE = 0.14  # m
+MIN_AREA = 0.6  # m2 of an outline or a hole
+MIN_RAYS = 2
+LASER_HIT = 4  # beams that one return outweighs, so that stray ones open no wall
+RAYS_A_VIEW = 360
+BODY = (0.2, 1.7)  # m above the floor: what stands there is in the way
+SHARP_RANGE = 4.0  # m within which a depth camera's noise stays under a cell
+_BORDER = 4  # cells
+
+
+@dataclass(frozen=True, eq=False)
+class Occupancy:
+    """Two masks of cells, with an empty border."""
+
+    corner: Floats
+    free: Bools
+    struck: Bools
+
+    def free_rings(self) -> tuple[Floats, ...]:
+        """Anticlockwise outlines and clockwise holes. Single rays cost bytes and tell little."""
+        wide = _widened(_filled_squares(self.free))
+        rings = []
+        for contour in contourpy.contour_generator(z=wide.astype(np.float32)).lines(0.5):
+            if len(contour) > 8:
+                outline = shapely.linestrings((np.asarray(contour) + 0.5) * CELL + self.corner)
+                ring = shapely.get_coordinates(
+                    shapely.simplify(outline, TOLERANCE, preserve_topology=False)
+                )
+                if len(ring) > 3 and shapely.Polygon(ring).area >= MIN_AREA:
+                    rings.append(ring[:-1])
+        return tuple(rings)
+
+    def obstacles(self, faces: Sequence[Face]) -> Floats:
+        """The centres of the struck cells that no face accounts for."""
+        on_face = np.zeros_like(self.struck)
+        cells = (points_along(ends_of(faces), CELL / 2)[0] - self.corner) / CELL
+        columns, rows = cells.astype(np.intp).clip(0, np.subtract(on_face.shape[::-1], 1)).T
+        on_face[rows, columns] = True
+        rows, columns = np.nonzero(self.struck & ~_widened(on_face))
+        centres: Floats = (np.stack([columns, rows], axis=1) + 0.5) * CELL + self.corner
+        return centres
+
+
+def cast_rays(sensors: Sequence[Samples], floor: float) -> Occupancy:
+    spots = [one for own in sensors for one in (own.ray_ends, own.sensors)]
+    low, high = np.array([_bounds(one) for one in spots]).transpose(1, 0, 2)
+    first = np.floor(low.min(axis=0) / CELL) - _BORDER
+    width, height = (np.ceil(high.max(axis=0) / CELL) - first + _BORDER).astype(np.intp)
+    passed, struck = np.zeros((height, width), np.int32), np.zeros((height, width), bool)
+    for own in sensors:
+        crossed, ended = np.zeros((2, height, width), np.int32)
+        _cast(own.ray_ends, own.starts, own.sensors, floor, own.planar, first * CELL, crossed)
+        _count_ends(own.points, own.starts, own.sensors, floor, own.planar, first * CELL, ended)
+        # A laser's beams lie in one plane, so those that pass a cell speak against its returns.
+        outweighed = crossed > LASER_HIT * ended if own.planar else False
+        struck |= (ended >= MIN_RAYS) & ~np.asarray(outweighed)
+        passed += crossed - LASER_HIT * ended if own.planar else crossed
+    if not sensors[0].planar:
+        struck = _filled_pairs(struck)
+    return Occupancy(first * CELL, passed >= MIN_RAYS, struck)
+
+
+def _filled_squares(mask: Bools) -> Bools:
+    """The centres of the squares of three cells that the mask fills."""
+    core = mask[:-2] & mask[1:-1] & mask[2:]
+    return np.pad(core[:, :-2] & core[:, 1:-1] & core[:, 2:], 1)
+
+
+def _filled_pairs(mask: Bools) -> Bools:
+    """A camera's lone cell is a flying pixel."""
+    beside = np.pad(mask[:-2, 1:-1] | mask[2:, 1:-1] | mask[1:-1, :-2] | mask[1:-1, 2:], 1)
+    return mask & beside
+
+
+def _widened(mask: Bools) -> Bools:
+    wide = np.pad(mask, 1)
+    wide = wide[:-2] | wide[1:-1] | wide[2:]
+    return wide[:, :-2] | wide[:, 1:-1] | wide[:, 2:]
+
+
+@compiled
+def _bounds(points: NDArray[np.float32]) -> Floats:
+    bounds = np.zeros((2, 2))
+    for i in range(len(points)):
+        if points[i, 0] == points[i, 0]:
+            for axis in range(2):
+                bounds[0, axis] = min(bounds[0, axis], points[i, axis])
+                bounds[1, axis] = max(bounds[1, axis], points[i, axis])
+    return bounds
+
+
+@compiled
+def _count_ends(
+    points: NDArray[np.float32],
+    starts: Ints,
+    sensors: NDArray[np.float32],
+    floor: float,
+    planar: bool,
+    corner: Floats,
+    ended: NDArray[np.int32],
+) -> None:
+    """A laser's beams count one by one. A camera's count once a view."""
+    last_view = np.full(ended.shape, -1, np.int32)
+    for view, sensor in enumerate(sensors):
+        for i in range(starts[view], starts[view + 1]):
+            x, y = points[i, 0], points[i, 1]
+            if x == x:
+                row, column = int((y - corner[1]) / CELL), int((x - corner[0]) / CELL)
+                if planar or (
+                    BODY[0] < points[i, 2] - floor < BODY[1]
+                    and last_view[row, column] != view
+                    and (x - sensor[0]) ** 2 + (y - sensor[1]) ** 2 < SHARP_RANGE**2
+                ):
+                    ended[row, column] += 1
+                    last_view[row, column] = view
+
+
+@compiled
+def _cast(
+    points: NDArray[np.float32],
+    starts: Ints,
+    sensors: NDArray[np.float32],
+    floor: float,
+    planar: bool,
+    corner: Floats,
+    crossed: NDArray[np.int32],
+) -> None:
+    """Seen from above, only the longest ray of each bearing matters."""
+    for view, sensor in enumerate(sensors):
+        longest = np.zeros((RAYS_A_VIEW * 2, 3), np.float32)
+        for i in range(starts[view], starts[view + 1]):
+            x, y = points[i, 0] - sensor[0], points[i, 1] - sensor[1]
+            if x == x and (planar or -0.3 < points[i, 2] - floor < LEVEL * LEVELS + 1):
+                # Rises with the bearing like an arc tangent, at a fraction of its cost.
+                quarter = x / (abs(x) + abs(y) + 1e-6)
+                at = int((1 - quarter if y > 0 else 3 + quarter) * (RAYS_A_VIEW / 4))
+                if x * x + y * y > longest[at, 2]:
+                    longest[at, 0], longest[at, 1], longest[at, 2] = x, y, x * x + y * y
+        x, y = (sensor[0] - corner[0]) / CELL, (sensor[1] - corner[1]) / CELL
+        for ray in longest:
+            if ray[2] > MARGIN * MARGIN:
+                length = math.sqrt(ray[2])
+                u, v = ray[0] / length * 0.7, ray[1] / length * 0.7
+                for step in range(int((length - MARGIN) / CELL / 0.7) + 1):
+                    crossed[int(y + step * v), int(x + step * u)] += 1
