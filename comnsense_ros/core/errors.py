@@ -17,5 +17,9 @@ class ReportError(ComnsenseError):
     """A device's message is malformed or past a limit."""
 
 
+class CorrectionError(ComnsenseError):
+    """A correction is malformed, or does not fit the plan."""
+
+
 class StorageError(ComnsenseError):
     """A survey, outbox or result cannot be read or written."""

@@ -30,6 +30,10 @@ def name_of(feature_id: str) -> str:
     return feature_id[:1].upper() + feature_id[1:].replace("_", " ")
 
 
+def title_of(space: Space) -> str:
+    return space.name or name_of(space.id)
+
+
 def status_text(space: Space) -> str:
     return f"inferred, {space.confidence:.0%}" if space.status == "inferred" else "measured"
 

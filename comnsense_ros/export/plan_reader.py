@@ -6,6 +6,7 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -78,6 +79,9 @@ def plan_from_json(text: str | bytes, source: str = "the plan") -> Plan:
         place = "its header"
         contributors = {k: _typed(v, str) for k, v in document.get("contributors", {}).items()}
         frame_id = _typed(document.get("frame_id", "map"), str)
+        survey_id = _typed(document.get("survey_id", ""), str)
+        project = _typed(document.get("project") or "", str) or None
+        surveyed = _days(document["surveyed"]) if document.get("surveyed") else None
     except FAULTS as error:
         cause = f"lacks {error}" if isinstance(error, KeyError) else f"is malformed ({error})"
         raise StorageError(f"{source}: {place} {cause}; mend it, or {WAY_OUT}") from error
@@ -85,7 +89,7 @@ def plan_from_json(text: str | bytes, source: str = "the plan") -> Plan:
     uses = Counter(feature.id for features in found.values() for feature in features)
     if repeated := [name for name, count in uses.items() if count > 1]:
         raise StorageError(f"{source}: several features have the id {repeated[0]!r}; rename them")
-    return Plan(frame_id, levels, grammar, contributors)
+    return Plan(frame_id, levels, grammar, contributors, project, surveyed, survey_id)
 
 
 def _require_plan(document: Any, source: str) -> None:
@@ -215,6 +219,11 @@ def _grammar(grammar: Any) -> Grammar:
         for name, row in grammar["transitions"].items()
     }
     return Grammar(rules, transitions)
+
+
+def _days(days: Any) -> tuple[str, str]:
+    first, last = (date.fromisoformat(day).isoformat() for day in days)
+    return first, last
 
 
 def _keys(keys: Any) -> tuple[ScanKey, ...]:

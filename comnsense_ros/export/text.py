@@ -1,9 +1,21 @@
 """Users' text, made fit for files that cannot hold every character."""
 
+from __future__ import annotations
+
+import re
+
+from comnsense_ros.core.model.plan import Space
+
+DOUBTFUL_AREA = 0.05  # of a space's area, as its tolerance
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
 
 def printable(text: str) -> str:
-    """Control characters and lone surrogates, which XML and DXF refuse, become spaces."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    """Control characters and lone surrogates, which XML and DXF refuse, become spaces.
+
+    Joiners and direction marks stay, as Persian, Hindi and emoji are spelled with them.
+    """
+    return _UNPRINTABLE.sub(" ", text)
 
 
 def shortened(text: str, most: int) -> str:
@@ -12,3 +24,14 @@ def shortened(text: str, most: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def is_approximate(space: Space) -> bool:
+    tolerance = space.area_tolerance or 0.0
+    return space.status == "inferred" or tolerance > DOUBTFUL_AREA * space.outline.area
+
+
+def area_text(space: Space) -> str:
+    """A doubtful area is marked, and loses its decimal."""
+    area = space.outline.area
+    return f"~{max(area, 1):.0f} m²" if is_approximate(space) else f"{area:.1f} m²"

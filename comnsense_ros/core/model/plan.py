@@ -147,3 +147,9 @@ class Plan:
     """As learned from this survey."""
     contributors: Mapping[str, str] = field(default_factory=dict)
     """Device names by recording."""
+    project: str | None = None
+    """What a person called the survey."""
+    surveyed: tuple[str, str] | None = None
+    """The first and the last day of recording, as 2025-03-31, where clocks or a person told."""
+    survey_id: str = ""
+    """The same in all plans of one survey. With a feature's id, it names that feature anywhere."""
