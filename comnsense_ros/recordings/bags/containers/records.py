@@ -17,14 +17,14 @@ class Topic(NamedTuple):
     name: str
     type_name: str
     encoding: str
-    """'cdr' or 'ros1'; anything else is not ROS."""
+    """It is 'cdr' or 'ros1'; anything else is not ROS."""
 
 
-Record = tuple[Topic, int, bytes | memoryview]
+Record = tuple[Topic, int, bytes]
 """A message's topic, when it was recorded in nanoseconds, and its bytes."""
 
 Complain = Callable[[str], None]
-"""Takes a description of damage that the reader went past or stopped at."""
+"""It takes a description of damage that the reader went past or stopped at."""
 
 CUT_SHORT = "is cut short"
 
@@ -35,10 +35,10 @@ def read_limited(file: BinaryIO, size: int) -> bytes:
     return file.read(size)
 
 
-def decompress(method: str, data: bytes | memoryview, size: int) -> bytes | memoryview:
-    """At most `size` bytes, and fewer if the data breaks off or is damaged."""
+def decompress(method: str, data: bytes | memoryview, size: int) -> bytes:
+    """Give at most `size` bytes, and fewer if the data breaks off or is damaged."""
     if method in ("", "none"):
-        return data
+        return bytes(data)
     if size > MAX_RECORD_BYTES:
         raise RecordingError(f"has a chunk of {size:,} bytes; the limit is {MAX_RECORD_BYTES:,}")
     if method == "zstd":
