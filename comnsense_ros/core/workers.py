@@ -2,88 +2,103 @@
 
 from __future__ import annotations
 
-import multiprocessing
 import os
-import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
-from multiprocessing.connection import Connection, wait
-from typing import Generic, TypeVar
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any, Generic, TypeVar
 
+from comnsense_ros.core.children import Child, own_leash
 from comnsense_ros.core.errors import ComnsenseError
 
 A = TypeVar("A")
 R = TypeVar("R")
 
 # Forking shares the imports and compiled loops, and asks no main guard of a user's script.
-# Only on Linux is it safe.
+# Only on Linux is it safe, and only in a process without threads.
 CAN_FORK = sys.platform == "linux"
+_NICENESS = 5
+_PARENT_PERIOD = 0.1  # s between looks at whether the parent lives
 
 
 class Worker(Generic[A, R]):
-    """Each `start` is followed by one `result`. Unless `forked`, it all runs in this process."""
+    """Each `start` is followed by one `result`.
 
-    def __init__(self, name: str, function: Callable[[A], R], forked: bool) -> None:
+    The function runs in a fork if `forked`, in a new Python of low priority if `background`, and
+    otherwise in this process.
+    """
+
+    def __init__(
+        self, name: str, function: Callable[[A], R], forked: bool = False, background: bool = False
+    ) -> None:
         self._name, self._function = name, function
-        self._process = None
+        self._advice = "" if background else "; run again to complete the survey"
+        self._child = None
         if forked:
-            context = multiprocessing.get_context("fork")
-            self._pipe, far_end = context.Pipe()
-            self._process = context.Process(target=self._serve, args=(far_end,), daemon=True)
-            self._process.start()
-            far_end.close()
+            self._child = Child(partial(_serve, name, function, os.getpid()))
+        elif background:
+            self._child = Child(["-m", __name__])
+            self._child.leash.send((name, function, os.getpid()))
 
-    def _serve(self, pipe: Connection) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-        threading.Thread(target=_end_with_parent, daemon=True).start()
-        while True:
-            argument = pipe.recv()
-            try:
-                pipe.send(self._function(argument))
-            except ComnsenseError as error:
-                pipe.send(error)
-            except Exception:
-                pipe.send(RuntimeError(f"{self._name}: {traceback.format_exc()}"))
+    @property
+    def has_died(self) -> bool:
+        return self._child is not None and self._child.status() is not None
 
     def start(self, argument: A) -> None:
         self._argument = argument
-        if self._process:
-            try:
-                self._pipe.send(argument)
-            except OSError as error:
-                raise self._died() from error
+        if self._child:
+            with suppress(ConnectionError):  # `result` then says that the process died
+                self._child.leash.send(argument)
 
     def is_ready(self, timeout: float) -> bool:
-        return not self._process or self._pipe.poll(timeout)
+        return not self._child or self._child.leash.poll(timeout)
 
     def result(self) -> R:
-        if not self._process:
+        if not self._child:
             return self._function(self._argument)
         try:
-            result: R | Exception = self._pipe.recv()
+            result: R | Exception = self._child.leash.recv()
         except (EOFError, OSError) as error:
-            raise self._died() from error
+            raise ComnsenseError(
+                f"{self._name}: its process was killed ({self._child.cause_of_death()}), perhaps "
+                f"for lack of memory{self._advice}"
+            ) from error
         if isinstance(result, Exception):
             raise result
         return result
 
-    def _died(self) -> ComnsenseError:
-        return ComnsenseError(
-            f"{self._name}: its process was killed, perhaps for lack of memory; "
-            "run again to complete the survey"
-        )
-
     def close(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.join()
-            self._pipe.close()
-            self._process = None
+        if self._child:
+            self._child.close()
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        wait([parent.sentinel])
-        os._exit(1)
+def _serve(name: str, function: Callable[[Any], Any], parent: int, leash: Connection) -> None:
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            argument = leash.recv()
+            try:
+                leash.send(function(argument))
+            except ComnsenseError as error:
+                leash.send(error)
+            except Exception:
+                leash.send(RuntimeError(f"{name}: {traceback.format_exc()}"))
+
+
+def _end_with(parent: int) -> None:
+    """A busy worker does not read its leash, and its forked siblings hold the leash open."""
+    while os.getppid() == parent:
+        time.sleep(_PARENT_PERIOD)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    os.nice(_NICENESS)
+    with own_leash() as to_parent:
+        name, function, parent = to_parent.recv()
+        _serve(name, function, parent, to_parent)

@@ -22,8 +22,7 @@ from comnsense_ros.nodes.interfaces.conversion import from_message
 from comnsense_ros.nodes.runtime.base import POLL, SECTIONS, StageNode
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.nodes.server.plan_topics import PlanTopics
-from comnsense_ros.nodes.server.planner_process import PlanningError
-from comnsense_ros.nodes.server.replanning import Replanning
+from comnsense_ros.nodes.server.replanning import PlanningError, Replanning
 from comnsense_ros.nodes.server.survey_services import SurveyServices
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned

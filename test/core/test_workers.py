@@ -38,3 +38,11 @@ def test_a_killed_worker_is_named_and_nothing_hangs():
     with pytest.raises(ComnsenseError, match="bag: its process was killed"):
         ask(worker)
     worker.close()
+
+
+def test_a_background_worker_is_a_new_python_of_low_priority():
+    worker = Worker("planning", os.nice, background=True)
+    assert ask(worker, 0) == min(os.nice(0) + 5, 19)
+    assert not worker.has_died
+    worker.close()
+    assert worker.has_died

@@ -153,7 +153,8 @@ def running(tmp_path):
     run = Process([*COMNSENSE, *arguments, "--set", "quality.enabled=false"], tmp_path / "log")
     try:
         until(lambda: stored_reports(tmp_path / "out") or run.poll() is not None)
-        yield run, {child.cmdline()[3]: child for child in psutil.Process(run.pid).children()}
+        children = psutil.Process(run.pid).children()
+        yield run, {child.cmdline()[3]: child for child in children if "-m" in child.cmdline()}
     finally:
         run.end_anyhow()
 

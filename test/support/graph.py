@@ -20,7 +20,7 @@ import comnsense_ros
 from comnsense_ros.nodes.interfaces import qos
 from comnsense_ros.nodes.runtime.graph import NodeSpec
 from comnsense_ros.nodes.runtime.network import private_domain, reachable_from
-from comnsense_ros.nodes.runtime.supervisor import command
+from comnsense_ros.nodes.runtime.supervisor import python_arguments
 
 PACKAGE_PARENT = Path(comnsense_ros.__file__).parents[1]
 DEMO = Path(__file__).parents[2] / "rosbags"
@@ -116,7 +116,7 @@ class Graph(ExitStack):
         node = NodeSpec(node, "/") if isinstance(node, str) else node
         node = replace(node, parameters={**node.parameters, **dict(parameters)})
         file = self._scratch / f"{self._started + 1}.yaml"
-        arguments = command(node, file, *["--network"] * network)
+        arguments = [sys.executable, *python_arguments(node, file, *["--network"] * network)]
         arguments += [word for rule in remap for word in ("-r", rule)]
         return self.spawn([*(host.prefix if host else ()), *arguments], **environment)
 

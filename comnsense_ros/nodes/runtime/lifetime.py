@@ -6,14 +6,13 @@ import threading
 
 USER_ERROR = 3
 """The exit status after a fault that a user can mend. The last line of output names it."""
-ABANDON = b"abandon"
-"""On a supervised node's input: the run failed through its inputs, so keep nothing of it."""
 
 
 class Lifetime:
     def __init__(self) -> None:
         self.ended = threading.Event()
         self.abandoned = False
+        """The run failed through its inputs, so nothing of it is to be kept."""
         self.failure: BaseException | None = None
 
     def fail(self, error: BaseException) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -11,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from comnsense_ros.core.children import scratch_folder
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import dump_settings
 from comnsense_ros.nodes.runtime.bag_inputs import open_bags
@@ -40,13 +40,13 @@ def run_pipeline(
     nodes = pipeline_nodes("/", bags, server, settings, rate)
     with (
         private_domain() if domain is None else nullcontext(domain) as chosen,
-        tempfile.TemporaryDirectory(prefix="comnsense-") as scratch,
+        scratch_folder() as scratch,
     ):
         os.environ["ROS_DOMAIN_ID"] = str(chosen)
-        file = Path(scratch, "settings.yaml")
+        file = scratch / "settings.yaml"
         file.write_text(dump_settings(settings), encoding="utf-8")
         nodes = [replace(n, parameters={**n.parameters, "settings_file": str(file)}) for n in nodes]
-        with Supervisor(nodes, Path(scratch)) as supervisor:
+        with Supervisor(nodes, scratch) as supervisor:
             _follow(supervisor, bags, rate, display, notes)
         _pass_on(supervisor, display, notes)
     display.show([])

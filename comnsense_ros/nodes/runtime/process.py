@@ -8,11 +8,13 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
 
+from comnsense_ros.core.children import own_leash
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.runtime.graph import ROLES
-from comnsense_ros.nodes.runtime.lifetime import ABANDON, USER_ERROR, Lifetime
+from comnsense_ros.nodes.runtime.lifetime import USER_ERROR, Lifetime
 from comnsense_ros.nodes.runtime.network import reachable_from
 
 
@@ -29,7 +31,8 @@ def _parse(executable: str | None) -> argparse.Namespace:
 
 
 def _follow_supervisor(lifetime: Lifetime) -> None:
-    lifetime.abandoned = os.read(sys.stdin.fileno(), len(ABANDON)) == ABANDON
+    with own_leash() as leash, suppress(EOFError, ConnectionError):
+        lifetime.abandoned = leash.recv()
     lifetime.ended.set()
 
 

@@ -6,18 +6,17 @@ import contextlib
 import json
 import os
 import queue
-import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from comnsense_ros.core.children import Child
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.runtime.graph import NodeSpec
-from comnsense_ros.nodes.runtime.lifetime import ABANDON, USER_ERROR
+from comnsense_ros.nodes.runtime.lifetime import USER_ERROR
 
 _GRACE = 10.0  # s for a node to end by itself
 _LINES_KEPT = 40
@@ -37,42 +36,31 @@ class LogLine(NamedTuple):
     text: str
 
 
-def command(node: NodeSpec, parameter_file: Path, *flags: str) -> list[str]:
-    """Starts the node, once its parameters are written to the file."""
+def python_arguments(node: NodeSpec, parameter_file: Path, *flags: str) -> list[str]:
+    """Write the node's parameters to the file, and give the arguments that start it."""
     parameters = {"/**": {"ros__parameters": dict(node.parameters)}}
     # JSON is YAML with every text quoted, so that a device called 007 stays text.
     parameter_file.write_text(json.dumps(parameters, ensure_ascii=False), encoding="utf-8")
     ros = ["-r", f"__ns:={node.namespace}", "--params-file", str(parameter_file)]
     ros += ["--disable-external-lib-logs"]
-    return [
-        sys.executable,
-        "-m",
-        "comnsense_ros.nodes",
-        node.executable,
-        *flags,
-        "--ros-args",
-        *ros,
-    ]
+    return ["-m", "comnsense_ros.nodes", node.executable, *flags, "--ros-args", *ros]
 
 
-class _Child:
+class _NodeChild(Child):
     def __init__(self, node: NodeSpec, parameter_file: Path, log: queue.SimpleQueue[LogLine]):
         self.node = node
         self.output: list[str] = []
-        self.process = subprocess.Popen(
-            command(node, parameter_file, "--supervised"),
-            cwd=Path(__file__).parents[3],  # so that -m finds this very package
+        super().__init__(
+            python_arguments(node, parameter_file, "--supervised"),
             env=os.environ | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{severity} {message}"},
-            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C is the supervisor's to pass on
         )
         self.reader = threading.Thread(target=self._read, args=(log,), daemon=True)
         self.reader.start()
 
     def _read(self, log: queue.SimpleQueue[LogLine]) -> None:
-        assert self.process.stdout
+        assert isinstance(self.process, subprocess.Popen) and self.process.stdout
         with self.process.stdout:
             for raw in self.process.stdout:
                 line = raw.decode(errors="replace").rstrip()
@@ -84,14 +72,10 @@ class _Child:
 
     def failure(self) -> ComnsenseError:
         self.reader.join()
-        status = self.process.returncode
-        if status == USER_ERROR and self.output:
+        if self.status() == USER_ERROR and self.output:
             return ComnsenseError(self.output[-1])
-        number = -status if status < 0 else status - 128
-        killed = number in signal.valid_signals()
-        cause = f"by signal {number}, {signal.strsignal(number)}" if killed else f"status {status}"
         return NodeDiedError(
-            f"the node {self.node.label} died ({cause}); "
+            f"the node {self.node.label} died ({self.cause_of_death()}); "
             "the same command will complete the survey from what is stored",
             self.output,
         )
@@ -102,40 +86,37 @@ class Supervisor:
 
     def __init__(self, nodes: Sequence[NodeSpec], scratch: Path) -> None:
         self._nodes, self._scratch = nodes, scratch
-        self._children: list[_Child] = []
+        self._children: list[_NodeChild] = []
         self._log: queue.SimpleQueue[LogLine] = queue.SimpleQueue()
 
     def __enter__(self) -> Supervisor:
         for number, node in enumerate(self._nodes):
-            self._children.append(_Child(node, self._scratch / f"{number}.yaml", self._log))
+            self._children.append(_NodeChild(node, self._scratch / f"{number}.yaml", self._log))
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         abandon = isinstance(error, ComnsenseError) and not isinstance(error, NodeDiedError)
         try:
             for child in self._children:
-                assert child.process.stdin
-                with contextlib.suppress(BrokenPipeError), child.process.stdin as leash:
-                    leash.write(ABANDON * abandon)
+                with contextlib.suppress(ConnectionError):
+                    child.leash.send(abandon)
             deadline = time.monotonic() + _GRACE
             for child in self._children:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    child.process.wait(max(deadline - time.monotonic(), 0))
+                child.status(max(deadline - time.monotonic(), 0))
         finally:
             for child in self._children:
-                child.process.kill()
-                child.process.wait()
+                child.close()
                 child.reader.join()
         for child in self._children:
-            if error is None and child.process.returncode == USER_ERROR:
+            if error is None and child.status() == USER_ERROR:
                 raise child.failure()
 
     def is_done(self) -> bool:
         """Raises if a node has ended in any other way."""
-        if self._children[0].process.poll() == 0:
+        if self._children[0].status() == 0:
             return True
         for child in self._children:
-            if child.process.poll() is not None:
+            if child.status() is not None:
                 raise child.failure()
         return False
 

@@ -14,7 +14,7 @@ from comnsense_ros import srv
 from comnsense_ros.core.errors import ComnsenseError, RecordingError, SettingsError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.nodes.runtime.base import StageNode
-from comnsense_ros.nodes.server.planner_process import PlanningError
+from comnsense_ros.nodes.server.replanning import PlanningError
 from comnsense_ros.server.aggregator import Aggregator
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from comnsense_ros.core.children import scratch_folder
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.recordings.bags.containers import mcap_file, ros1_file, sqlite_file
 from comnsense_ros.recordings.bags.containers.records import ZSTD_MAGIC, Complain, Record
@@ -101,8 +101,8 @@ def _plain_records(path: Path, complain: Complain) -> Iterator[Record]:
 def _compressed_records(path: Path, complain: Complain) -> Iterator[Record]:
     import zstandard
 
-    with tempfile.TemporaryDirectory() as scratch:
-        plain = Path(scratch) / "bag"
+    with scratch_folder() as scratch:
+        plain = scratch / "bag"
         with path.open("rb") as source, plain.open("wb") as target:
             reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
             with suppress(zstandard.ZstdError):  # The container's reader reports the loss.

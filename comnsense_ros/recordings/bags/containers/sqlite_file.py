@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from comnsense_ros.core.children import scratch_folder
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.recordings.bags.containers.records import CUT_SHORT, Complain, Record, Topic
 from comnsense_ros.recordings.bags.containers.sqlite_leaves import salvage_rows
@@ -22,7 +22,7 @@ def read_sqlite(path: Path, complain: Complain) -> Iterator[Record]:
         logs = [log for log in logs if log.exists() and log.stat().st_size]
         if logs:
             # SQLite recovers a database by writing to it, so it gets a copy.
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            scratch = stack.enter_context(scratch_folder())
             for file in (path, *logs):
                 shutil.copyfile(file, scratch / file.name)
             address = (scratch / path.name).as_uri()
