@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -43,10 +44,10 @@ def labels_from_rows(rows: Iterable[tuple[int, list[str]]]) -> tuple[Floats, Int
     found: list[Label] = []
     order = list(range(len(COLUMNS)))
     for number, cells in rows:
-        words = [cell.strip().lower() for cell in cells]
+        words = [re.sub(r"\s*[(\[]m[)\]]", "", cell).strip().lower() for cell in cells]
         if set(COLUMNS) <= set(words):
             order = [words.index(name) for name in COLUMNS]
-        elif found or LABELS.keys() & words or words[0].lstrip("+-.")[:1].isdigit():
+        elif found or LABELS.keys() & words or re.match(r"[-+.]*\d|#", words[0]):
             *position, name = (cells[place] if place < len(cells) else "" for place in order)
             found.append(_label(position, name, f"line {number}"))
         if len(found) > MOST_LABELS:

@@ -6,14 +6,17 @@ import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import DepthImage, Event, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.recordings.limits import MAX_IMAGE_PIXELS
 from comnsense_ros.recordings.messages.cameras import Lens, rays_of
 from comnsense_ros.recordings.messages.depth_images import png_pixels
 from comnsense_ros.recordings.recording import Recording, content_id, name_of
@@ -22,6 +25,7 @@ from comnsense_ros.recordings.tables import read_table, rows_of
 _SENSOR = "depth_optical_frame"
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _STRAY_VIDEO = (1920, 1440)
+_STRAY_RATE = 60.0  # Hz
 _TUM_UNIT = 1 / 5000
 _TUM_LENSES = {
     "freiburg1": (517.3, 516.5, 318.6, 255.3),
@@ -97,7 +101,8 @@ class FolderRecording(Recording):
 
     def _image(self, shot: Shot) -> DepthImage:
         try:
-            depth = png_pixels(shot.depth.read_bytes())
+            is_array = shot.depth.suffix == ".npy"
+            depth = _npy_pixels(shot.depth) if is_array else png_pixels(shot.depth.read_bytes())
             if shot.confidence and shot.confidence.exists():
                 confidence = png_pixels(shot.confidence.read_bytes(), bits=8)
                 if confidence.shape == depth.shape:
@@ -106,6 +111,17 @@ class FolderRecording(Recording):
             raise RecordingError(f"{shot.depth.name}: {error}") from error
         rays = rays_of(self._lens, depth.shape[1], depth.shape[0])
         return DepthImage(shot.stamp, _SENSOR, depth, self._unit, rays)
+
+
+def _npy_pixels(path: Path) -> NDArray[np.uint16]:
+    try:
+        # Mapped, so that a header cannot claim more memory than the file has bytes.
+        pixels = np.load(path, mmap_mode="r")
+    except (ValueError, EOFError) as error:
+        raise RecordingError("is a damaged NumPy array") from error
+    if pixels.ndim != 2 or pixels.dtype.kind not in "ui" or not 0 < pixels.size <= MAX_IMAGE_PIXELS:
+        raise RecordingError("is not an image of whole millimetres")
+    return np.array(pixels, np.uint16)
 
 
 def open_folder(path: Path, settings: RecordingSettings) -> FolderRecording | None:
@@ -119,10 +135,11 @@ def open_folder(path: Path, settings: RecordingSettings) -> FolderRecording | No
 
 def _open_stray(path: Path, settings: RecordingSettings) -> FolderRecording:
     """Poses are of the optical frame in a world with y up; the intrinsics are the video's."""
-    table = read_table(path / "odometry.csv", ("timestamp", "frame", *_POSE))
+    table = _stray_odometry(path / "odometry.csv")
+    ending = "npy" if next((path / "depth").glob("*.npy"), None) else "png"
     table = table[np.isfinite(table[:, :2]).all(axis=1)]
     shots = [
-        Shot(stamp, path / f"depth/{frame:06.0f}.png", path / f"confidence/{frame:06.0f}.png")
+        Shot(stamp, path / f"depth/{frame:06.0f}.{ending}", path / f"confidence/{frame:06.0f}.png")
         for stamp, frame in table[:, :2].tolist()
     ]
     lens = Lens(settings.pinhole)
@@ -140,6 +157,15 @@ def _open_stray(path: Path, settings: RecordingSettings) -> FolderRecording:
     return FolderRecording(
         path, shots, _z_up(poses) if settings.up == "auto" else poses, lens, 0.001, settings
     )
+
+
+def _stray_odometry(path: Path) -> Floats:
+    """Rows of a stamp, a frame's number and a pose. The app's first releases wrote only poses."""
+    if max((len(cells) for _, cells in islice(rows_of(path), 10)), default=0) != len(_POSE):
+        return read_table(path, ("timestamp", "frame", *_POSE))
+    poses = read_table(path, _POSE)
+    frames = np.arange(len(poses))
+    return np.column_stack([frames / _STRAY_RATE, frames, poses])
 
 
 def _z_up(poses: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,15 +13,34 @@ import numpy as np
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats
 
-_LONGEST_PREAMBLE = 50
+LONGEST_PREAMBLE = 50
 _LONGEST_LINE = 10_000
+_SHEET_ERROR = re.compile(r"#(¡?[A-ZÄÖÜ/0]+[!?]|N/[AD]\b|NV\b|#+(?=[,;\t]))")
+"""What a spreadsheet writes for a failed formula, such as #REF! or #N/A. It is no comment."""
+_COMMENT = re.compile(rf"{_SHEET_ERROR.pattern}|(?P<comment>#.*)")
+_HEADING = re.compile(r"[/ ]*(.*?)[ _]*(?:[(\[](.*)[)\]]|(?<=[xyz][ _/])([cm]?m|ft))?")
 
 
 def rows_of(path: Path) -> Iterator[tuple[int, list[str]]]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-            if any(cells := _cells(line.partition("#")[0].strip().replace("\0", ""))):
+            line = line.replace("\0", "")
+            if "#" in line:
+                line = _COMMENT.sub(lambda found: "" if found["comment"] else found[0], line)
+            if any(cells := _cells(line.strip())):
                 yield number, cells
+
+
+def headings_of(cells: Sequence[str]) -> list[tuple[str, str]]:
+    """Each column's name and unit in lower case, as ("x", "m") for "X (m)"."""
+    headings: list[tuple[str, str]] = []
+    for cell in cells:
+        found = _HEADING.fullmatch(cell.lower())
+        name, unit = (found[1].rstrip("/"), found[2] or found[3] or "") if found else (cell, "")
+        if unit and not name and headings:  # Spaces part the cells, and so a name from its unit.
+            name = headings.pop()[0]
+        headings.append((name, unit))
+    return headings
 
 
 def _cells(line: str) -> list[str]:
@@ -40,29 +60,33 @@ def _number(cell: str) -> float | None:
         return None
 
 
-def read_table(path: Path, names: Sequence[str], spare: int = 0) -> Floats:
+def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = False) -> Floats:
     """The columns that a heading calls by `names`, or else the first ones and up to `spare` more.
 
-    Titles, and a last line that breaks off, are skipped.
+    Titles, and a last line that breaks off, are skipped. With `counts`, so are the lines of one
+    whole number that begin each scan of a PTS file.
     """
     values, fault, form = array("d"), "", " ".join(names)
     columns: Sequence[int] = ()
     for number, cells in rows_of(path):
-        if fault or (not values and number > _LONGEST_PREAMBLE):
+        if fault or (not values and number > LONGEST_PREAMBLE):
             break
+        if counts and len(cells) == 1 and cells[0].isdigit():
+            continue
         if not values:
-            headings = [cell.lower().strip("/ ") for cell in cells]
+            headings = [name for name, _ in headings_of(cells)]
             if set(names) <= set(headings):
                 columns = [headings.index(name) for name in names]
-            if len(cells) < len(names) or 2 * sum(_number(c) is not None for c in cells) <= len(
-                names
-            ):
+            numbers = sum(_number(c) is not None or bool(_SHEET_ERROR.match(c)) for c in cells)
+            if len(cells) < len(names) or 2 * numbers <= len(names):
                 continue
             columns = columns or range(min(len(cells), len(names) + spare))
         try:
             values.extend([float(cells[column]) for column in columns])
         except (ValueError, IndexError):
             fault = f"line {number} of {path.name} is not {form}"
+            if error := next(filter(_SHEET_ERROR.match, cells), None):
+                raise RecordingError(f"{fault}: it holds {error:.20}") from None
     else:
         fault = ""
     if fault or not values:
