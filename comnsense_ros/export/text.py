@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from comnsense_ros.core.model.plan import Space
+from comnsense_ros.core.model.plan import Plan, Space
 
 DOUBTFUL_AREA = 0.05  # of a space's area, as its tolerance
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
@@ -35,3 +35,11 @@ def area_text(space: Space) -> str:
     """A doubtful area is marked, and loses its decimal."""
     area = space.outline.area
     return f"~{max(area, 1):.0f} m²" if is_approximate(space) else f"{area:.1f} m²"
+
+
+def length_text(length: float, approximate: bool) -> str:
+    return f"~{length:.1f}" if approximate else f"{length:.2f}"
+
+
+def survey_dates_text(plan: Plan) -> str | None:
+    return plan.surveyed and f"Surveyed {' to '.join(dict.fromkeys(plan.surveyed))}"

@@ -9,15 +9,19 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.bodies import measured_part
 from comnsense_ros.export.drawing.sheet import INK, THIN, Sheet, Style, Text
 from comnsense_ros.export.measures import Extent, corners_of, extent_of
+from comnsense_ros.export.text import is_approximate, length_text
 
 GAPS = (11.0, 20.0)
 """Millimetres from the building to the first and second row."""
 SAME = 0.05
 """A chain that only repeats other dimensions this closely is left out."""
+DOUBTFUL_LENGTH = 0.1
+"""An overall size with a larger tolerance is marked as approximate."""
 ASKEW = math.radians(2)
 NEAR_THE_SIDE = 4.0
 """A room farther in than this is too far from the chain to be read off it."""
@@ -34,6 +38,11 @@ class Dimension:
     """The building's side, on the other axis."""
     outward: int
     row: int
+    approximate: bool = False
+
+    @property
+    def text(self) -> str:
+        return length_text(self.high - self.low, self.approximate)
 
     @property
     def feet(self) -> Floats:
@@ -52,8 +61,8 @@ def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]
     sides = {-1: everything.min(axis=0), 1: everything.max(axis=0)}
     low, high = corners.min(axis=0), corners.max(axis=0)
 
-    extents = (extent_of(space.outline) for space in measured.spaces)
-    boxes = np.reshape([box for extent in extents if (box := _box(extent, turn))], (-1, 2, 2))
+    square = [(s, box) for s in measured.spaces if (box := _box(extent_of(s.outline), turn))]
+    boxes = np.reshape([box for _, box in square], (-1, 2, 2))
 
     found = []
     for axis, first in ((0, 1), (1, -1)):
@@ -62,14 +71,24 @@ def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]
         for outward in (first, -first):
             edge = float(sides[outward][1 - axis])
             depths = np.abs(boxes[:, int(outward > 0), 1 - axis] - edge)
-            chain = _chain(boxes[:, :, axis], depths, shortest)
+            links = _chain(boxes[:, :, axis], depths, shortest)
+            chain = {as_point(boxes[k, :, axis]): is_approximate(square[k][0]) for k in links}
             if all(np.abs(np.subtract(stated, span)).max(axis=1).min() < SAME for span in chain):
-                chain = []
-            found += [Dimension(axis, *span, edge, outward, 0) for span in chain]
+                chain = {}
+            found += [Dimension(axis, *span, edge, outward, 0, chain[span]) for span in chain]
             if outward == first and overall[1] - overall[0] >= shortest:
-                found.append(Dimension(axis, *overall, edge, outward, int(bool(chain))))
+                doubtful = _overall_tolerance(measured, turn, axis, overall) > DOUBTFUL_LENGTH
+                found.append(Dimension(axis, *overall, edge, outward, int(bool(chain)), doubtful))
             stated += chain
     return found
+
+
+def _overall_tolerance(level: Level, turn: Pose2, axis: int, span: tuple[float, float]) -> float:
+    """From the walls that stand at the two ends of the span."""
+    places = turn.apply(ends_of(level.walls))[..., axis]
+    at_ends = (np.flatnonzero(np.abs(places - end).max(axis=1) < 2 * SAME) for end in span)
+    longest = (max(own, key=lambda k: level.walls[k].length) for own in at_ends if len(own))
+    return math.hypot(*(level.walls[k].tolerance or 0.0 for k in longest))
 
 
 def _box(extent: Extent, turn: Pose2) -> tuple[Floats, Floats] | None:
@@ -82,15 +101,16 @@ def _box(extent: Extent, turn: Pose2) -> tuple[Floats, Floats] | None:
     return np.subtract((frame.x, frame.y), half), np.add((frame.x, frame.y), half)
 
 
-def _chain(spans: Floats, depths: Floats, shortest: float) -> list[tuple[float, float]]:
-    """The spans nearest the side that do not hide one another."""
-    chosen: list[tuple[float, float]] = []
+def _chain(spans: Floats, depths: Floats, shortest: float) -> list[int]:
+    """Which spans lie nearest the side, and do not hide one another."""
+    chosen: list[int] = []
     for index in np.argsort(depths):
         start, end = as_point(spans[index])
         if depths[index] > NEAR_THE_SIDE:
             break
-        if end - start >= shortest and all(end < a + 0.1 or start > b - 0.1 for a, b in chosen):
-            chosen.append((start, end))
+        is_clear = all(end < a + 0.1 or start > b - 0.1 for a, b in spans[chosen])
+        if end - start >= shortest and is_clear:
+            chosen.append(int(index))
     return chosen
 
 
@@ -106,7 +126,6 @@ def draw_dimensions(
         ticks += [(end - 0.8, end + 0.8) for end in ends]
         above = (-2.2, 0) if dimension.axis else (0, 2.2)
         at = as_point(ends.mean(axis=0) + above)
-        length = f"{dimension.high - dimension.low:.2f}"
-        sheet.write(Text(length, at, 3.0, "middle", dimension.axis * math.pi / 2))
+        sheet.write(Text(dimension.text, at, 3.0, "middle", dimension.axis * math.pi / 2))
     sheet.stroke(lines, THIN)
     sheet.stroke(ticks, Style(stroke=INK, width=0.3))

@@ -79,7 +79,7 @@ def floor_sheets(plan: Plan, on_paper: bool = False, queries: bool = False) -> l
         draw_dimensions(sheet, dimensions, view.mm_per_metre, view.shift)
         if queries:
             _draw_queries(sheet, level, view)
-        draw_title_block(sheet, level, plan.frame_id, scale, turn.yaw)
+        draw_title_block(sheet, plan, level, scale, turn.yaw)
         sheets.append(sheet)
     return sheets
 

@@ -14,8 +14,8 @@ from shapely.geometry.base import BaseGeometry
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
 from comnsense_ros.core.model.plan import Level, Space
 from comnsense_ros.export.drawing.sheet import box, text_width
-from comnsense_ros.export.measures import Extent, extent_of, name_of, roomiest_point, status_text
-from comnsense_ros.export.text import shortened
+from comnsense_ros.export.measures import Extent, extent_of, roomiest_point, status_text, title_of
+from comnsense_ros.export.text import area_text, is_approximate, length_text, shortened
 
 LINE_SPACING = 1.25
 DETAIL_SIZE = 0.82
@@ -74,11 +74,11 @@ def _label(space: Space, doors: BaseGeometry, size: float, reading: float) -> li
 
 
 def _texts(space: Space, extent: Extent) -> list[str]:
-    name = shortened(name_of(space.id), 40)
+    name = shortened(title_of(space), 40)
     if space.status == "inferred":
         return [name, status_text(space), f"about {space.outline.area:.0f} m²"]
-    sides = [f"{extent.width:.2f} \u00d7 {extent.length:.2f}"] if extent.rectangular else []
-    return [name, f"{space.outline.area:.1f} m²", *sides]
+    sides = (length_text(side, is_approximate(space)) for side in (extent.width, extent.length))
+    return [name, area_text(space), *[" \u00d7 ".join(sides)] * extent.rectangular]
 
 
 def _fits(area: BaseGeometry, lines: list[str], size: float, pose: Pose2) -> bool:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import io
 import math
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
-from matplotlib import font_manager, rc_context, style
+from matplotlib import rc_context, style
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
+from comnsense_ros.export.drawing.fonts import fonts_for
 from comnsense_ros.export.drawing.sheet import DASHES, Sheet, baseline
 from comnsense_ros.export.text import printable
 
@@ -21,7 +24,6 @@ MM_PER_INCH = 25.4
 POINTS_PER_MM = 72 / MM_PER_INCH
 MOST_PIXELS = 50e6
 LONGEST_SIDE = 16000
-FONTS = ("Liberation Sans", "Arial", "DejaVu Sans")
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 
@@ -32,8 +34,7 @@ def sheet_to_png(sheet: Sheet, dpi: float = 150) -> bytes:
         LONGEST_SIDE / max(sheet.width, sheet.height),
     )
     file = io.BytesIO()
-    # A user's own matplotlibrc could crop the sheet, or send its text through TeX.
-    with style.context("default"):
+    with _own_style():
         _figure(sheet).savefig(file, format="png", dpi=pixels_per_mm * MM_PER_INCH)
     return file.getvalue()
 
@@ -42,13 +43,20 @@ def sheets_to_pdf(sheets: Sequence[Sheet]) -> bytes:
     """A page for each sheet, at its true size, with text that can be searched."""
     file = io.BytesIO()
     with (
-        style.context("default"),
-        rc_context({"pdf.fonttype": 42}),
+        _own_style(),
         PdfPages(file, metadata={"Creator": "comnsense", "CreationDate": None}) as pages,
     ):
         for sheet in sheets:
             pages.savefig(_figure(sheet))
     return file.getvalue()
+
+
+@contextmanager
+def _own_style() -> Iterator[None]:
+    """A user's own matplotlibrc could crop the sheet, or send its text through TeX."""
+    with style.context("default"), rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # `fonts_for` says it once
+        yield
 
 
 def _figure(sheet: Sheet) -> Figure:
@@ -68,8 +76,7 @@ def _figure(sheet: Sheet) -> Figure:
             snap=False,
         )
         figure.add_artist(patch)
-    installed = font_manager.get_font_names()
-    fonts = [font for font in FONTS if font in installed]
+    fonts = fonts_for("".join(text.text for text in sheet.texts))
     for text in sheet.texts:
         figure.text(
             *baseline(text),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Point
-from comnsense_ros.export.text import printable
 
 INK = "#1c2128"
 FAINT_INK = "#57606a"
@@ -75,7 +75,8 @@ class Sheet:
 
 
 def text_width(text: str, size: float) -> float:
-    return len(printable(text)) * LETTER_WIDTH * size
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return (len(text) + wide) * LETTER_WIDTH * size
 
 
 def baseline(text: Text) -> Point:

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from comnsense_ros.core.geometry import Pose2, as_point
-from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.door_symbols import swing
 from comnsense_ros.export.drawing import styles
-from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Style, Text, box, circle
-from comnsense_ros.export.text import counted, shortened
+from comnsense_ros.export.drawing.sheet import (
+    FAINT_INK,
+    INK,
+    Sheet,
+    Style,
+    Text,
+    box,
+    circle,
+    text_width,
+)
+from comnsense_ros.export.text import DOUBTFUL_AREA, counted, shortened, survey_dates_text
 
 BLOCK_WIDTH = 297.0
 BLOCK_HEIGHT = 42.0
@@ -31,16 +42,21 @@ LEGEND = (
 )
 
 
-def draw_title_block(sheet: Sheet, level: Level, frame_id: str, scale: int, turn: float) -> None:
+def draw_title_block(sheet: Sheet, plan: Plan, level: Level, scale: int, turn: float) -> None:
     """Call it last: the legend lists what the sheet holds."""
     used = {shape.style for shape in sheet.shapes}
     right = sheet.width - BORDER
     sheet.fill([box(BORDER, BORDER, right - BORDER, sheet.height - 2 * BORDER)], RULE)
     sheet.stroke([[(BORDER, BLOCK_HEIGHT), (right, BLOCK_HEIGHT)]], RULE)
 
-    sheet.write(Text(sheet.title, (LEFT, 35), 6, bold=True))
-    for row, line in enumerate(_summary(level, frame_id)):
-        sheet.write(Text(line, (LEFT, 27 - 5.2 * row), SMALL, colour=FAINT_INK))
+    heading = shortened(plan.project or sheet.title, 60)
+    size = min(6.0, (right - 200 - LEFT) / text_width(heading, 1.1))
+    sheet.write(Text(heading, (LEFT, 36.5), size, bold=True))
+    lines = [*[sheet.title] * bool(plan.project), survey_dates_text(plan), *_summary(plan, level)]
+    shown = [line for line in lines if line]
+    for row, line in enumerate(shown):
+        y = 30 - min(5.2, 20.5 / (len(shown) - 1)) * row
+        sheet.write(Text(line, (LEFT, y), SMALL, colour=FAINT_INK))
 
     entries = [(style, meaning) for style, meaning in LEGEND if style in used]
     for number, (style, meaning) in enumerate(entries):
@@ -52,20 +68,21 @@ def draw_title_block(sheet: Sheet, level: Level, frame_id: str, scale: int, turn
     _draw_axes(sheet, Pose2(right - 14, 24, turn))
 
 
-def _summary(level: Level, frame_id: str) -> list[str]:
+def _summary(plan: Plan, level: Level) -> list[str]:
     measured = [space for space in level.spaces if space.status == "measured"]
     inferred = len(level.spaces) - len(measured)
     rooms = sum(space.kind == "room" for space in measured)
     area = sum(space.outline.area for space in measured)
+    tolerance = math.hypot(*(space.area_tolerance or 0.0 for space in measured))
     # A 2D laser sees no floor and no heights; its level lies in its own plane.
     plane = "Floor" if any(wall.height for wall in level.walls) else "Drawn"
     elevation = round(level.elevation, 2) + 0.0
     return [
         f"Measured: {counted(rooms, 'room')}, {counted(len(measured) - rooms, 'hallway')}, "
-        f"{area:.1f} m²",
+        + (f"~{area:.0f} m²" if tolerance > DOUBTFUL_AREA * area else f"{area:.1f} m²"),
         f"Inferred: {counted(inferred, 'space') if inferred else 'no spaces'}",
-        f"{plane} at z = {elevation:.2f} m in frame {shortened(frame_id, 22)}",
-        "Dimensions in metres, between wall faces",
+        f"{plane} at z = {elevation:.2f} m in frame {shortened(plan.frame_id, 22)}",
+        "Metres, between wall faces; ~ is approximate",
     ]
 
 

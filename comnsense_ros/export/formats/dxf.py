@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import ezdxf
@@ -13,7 +14,7 @@ import shapely
 from ezdxf import zoom
 from ezdxf.enums import TextEntityAlignment
 
-from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.model.plan import Level, Plan, Status
 from comnsense_ros.export.bodies import Bodies, bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
@@ -21,11 +22,12 @@ from comnsense_ros.export.drawing.dimensions import GAPS, dimensions_of
 from comnsense_ros.export.drawing.labels import LabelLine, labels_of
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.measures import corners_of, upright_turn
-from comnsense_ros.export.text import printable
+from comnsense_ros.export.text import printable, survey_dates_text
 
 BLACK, GREY, BLUE, GREEN, ORANGE = 7, 8, 150, 92, 30
 LAYERS = {"WALLS": BLACK, "DOORS": GREEN, "ROOMS": BLUE, "HALLWAYS": BLUE, "LABELS": BLACK}
 """Each has a twin that ends in _INFERRED, which is orange and dashed."""
+SEEN_FLOOR_COLOUR, OBSTACLE_COLOUR = 0xDCEBDC, 0xB08968
 LABEL_SIZE = 0.3
 CAPITALS = 0.72
 """DXF sizes text by the height of its capitals."""
@@ -39,10 +41,10 @@ CONTROL_CODE = re.compile(r"%(?=[%<])|\\(?=[UMum]\+)|\^")
 
 def dxf_files(plan: Plan, options: Options) -> Files:
     turn = upright_turn(plan)
-    return {f"level_{level.index}.dxf": _drawing(level, turn) for level in plan.levels}
+    return {f"level_{level.index}.dxf": _drawing(plan, level, turn) for level in plan.levels}
 
 
-def _drawing(level: Level, turn: Pose2) -> str:
+def _drawing(plan: Plan, level: Level, turn: Pose2) -> str:
     document = ezdxf.new("R2013", units=ezdxf.units.M)
     document.linetypes.add("DASHED", [0.25, 0.15, -0.1], description="Inferred")
     for name, colour in LAYERS.items():
@@ -50,9 +52,16 @@ def _drawing(level: Level, turn: Pose2) -> str:
         document.layers.add(f"{name}_INFERRED", color=ORANGE, linetype="DASHED")
     document.layers.add("WALLS_ASSUMED_THICKNESS", color=GREY)
     document.layers.add("DIMENSIONS", color=GREY)
+    document.layers.add("SEEN_FLOOR", true_color=SEEN_FLOOR_COLOUR)
+    document.layers.add("OBSTACLES", true_color=OBSTACLE_COLOUR)
+    document.layers.add("TITLE", color=BLACK)
+    document.styles.get("Standard").dxf.font = "arial.ttf"  # the default has Latin letters only
     document.dimstyles.new("METRES", DIMENSION_STYLE)
     model = document.modelspace()
 
+    _add_areas(model, level.seen_floor.geoms, _on("SEEN_FLOOR"), outlined=False)
+    obstacles = (one.outline for one in level.fixtures if one.kind == "obstacle")
+    _add_areas(model, obstacles, _on("OBSTACLES"), outlined=False)
     bodies = bodies_of(level)
     symbols = door_symbols(level, bodies.doors)
     _add_spaces(model, level, labels_of(level, symbols, LABEL_SIZE, -turn.yaw))
@@ -62,6 +71,7 @@ def _drawing(level: Level, turn: Pose2) -> str:
             model.add_lwpolyline(line.tolist(), dxfattribs=_on("DOORS", door.status))
     _add_dimensions(model, level, turn)
     if len(corners := corners_of(level)):
+        _add_title(model, plan, level, turn)
         zoom.window(model, (corners.min(axis=0) - 4).tolist(), (corners.max(axis=0) + 4).tolist())
 
     text = io.StringIO()
@@ -79,12 +89,26 @@ def _add_spaces(model: Any, level: Level, labels: list[list[LabelLine]]) -> None
         for ring in rings_of(space.outline):
             model.add_lwpolyline(ring.tolist(), close=True, dxfattribs=layer)
         for line in label:
-            model.add_text(
-                CONTROL_CODE.sub(r"\g<0> ", printable(line.text)),
-                height=CAPITALS * line.size,
-                rotation=math.degrees(line.angle),
-                dxfattribs=_on("LABELS", space.status),
-            ).set_placement(line.at, align=TextEntityAlignment.MIDDLE_CENTER)
+            _add_text(model, line, _on("LABELS", space.status), TextEntityAlignment.MIDDLE_CENTER)
+
+
+def _add_text(model: Any, line: LabelLine, layer: dict[str, str], align: Any) -> None:
+    model.add_text(
+        CONTROL_CODE.sub(r"\g<0> ", printable(line.text)),
+        height=CAPITALS * line.size,
+        rotation=math.degrees(line.angle),
+        dxfattribs=layer,
+    ).set_placement(line.at, align=align)
+
+
+def _add_title(model: Any, plan: Plan, level: Level, turn: Pose2) -> None:
+    """Below the building and its dimensions."""
+    x, y = turn.apply(corners_of(level)).min(axis=0)
+    lines = filter(None, (plan.project, f"Level {level.index}", survey_dates_text(plan)))
+    for row, text in enumerate(lines):
+        at = as_point(turn.inverse().apply((x, y - 3.0 - 0.45 * row)))
+        line = LabelLine(text, at, LABEL_SIZE, -turn.yaw)
+        _add_text(model, line, _on("TITLE"), TextEntityAlignment.LEFT)
 
 
 def _add_walls(model: Any, level: Level, bodies: Bodies) -> None:
@@ -99,13 +123,24 @@ def _add_walls(model: Any, level: Level, bodies: Bodies) -> None:
 
 def _add_solids(model: Any, bodies: Floats, layer: dict[str, str], filled: bool = True) -> None:
     merged = shapely.union_all(shapely.polygons(bodies), grid_size=1e-4).simplify(1e-3)
-    for part in shapely.get_parts(merged):
+    _add_areas(model, shapely.get_parts(merged), layer, filled=filled)
+
+
+def _add_areas(
+    model: Any,
+    areas: Iterable[shapely.Polygon],
+    layer: dict[str, str],
+    *,
+    filled: bool = True,
+    outlined: bool = True,
+) -> None:
+    for part in areas:
         rings = [ring.tolist() for ring in rings_of(part)]
         if filled and rings:
             hatch = model.add_hatch(color=ezdxf.const.BYLAYER, dxfattribs=layer)
             for number, ring in enumerate(rings):
                 hatch.paths.add_polyline_path(ring, flags=int(number == 0))
-        for ring in rings:
+        for ring in rings if outlined else ():
             model.add_lwpolyline(ring, close=True, dxfattribs=layer)
 
 
@@ -118,6 +153,7 @@ def _add_dimensions(model: Any, level: Level, turn: Pose2) -> None:
             start,
             end,
             distance=left * GAPS[dimension.row] / 10,
+            text=dimension.text if dimension.approximate else "<>",
             dimstyle="METRES",
             dxfattribs=_on("DIMENSIONS"),
         ).render()

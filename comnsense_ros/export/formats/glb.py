@@ -63,10 +63,11 @@ def _parts(level: Level, height: float) -> Iterator[tuple[str, str, list[Prism]]
     """Each part's name, material and prisms."""
     for space in level.spaces:
         slab: list[Prism] = [(rings_of(space.outline), -FLOOR, 0.0)]
+        name = f"{space.id} {space.name}" if space.name else space.id
         if space.status == "measured":
-            yield space.id, space.kind, slab
+            yield name, space.kind, slab
         else:
-            yield f"{space.id} (inferred)", "inferred", slab
+            yield f"{name} (inferred)", "inferred", slab
 
     bodies = bodies_of(level)
     groups: dict[str, list[Prism]] = defaultdict(list)

@@ -22,9 +22,9 @@ from comnsense_ros.export.measures import name_of, wall_height
 
 
 def ifc_files(plan: Plan, options: Options) -> Files:
-    model = Model()
-    site = model.add("IfcSite", Name="Site", ObjectPlacement=model.place(None))
-    building = model.add("IfcBuilding", Name="Building", ObjectPlacement=model.place(site))
+    model = Model(plan.survey_id or min(plan.contributors, default=""), plan.project or "Survey")
+    site = model.add("IfcSite", "", Name="Site", ObjectPlacement=model.place(None))
+    building = model.add("IfcBuilding", "", Name="Building", ObjectPlacement=model.place(site))
     storeys = [_Storey(model, building, level, wall_height(plan, level)) for level in plan.levels]
     model.aggregate(model.project, [site])
     model.aggregate(site, [building])
@@ -37,6 +37,7 @@ class _Storey:
         self.model, self.level, self.height = model, level, height
         self.entity = model.add(
             "IfcBuildingStorey",
+            _storey_key(level),
             Name=f"Level {level.index}",
             Elevation=float(level.elevation),
             ObjectPlacement=model.place(building, z=level.elevation),
@@ -57,6 +58,7 @@ class _Storey:
         if elements:
             model.add(
                 "IfcRelContainedInSpatialStructure",
+                self.entity.GlobalId,
                 RelatingStructure=self.entity,
                 RelatedElements=elements,
             )
@@ -71,6 +73,7 @@ class _Storey:
         inferred = feature.status == "inferred"
         return self.model.add(
             kind,
+            feature.id,
             Name=label(name_of(feature.id)[:240] + " (inferred)" * inferred),
             Description=feature.status,
             ObjectPlacement=self.model.place(self.entity, pose),
@@ -79,10 +82,12 @@ class _Storey:
 
     def _space(self, space: Space) -> Entity:
         element = self._element("IfcSpace", space, rings_of(space.outline), self.height)
-        element.LongName = space.kind.capitalize()
+        element.LongName = label(space.name or space.kind.capitalize())
+        element.ObjectType = space.kind.capitalize()
         element.PredefinedType = "SPACE"
+        tolerance = {"AreaTolerance": float(space.area_tolerance)} if space.area_tolerance else {}
         self.model.describe(
-            element, {"Status": space.status, "Confidence": float(space.confidence)}
+            element, {"Status": space.status, "Confidence": float(space.confidence), **tolerance}
         )
         if space.status == "measured":
             self.model.set_floor_area(element, round(space.outline.area, 3))
@@ -108,12 +113,24 @@ class _Storey:
         opening = self._element("IfcOpeningElement", door, [void], ASSUMED_DOOR_HEIGHT)
         opening.PredefinedType = "OPENING"
         self.model.add(
-            "IfcRelVoidsElement", RelatingBuildingElement=wall, RelatedOpeningElement=opening
+            "IfcRelVoidsElement",
+            door.id,
+            RelatingBuildingElement=wall,
+            RelatedOpeningElement=opening,
         )
         self.model.add(
-            "IfcRelFillsElement", RelatingOpeningElement=opening, RelatedBuildingElement=element
+            "IfcRelFillsElement",
+            door.id,
+            RelatingOpeningElement=opening,
+            RelatedBuildingElement=element,
         )
         return element
+
+
+def _storey_key(level: Level) -> str:
+    """A storey's index changes when one below it is added, but its oldest space stays."""
+    ids = (one.id for one in level.rooms or level.spaces)
+    return min(ids, key=lambda id_: (len(id_), id_), default=str(level.index))
 
 
 def _over_doorways(level: Level, bodies: Bodies) -> tuple[Floats, dict[int, int]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,10 +16,14 @@ from comnsense_ros.export.text import printable
 Entity = Any
 VALUE_TYPES = {str: "IfcLabel", bool: "IfcBoolean", float: "IfcReal"}
 UNITS = {"LENGTHUNIT": "METRE", "AREAUNIT": "SQUARE_METRE", "PLANEANGLEUNIT": "RADIAN"}
+_NAMESPACE = uuid.UUID("6f1d4c1e-8a52-4b7e-9d0b-3c5e2f7a9b41")
 
 
 class Model:
-    def __init__(self) -> None:
+    """An entity's GUID follows from the survey and from what the entity stands for."""
+
+    def __init__(self, survey: str, project: str) -> None:
+        self._namespace = uuid.uuid5(_NAMESPACE, ascii(survey))
         self.file = ifcopenshell.file(schema="IFC4")
         self.file.header.file_description.description = ("ViewDefinition [DesignTransferView]",)
         self.file.header.file_name.originating_system = "comnsense"
@@ -35,7 +40,8 @@ class Model:
         ]
         self.project = self.add(
             "IfcProject",
-            Name="Survey",
+            "",
+            Name=label(project),
             RepresentationContexts=[world],
             UnitsInContext=self.file.createIfcUnitAssignment(units),
         )
@@ -43,8 +49,10 @@ class Model:
         shading = self.file.createIfcSurfaceStyleShading(orange, 0.6)
         self.inferred_style = self.file.createIfcSurfaceStyle("Inferred", "BOTH", [shading])
 
-    def add(self, kind: str, **attributes: Any) -> Entity:
-        return self.file.create_entity(kind, GlobalId=ifcopenshell.guid.new(), **attributes)
+    def add(self, kind: str, key: str, **attributes: Any) -> Entity:
+        """`key` tells it from the others of its kind, and is the same in every export."""
+        guid = ifcopenshell.guid.compress(uuid.uuid5(self._namespace, f"{kind} {key!a}").hex)
+        return self.file.create_entity(kind, GlobalId=guid, **attributes)
 
     def place(self, parent: Entity | None, pose: Pose2 | None = None, z: float = 0.0) -> Entity:
         return self.file.createIfcLocalPlacement(
@@ -53,7 +61,7 @@ class Model:
 
     def aggregate(self, whole: Entity, parts: Sequence[Entity]) -> None:
         if parts:
-            self.add("IfcRelAggregates", RelatingObject=whole, RelatedObjects=parts)
+            self.add("IfcRelAggregates", whole.GlobalId, RelatingObject=whole, RelatedObjects=parts)
 
     def prism(self, rings: Sequence[Floats], height: float, inferred: bool = False) -> Entity:
         """The first ring is the outline, and the others are holes."""
@@ -84,10 +92,12 @@ class Model:
         )
 
     def _define(self, element: Entity, kind: str, **attributes: Any) -> None:
+        key = f"{element.GlobalId} {attributes['Name']}"
         self.add(
             "IfcRelDefinesByProperties",
+            key,
             RelatedObjects=[element],
-            RelatingPropertyDefinition=self.add(kind, **attributes),
+            RelatingPropertyDefinition=self.add(kind, key, **attributes),
         )
 
     def _axes(self, pose: Pose2, z: float) -> Entity:

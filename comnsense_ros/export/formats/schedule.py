@@ -9,12 +9,13 @@ from collections import Counter
 
 from comnsense_ros.core.model.plan import Door, Plan, Space
 from comnsense_ros.export.formats.options import Files, Options
-from comnsense_ros.export.measures import doors_by_space, extent_of, name_of, witnesses_text
+from comnsense_ros.export.measures import doors_by_space, extent_of, title_of, witnesses_text
 from comnsense_ros.export.text import printable
 
 COLUMNS = (
     *("level", "id", "name", "kind", "status", "area_m2", "perimeter_m", "width_m", "length_m"),
     *("outline_seen", "inferred_area_m2", "probability", "doors", "leads_to", "measured_by"),
+    "area_tolerance_m2",
 )
 FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@])")
 """Where a spreadsheet would start a formula. In many locales a semicolon starts a cell."""
@@ -40,7 +41,7 @@ def _row(space: Space, doors: list[Door], plan: Plan) -> Row:
     beyond = Counter(name for door in doors for name in door.connects if name != space.id)
     row: Row = {
         "id": space.id,
-        "name": name_of(space.id),
+        "name": title_of(space),
         "kind": space.kind,
         "status": space.status,
         "doors": len(doors),
@@ -53,6 +54,8 @@ def _row(space: Space, doors: list[Door], plan: Plan) -> Row:
     extent = extent_of(space.outline)
     if extent.rectangular:
         row |= {"width_m": round(extent.width, 2), "length_m": round(extent.length, 2)}
+    if space.area_tolerance is not None:
+        row["area_tolerance_m2"] = round(space.area_tolerance, 2)
     return row | {
         "area_m2": round(space.outline.area, 2),
         "perimeter_m": round(space.outline.exterior.length, 2),

@@ -10,7 +10,7 @@ import shapely
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.plan import Level, Plan, Space
-from comnsense_ros.export.measures import extent_of, name_of
+from comnsense_ros.export.measures import extent_of, title_of
 from comnsense_ros.nodes.display import markers
 from comnsense_ros.nodes.display.markers import Colour, edges, lift
 
@@ -48,7 +48,7 @@ def _layer(space: Space) -> str:
 
 def _caption(space: Space) -> str:
     guess = f"?\n{space.confidence:.0%}" if space.status == "inferred" else ""
-    return name_of(space.id).replace(" ", "\n") + guess  # RViz draws spaces far too wide
+    return title_of(space).replace(" ", "\n") + guess  # RViz draws spaces far too wide
 
 
 def _level_markers(level: Level) -> Iterator[Any]:
