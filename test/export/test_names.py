@@ -18,7 +18,7 @@ from comnsense_ros.export.formats import export_plan
 from comnsense_ros.export.formats.options import Georeference
 from comnsense_ros.export.plan_json import plan_from_json, plan_to_json
 
-NAMES = ["会议室 Кухня", "اتاق\u200cها", "<b>&'\"$x$: #{a}\\"]
+NAMES = ["会议室 Кухня", "می\u200cز", "<b>&'\"$x$: #{a}\\"]
 
 
 def with_room(plan, index=0, **changes):

@@ -33,7 +33,9 @@ def rmf_files(plan: Plan, options: Options) -> Files:
         "levels": levels,
         "lifts": {},
     }
-    text = yaml.safe_dump(building, sort_keys=False, default_flow_style=None, width=1000)
+    text = yaml.safe_dump(
+        building, sort_keys=False, default_flow_style=None, width=1000, allow_unicode=True
+    )
     return {"plan.building.yaml": text}
 
 
@@ -65,10 +67,17 @@ def _level(level: Level) -> Yaml:
         ],
         "holes": [{"vertices": [*map(vertex, ring)]} for ring in holes],
     }
-    names = {vertex(point): printable(name) for point, name in graph.waypoints.items()}
+    # A waypoint goes by its space's id, which lasts and is unique. A name need be neither.
+    described = {
+        s.id: [_parameters({"description": printable(s.name)})] for s in level.spaces if s.name
+    }
+    names = {
+        vertex(point): [printable(id_), *described.get(id_, ())]
+        for point, id_ in graph.waypoints.items()
+    }
     return {
         "elevation": round(float(level.elevation), 3),
-        "vertices": [[x, y, 0.0, names.get(index, "")] for (x, y), index in vertices.items()],
+        "vertices": [[x, y, 0.0, *names.get(index, [""])] for (x, y), index in vertices.items()],
         **parts,
     }
 
