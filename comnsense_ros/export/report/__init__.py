@@ -1,1 +1,1 @@
-"""report.html: one file that shows a survey in a browser, offline."""
+"""The page that shows a survey in a browser: offline as report.html, and in `comnsense view`."""

@@ -1,149 +1,102 @@
-"""What the page shows, as JSON values. Shapes are SVG path data in metres, turned upright."""
+"""What the page shows, as JSON values."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike
 
-from comnsense_ros.core.geometry import Floats, Pose2
-from comnsense_ros.core.model.grammar import Grammar
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Door, Level, Space, Wall
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.report import PlacedScan
-from comnsense_ros.export.bodies import bodies_of, rings_of
-from comnsense_ros.export.door_symbols import door_symbols
-from comnsense_ros.export.drawing.labels import labels_of
-from comnsense_ros.export.drawing.svg import path_data
 from comnsense_ros.export.grammar_picture import followers_text
-from comnsense_ros.export.measures import corners_of, doors_by_space, name_of, upright_turn
-from comnsense_ros.export.report.facts import facts_of, quality_of
+from comnsense_ros.export.measures import corners_of
+from comnsense_ros.export.report.features import features_of
+from comnsense_ros.export.report.frame import PageFrame
+from comnsense_ros.export.report.remarks import remarks_of
+from comnsense_ros.export.text import counted
 
 Json = dict[str, Any]
-LABEL_SIZE = 0.42
+EVIDENCE_DECIMALS = 2
 
 
-def report_data(outcome: Outcome) -> Json:
+def report_data(outcome: Outcome, traces: bool = False, frame: PageFrame | None = None) -> Json:
+    """With `traces`, it tells where each person walked."""
     plan = outcome.plan
-    survey = _Survey(outcome)
+    frame = frame or PageFrame.of(plan)
+    levels = plan.levels or (Level(0, 0.0),)
     return {
-        "frame": plan.frame_id,
-        "turn": math.degrees(survey.view.yaw),
-        "bounds": survey.bounds(),
-        "levels": [survey.level(level) for level in plan.levels or (Level(0, 0.0),)],
-        "steps": [f"{s.report.device}, scan {s.report.key.scan + 1}" for s in outcome.scans],
+        "project": plan.project,
+        "surveyed": " to ".join(dict.fromkeys(plan.surveyed or ())),
+        "pose": astuple(frame.pose),
+        "bounds": frame.bounds(_corners(outcome)),
+        "levels": [_level(outcome, level, frame, traces) for level in levels],
+        "remarks": remarks_of(outcome, frame),
         "devices": _devices(outcome),
         "aside": list(outcome.aside.items()),
-        "rules": _rules(plan.grammar) if plan.grammar else [],
+        "rules": _learned_rules(plan),
     }
 
 
-class _Survey:
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
-        self.steps = {scan.report.key: step for step, scan in enumerate(outcome.scans, 1)}
-        self.guesses = {hypothesis.key: hypothesis.walls for hypothesis in outcome.hypotheses}
-        self.names = {scan.report.key.recording: scan.report.device for scan in outcome.scans}
-        self.names.update(outcome.plan.contributors)
-        corners = [corners_of(level) for level in outcome.plan.levels]
-        corners += [scan.pose.apply(scan.report.trace.reshape(-1, 2)) for scan in outcome.scans]
-        corners += [
-            shapely.get_coordinates([query.area for query in level.queries])
-            for level in outcome.plan.levels
-        ]
-        self.corners = np.concatenate([np.empty((0, 2)), *corners])
-        # Browsers draw in single precision, so the page's origin is on the building.
-        origin = Pose2(*self.corners[0]) if len(self.corners) else Pose2()
-        self.view = upright_turn(outcome.plan) @ origin.inverse()
+def _corners(outcome: Outcome) -> Floats:
+    corners = [np.empty((0, 2))]
+    for level in outcome.plan.levels:
+        areas = [one.area for one in level.queries] + [one.outline for one in level.fixtures]
+        corners += [corners_of(level), shapely.get_coordinates(areas)]
+    if not outcome.plan.levels:
+        corners += [scan.pose.apply(ring) for scan in outcome.scans for ring in scan.report.free]
+    return np.concatenate(corners)
 
-    def bounds(self) -> list[float]:
-        corners = self.view.apply(self.corners) * (1, -1) if len(self.corners) else np.zeros((1, 2))
-        return [*(corners.min(axis=0) - 1).tolist(), *(corners.max(axis=0) + 1).tolist()]
 
-    def level(self, level: Level) -> Json:
-        keys = set(level.scans)
-        only = len(self.outcome.plan.levels) <= 1
-        scans = [scan for scan in self.outcome.scans if only or scan.report.key in keys]
-        return {
-            "index": level.index,
-            "features": list(self._features(level)),
-            "scans": [self._scan(scan) for scan in scans],
-            "queries": [
-                {
-                    "rank": query.rank,
-                    "reason": query.reason,
-                    "path": self._path(rings_of(query.area), closed=True),
-                    "at": self._point(query.stand),
-                    "stand": "x {:.1f} m, y {:.1f} m".format(*query.stand),
-                }
-                for query in sorted(level.queries, key=lambda query: query.rank)
-            ],
-        }
+def _level(outcome: Outcome, level: Level, frame: PageFrame, traces: bool) -> Json:
+    keys = set(level.scans)
+    only = len(outcome.plan.levels) <= 1
+    scans = [scan for scan in outcome.scans if only or scan.report.key in keys]
+    steps = {scan.report.key: step for step, scan in enumerate(scans, 1)}
+    guesses = {hypothesis.key: hypothesis.walls for hypothesis in outcome.hypotheses}
+    devices = {scan.report.key.recording: scan.report.device for scan in outcome.scans}
+    return {
+        "index": level.index,
+        "summary": _summary(level),
+        "seen": frame.shape(level.seen_floor, EVIDENCE_DECIMALS),
+        "features": list(
+            features_of(level, frame, steps, {**devices, **outcome.plan.contributors})
+        ),
+        "scans": [_scan(scan, guesses.get(scan.report.key), frame, traces) for scan in scans],
+    }
 
-    def _features(self, level: Level) -> Iterator[Json]:
-        bodies = bodies_of(level)
-        doors = doors_by_space(level)
-        symbols = door_symbols(level, bodies.doors)
-        labels = labels_of(level, symbols, LABEL_SIZE, -self.view.yaw)
-        for space, lines in zip(level.spaces, labels, strict=True):
-            label = [
-                [line.text, *self._point(line.at), round(line.size, 3), self._angle(line.angle)]
-                for line in lines
-            ]
-            feature = self._feature(space, space.kind, rings_of(space.outline), doors[space.id])
-            yield feature | {"label": label, "area": round(space.outline.area, 2)}
-        for wall, body in zip(level.walls, bodies.walls, strict=True):
-            yield self._feature(wall, "wall", [body], []) | {
-                "line": self._path([wall.ends]),
-                "oneFace": wall.thickness == 0,
-                "quality": quality_of(wall),
-            }
-        for door, body, symbol in zip(level.doors, bodies.doors, symbols, strict=True):
-            yield self._feature(door, "door", [body], []) | {
-                "line": self._path([door.ends]),
-                "symbol": self._path(symbol),
-            }
 
-    def _feature(
-        self, feature: Space | Wall | Door, kind: str, rings: list[Floats], doors: list[Door]
-    ) -> Json:
-        steps = [self.steps[key] for key in feature.seen_by if key in self.steps]
-        measured = feature.status == "measured"
-        return {
-            "name": name_of(feature.id),
-            "kind": kind,
-            "status": feature.status,
-            "path": self._path(rings, closed=True),
-            "step": min(steps if measured else [], default=len(self.outcome.scans)),
-            "facts": facts_of(feature, doors, self.names),
-        }
+def _summary(level: Level) -> str:
+    measured = [space for space in level.spaces if space.status == "measured"]
+    rooms = sum(space.kind == "room" for space in measured)
+    area = sum(space.outline.area for space in measured)
+    inferred = len(level.spaces) - len(measured)
+    return (
+        f"Measured: {counted(rooms, 'room')}, {counted(len(measured) - rooms, 'hallway')}, "
+        f"{area:.0f} m²." + (f" Inferred: {counted(inferred, 'space')}." if inferred else "")
+    )
 
-    def _scan(self, scan: PlacedScan) -> Json:
-        report = scan.report
-        device = scan.pose @ report.pose.inverse()
-        guessed = self.guesses.get(report.key, np.empty((0, 2, 2)))
-        return {
-            "step": self.steps[report.key],
-            "device": report.device,
-            "trace": self._path([scan.pose.apply(report.trace.reshape(-1, 2))]),
-            "free": self._path(map(scan.pose.apply, report.free), closed=True),
-            "hypothesis": self._path(device.apply(guessed.reshape(-1, 2, 2))),
-        }
 
-    def _path(self, lines: Iterable[Floats], closed: bool = False) -> str:
-        return path_data(map(self.view.apply, lines), closed)
-
-    def _point(self, point: ArrayLike) -> list[float]:
-        return [round(float(value), 2) for value in self.view.apply(point) * (1, -1)]
-
-    def _angle(self, angle: float) -> float:
-        return round(-math.degrees(angle + self.view.yaw), 1)
+def _scan(scan: PlacedScan, guessed: Floats | None, frame: PageFrame, traces: bool) -> Json:
+    report = scan.report
+    device = scan.pose @ report.pose.inverse()
+    guesses = [] if guessed is None else device.apply(guessed.reshape(-1, 2, 2))
+    faces = np.array([(face.start, face.end) for face in report.faces]).reshape(-1, 2, 2)
+    trace = [scan.pose.apply(report.trace.reshape(-1, 2))] if traces else []
+    return {
+        "device": report.device,
+        "number": report.key.scan + 1,
+        "trace": frame.path(trace, False, EVIDENCE_DECIMALS),
+        "free": frame.path(map(scan.pose.apply, report.free), True, EVIDENCE_DECIMALS),
+        "faces": frame.path(scan.pose.apply(faces), False, EVIDENCE_DECIMALS),
+        "hypothesis": frame.path(guesses, False, EVIDENCE_DECIMALS),
+    }
 
 
 def _devices(outcome: Outcome) -> list[Json]:
@@ -154,9 +107,30 @@ def _devices(outcome: Outcome) -> list[Json]:
     return rows + [{"name": name, "scans": scans[name]} for name in scans if name not in present]
 
 
-def _rules(grammar: Grammar) -> list[Json]:
-    total = math.fsum(rule.prior for rule in grammar.rules) or 1.0
-    return [
-        asdict(rule) | {"prior": rule.prior / total, "followers": followers_text(grammar, rule)}
-        for rule in sorted(grammar.rules, key=lambda rule: -rule.prior)
+def _learned_rules(plan: Plan) -> list[Json]:
+    """The rules that measured rooms bore out. Their widths stand in for their names."""
+    if not plan.grammar:
+        return []
+    rules, counts = plan.grammar.rules, plan.grammar.counts
+    names = {rule.name: " + ".join(f"{w:.2f}" for w in rule.widths) + " m" for rule in rules}
+    by_width = Grammar(
+        tuple(Rule(names[rule.name], rule.widths, rule.prior) for rule in rules),
+        {
+            names[name]: {names[following]: share for following, share in row.items()}
+            for name, row in plan.grammar.transitions.items()
+        },
+    )
+    total = math.fsum(rule.prior for rule in rules) or 1.0
+    rows: list[Json] = [
+        {
+            "widths": rule.widths,
+            "count": counts[rule.name],
+            "share": rule.prior / total,
+            "followers": followers_text(by_width, shown)
+            if by_width.transitions.get(shown.name)
+            else "",
+        }
+        for rule, shown in zip(rules, by_width.rules, strict=True)
+        if counts.get(rule.name)
     ]
+    return sorted(rows, key=lambda row: -row["count"])

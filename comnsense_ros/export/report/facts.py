@@ -1,15 +1,18 @@
-"""What the report says of a feature that was picked."""
+"""What the page says of a feature that was picked."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from comnsense_ros.core.model.plan import Door, Space, Wall
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, Wall, Window
 from comnsense_ros.core.model.report import Verdict
-from comnsense_ros.export.measures import extent_of, name_of, witnesses_text
+from comnsense_ros.export.measures import doors_by_space, extent_of, name_of, witnesses_text
+from comnsense_ros.export.text import area_text
 
+Feature = Space | Wall | Door | Window | Fixture
 Fact = tuple[str, str]
 WEAK = 0.5
+MOST_NEIGHBOURS = 6
 VERDICTS = {
     Verdict.GOOD: "good",
     Verdict.SPARSE: "sparse: go closer",
@@ -17,17 +20,8 @@ VERDICTS = {
 }
 
 
-def facts_of(
-    feature: Space | Wall | Door, doors: list[Door], names: Mapping[str, str]
-) -> list[Fact]:
-    """`names` are the devices', by recording."""
-    if isinstance(feature, Space):
-        facts = _space(feature, doors)
-    else:
-        facts = _wall(feature) if isinstance(feature, Wall) else _door(feature)
-    if who := witnesses_text(feature.seen_by, names):
-        facts.append(("Measured by" if feature.status == "measured" else "Hinted at by", who))
-    return facts
+def title_of(feature: Feature) -> str:
+    return (feature.name if isinstance(feature, Space) else None) or name_of(feature.id)
 
 
 def quality_of(wall: Wall) -> str:
@@ -36,19 +30,67 @@ def quality_of(wall: Wall) -> str:
     return "weak" if wall.confidence < WEAK else "good"
 
 
-def _space(space: Space, doors: list[Door]) -> list[Fact]:
-    extent = extent_of(space.outline)
-    measured = space.status == "measured"
-    about, digits = ("", 2) if measured else ("about ", 1)
+class Facts:
+    """`devices` holds the devices' names by recording."""
+
+    def __init__(self, level: Level, devices: Mapping[str, str]) -> None:
+        self._devices = devices
+        self._doors = doors_by_space(level)
+        self._titles = {space.id: title_of(space) for space in level.spaces}
+
+    def of(self, feature: Feature) -> list[Fact]:
+        match feature:
+            case Space():
+                facts = self._space(feature)
+            case Wall():
+                facts = _wall(feature)
+            case Door():
+                facts = self._door(feature)
+            case Window():
+                facts = [("Width", f"{feature.length:.2f} m"), *_opening(feature)]
+            case Fixture():
+                facts = _fixture(feature)
+        if who := witnesses_text(feature.seen_by, self._devices):
+            facts.append(("Measured by" if feature.status == "measured" else "Hinted at by", who))
+        return [*facts, ("Id", feature.id)]
+
+    def _title(self, space_id: str) -> str:
+        return self._titles.get(space_id) or name_of(space_id)
+
+    def _space(self, space: Space) -> list[Fact]:
+        measured = space.status == "measured"
+        tolerance = "" if space.area_tolerance is None else f" ± {_up(space.area_tolerance, 1)} m²"
+        facts = [
+            ("Area", area_text(space) + tolerance),
+            _size(space),
+            ("Outline seen" if measured else "Probability", f"{space.confidence:.0%}"),
+        ]
+        if space.ceiling_height is not None:
+            facts.append(("Ceiling", f"{space.ceiling_height:.2f} m"))
+        doors = self._doors[space.id]
+        beyond = dict.fromkeys(one for door in doors for one in door.connects if one != space.id)
+        named = 0 < len(beyond) <= MOST_NEIGHBOURS
+        leading = f", to {', '.join(map(self._title, beyond))}" if named else ""
+        return [*facts, ("Doors", f"{len(doors) or 'none found'}{leading}")]
+
+    def _door(self, door: Door) -> list[Fact]:
+        sides = [*map(self._title, door.connects), "an unknown space", "an unknown space"][:2]
+        facts = [("Width", f"{door.length:.2f} m"), ("Joins", " and ".join(sides))]
+        if door.status == "measured" and door.seen_by:
+            facts.append(("Found", "closed" if door.closed else "open"))
+        return [*facts, *_opening(door)]
+
+
+def _up(tolerance: float, digits: int) -> str:
+    """A tolerance never reads as zero."""
+    return f"{max(tolerance, 10**-digits):.{digits}f}"
+
+
+def _size(area: Space | Fixture) -> Fact:
+    extent = extent_of(area.outline)
+    about, digits = ("", 2) if area.status == "measured" else ("about ", 1)
     size = f"{about}{extent.width:.{digits}f} \u00d7 {extent.length:.{digits}f} m"
-    facts = [
-        ("Area", f"{about}{space.outline.area:.{digits - 1}f} m²"),
-        ("Size" if extent.rectangular else "Fits within", size),
-        ("Outline seen" if measured else "Probability", f"{space.confidence:.0%}"),
-    ]
-    beyond = dict.fromkeys(name for door in doors for name in door.connects if name != space.id)
-    leading = f", to {', '.join(map(name_of, beyond))}" if 0 < len(beyond) <= 6 else ""
-    return [*facts, ("Doors", f"{len(doors) or 'none found'}{leading}")]
+    return "Size" if extent.rectangular else "Fits within", size
 
 
 def _wall(wall: Wall) -> list[Fact]:
@@ -58,6 +100,8 @@ def _wall(wall: Wall) -> list[Fact]:
     facts.append(
         ("Thickness", f"{wall.thickness:.2f} m" if wall.thickness else "unknown: one face seen")
     )
+    if wall.tolerance is not None:
+        facts.append(("Position", f"± {_up(wall.tolerance, 2)} m"))
     if wall.height:
         facts.append(("Seen up to", f"{wall.height:.1f} m"))
     facts.append(("Confidence", f"{wall.confidence:.0%}"))
@@ -66,9 +110,12 @@ def _wall(wall: Wall) -> list[Fact]:
     return facts
 
 
-def _door(door: Door) -> list[Fact]:
-    sides = [*map(name_of, door.connects), "an unknown space", "an unknown space"][:2]
-    facts = [("Width", f"{door.length:.2f} m"), ("Joins", " and ".join(sides))]
-    if door.status == "measured":
-        facts.append(("Found", "closed" if door.closed else "open"))
-    return facts
+def _opening(opening: Door | Window) -> list[Fact]:
+    heights = (("Sill", opening.sill), ("Head", opening.head))
+    facts = [(name, f"{height:.2f} m above the floor") for name, height in heights if height]
+    return [*facts, ("Confidence", f"{opening.confidence:.0%}")]
+
+
+def _fixture(fixture: Fixture) -> list[Fact]:
+    leading = [] if fixture.leads_to is None else [("Leads to", f"Level {fixture.leads_to}")]
+    return [_size(fixture), *leading]

@@ -7,25 +7,39 @@ import hashlib
 import json
 from importlib.resources import files
 from string import Template
+from typing import Any
 
 from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.export.report import web
 from comnsense_ros.export.report.data import report_data
 
-SCRIPTS = ("elements.js", "viewport.js", "floor.js", "panels.js", "main.js")
+STYLES = ("page", "plan")
+SCRIPTS = (
+    *("elements", "viewport", "labels", "floor", "snapping", "tools", "details", "lists"),
+    *("replay", "session", "keys", "main"),
+)
 
 
-def report_html(outcome: Outcome) -> str:
+def report_html(outcome: Outcome, traces: bool = False) -> str:
+    """The file that people pass on. Only with `traces` does it hold the walkers' paths."""
+    return page_html(report_data(outcome, traces))
+
+
+def page_html(data: dict[str, Any]) -> str:
     """Users' text reaches the page only as JSON, and the scripts set it only as text."""
-    folder = files(__package__)
-    page, style, *scripts = (
-        folder.joinpath(name).read_text(encoding="utf-8")
-        for name in ("page.html", "page.css", *SCRIPTS)
-    )
-    script = "\n".join(['"use strict";', *scripts])
-    data = json.dumps(report_data(outcome), separators=(",", ":"), default=lambda n: n.item())
-    return Template(page).substitute(
-        style=style,
+    script = "\n".join(['"use strict";', *(_read(f"{name}.js") for name in SCRIPTS)])
+    return Template(_read("page.html")).substitute(
+        style="\n".join(_read(f"{name}.css") for name in STYLES),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=data.replace("<", "\\u003c"),
+        connect="'self'" if "session" in data else "'none'",
+        data=json_text(data).replace("<", "\\u003c"),
     )
+
+
+def json_text(data: dict[str, Any]) -> str:
+    return json.dumps(data, separators=(",", ":"), default=lambda number: number.item())
+
+
+def _read(name: str) -> str:
+    return files(web).joinpath(name).read_text(encoding="utf-8")

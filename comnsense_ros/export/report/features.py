@@ -1,0 +1,95 @@
+"""A storey's spaces, walls, doors, windows and fixtures, as the page draws them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.model.plan import Level, Space, Window
+from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.export.bodies import bodies_of, rings_of
+from comnsense_ros.export.door_symbols import door_symbols
+from comnsense_ros.export.drawing.labels import STEEPEST_FALL
+from comnsense_ros.export.measures import extent_of
+from comnsense_ros.export.report.facts import Facts, Feature, quality_of, title_of
+from comnsense_ros.export.report.frame import PageFrame
+from comnsense_ros.export.text import area_text
+
+Json = dict[str, Any]
+WINDOW_DEPTH = 0.16  # m, as drawn
+
+
+def features_of(
+    level: Level, frame: PageFrame, steps: Mapping[ScanKey, int], devices: Mapping[str, str]
+) -> Iterator[Json]:
+    """`steps` are the scans' places in the replay, and `devices` their names by recording."""
+    bodies = bodies_of(level)
+    facts = Facts(level, devices)
+
+    def common(feature: Feature, kind: str, rings: list[Floats]) -> Json:
+        seen = [steps[key] for key in feature.seen_by if key in steps]
+        return {
+            "id": feature.id,
+            "title": title_of(feature),
+            "kind": kind,
+            "status": feature.status,
+            "edited": feature.edited,
+            "path": frame.path(rings, closed=True),
+            "step": min(seen if feature.status == "measured" else [], default=len(steps)),
+            "facts": facts.of(feature),
+        }
+
+    for space in level.spaces:
+        yield common(space, space.kind, rings_of(space.outline)) | {
+            "name": space.name or "",
+            "area": round(space.outline.area, 3),
+            "areaText": area_text(space),
+            "label": _label(space, frame),
+        }
+    for wall, body in zip(level.walls, bodies.walls, strict=True):
+        yield common(wall, "wall", [body]) | {
+            "ends": frame.points(wall.ends),
+            "oneFace": wall.thickness == 0,
+            "quality": quality_of(wall),
+        }
+    symbols = door_symbols(level, bodies.doors)
+    for door, body, symbol in zip(level.doors, bodies.doors, symbols, strict=True):
+        yield common(door, "door", [body]) | {
+            "ends": frame.points(door.ends),
+            "symbol": frame.path(symbol),
+        }
+    for window in level.windows:
+        yield common(window, "window", [_pane(window)]) | {
+            "ends": frame.points(window.ends),
+            "symbol": frame.path([window.ends]),
+        }
+    for fixture in level.fixtures:
+        yield common(fixture, fixture.kind, rings_of(fixture.outline))
+
+
+def _pane(window: Window) -> Floats:
+    sides = np.outer([-1, -1, 1, 1], window.normal) * WINDOW_DEPTH / 2
+    corners: Floats = window.ends[[0, 1, 1, 0]] + sides
+    return corners
+
+
+def _label(space: Space, frame: PageFrame) -> Json:
+    """Where a label goes, and how much room it has there. The page fits it to each zoom."""
+    extent = extent_of(space.outline)
+    tilt = (extent.frame.yaw + frame.pose.yaw + STEEPEST_FALL) % (math.pi / 2) - STEEPEST_FALL
+    axes = Pose2(*extent.middle, tilt - frame.pose.yaw)
+    reach = space.outline.length
+    ends = axes.apply([(reach, 0), (-reach, 0), (0, reach), (0, -reach)])
+    rays = shapely.linestrings(np.stack([np.broadcast_to(extent.middle, ends.shape), ends], axis=1))
+    hits = shapely.intersection(rays, space.outline.boundary)
+    clear = np.nan_to_num(shapely.distance(hits, shapely.Point(extent.middle)))
+    return {
+        "at": frame.points(extent.middle),
+        "angle": round(-math.degrees(tilt), 1),
+        "room": np.round(2 * clear.reshape(2, 2).min(axis=1), 2).tolist(),
+    }

@@ -1,0 +1,102 @@
+"""What the page lists and marks on the plan: scans to make, checks, changes and corrections."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+from typing import Any
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.model.plan import Level, Query
+from comnsense_ros.core.model.review import Change, Check, Correction
+from comnsense_ros.export.measures import name_of
+from comnsense_ros.export.report.facts import title_of
+from comnsense_ros.export.report.frame import PageFrame
+
+Json = dict[str, Any]
+BESIDE = 0.5  # m between a place and a space that can name it
+
+
+def remarks_of(outcome: Outcome, frame: PageFrame) -> list[Json]:
+    remarks = []
+    for level in outcome.plan.levels:
+        places = _Places(level)
+        queries = sorted(level.queries, key=lambda query: query.rank)
+        checks = [check for check in outcome.checks if check.level == level.index]
+        changes = [change for change in outcome.changes if change.level == level.index]
+        own = [_query(query, places, frame) for query in queries]
+        own += [_check(number, check, places, frame) for number, check in enumerate(checks, 1)]
+        own += [_change(change, places, frame) for change in changes]
+        remarks += [remark | {"level": level.index} for remark in own]
+    return remarks + [_correction(one, frame) for one in reversed(outcome.corrections)]
+
+
+class _Places:
+    def __init__(self, level: Level) -> None:
+        self._spaces = level.spaces
+        self._tree = shapely.STRtree([space.outline for space in level.spaces])
+
+    def name(self, shape: BaseGeometry) -> str:
+        """The space that a shape lies in, or else the one beside it."""
+        point = shape.representative_point()
+        if len(inside := self._tree.query(point, predicate="intersects")):
+            return title_of(self._spaces[inside[0]])
+        near = self._tree.query(shape, predicate="dwithin", distance=BESIDE)
+        beside = min(
+            (self._spaces[i] for i in near), key=lambda s: s.outline.distance(point), default=None
+        )
+        return f"Beside {title_of(beside)}" if beside else "Outside the spaces"
+
+
+def _remark(kind: str, title: str, where: str, text: str, path: str) -> Json:
+    # The id lets a selection outlast a new plan, in which ranks and numbers may differ.
+    name = f"{kind} {text} {path[:40]}"
+    return {"id": name, "kind": kind, "title": title, "where": where, "text": text, "path": path}
+
+
+def _query(query: Query, places: _Places, frame: PageFrame) -> Json:
+    where = places.name(query.area)
+    stand = "x {:.1f} m, y {:.1f} m".format(*query.stand)
+    title = f"Scan request {query.rank}"
+    return _remark("query", title, where, query.reason, frame.shape(query.area)) | {
+        "number": query.rank,
+        "at": frame.points(query.stand),
+        "facts": [("Where", where), ("Why", query.reason), ("Stand at", stand)],
+    }
+
+
+def _check(number: int, check: Check, places: _Places, frame: PageFrame) -> Json:
+    where = places.name(check.area)
+    return _remark("check", f"Check {number}", where, check.reason, frame.shape(check.area)) | {
+        "number": number,
+        "at": frame.points(check.area.representative_point().coords),
+        "feature": check.feature,
+        "facts": [("Where", where), ("Why", check.reason)],
+    }
+
+
+def _change(change: Change, places: _Places, frame: PageFrame) -> Json:
+    where = places.name(change.shape)
+    after, before = (
+        datetime.fromtimestamp(time, timezone.utc).date() for time in (change.after, change.before)
+    )
+    when = f"on {after}" if after == before else f"between {after} and {before}"
+    title = f"{name_of(change.id or change.kind)} {change.change}"
+    return _remark("change", title, where, f"{title} {when}.", frame.shape(change.shape)) | {
+        "change": change.change,
+        "facts": [("Where", where), ("When", when)],
+    }
+
+
+def _correction(correction: Correction, frame: PageFrame) -> Json:
+    title = f"Correction {correction.number}"
+    problem = [("Not applied", correction.problem)] if correction.problem else []
+    return _remark("correction", title, "", correction.text, frame.shape(correction.place)) | {
+        "id": title,
+        "number": correction.number,
+        "level": correction.level,
+        "problem": correction.problem,
+        "facts": [("Asked", correction.text), *problem],
+    }

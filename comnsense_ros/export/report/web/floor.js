@@ -1,0 +1,114 @@
+// One storey's shapes, in layers that can be switched off and replayed.
+
+const LAYERS = [
+  "spaces inferred", "spaces measured", "evidence", "scanning", "walls inferred", "faces measured",
+  "walls measured", "openings inferred", "openings measured", "changes", "hypotheses", "traces",
+  "quality", "labels inferred", "labels measured", "picked", "queries", "checks",
+];
+const NUMBERED_PINS = 9;
+
+const maskBox = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
+
+function layerOf(feature) {
+  if (feature.kind === "obstacle") return "evidence";
+  if (isSpace(feature)) return `spaces ${feature.status}`;
+  if (feature.symbol) return `openings ${feature.status}`;
+  return feature.oneFace && feature.status === "measured" ? "faces measured" : `walls ${feature.status}`;
+}
+
+class Floor {
+  constructor(root, level, remarks, bounds, colours) {
+    Object.assign(this, { root, level, timed: [], pickable: [], labels: [] });
+    this.layers = Object.fromEntries(LAYERS.map((name) => [name, svg("g", { class: name })]));
+    this.layers.seen = svg("mask", { id: "seen", maskUnits: "userSpaceOnUse", ...maskBox(bounds) });
+    root.replaceChildren(...Object.values(this.layers));
+    this.add("evidence", 0, svg("path", { class: "seen-floor", d: level.seen }));
+    level.scans.forEach((scan, index) => this.addScan(scan, index + 1, colours.get(scan.device)));
+    for (const feature of level.features) this.addFeature(feature);
+    for (const remark of [...remarks].reverse()) this.addRemark(remark);
+  }
+
+  add(layer, step, node) {
+    this.layers[layer].append(node);
+    this.timed.push([step, node]);
+  }
+
+  group(item, ...children) {
+    return svg("g", { "data-pick": this.pickable.push(item) - 1, class: item.edited ? "edited" : "" }, ...children);
+  }
+
+  addScan(scan, step, colour) {
+    this.add("evidence", step, svg("path", { class: "surface", d: scan.faces }));
+    this.add("traces", step, svg("path", { d: scan.trace, style: `--colour: ${colour}` }));
+    this.add("seen", step, svg("path", { d: scan.free }));
+    this.add("hypotheses", step, svg("path", { d: scan.hypothesis }));
+  }
+
+  addFeature(feature) {
+    const { kind, status, step } = feature;
+    const layer = layerOf(feature);
+    const oneFace = layer === "faces measured";
+    const line = feature.ends && pathThrough(feature.ends);
+    const group = this.group(feature, svg("path", { class: oneFace ? "wall one-face" : kind, d: feature.path }));
+    if (oneFace) group.append(svg("path", { class: "face", d: line }));
+    if (feature.symbol) group.append(svg("path", { class: "symbol", d: feature.symbol }));
+    if (line) group.append(svg("path", { class: "grip", d: line }));
+    this.add(layer, step, group);
+    if (feature.quality && status === "measured") this.add("quality", step, svg("path", { class: feature.quality, d: line }));
+    if (!isSpace(feature)) return;
+    this.labels.push(new Label(feature));
+    this.add(`labels ${status}`, step, this.labels.at(-1).node);
+  }
+
+  addRemark(remark) {
+    const layer = { query: "queries", check: "checks", change: "changes" }[remark.kind];
+    if (!layer) return;
+    const group = this.group(remark, svg("path", { class: `${remark.kind} ${remark.change ?? ""}`, d: remark.path }));
+    if (remark.at) {
+      const numbered = remark.number <= NUMBERED_PINS;
+      const r = numbered ? 9 : 4;
+      const head = remark.kind === "query" ? svg("circle", { r }) : svg("rect", { x: -r, y: -r, width: 2 * r, height: 2 * r, rx: 2 });
+      group.append(pinned(remark.at, head, svg("text", {}, numbered ? String(remark.number) : "")));
+    }
+    this.add(layer, Infinity, group);
+  }
+
+  fitLabels(pixel) {
+    for (const label of this.labels) label.fit(pixel);
+  }
+
+  // Returns whether the layer has anything to show.
+  showLayer(name, shown) {
+    const layers = Object.values(this.layers).filter((layer) => layer.classList.contains(name));
+    for (const layer of layers) layer.classList.toggle("off", !shown);
+    return layers.some((layer) => layer.querySelector("path[d^=M]"));
+  }
+
+  // Infinity shows the finished plan. Before that, it is masked to the floor seen so far.
+  showUpTo(step) {
+    this.root.classList.toggle("growing", step < Infinity);
+    for (const [first, node] of this.timed) node.classList.toggle("later", first > step);
+    const scan = this.level.scans[step - 1];
+    this.layers.scanning.replaceChildren(...(scan ? [svg("path", { d: scan.free })] : []));
+  }
+
+  itemAt(node) {
+    return this.pickable[node.closest("[data-pick]")?.dataset.pick];
+  }
+
+  // The space that holds a point, whatever is drawn over it.
+  spaceAt(point) {
+    return this.level.features.find((one) => isSpace(one) && ruler.isPointInPath(new Path2D(one.path), ...point));
+  }
+
+  // Only what was measured gets a solid outline.
+  outline(item) {
+    const d = item?.at ? `${item.path}${pathThrough(item.at, item.at)}` : item?.path;
+    const unmeasured = item?.status === "inferred" || item?.kind === "query" || item?.change === "removed";
+    this.layers.picked.replaceChildren(...(d ? [svg("path", { d, class: unmeasured ? "unmeasured" : "" })] : []));
+  }
+
+  get outlined() {
+    return this.layers.picked.firstChild?.getBBox();
+  }
+}

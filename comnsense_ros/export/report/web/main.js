@@ -1,0 +1,141 @@
+// Joins the plan, the controls and the lists.
+
+class Page {
+  constructor(data) {
+    this.data = data;
+    this.tools = new Tools(this);
+    this.replay = new Replay();
+    this.viewport = new Viewport(byId("map"), data.bounds, {
+      tap: (...given) => this.tools.tap(...given),
+      hover: (...given) => this.tools.hover(...given),
+      grab: (...given) => this.tools.grab(...given),
+      zoomed: (pixel) => this.floor?.fitLabels(pixel),
+      resized: () => this.floor.outlined && this.viewport.reveal(this.floor.outlined, this.coarsest),
+    });
+    if (data.session) this.session = new Session(this);
+    this.listen();
+    this.show(data);
+    this.tools.use("select");
+  }
+
+  listen() {
+    listenToKeys(this);
+    byId("layers").addEventListener("change", () => this.showLayers());
+    byId("level").addEventListener("change", (event) => this.showLevel(Number(event.target.value)));
+    for (const id of ["search", "order"]) byId(id).addEventListener("input", () => showSpaces(this));
+    for (const node of document.querySelectorAll("[data-tool]")) {
+      node.addEventListener("click", () => {
+        this.tools.use(node.dataset.tool);
+        byId("map").focus();
+      });
+    }
+    // After Back, a browser may put earlier values into the controls, and raises no event for it.
+    addEventListener("pageshow", () => setTimeout(() => {
+      byId("level").value = this.floor.level.index;
+      this.replay.goTo(this.replay.step);
+      this.showLayers();
+    }));
+    // A small screen has no room for the layers under the plan.
+    const small = matchMedia("(max-width: 800px), (max-height: 500px)");
+    const placeControls = () => (small.matches ? byId("devices").before(byId("controls")) : byId("tools").after(byId("controls")));
+    small.addEventListener("change", placeControls);
+    placeControls();
+  }
+
+  get corrections() {
+    return this.data.remarks.filter((remark) => remark.kind === "correction");
+  }
+
+  // Takes the first plan or a newer one. The view, the storey and the selection stay.
+  show(data) {
+    const project = byId("project").querySelector("input");
+    if (project.value === project.defaultValue || project.value.trim() === data.project) project.form.reset();
+    project.defaultValue = data.project ?? "";
+    this.data = data;
+    for (const level of data.levels) for (const feature of level.features) feature.level = level.index;
+    this.colours = new Map(data.devices.map((device, index) => [device.name, deviceColour(index)]));
+    document.title = byId("title").textContent = data.project ?? "Survey report";
+    if (byId("level").length !== data.levels.length) {
+      byId("level").replaceChildren(...data.levels.map(({ index }) => html("option", { value: index }, `Level ${index}`)));
+    }
+    byId("level").hidden = data.levels.length < 2;
+    showAxes((data.pose[2] * 180) / Math.PI);
+    showAside(data.aside);
+    showCorrections(this);
+    showDevices(data.devices, this.colours);
+    showGrammar(data.rules);
+    this.showLevel(this.floor?.level.index);
+    this.viewport.setBounds(data.bounds);
+  }
+
+  showLevel(index) {
+    const { levels, remarks, bounds, surveyed } = this.data;
+    const level = levels.find((one) => one.index === index) ?? levels[0];
+    if (this.floor && level.index !== this.floor.level.index) this.tools.use("select");
+    const own = remarks.filter((remark) => (remark.level ?? level.index) === level.index);
+    this.floor = new Floor(byId("floor"), level, own, bounds, this.colours);
+    this.floor.fitLabels(this.viewport.pixel);
+    this.tools.planChanged();
+    this.replay.follow(this.floor);
+    byId("level").value = level.index;
+    byId("summary").textContent = level.summary + (surveyed && ` Surveyed ${surveyed}.`);
+    showRemarks(this);
+    showSpaces(this);
+    this.showLayers();
+    this.pick([...level.features, ...own].find((item) => item.id === this.picked?.id));
+  }
+
+  showLayers() {
+    for (const box of byId("layers").elements) box.parentNode.hidden = !this.floor.showLayer(box.name, box.checked);
+    byId("quality-key").hidden = !byId("layers").elements.quality.checked;
+  }
+
+  pick(item) {
+    if (item?.id !== this.picked?.id) {
+      if (this.tools.name === "merge") this.tools.use("select");
+      byId("details").scrollTop = 0;
+      this.coarsest = Infinity;
+    }
+    this.picked = item;
+    showDetails(this);
+    markPicked(item);
+    this.floor.outline(item);
+    this.tools.draw();
+  }
+
+  // Picks an item from a list or by a key, and brings it into view.
+  visit(item) {
+    if (this.tools.name === "merge" && isSpace(item)) return this.tools.mergeWith(item);
+    if ((item.level ?? this.floor.level.index) !== this.floor.level.index) this.showLevel(item.level);
+    this.pick(item);
+    this.coarsest = 0.05;
+    if (this.floor.outlined) this.viewport.reveal(this.floor.outlined, this.coarsest);
+  }
+
+  visitNext(kinds, direction) {
+    const items = this.floor.level.features.filter((feature) => kinds.includes(feature.kind));
+    const index = items.indexOf(this.picked);
+    if (this.tools.name !== "select") this.tools.use("select");
+    if (items.length) this.visit(items.at((Math.max(index, direction > 0 ? -1 : 0) + direction) % items.length));
+  }
+
+  // Esc takes one step back: from a drag, from half a line, from a tool, from the selection.
+  back() {
+    const { tools, viewport } = this;
+    if (viewport.grabbed) viewport.letGo();
+    else if (tools.name !== "select") tools.use(tools.first && !tools.last ? tools.name : "select");
+    else {
+      tell("");
+      this.pick();
+    }
+  }
+}
+
+function showAxes(turn) {
+  const names = [["x", "19 0"], ["y", "0 -19"]].map(([name, place]) =>
+    svg("text", { dy: 3, transform: `translate(${place}) rotate(${turn})` }, name));
+  byId("axes").setAttribute("transform", `rotate(${-turn})`);
+  byId("axes").replaceChildren(svg("path", { d: "M0 -14V0H14" }), ...names);
+}
+
+const page = new Page(JSON.parse(byId("data").textContent));

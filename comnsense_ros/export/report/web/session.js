@@ -1,0 +1,115 @@
+// The page's link to `comnsense view`: it follows the survey, sends corrections and fetches exports.
+
+const POLL_MS = 1000;
+const MESSAGE_MS = 6000;
+const GONE = "comnsense view does not answer, so nothing can be saved. Start it again, and use its new address.";
+
+class Session {
+  constructor(page) {
+    this.page = page;
+    // One request at a time, so that corrections keep their order and no older plan comes last.
+    this.queue = Promise.resolve();
+    document.body.classList.add("editable");
+    onClick(byId("undo"), () => this.undo());
+    onSubmit(byId("project").querySelector("form"), ({ project }) => this.edit("project", project.value.trim()));
+    this.offerExports(page.data.session.formats);
+    this.poll();
+  }
+
+  // Throws an Error with one line for the user.
+  async ask(path, body) {
+    const sending = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+    const response = await fetch(path, sending).catch(() => Promise.reject(new Error(GONE)));
+    if (!response.ok) throw new Error(await response.text());
+    return response;
+  }
+
+  inTurn(task) {
+    return (this.queue = this.queue.then(task, task));
+  }
+
+  async refresh() {
+    try {
+      const response = await this.ask(`survey?known=${encodeURIComponent(this.page.data.session.stamp)}`);
+      if (response.status === 200) this.page.show(await response.json());
+      byId("offline").hidden = true;
+    } catch (error) {
+      if (byId("offline").textContent !== error.message) byId("offline").textContent = error.message;
+      byId("offline").hidden = false;
+    }
+  }
+
+  poll() {
+    setTimeout(async () => {
+      if (!document.hidden) await this.inTurn(() => this.refresh());
+      this.poll();
+    }, POLL_MS);
+  }
+
+  // As `comnsense edit` takes a point: X,Y in the plan's frame.
+  planPoint([right, down]) {
+    const [x, y, yaw] = this.page.data.pose;
+    const turned = [right - x, -down - y];
+    const axis = [Math.cos(yaw), Math.sin(yaw)];
+    return [dot(axis, turned), cross(axis, turned)].map((part) => +part.toFixed(3)).join(",");
+  }
+
+  edit(action, ...words) {
+    const level = this.page.floor.level.index;
+    return this.inTurn(() => this.send(action, words, level));
+  }
+
+  // It names the correction that the page shows last, which another person's may have followed.
+  undo() {
+    return this.inTurn(() => {
+      const [last] = this.page.corrections;
+      return last ? this.send("undo", [String(last.number)], 0) : tell("There is no correction to undo.");
+    });
+  }
+
+  async send(action, words, level) {
+    document.body.classList.add("busy");
+    tell("Saving…");
+    try {
+      const message = await (await this.ask("edit", { action, arguments: words, level })).text();
+      await this.refresh();
+      tell(message);
+      setTimeout(() => byId("status").textContent === message && tell(""), MESSAGE_MS);
+    } catch (error) {
+      tell(error.message, true);
+    }
+    document.body.classList.remove("busy");
+  }
+
+  offerExports(formats) {
+    const dialog = byId("export-dialog");
+    const form = dialog.querySelector("form");
+    const choice = form.elements.format;
+    choice.append(...formats.map(([value, text]) => html("option", { value }, text)));
+    choice.addEventListener("change", () => (byId("place").hidden = byId("place").disabled = choice.value !== "geojson"));
+    byId("export").addEventListener("click", () => {
+      byId("export-error").textContent = "";
+      dialog.showModal();
+    });
+    byId("export-cancel").addEventListener("click", () => dialog.close());
+    onSubmit(form, async ({ latitude, longitude, heading }) => {
+      const place = byId("place").disabled ? null : [latitude, longitude, heading].map((input) => input.valueAsNumber);
+      document.body.classList.add("busy");
+      try {
+        await this.inTurn(() => this.download(choice.value, place));
+        dialog.close();
+      } catch (error) {
+        byId("export-error").textContent = error.message;
+      }
+      document.body.classList.remove("busy");
+    });
+  }
+
+  async download(format, place) {
+    const response = await this.ask("export", { format, place });
+    const [, download] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
+    const href = URL.createObjectURL(await response.blob());
+    html("a", { href, download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  }
+}

@@ -1,0 +1,62 @@
+"""Headless Chromium, and what a user sees of the page in it."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
+PHONE_ON_ITS_SIDE = PHONE | {"viewport": {"width": 667, "height": 320}}
+TAG = "</script><img src=x onerror=alert(1)><!--$style"
+
+
+@contextmanager
+def chromium():
+    api = pytest.importorskip("playwright.sync_api")
+    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+def on_screen(page, x, y):
+    """Of a point in the plan's frame."""
+    return page.evaluate(
+        """([x, y]) => {
+            const [right, up, yaw] = page.data.pose;
+            const matrix = DOMMatrix.fromMatrix(byId("map").getScreenCTM())
+                .scale(1, -1).translate(right, up).rotate(yaw * 180 / Math.PI);
+            const point = new DOMPoint(x, y).matrixTransform(matrix);
+            return [point.x, point.y];
+        }""",
+        [x, y],
+    )
+
+
+def settle(page):
+    """Wait until the page has answered a change of its layout."""
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def text_of(page, selector):
+    return " ".join(page.inner_text(selector).split())
+
+
+def details(page):
+    return text_of(page, "#details")
+
+
+def labels(page):
+    return sorted(page.locator("#floor .labels text:first-child:visible").all_text_contents())
+
+
+def touch(page, *moments):
+    """Each moment is a list of fingers' places. They are lifted after the last."""
+    screen = page.context.new_cdp_session(page)
+    kinds = ["touchStart", *["touchMove"] * (len(moments) - 1), "touchEnd"]
+    for kind, fingers in zip(kinds, [*moments, []], strict=True):
+        points = [{"x": x, "y": y} for x, y in fingers]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
