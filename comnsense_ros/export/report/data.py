@@ -45,7 +45,7 @@ def report_data(outcome: Outcome, traces: bool = False, frame: PageFrame | None 
 
 
 def _corners(outcome: Outcome) -> Floats:
-    corners = [np.empty((0, 2))]
+    corners: list[Floats] = [np.empty((0, 2))]
     for level in outcome.plan.levels:
         areas = [one.area for one in level.queries] + [one.outline for one in level.fixtures]
         corners += [corners_of(level), shapely.get_coordinates(areas)]
@@ -86,7 +86,7 @@ def _summary(level: Level) -> str:
 def _scan(scan: PlacedScan, guessed: Floats | None, frame: PageFrame, traces: bool) -> Json:
     report = scan.report
     device = scan.pose @ report.pose.inverse()
-    guesses = [] if guessed is None else device.apply(guessed.reshape(-1, 2, 2))
+    guesses = device.apply(np.reshape([] if guessed is None else guessed, (-1, 2, 2)))
     faces = np.array([(face.start, face.end) for face in report.faces]).reshape(-1, 2, 2)
     trace = [scan.pose.apply(report.trace.reshape(-1, 2))] if traces else []
     return {
