@@ -22,7 +22,7 @@ def registered_cloud(
     noise: float = 0.005,
     seed: int = 0,
 ) -> Floats:
-    """(n, 3) points about `spacing` apart, seen from the given spaces or from all open ones."""
+    """It scans (n, 3) points about `spacing` apart, from the given spaces or all open ones."""
     rng = np.random.default_rng(seed)
     rays = int(4 * np.pi * (DENSE_WITHIN / spacing) ** 2)
     every = [space.id for level in scene.plan.levels for space in level.spaces]

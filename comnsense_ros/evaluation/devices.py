@@ -31,11 +31,11 @@ class SimulatedDevice:
 
     @property
     def frame(self) -> Pose2:
-        """The true pose of the device's `map` in the plan's frame."""
+        """This is the true pose of the device's `map` in the plan's frame."""
         return self.tracking.frame(self.walk)
 
     def events(self) -> Iterator[Event]:
-        """Transforms and readings in the order of their stamps, the same on every call."""
+        """Transforms and readings come in the order of their stamps, the same on every call."""
         rng = np.random.default_rng(self.seed)
         believed = self.tracking.believed(self.walk, rng)
         rotations = Rotation.from_matrix(believed[:, :3, :3]).as_quat().tolist()

@@ -18,7 +18,7 @@ SAME_ROOM = 0.5  # IoU, as in the scores
 def surveyed_part(
     truth: Level, entered: Collection[str], unnoticed_doors: Collection[str] = ()
 ) -> Level:
-    """The entered spaces with their wall faces and doors. Doors into other spaces are closed."""
+    """It keeps the entered spaces with their faces and doors, and shuts doors into the others."""
     spaces = tuple(space for space in truth.spaces if space.id in entered)
     doors = []
     for door in truth.doors:
@@ -37,7 +37,7 @@ def surveyed_part(
 
 
 def matches(found: Sequence[Space], true: Sequence[Space]) -> dict[str, str]:
-    """By a found space's id, the true one that it is."""
+    """It maps a found space's id to that of the true one that it is."""
     tree = shapely.STRtree([space.outline for space in true])
     pairs = {}
     for space in found:

@@ -45,7 +45,7 @@ def plan_from_grammar(
     hallway_width: float = 2.1,
     seed: int = 0,
 ) -> Plan:
-    """Spaces, doors and reference lines of a building with `rooms` rooms a storey.
+    """It draws the spaces, doors and reference lines of storeys with `rooms` rooms each.
 
     Rooms are `room_1` and up, in the order in which they lie along the hallway. With a `bend`
     of up to a right angle there are two wings, and two of the rooms fill the corner.
@@ -98,7 +98,7 @@ class _Shape:
         return rows
 
     def front(self, row: _Row, start: float, end: float) -> Segment:
-        """A stretch of the row's hallway wall, with the rooms on its left."""
+        """It returns a stretch of the row's hallway wall, with the rooms on its left."""
         across = row.side * self.half_hallway
         ends = row.wing.apply([(start, across), (end, across)])[:: row.side]
         return Segment(as_point(ends[0]), as_point(ends[1]))

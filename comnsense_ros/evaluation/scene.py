@@ -17,7 +17,7 @@ from comnsense_ros.evaluation.building.storey import Storey
 
 MAX_FLOOR = 50_000
 MAX_SPAN = 400_000
-"""Square metres of a storey, and of the rectangle around it."""
+"""They bound the square metres of a storey, and of the rectangle around it."""
 
 
 class Scene:
@@ -56,7 +56,7 @@ class Scene:
         }
 
     def locate(self, space_id: str) -> tuple[int, Space]:
-        """A space with its storey."""
+        """It returns a space with its storey."""
         if space_id not in self._spaces:
             known = ", ".join(list(self._spaces)[:4])
             raise SettingsError(f"the plan has no space {space_id}; its ids begin with {known}")

@@ -16,7 +16,7 @@ from comnsense_ros.evaluation.building.mesh import RayCaster
 
 Quaternion = tuple[float, float, float, float]
 DISPARITY_AT_A_METRE = 250.0
-"""In the steps that a structured-light camera resolves: they are 6 cm apart at 4 m."""
+"""It counts the steps that a structured-light camera resolves, which are 6 cm apart at 4 m."""
 DISPARITY_NOISE = 0.55
 EDGE_STEP = 0.15
 FLYING_SHARE = 0.3
@@ -29,11 +29,11 @@ class DepthCamera:
     height: int = 60
     rate: float = 2.0
     field_of_view: float = math.radians(64)
-    """Horizontal."""
+    """It is the horizontal one."""
     min_range: float = 0.35
     max_range: float = 4.5
     noise: float = 1.0
-    """Scales range noise, flying pixels and dropped pixels. With 0 the depth is exact."""
+    """It scales range noise, flying pixels and dropped pixels. With 0 the depth is exact."""
 
     frame_id: ClassVar[str] = "depth_optical_frame"
     mount: ClassVar[Quaternion] = (-0.5, 0.5, -0.5, 0.5)
@@ -52,7 +52,7 @@ class DepthCamera:
     def read(
         self, caster: RayCaster, pose: Floats, stamp: float, rng: np.random.Generator
     ) -> DepthImage:
-        """One frame from the (4, 4) pose of the optical frame."""
+        """It takes one frame from the (4, 4) pose of the optical frame."""
         depth = caster.cast(pose, self._directions).reshape(self.height, self.width)
         depth = np.clip(depth, 0.01, 2 * self.max_range)
         if self.noise:
@@ -82,7 +82,7 @@ class Laser:
     min_range: float = 0.1
     max_range: float = 12.0
     noise: float = 0.01
-    """The standard deviation of a range."""
+    """This is the standard deviation of a range."""
 
     frame_id: ClassVar[str] = "laser"
     mount: ClassVar[Quaternion] = (0.0, 0.0, 0.0, 1.0)

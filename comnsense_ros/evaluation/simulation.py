@@ -30,7 +30,7 @@ class Simulation:
     devices: tuple[SimulatedDevice, ...]
 
     def truth(self) -> dict[str, Any]:
-        """The true plan, in the first device's frame."""
+        """It returns the true plan, in the first device's frame."""
         return true_plan(self.scene, [each.walk for each in self.devices], self.devices[0].frame)
 
     def write(

@@ -15,7 +15,7 @@ WANDER_PERIODS = (15.0, 120.0)
 WANDER_LEVER = 5.0
 """Angles wander by as much as moves a point at this distance as far as the position wanders."""
 HEADING_DRIFT = 0.02
-"""Radians for each metre of drift."""
+"""The heading drifts by this many radians for each metre of drift."""
 DRIFT_BEND = 60.0
 """Over this many metres walked, the drift's direction changes by about a radian."""
 
@@ -23,25 +23,25 @@ DRIFT_BEND = 60.0
 @dataclass(frozen=True)
 class Tracking:
     wander: float = 0.01
-    """The standard deviation of a slow error that does not add up."""
+    """This is the standard deviation of a slow error that does not add up."""
     drift: float = 0.0
-    """An error that adds up, as a share of the distance walked."""
+    """This error adds up, as a share of the distance walked."""
     jumps: tuple[tuple[float, Pose2], ...] = ()
     """From each time on, poses are shifted, and turned about the device, by that much."""
     own_origin: bool = False
     """The device calls its first pose the origin, height included."""
     origin: Pose2 = Pose2()  # noqa: RUF009
-    """Otherwise: the pose of the device's frame in the plan's."""
+    """Otherwise, this is the pose of the device's frame in the plan's."""
 
     def frame(self, walk: Walk) -> Pose2:
-        """The pose of the device's frame in the plan's."""
+        """It returns the pose of the device's frame in the plan's."""
         if not self.own_origin:
             return self.origin
         first = walk.poses[0]
         return Pose2(*as_point(first[:2, 3]), math.atan2(first[1, 0], first[0, 0]))
 
     def believed(self, walk: Walk, rng: np.random.Generator) -> Floats:
-        """(n, 4, 4) poses in the device's frame."""
+        """It returns (n, 4, 4) poses in the device's frame."""
         steps = np.diff(walk.positions, axis=0, prepend=walk.positions[:1])
         lengths = np.linalg.norm(steps, axis=1)
         turns = rng.choice([-1, 1]) * HEADING_DRIFT * self.drift * np.cumsum(lengths)

@@ -29,7 +29,7 @@ Entry = tuple[BaseGeometry, dict[str, Any]]
 
 
 def true_plan(scene: Scene, walks: Sequence[Walk], frame: Pose2 | None = None) -> dict[str, Any]:
-    """A truth file's content: a plan.json with one wall a face, in a device's `frame`."""
+    """It returns a truth file's content, a plan.json with one wall a face, in `frame`."""
     positions = np.concatenate([walk.positions[:, :2] for walk in walks])
     spaces = np.array([space for walk in walks for space in walk.spaces])
     trodden = {str(name): positions[spaces == name] for name in np.unique(spaces)}
@@ -81,7 +81,7 @@ def _entries(storey: Storey, trodden: dict[str, Floats]) -> Iterator[Entry]:
 
 
 def _is_lobby(storey: Storey, room: Space) -> bool:
-    """A room that could fairly be called a hallway: many doors, a passage, or the stairs."""
+    """A room may fairly be called a hallway if it has many doors, is a passage or holds stairs."""
     neighbours = {name for doorway in storey.doorways_of(room.id) for name in doorway.spaces}
     length = room.outline.length / 2
     narrow = room.outline.buffer(-PASSAGE_WIDTH / 2).is_empty

@@ -29,14 +29,14 @@ class Gait:
     room_speed: float = 0.24
     hallway_speed: float = 0.9
     spin: float = 0.8
-    """How fast the device turns round and round in a room. With 0 it looks ahead."""
+    """The device turns round and round this fast in a room. With 0 it looks ahead."""
     sway: float = 0.7
-    """How far it looks to the sides in a hallway."""
+    """It looks this far to the sides in a hallway."""
     pitch: float = 0.0
-    """Downwards."""
+    """It counts downwards."""
     nod: float = 0.45
     shake: float = 1.0
-    """1 for a hand, 0 for wheels."""
+    """It is 1 for a hand and 0 for wheels."""
 
 
 HAND_HELD = Gait()
@@ -49,11 +49,11 @@ class Walk:
     """A device's true poses at `POSE_RATE`, in the plan's frame: x ahead, z up."""
 
     times: Floats
-    """(n,) seconds from 0."""
+    """They are (n,) seconds from 0."""
     poses: Floats
-    """(n, 4, 4)."""
+    """They are (n, 4, 4)."""
     spaces: tuple[str, ...]
-    """The id of the space at each pose; empty in a doorway."""
+    """Each pose has the id of its space, which is empty in a doorway."""
 
     @property
     def positions(self) -> Floats:

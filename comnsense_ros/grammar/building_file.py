@@ -124,7 +124,7 @@ def _read_lines(section: Entry) -> tuple[ReferenceLine, ...]:
 
 
 def dump_building(building: Building) -> str:
-    """The text of a building file that `load_building` reads back."""
+    """It returns the text of a building file that `load_building` reads back."""
     rules = building.grammar.rules
     rooms = [rule for rule in rules if len(rule.widths) == 1]
     names = {rule.width: rule.name for rule in rooms}

@@ -33,7 +33,7 @@ class Chain:
         return cls(grammar.rules, widths, priors, transitions)
 
     def after(self, rule: Rule | None) -> Floats:
-        """How probably each rule comes next: the priors, if `rule` is None or unknown."""
+        """It says how probably each rule comes next, by the priors if `rule` is None or unknown."""
         for candidate, row in zip(self.rules, self.transitions, strict=True):
             if rule is not None and candidate.name == rule.name:
                 return np.asarray(row)

@@ -24,26 +24,26 @@ _TINY = 1e-30
 @dataclass(frozen=True, eq=False)
 class Constraints:
     step: float
-    """A cell's length."""
+    """This is a cell's length."""
     evidence: Floats
-    """`[a, w]`: the likelihood of a room of w + 1 cells from cell a, over that of a blank."""
+    """`[a, w]` is the likelihood of a room of w + 1 cells from cell a, over that of a blank."""
     first: Floats
     last: Floats
-    """For each state, the weight of beginning and of ending with it."""
+    """These are each state's weights of coming first and of coming last."""
 
 
 @dataclass(frozen=True)
 class Guess:
     low: float
     high: float
-    """From the stretch's start to the centres of its partitions."""
+    """Both run from the stretch's start to the centre of one of the room's partitions."""
     probability: float
 
 
 def _sweep(
     evidence: Floats, sizes: Floats, transitions: Floats, first: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """At each border, the weights of ending and of beginning each state, and their log scale."""
+    """It returns each border's weights of ending and beginning each state, and their log scale."""
     cells, widest = evidence.shape
     ending, beginning = np.zeros((2, cells + 1, len(first)))
     scales = np.zeros(cells + 1)
@@ -64,14 +64,14 @@ def _sweep(
 
 
 def _by_end(table: Floats) -> Floats:
-    """A table of rooms by their last cell, from one by their first."""
+    """It turns a table of rooms by their first cell into one by their last."""
     cells, widest = table.shape
     first = np.arange(cells)[:, None] - np.arange(widest)
     return np.where(first >= 0, table[first.clip(min=0), np.arange(widest)], 0.0)
 
 
 def room_probabilities(states: RoomStates, constraints: Constraints) -> Floats:
-    """`[a, w]`: how probably a room of w + 1 cells starts at cell a."""
+    """Entry `[a, w]` says how probably a room of w + 1 cells starts at cell a."""
     evidence, step = constraints.evidence, constraints.step
     cells, widest = evidence.shape
     sizes = states.densities(step * np.arange(1, widest + 1)) * step
@@ -94,7 +94,7 @@ def room_probabilities(states: RoomStates, constraints: Constraints) -> Floats:
 
 
 def _nearly(probabilities: Floats) -> Floats:
-    """For each likely room, how probably there is one with both walls near its own."""
+    """It says for each likely room how probably there is one with both walls near its own."""
     cells, widest = probabilities.shape
     summed = np.pad(np.cumsum(probabilities, axis=1), ((0, 0), (1, 0)))
     first, w = np.nonzero(probabilities > _NEGLIGIBLE)
@@ -113,7 +113,7 @@ def _nearly(probabilities: Floats) -> Floats:
 
 
 def most_probable_rooms(states: RoomStates, constraints: Constraints) -> list[Guess]:
-    """The rooms, side by side, of which the most are expected to be right."""
+    """It finds the rooms, side by side, of which the most are expected to be right."""
     exact = room_probabilities(states, constraints)
     near = _nearly(exact)
     # Many rooms are nearly right; the exact probability picks the likeliest of them.

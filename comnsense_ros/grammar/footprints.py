@@ -23,7 +23,7 @@ PAST_THE_END = 1.5  # m that a row may reach beyond its line
 @dataclass(frozen=True, eq=False)
 class _Footprint:
     corners: Floats
-    """In the anchor's frame, so that it outlives the line that it was measured along."""
+    """They are in the anchor's frame, so they outlive the line that they were measured along."""
     rule: Rule
 
 
@@ -49,7 +49,7 @@ class Footprints:
     def add(
         self, outline: Floats, lines: Sequence[ReferenceLine], chain: Chain
     ) -> InferredRule | None:
-        """The most probable rule for a visit, or None if it lies in no row."""
+        """It returns the most probable rule for a visit, or None if it lies in no row."""
         rows = [line for line in lines if _in_row(outline, line)]
         if not rows:
             return None
@@ -70,7 +70,7 @@ class Footprints:
         return InferredRule(rule, float(probabilities.max()), line, (covered[0][0], covered[-1][1]))
 
     def _join_earlier_stay(self, outline: Floats, line: ReferenceLine) -> Floats:
-        """The box around this stay and any earlier one in the same room, which it replaces."""
+        """It returns the box around this stay and any earlier one in its room, and drops those."""
         span = _span(outline, line)
         same = [
             earlier
@@ -86,7 +86,7 @@ class Footprints:
     def _run_of_rooms(
         self, span: tuple[float, float], line: ReferenceLine
     ) -> tuple[list[tuple[float, float]], Rule | None]:
-        """The footprints of the rooms just visited door by door, and the neighbour's rule."""
+        """It returns the spans of the rooms just visited door by door, and the neighbour's rule."""
         spans, neighbour = [span], None
         for earlier in reversed(self._recent):
             before = _span(earlier.corners, line)

@@ -18,7 +18,7 @@ SNAP = 1.2  # m from a known partition within which an inferred rule is moved up
 def random_walk(
     chain: Chain, length: float, before: Rule | None, rng: np.random.Generator
 ) -> list[float]:
-    """Room widths that add up to `length`, or none where no rule fits."""
+    """It returns room widths that add up to `length`, or none where no rule fits."""
     widths: list[float] = []
     left = length
     chances = chain.after(before)
@@ -32,7 +32,7 @@ def random_walk(
 
 
 def _place(inferred: InferredRule, known: Floats) -> Floats:
-    """The rule's partitions: around its footprint, and against the known ones that are near."""
+    """It puts the rule's partitions around its footprint, and against near ones that are known."""
     low, high = inferred.span
     half = max(inferred.rule.width, high - low) / 2
     start, end = (low + high) / 2 - half, (low + high) / 2 + half
@@ -56,7 +56,7 @@ def derive_partitions(
     window: tuple[float, float],
     rng: np.random.Generator,
 ) -> Floats:
-    """Distances along `line` of the hypothesised partitions, for the stretches that meet `window`.
+    """It returns how far along `line` partitions may be, in the stretches that meet `window`.
 
     The line's ends, its known partitions and the inferred rules are fixed. Each stretch between
     them is walked and scaled by itself, so nothing hangs over into a footprint or the next line.

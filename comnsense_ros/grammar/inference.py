@@ -16,7 +16,7 @@ _TINY = 1e-300
 
 
 def _log_likelihood(footprints: Floats, widths: Floats, settings: GrammarSettings) -> Floats:
-    """Equation 4 but for a constant, with the clearance that people keep on both sides."""
+    """This is Equation 4 but for a constant, with the clearance that people keep on both sides."""
     misfit = (footprints + 2 * settings.wall_clearance - widths) / settings.footprint_sigma
     return np.asarray(-0.5 * misfit**2 + (footprints > widths) * np.log(WALKED_THROUGH_WALL))
 
@@ -27,7 +27,7 @@ def posterior(
     settings: GrammarSettings,
     neighbour: Rule | None = None,
 ) -> Floats:
-    """How probably each rule holds the last of `footprints`, those of rooms side by side.
+    """It says how probably each rule holds the last of `footprints`, which lie side by side.
 
     A unit of n rooms must explain the last n footprints, in either direction, and better than
     separate rooms do. `neighbour` is the rule of the room before the last.

@@ -14,7 +14,7 @@ from comnsense_ros.grammar.building_file import MAX_RULES
 from comnsense_ros.grammar.chain import Chain
 
 Run = Sequence[float]
-"""The widths of rooms that stand wall to wall, in order."""
+"""A run holds the widths of rooms that stand wall to wall, in order."""
 Symbols = tuple[str, ...]
 
 WIDTHS = (1.4, 20.0)  # m; narrower spaces are cupboards and shafts, wider ones halls
@@ -28,12 +28,12 @@ RAREST_TRANSITION = 0.02  # rarer ones are left to the priors
 
 
 def tolerance(width: float) -> float:
-    """How far two widths may differ and be the same kind of room."""
+    """It says how far two widths may differ and be the same kind of room."""
     return 0.06 + 0.025 * width
 
 
 def _modes(widths: Sequence[float]) -> list[float]:
-    """The commonest widths, each the median of those within its tolerance."""
+    """It returns the commonest widths, each the median of those within its tolerance."""
     left = np.sort([width for width in widths if WIDTHS[0] <= width <= WIDTHS[1]])
     modes: list[float] = []
     while len(left) and len(modes) < MAX_LEARNED_ROOMS:
@@ -59,7 +59,7 @@ def _free_name(name: str, taken: dict[str, tuple[float, ...]]) -> str:
 
 
 def _spell(runs: Sequence[Run], rooms: dict[str, float]) -> list[Symbols]:
-    """Runs as names, cut at the rooms that have none."""
+    """It spells runs as names, and cuts them at the rooms that have none."""
     spelt: list[list[str]] = []
     for run in runs:
         spelt.append([])
@@ -85,7 +85,7 @@ def _merge(runs: Sequence[Symbols], unit: Symbols, name: str) -> list[Symbols]:
 
 
 def _best_unit(runs: Sequence[Symbols], rooms: dict[str, float]) -> Symbols | None:
-    """The recurring group of unlike rooms that covers the most, if it beats chance."""
+    """It finds the recurring group of unlike rooms that covers the most, if it beats chance."""
     singles = Counter(name for run in runs for name in run)
     total = sum(singles.values())
     windows = Counter(
@@ -129,7 +129,7 @@ def _transitions(runs: Sequence[Symbols], start: Grammar | None) -> dict[str, di
 
 
 def learn_grammar(runs: Sequence[Run], start: Grammar | None = None) -> Grammar | None:
-    """The grammar of `runs`, blended with `start`. With nothing to learn from, `start` itself."""
+    """It blends the grammar of `runs` with `start`, which stands if there is nothing to learn."""
     modes = _modes([width for run in runs for width in run])
     if not modes:
         return start

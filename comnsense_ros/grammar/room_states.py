@@ -26,9 +26,9 @@ class RoomStates:
     """A state for each room of each rule, then ODD and BLANK."""
 
     widths: Floats
-    """Of all but the last two."""
+    """The last two states have no width here."""
     shares: Floats
-    """How common each state is."""
+    """They say how common each state is."""
     transitions: Floats
 
     @classmethod
@@ -58,7 +58,7 @@ class RoomStates:
         return cls(np.array(widths), shares / shares.sum(), transitions)
 
     def densities(self, widths: Floats) -> Floats:
-        """(widths, states): how probable each width is, per metre. Zero for a blank."""
+        """Entry [width, state] is that width's probability per metre. A blank's is zero."""
         sigma = 0.8 * np.array([tolerance(width) for width in self.widths])
         ruled = np.exp(-0.5 * ((widths[:, None] - self.widths) / sigma) ** 2) / sigma
         odd = np.exp(-0.5 * (np.log(widths / ODD_WIDTH) / ODD_SPREAD) ** 2) / (widths * ODD_SPREAD)
@@ -66,7 +66,7 @@ class RoomStates:
         return np.asarray(table / np.sqrt(2 * np.pi))
 
     def beside(self, width: float | None) -> Floats:
-        """How probably each state stands next to a measured room; None is another space."""
+        """It says how probably each state adjoins a measured room; None is another space."""
         if width is None:
             return np.asarray(self.transitions[ODD])
         belief = self.shares * self.densities(np.array([max(width, NARROWEST_ROOM)]))[0]

@@ -37,7 +37,7 @@ def _in_rooms(points: Floats, slow: Bools, lines: Sequence[ReferenceLine]) -> Bo
 def analyse(
     trace: Trace, lines: Sequence[ReferenceLine], largest_room: float, settings: MotionSettings
 ) -> Motion:
-    """Segments and visits of a trace. `lines` are in the trace's frame."""
+    """It finds a trace's segments and visits. `lines` are in the trace's frame."""
     trace = resample(trace)
     segments = []
     slow = np.zeros(len(trace.points), dtype=bool)

@@ -26,7 +26,7 @@ class Assessor:
         return self._own_model or load_model(BUILT_IN)
 
     def assess(self, points: NDArray[np.float32]) -> Patches:
-        """Takes (n, 3) or (height, width, 3) points in the sensor's frame, NaN for no return."""
+        """Points are (n, 3) or (height, width, 3) in the sensor's frame, NaN for no return."""
         from comnsense_ros.quality.features.patching import describe_cloud
 
         patches = describe_cloud(points, self._radius)

@@ -8,7 +8,7 @@ from comnsense_ros.core.geometry import Bools, Floats
 
 
 def holes(points: Floats, radius: float, count: int, random: np.random.Generator) -> Bools:
-    """Balls and cubes about as large as a patch of `radius`, as dark or shiny things leave."""
+    """It takes balls and cubes of about a patch's `radius`, as dark or shiny things do."""
     taken = np.zeros(len(points), dtype=bool)
     returned = np.flatnonzero(np.isfinite(points[:, 0]))
     if not len(returned):
@@ -24,7 +24,7 @@ def holes(points: Floats, radius: float, count: int, random: np.random.Generator
 
 
 def uniform_thinning(points: Floats, spacing: float) -> Bools:
-    """All but the point nearest the middle of each cube, as in the paper."""
+    """It takes all but the point nearest the middle of each cube, as in the paper."""
     returned = np.flatnonzero(np.isfinite(points[:, 0]))
     cubes, within = np.divmod(points[returned] / spacing, 1)
     order = np.argsort(((within - 0.5) ** 2).sum(axis=1))

@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).with_name("model.npz")
 FEATURES = 232
 LARGEST_FILE = 64 << 20
-"""Bytes, unpacked."""
+"""This counts bytes after unpacking."""
 LABELS = {"good": Verdict.GOOD, "missing": Verdict.MISSING, "sparse": Verdict.SPARSE}
 
 
@@ -35,13 +35,13 @@ def rbf_kernel(a: Floats, b: Floats, gamma: float) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Model:
     columns: Ints
-    """(k,): the selected values."""
+    """These are the indices of the k selected values."""
     scales: Floats
-    """(k,): what each is multiplied by. The kernel is then exp(-squared distance)."""
+    """Each value is multiplied by its scale. The kernel is then exp(-squared distance)."""
     support: Floats
-    """(s, k), scaled."""
+    """The (s, k) support vectors are scaled already."""
     weights: Floats
-    """(classes, s)."""
+    """They are (classes, s)."""
     biases: Floats
     verdicts: Ints
 

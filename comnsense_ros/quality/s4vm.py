@@ -122,7 +122,7 @@ class S4VM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         guess: Floats,
         random: np.random.Generator,
     ) -> tuple[Floats, Floats]:
-        """From each start, fits and relabels in turn. Returns the labellings and their costs."""
+        """It fits and relabels in turn from each start, and returns labellings and their costs."""
         count = len(labels)
         flip = np.where(np.arange(self.starts) < RANDOM_STARTS * self.starts, 0.5, FLIPPED)
         flipped = random.random((self.starts, len(guess))) < flip[:, None]
@@ -147,7 +147,7 @@ class S4VM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return best, objectives
 
     def _representatives(self, labellings: Floats, objectives: Floats) -> Floats:
-        """The best of each cluster of labellings."""
+        """It returns the best of each cluster of labellings."""
         distinct = len({labelling.tobytes() for labelling in labellings})
         disputed = labellings[:, np.ptp(labellings, axis=0) > 0]
         if distinct == 1:
@@ -160,7 +160,7 @@ class S4VM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def balanced_labels(decisions: Floats, mean: float, balance: float) -> Floats:
-    """Each row's signs, with the cut moved until its mean is within `balance` of `mean`."""
+    """It returns each row's signs, with the cut moved until its mean is near enough to `mean`."""
     size = decisions.shape[1]
     fewest = min(max(math.ceil(size * (1 + mean - balance) / 2), 0), size)
     most = min(max(math.floor(size * (1 + mean + balance) / 2), fewest), size)
@@ -175,7 +175,7 @@ def balanced_labels(decisions: Floats, mean: float, balance: float) -> Floats:
 
 
 def safest_labelling(guess: Floats, candidates: Floats, risk: float) -> Floats:
-    """The labels that gain most over `guess` if the least favourable candidate is the truth.
+    """It finds the labels that gain most over `guess` if the worst candidate is the truth.
 
     A change is worth 1 if right and `-risk` if wrong. `guess` stands where nothing is sure to gain.
     """

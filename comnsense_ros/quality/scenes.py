@@ -23,15 +23,15 @@ CAMERAS = (
     (80, 60, 62),
     (48, 36, 40),
 )
-"""Width, height and focal length in pixels. The first is the middle of a Kinect's view."""
+"""Each has a width, height and focal length in pixels. The first is a Kinect's middle."""
 SPARSE_BELOW, DENSE_ABOVE = 125, 185
-"""Returns on a disc of a patch's radius. A wall faced squarely gives 150 at 5 m."""
+"""They count returns on a disc of a patch's radius. A wall faced squarely gives 150 at 5 m."""
 WHOLE_BELOW, MISSING_ABOVE = 0.07, 0.2
-"""The share of a patch that holes took."""
+"""They are shares of a patch that holes took."""
 
 
 def simulated_patches(frames: int, seed: int = 0) -> tuple[Floats, Ints]:
-    """Features and verdicts. Patches between two classes are unlabelled."""
+    """It returns features and verdicts. Patches between two classes are unlabelled."""
     random = np.random.default_rng(seed)
     # Fine cameras give many more patches a frame.
     shares = np.array([1 / camera[0] for camera in CAMERAS])
@@ -97,7 +97,7 @@ def _frame(width: int, height: int, focal: int, random: np.random.Generator) -> 
 
 
 def _render(rays: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
-    """Each ray's depth in a room with boxes in it, and its part along the normal there."""
+    """It returns each ray's depth in a room with boxes, and its part along the normal there."""
     room = np.array([random.uniform(2, 9), random.uniform(2, 9), random.uniform(2.4, 3.2)])
     eye = np.array([*(room[:2] * random.uniform(0.15, 0.85, 2)), random.uniform(0.5, 1.7)])
     angles = random.uniform(0, 360), random.uniform(-125, -80), random.normal(0, 3)
@@ -124,7 +124,7 @@ def _render(rays: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
 
 
 def _measured(depth: Floats, random: np.random.Generator) -> Floats:
-    """Noise that grows with the square of the depth; half the cameras step it as stereo does."""
+    """Noise grows with the square of the depth, and half the cameras step it as stereo does."""
     inverse = 1 / depth + random.normal(0, random.uniform(0.0002, 0.002), depth.shape)
     if random.random() < 0.5:
         step = random.uniform(0.001, 0.0035)

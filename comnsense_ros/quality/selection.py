@@ -11,7 +11,7 @@ TREES = 200
 
 
 def importances(features: Floats, labels: Ints, seed: int = 0) -> Floats:
-    """The accuracy that a tree loses on the samples it did not see when a value is shuffled.
+    """A value scores what a tree loses in accuracy on unseen samples when it is shuffled.
 
     This is Breiman's measure, averaged over the trees. Shuffling for the whole forest at once
     would score nothing for a value that has a twin.

@@ -10,18 +10,18 @@ from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats
 
 TOLERANCE = 1e-3
-"""On the margins, as in libsvm."""
+"""It applies to the margins, as in libsvm."""
 MOST_SWEEPS = 2000
 LARGEST_WORKING_SET = 600
 NEAR_MARGIN = 0.05
 SHRINK = 20
-"""By how much the working set's worst fault must fall before the next sweep over all."""
+"""The working set's worst fault must fall by this factor before the next sweep over all."""
 MOST_DRIFT = 0.2
-"""Of the offset. It would run away while a working set cannot bring the weights' sum to zero."""
+"""This bounds the offset, which would run away while a working set cannot zero the weights' sum."""
 ALIKE, RELATED = 0.1, 0.4
-"""Shares of labels in which two machines differ."""
+"""These are shares of labels in which two machines differ."""
 STIFFNESS = 0.05
-"""Of the penalty that holds the weights' sum at zero."""
+"""This scales the penalty that holds the weights' sum at zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class SharedKernelSvm:
 def _descend(
     kernel: Floats, costs: Floats, labels: Floats, weights: Floats, sums: Floats, offset: float
 ) -> float:
-    """Improves `weights` in place, keeps `sums` at `kernel @ weights`, and returns the offset.
+    """It improves `weights` in place, keeps `sums` at `kernel @ weights`, and returns the offset.
 
     Most weights soon rest at a bound. Between sweeps over all, the others are solved by
     themselves on their own small part of the kernel, which fits in the processor's cache.
@@ -129,7 +129,7 @@ def _sweep(
     total: float,
     offset: float,
 ) -> tuple[float, float, float]:
-    """Returns the worst fault met, and the new total of all weights and offset."""
+    """It returns the worst fault met, and the new total of all weights and offset."""
     worst = 0.0
     for index in range(len(labels)):
         excess = 1 - labels[index] * (sums[index] + offset + STIFFNESS * total)

@@ -18,11 +18,11 @@ MOST_UNLABELLED = 2400
 """The kernel matrix grows with the square of this."""
 SIMULATED_FRAMES = 400
 SIMULATED_LABELS = 400
-"""Of each class."""
+"""Each class gets this many."""
 
 
 def select(features: Floats, labels: Ints, keep: int, seed: int = 0) -> tuple[Ints, Floats]:
-    """The `keep` most important columns, and their scales. Unlabelled rows only set the scales."""
+    """It picks the `keep` most important columns, and scales. Unlabelled rows only set scales."""
     known = labels != UNLABELLED
     importance = importances(features[known], labels[known], seed)
     columns = np.argsort(-importance, kind="stable")[:keep]
@@ -60,7 +60,7 @@ def train_on_simulation(
 
 
 def _matching_pool(samples: Floats, labels: Ints, random: np.random.Generator) -> Ints:
-    """The labelled rows, and unlabelled ones that a plain SVM finds to be of the same mix.
+    """It picks the labelled rows, and unlabelled ones that a plain SVM finds of the same mix.
 
     S4VM holds the unlabelled patches to the labels' mix. People label each class about equally
     often while most of a cloud is good, so it would be forced to call good patches faulty.

@@ -13,28 +13,28 @@ from comnsense_ros.quality.features.descriptors import describe
 from comnsense_ros.quality.features.patching import DescribedPatches
 
 LABEL_REACH = 2.0
-"""Patch radii from a label to the nearest point."""
+"""A label may lie this many patch radii from the nearest point."""
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     patches: DescribedPatches
     pose: Floats
-    """(4, 4): the sensor's."""
+    """This is the sensor's (4, 4) pose."""
 
     def placed(self, points: Floats) -> Floats:
         return np.asarray(points @ self.pose[:3, :3].T + self.pose[:3, 3])
 
     @property
     def hidden_share(self) -> float:
-        """Of the points, those far behind their cell's nearest. A single view has few."""
+        """This share of the points lies far behind its cell's nearest. A single view has few."""
         image = self.patches.image
         in_front = np.repeat(np.linalg.norm(image.cells, axis=1), np.diff(image.starts))
         return float(np.mean(np.linalg.norm(image.points, axis=1) > 1.25 * in_front))
 
 
 def describe_places(views: Sequence[View], positions: Floats) -> Floats:
-    """The values of a patch at each position, from the view that has a point nearest to it."""
+    """It describes a patch at each position, from the view that has a point nearest to it."""
     from scipy.spatial import KDTree
 
     found = [KDTree(view.placed(view.patches.image.points)).query(positions) for view in views]

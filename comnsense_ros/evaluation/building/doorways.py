@@ -29,7 +29,7 @@ class Doorway:
     door: Door
     right: float
     left: float
-    """The wall's two faces, as distances to the left of the door."""
+    """The wall's two faces lie these distances to the left of the door."""
     right_space: Space | None
     left_space: Space | None
     open: bool
@@ -44,7 +44,7 @@ class Doorway:
 
     @property
     def crossing(self) -> LineString:
-        """From the floor on one side to the floor on the other."""
+        """It runs from the floor on one side to the floor on the other."""
         middle, normal = self.door.middle, self.door.normal
         return LineString(
             [middle + normal * (self.right - 0.3), middle + normal * (self.left + 0.3)]

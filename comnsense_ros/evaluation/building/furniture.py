@@ -22,7 +22,7 @@ from comnsense_ros.evaluation.building.shapes import (
 )
 
 ELBOW_ROOM = 0.3
-"""Half the width of the narrowest way that furniture may leave."""
+"""This is half the width of the narrowest way that furniture may leave."""
 DOOR_HEIGHT = 2.05
 WIDEST_LEAF = 1.3
 TRIES = 6
@@ -32,7 +32,7 @@ TRIES = 6
 class Piece:
     name: str
     boxes: tuple[tuple[Polygon, float, float], ...]
-    """Rectangles, each with its bottom and top. The first one covers the others."""
+    """These are rectangles, each with its bottom and top. The first one covers the others."""
 
     @property
     def footprint(self) -> Polygon:
@@ -42,7 +42,7 @@ class Piece:
 def furnish(
     space: Space, doorways: Sequence[Doorway], clutter: float, rng: np.random.Generator
 ) -> list[Piece]:
-    """Pieces that leave a way between all the space's doors and most of its floor."""
+    """It returns pieces that leave a way between all the space's doors and most of its floor."""
     floor = _Floor(space.outline, doorways)
     for doorway in doorways:
         floor.place(_door_leaves(space, doorway, rng), may_near_doors=True)
@@ -88,7 +88,7 @@ class _Floor:
 
 
 def _door_leaves(space: Space, doorway: Doorway, rng: np.random.Generator) -> Iterator[Piece]:
-    """Ways for an open door to stand. It swings into a room, and into the smaller of two."""
+    """It yields ways for an open door to stand. It swings into a room, and the smaller of two."""
     door, sides = doorway.door, (doorway.left_space, doorway.right_space)
     into = min(filter(None, sides), key=lambda side: (side.kind != "room", side.outline.area))
     if not doorway.open or into is not space or door.length > WIDEST_LEAF:

@@ -13,14 +13,14 @@ from comnsense_ros.core.geometry import Floats, Segment
 from comnsense_ros.evaluation.building.shapes import edges_of
 
 GRAZING = 0.06
-"""The cosine of the angle of incidence below which a surface sends no light back."""
+"""Below this cosine of the angle of incidence, a surface sends no light back."""
 
 
 @dataclass
 class Mesh:
     quads: list[Floats] = field(default_factory=list)
     glass: list[int] = field(default_factory=list)
-    """The quads that stop a ray and return nothing."""
+    """These quads stop a ray and return nothing."""
 
     def upright(self, foot: Segment, low: float, high: float, glass: bool = False) -> None:
         if glass:
@@ -62,7 +62,7 @@ class RayCaster:
         )
 
     def cast(self, pose: Floats, directions: NDArray[np.float32]) -> NDArray[np.float32]:
-        """How many times its own length each of a sensor's (n, 3) rays goes; inf for no return."""
+        """It says how many times its own length each (n, 3) ray goes, and inf for no return."""
         rays = np.empty((len(directions), 6), dtype=np.float32)
         rays[:, :3] = pose[:3, 3] - self._centre
         rays[:, 3:] = directions @ pose[:3, :3].T.astype(np.float32)

@@ -14,12 +14,12 @@ from comnsense_ros.core.geometry import Segment, as_point
 
 
 def band(base: Segment, near: float, far: float) -> Polygon:
-    """The rectangle between two distances to the left of `base`."""
+    """It returns the rectangle between two distances to the left of `base`."""
     return Polygon([*(base.ends + base.normal * near), *(base.ends + base.normal * far)[::-1]])
 
 
 def stretch(line: Segment, start: float, end: float) -> Segment:
-    """The part of `line` between two distances from its start."""
+    """It returns the part of `line` between two distances from its start."""
     ends = line.ends[0] + np.outer([start, end], line.direction)
     return Segment(as_point(ends[0]), as_point(ends[1]))
 
@@ -43,5 +43,5 @@ def segments_in(lines: BaseGeometry) -> list[Segment]:
 
 
 def edges_of(outline: Polygon) -> list[Segment]:
-    """Its sides, holes included, each with the inside on its left."""
+    """It returns the sides, holes included, each with the inside on its left."""
     return segments_in(orient(outline).boundary)

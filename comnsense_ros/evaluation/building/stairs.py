@@ -29,7 +29,7 @@ FAR = 1000.0
 @dataclass(frozen=True)
 class Stairs:
     pose: Pose2
-    """At the door, with x pointing into the stairwell."""
+    """It lies at the door, with x pointing into the stairwell."""
     name: str
 
     def space_id(self, level: Level) -> str:
@@ -44,7 +44,7 @@ class Stairs:
 
     @property
     def well(self) -> Polygon:
-        """Where the floor is missing."""
+        """The floor is missing here."""
         return self.area(FIRST_STEP, LENGTH, -HALF_WIDTH, HALF_WIDTH)
 
     @property
@@ -52,7 +52,7 @@ class Stairs:
         return self.pose.apply((0.9, 0.0))
 
     def slab(self) -> list[Polygon]:
-        """Rectangles that cover all but the well."""
+        """These rectangles cover all but the well."""
         return [
             self.area(-FAR, FIRST_STEP, -FAR, FAR),
             self.area(LENGTH, FAR, -FAR, FAR),
@@ -61,7 +61,7 @@ class Stairs:
         ]
 
     def climb(self, low: float, high: float) -> Floats:
-        """(n, 3): the way from the landing at one elevation to that at the next."""
+        """It returns the (n, 3) way from the landing at one elevation to that at the next."""
         lane = HALF_WIDTH / 2
         turn = LAST_STEP + 0.6
         corners = [(0.9, 0), (FIRST_STEP, -lane), (LAST_STEP, -lane), (turn, -lane)]

@@ -25,7 +25,7 @@ SILL = 0.9
 WINDOW_SPACING = 2.8
 GLASS_FRONT_SHARE = 0.12
 INNER_WINDOW_SHARE = 0.06
-"""Of the rooms' walls along a hallway. A sensor sees through these, unlike the other glass."""
+"""A sensor sees through this share of the rooms' walls along a hallway, unlike the other glass."""
 
 
 class Storey:
@@ -58,7 +58,7 @@ class Storey:
         return [doorway for doorway in self.doorways if space_id in doorway.spaces]
 
     def faces(self, space: Space) -> list[Segment]:
-        """The space's straight walls, seen from the left and stopping at doorways."""
+        """It returns the space's straight walls, seen from the left and stopping at doorways."""
         walls = orient(space.outline).boundary.difference(self._cuts)
         return segments_in(shapely.line_merge(walls, directed=True).simplify(0.01))
 

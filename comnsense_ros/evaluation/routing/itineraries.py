@@ -12,12 +12,12 @@ from comnsense_ros.evaluation.routing.routes import VIEWPOINT_SPACING, Spot, Sto
 from comnsense_ros.evaluation.scene import Scene
 
 SMALLEST_VISITED = 4.0
-"""Square metres. Nobody scans a cupboard."""
+"""Nobody scans a cupboard of fewer square metres."""
 CLOSED_SHARE = 0.6
 
 
 def choose_rooms(scene: Scene, share: float, rng: np.random.Generator) -> list[str]:
-    """About that share of the rooms that can be reached."""
+    """It picks about that share of the rooms that can be reached."""
     rooms = [
         room.id
         for storey in scene.storeys
@@ -33,7 +33,7 @@ def choose_rooms(scene: Scene, share: float, rng: np.random.Generator) -> list[s
 
 
 def spaces_on_the_way(storey: Storey, rooms: Collection[str]) -> set[str]:
-    """The storey's share of `rooms`, its hallways and stairs, and the spaces that join them."""
+    """It returns the storey's `rooms`, hallways and stairs, and the spaces that join them."""
     reachable = [each for each in storey.level.spaces if len(storey.navigator.cells_in(each.id))]
     if not reachable:
         return set()
@@ -67,7 +67,7 @@ def doors_to_close(storey: Storey, walked: Collection[str], rng: np.random.Gener
 
 
 def tour(storey: Storey, spaces: Collection[str]) -> list[Stop]:
-    """The rooms, and spots along the whole of the hallways, each time the nearest next."""
+    """It lists the rooms, and spots along the whole of the hallways, each time the nearest next."""
     navigator = storey.navigator
     stops: dict[int, Stop] = {}
     for space in storey.level.spaces:

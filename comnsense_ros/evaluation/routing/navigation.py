@@ -17,7 +17,7 @@ from comnsense_ros.core.model.plan import Space
 
 CELL = 0.14
 COMFORT = 0.3
-"""With the body's radius, the half metre that people keep from things."""
+"""With the body's radius, this is the half metre that people keep from things."""
 ROOM_TOLL = 2.0
 """People do not take short cuts through rooms."""
 NEARBY = 40.0
@@ -53,7 +53,7 @@ class Navigator:
             self._reachable = parts == np.bincount(parts[cells]).argmax()
 
     def cells_in(self, space_id: str) -> Ints:
-        """The cells that can be reached from the main hallway, at a comfortable clearance."""
+        """These cells can be reached from the main hallway, and have a comfortable clearance."""
         cells: Ints = self._cells[space_id][self._reachable[self._cells[space_id]]]
         if not len(cells):
             return cells
@@ -66,7 +66,7 @@ class Navigator:
         return int(np.where(self._reachable, distances, np.inf).argmin())
 
     def viewpoints(self, space_id: str, spacing: float, entry: Floats) -> list[int]:
-        """Cells that leave no part of the space farther than `spacing` from one, or the entry."""
+        """No part of the space lies farther than `spacing` from one of these cells, or the entry."""
         cells = self.cells_in(space_id)
         points = self.points[cells]
         gaps = np.hypot(*(points - points[np.hypot(*(points - entry).T).argmin()]).T)
@@ -77,7 +77,7 @@ class Navigator:
         return chosen
 
     def way(self, start: int, goals: Sequence[int] | Ints) -> list[int]:
-        """The easiest way to the closest of `goals`, both ends included."""
+        """It finds the easiest way to the closest of `goals`, both ends included."""
         for limit in (NEARBY, np.inf):
             efforts, before = csgraph.dijkstra(
                 self._graph, indices=start, return_predecessors=True, limit=limit

@@ -24,11 +24,11 @@ class Spot(NamedTuple):
 
 
 Stop = str | Spot
-"""A space to look around in, by its id, or a place to go to."""
+"""A stop is a space to look around in, by its id, or a place to go to."""
 
 
 def route(scene: Scene, stops: Sequence[Stop]) -> Floats:
-    """(n, 3) points on the floor, from a hallway through the stops and back to a hallway."""
+    """Its (n, 3) points on the floor lead from a hallway through the stops to a hallway."""
     if not stops:
         raise SettingsError("a walk needs at least one room to visit")
     walker = _Walker(scene, stops[0])

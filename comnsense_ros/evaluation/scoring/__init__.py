@@ -13,11 +13,11 @@ from comnsense_ros.evaluation.scoring.spaces import score_completion, score_room
 __all__ = ["Truth", "score_plan"]
 
 TOLERATED_OVERLAP = 0.25
-"""Square metres between two spaces."""
+"""Two spaces may share this many square metres."""
 
 
 def score_plan(plan: Plan, truth: Truth) -> dict[str, float]:
-    """Every figure that the truth has the features for, pooled over the storeys."""
+    """It returns every figure that the truth has the features for, pooled over the storeys."""
     found, true = features_of_plan(plan), truth.features
     if found.levels - true.levels:
         raise StorageError(

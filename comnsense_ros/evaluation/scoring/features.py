@@ -55,7 +55,7 @@ class Features:
         return len(self.items)
 
     def where(self, *kinds: str, **marks: str | bool) -> Features:
-        """Those of these kinds with these marks. An absent mark is false."""
+        """It selects by kinds and marks. An absent mark is false."""
 
         def fits(item: Feature) -> bool:
             return all(item.marks.get(name, False) == value for name, value in marks.items())
@@ -79,7 +79,7 @@ class Features:
         return float(np.abs(shapely.get_coordinates(self.shapes)).max(initial=0.0))
 
     def side_by_side(self, pitch: float) -> Features:
-        """Storeys laid out in a row, so that they can be scored as one."""
+        """It lays the storeys out in a row, so that they can be scored as one."""
         moved = (
             replace(item, shape=affinity.translate(item.shape, item.level * pitch)) for item in self
         )

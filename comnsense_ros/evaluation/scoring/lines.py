@@ -44,7 +44,7 @@ class Faces:
         self.samples = self.ends[self.owners, 0] + spans[self.owners] * along[:, None]
 
     def distances_to(self, other: Faces) -> Floats:
-        """From each sample to the nearest parallel face; inf where none is near."""
+        """They run from each sample to the nearest parallel face, and are inf where none is near."""
         distances = np.full(len(self.samples), np.inf)
         if not len(self.ends) or not len(other.ends):
             return distances
@@ -96,5 +96,5 @@ def score_doors(plan: Features, truth: Features) -> dict[str, float]:
 
 
 def _door_table(doors: Features) -> Floats:
-    """(n, 3): centres and widths."""
+    """Each row holds a door's centre and width."""
     return np.reshape([(*door.centroid.coords[0], door.length) for door in doors.shapes], (-1, 3))

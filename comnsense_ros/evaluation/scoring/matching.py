@@ -25,13 +25,13 @@ def precision_recall_f1(subject: str, precision: float, recall: float) -> dict[s
 
 
 def overlap(first: BaseGeometry, second: BaseGeometry) -> float:
-    """Intersection over union."""
+    """This is the intersection over the union."""
     common = first.intersection(second).area
     return share(common, first.area + second.area - common)
 
 
 def matched_overlaps(found: Sequence[BaseGeometry], true: Sequence[BaseGeometry]) -> Floats:
-    """Each found shape's overlap with its partner, under the best one-to-one pairing."""
+    """It returns each found shape's overlap with its partner in the best one-to-one pairing."""
     table = np.zeros((len(found), len(true)))
     if table.size:
         for i, j in shapely.STRtree(true).query(list(found)).T:

@@ -44,7 +44,7 @@ def score_rooms(plan: Features, truth: Features, observed_only: bool) -> dict[st
 
 
 def score_completion(plan: Features, truth: Features) -> dict[str, float]:
-    """The rooms on a walked hallway that nobody entered."""
+    """It scores the rooms on a walked hallway that nobody entered."""
     skipped = truth.where("room", entered=False, on_hallway=True)
     if not skipped:
         return {}

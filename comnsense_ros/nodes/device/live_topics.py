@@ -10,7 +10,7 @@ from comnsense_ros.recordings.messages.kinds import Kind, kind_of
 
 RANGE_INPUTS = ("depth/image", "points", "scan")
 INPUTS = (*RANGE_INPUTS, "depth/camera_info", "tf", "tf_static", "pose", "odom")
-"""The names, in a device's namespace, that can be remapped to topics anywhere."""
+"""These names, in a device's namespace, can be remapped to topics anywhere."""
 
 
 def choose_topics(
@@ -20,7 +20,7 @@ def choose_topics(
     settings: RecordingSettings,
     resolve: Callable[[str], str],
 ) -> dict[str, Kind]:
-    """What settings or remappings name, and otherwise the best under the namespace `sensors`.
+    """It takes what settings or remappings name, and otherwise the best under `sensors`.
 
     `types` holds the topics that have publishers, and `remapped` the INPUTS that lead elsewhere.
     """

@@ -21,7 +21,7 @@ _UNCHECKED = Patches(np.empty((0, 3), np.float32), np.empty(0, np.uint8))
 class QualityClient:
     def __init__(self, node: StageNode, is_live: bool) -> None:
         self.cpu_s = 0.0
-        """That the assessor spent."""
+        """The assessor spent these seconds."""
         self._node = node
         self._timeout = _LIVE_TIMEOUT if is_live else _REPLAY_TIMEOUT
         self._expected = not is_live

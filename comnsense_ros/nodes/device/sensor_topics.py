@@ -36,7 +36,7 @@ def message_type(kind: Kind) -> Any:
 
 
 def replayed_name(topic: str, kind: Kind) -> str:
-    """A bag's topic, relative to its device's namespace."""
+    """It returns a bag's topic, relative to its device's namespace."""
     parts = [names.token(part) for part in topic.split("/") if part]
     return "/".join(parts + ["transforms"] * _is_split(kind))
 

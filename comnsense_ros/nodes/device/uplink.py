@@ -71,7 +71,7 @@ class Uplink:
         self._node.create_subscription(msg.Hypothesis, topic, self._on_hypothesis, qos.LATCHED)
 
     def ask(self, trace: Trace) -> Hypothesis | None:
-        """The scan's hypothesis, if it comes in time."""
+        """It returns the scan's hypothesis, if it comes in time."""
         if not (self._awaits_server or self._traces.get_subscription_count()):
             return None
         timeout = self._node.settings.link.hypothesis_timeout
@@ -110,7 +110,7 @@ class Uplink:
             self._status.publish(status)
 
     def await_delivery(self, timeout: float) -> None:
-        """Of the last totals."""
+        """It waits until the last totals have arrived."""
         self._status.wait_for_all_acked(Duration(seconds=timeout))
 
     def _wait(self, holds: Callable[[], bool], timeout: float) -> bool:

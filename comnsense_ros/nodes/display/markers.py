@@ -18,7 +18,7 @@ DEFAULT_FRAME = "map"
 
 
 def lift(points: ArrayLike, z: float) -> Floats:
-    """Points of the plane, in any nesting, as rows of x, y, z."""
+    """It turns points of the plane, in any nesting, into rows of x, y, z."""
     flat = np.reshape(points, (-1, 2))
     return np.column_stack([flat, np.full(len(flat), z)])
 
@@ -69,7 +69,7 @@ def label(name: str, number: int, text: str, at: Floats, colour: Colour, height:
 
 
 def update(frame_id: str, markers: Iterable[Any]) -> Any:
-    """Replaces the markers of the same names, and removes those that came out empty."""
+    """It replaces the markers of the same names, and removes those that came out empty."""
     array = MarkerArray(markers=list(markers))
     for marker in array.markers:
         marker.header.frame_id = frame_id or DEFAULT_FRAME
@@ -77,6 +77,6 @@ def update(frame_id: str, markers: Iterable[Any]) -> Any:
 
 
 def replacement(frame_id: str, markers: Iterable[Any]) -> Any:
-    """Replaces all that the topic showed before."""
+    """It replaces all that the topic showed before."""
     drawn = (marker for marker in markers if marker.action == Marker.ADD)
     return update(frame_id, [Marker(action=Marker.DELETEALL), *drawn])

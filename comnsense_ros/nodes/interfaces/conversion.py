@@ -26,7 +26,7 @@ from comnsense_ros.core.model.trace import Motion, MotionSegment, ScanKey, Visit
 
 
 def sequence(values: ArrayLike, dtype: Any = np.float64) -> array.array[Any]:
-    """A message's array field, filled with no Python for each value."""
+    """It fills a message's array field with no Python for each value."""
     flat = np.asarray(values, dtype)
     return array.array(flat.dtype.char, flat.tobytes())
 

@@ -34,7 +34,7 @@ _LONGEST_TOKEN = 40
 
 
 def token(text: str) -> str:
-    """`text` as one part of a ROS name. A checksum keeps apart names that had to be changed."""
+    """It makes `text` one part of a ROS name. A checksum keeps apart names that had to change."""
     plain = "_".join(re.findall("[A-Za-z0-9]+", text))[:_LONGEST_TOKEN].rstrip("_")
     if plain == text and plain[:1].isalpha():
         return text
@@ -43,7 +43,7 @@ def token(text: str) -> str:
 
 
 def join(*parts: str) -> str:
-    """An absolute name."""
+    """The name is absolute."""
     return "/" + "/".join(filter(None, (part.strip("/") for part in parts)))
 
 

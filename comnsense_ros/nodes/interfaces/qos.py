@@ -9,7 +9,7 @@ def latched(depth: int) -> QoSProfile:
 
 LATCHED = latched(1)
 LATCHED_QUEUE = latched(1000)
-"""For what many devices send at once, perhaps before its reader has started."""
+"""This is for what many devices send at once, perhaps before its reader has started."""
 QUEUE = QoSProfile(depth=1000)
 LOSSLESS = QoSProfile(history=HistoryPolicy.KEEP_ALL)
 VIEW = QoSProfile(depth=10)

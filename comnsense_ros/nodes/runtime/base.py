@@ -87,12 +87,12 @@ class StageNode(Node):  # type: ignore[misc]
         return path
 
     def publisher(self, message_type: Any, topic: str, qos: Any) -> Any:
-        """With no event handlers: the executor polls each one, and a server has hundreds."""
+        """It has no event handlers, for the executor polls each one and a server has hundreds."""
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
         return self.create_publisher(message_type, topic, qos, event_callbacks=quiet)
 
     def every(self, period: float, callback: Callable[[], None]) -> Any:
-        """A timer on the steady clock, which runs whether or not anyone publishes /clock."""
+        """The timer uses the steady clock, which runs whether or not anyone publishes /clock."""
         return self.create_timer(period, callback, clock=self._steady)
 
     def listen(self, message_type: Any, topic: str, take: Callable[[Any], None], qos: Any) -> None:
@@ -111,7 +111,7 @@ class StageNode(Node):  # type: ignore[misc]
         subscription = self.create_subscription(message_type, topic, on_message, qos)
 
     def warn(self, text: str, again: bool = False) -> None:
-        """Each text once, so that a lasting fault does not flood the log."""
+        """It logs each text once, so that a lasting fault does not flood the log."""
         if again or text not in self._warned:
             if len(self._warned) > 1000:
                 self._warned.clear()
@@ -122,12 +122,12 @@ class StageNode(Node):  # type: ignore[misc]
         self.get_logger().info(_one_line(text))
 
     def work(self) -> None:
-        """Runs beside the callbacks. The process ends when it returns."""
+        """It runs beside the callbacks. The process ends when it returns."""
         while not self.lifetime.ended.wait(POLL):  # a signal may reach another thread than this
             pass
 
     def close(self) -> None:
-        """Runs after the last callback."""
+        """It runs after the last callback."""
 
 
 def _one_line(text: str) -> str:

@@ -23,7 +23,7 @@ from comnsense_ros.nodes.runtime import graph
 from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE
 
 Declarations = Mapping[str, tuple[str | None, str]]
-"""Each argument's default (None: it is required) and description."""
+"""They hold each argument's default (None: it is required) and description."""
 
 COMMON: Declarations = {
     "namespace": ("/", "The building's namespace. Devices live under it."),
@@ -65,7 +65,7 @@ class Arguments:
         return Path(self[name]).expanduser().absolute() if self[name] else None
 
     def paths(self, name: str) -> list[Path]:
-        """With commas or spaces between. The shell expands neither * nor ~ after `name:=`."""
+        """Commas or spaces part them. The shell expands neither * nor ~ after `name:=`."""
         found = []
         for part in self[name].strip("[]").split(","):
             whole = Path(part.strip()).expanduser()
@@ -87,7 +87,7 @@ class Arguments:
         )
 
     def _parameters(self) -> Iterator[tuple[str, Value]]:
-        """The settings that the parameter file gives every node, since they shape the graph."""
+        """It yields the settings that the parameter file gives every node; they shape the graph."""
         file = self.path("params_file")
         document = yaml.safe_load(file.read_bytes()) or {} if file else {}
         for name, value in document.get("/**", {}).get("ros__parameters", {}).items():

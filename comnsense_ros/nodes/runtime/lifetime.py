@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 
 USER_ERROR = 3
-"""The exit status after a fault that a user can mend. The last line of output names it."""
+"""This exit status follows a fault that a user can mend. The last line of output names it."""
 
 
 class Lifetime:

@@ -35,7 +35,7 @@ _PRIVATE_DOMAINS = range(101, 30, -1)  # above 101 lie Linux's ephemeral ports
 
 
 def profile(network: bool, shared_memory_mb: int) -> bytes:
-    """The local profile, opened to the network if asked, and with this much shared memory."""
+    """It returns the local profile with this much shared memory, opened to the network if asked."""
     ElementTree.register_namespace("", _XML_NAMESPACE)
     root = ElementTree.parse(LOCAL_PROFILE).getroot()
 
@@ -97,7 +97,7 @@ def _is_in_use(domain: int) -> bool:
 
 @contextmanager
 def private_domain() -> Iterator[int]:
-    """A ROS domain in which nothing runs on this host, and which no other run can take."""
+    """It gives a ROS domain in which nothing runs on this host, and which no other run can take."""
     for domain in _PRIVATE_DOMAINS:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as claim:
             try:  # DDS leaves this port of a domain unused

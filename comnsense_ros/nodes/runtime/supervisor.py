@@ -112,7 +112,7 @@ class Supervisor:
                 raise child.failure()
 
     def is_done(self) -> bool:
-        """Raises if a node has ended in any other way."""
+        """It raises if a node has ended in any other way."""
         if self._children[0].status() == 0:
             return True
         for child in self._children:

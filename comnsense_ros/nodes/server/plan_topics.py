@@ -103,7 +103,7 @@ class PlanTopics:
         self._served.clear()
 
     def serve_devices(self, planned: Planned) -> None:
-        """The queries in each device's own frame, for those that subscribe and lack the newest."""
+        """It sends the queries, in each device's own frame, to subscribers that lack the newest."""
         if time.monotonic() < self._serve_at:
             return
         self._serve_at = time.monotonic() + _SERVE_PERIOD

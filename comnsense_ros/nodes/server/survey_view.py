@@ -22,7 +22,7 @@ class SurveyView:
         return cls(guidance_from_message(message), message.frame_id, tuple(message.elevations))
 
     def place(self, recording: str, points: Floats, height: float) -> Floats:
-        """A device's points of the plane as x, y, z in the plan; none until it is placed."""
+        """It turns a device's 2D points into x, y, z in the plan, once the device is placed."""
         placement = self.guidance.placements.get(recording)
         if placement is None:
             return lift([], 0.0)

@@ -20,22 +20,22 @@ from comnsense_ros.quality.features.vectors import (
 )
 
 REACH = 3
-"""Cells over which a jump may be spread."""
+"""A jump may be spread over this many cells."""
 LEAST_SCORE = 0.8
 NEIGHBOURS = 9
 """Of a 5 by 5 window, as many lie on the surface even at the tip of a corner."""
 SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0))
-"""Steps in rows and columns. A side's opposite is its index with the last bit flipped."""
+"""These are steps in rows and columns. A side's opposite is its index with the last bit flipped."""
 
 
 @dataclass(frozen=True, eq=False)
 class Borders:
     normals: Floats
-    """(cells, 3), zero where unknown."""
+    """They are (cells, 3), and zero where unknown."""
     outward: Floats
-    """(cells, 3): on an object's border the direction off it, elsewhere zero."""
+    """It is (cells, 3), and points off an object on its border. Elsewhere it is zero."""
     usable: Bools
-    """Holds a point that is neither in a border's shadow nor in the veil before that."""
+    """A usable cell has a point that is neither in a border's shadow nor in the veil before it."""
 
 
 def find_borders(image: RangeImage) -> Borders:
@@ -49,7 +49,7 @@ def find_borders(image: RangeImage) -> Borders:
 
 @compiled
 def _local_surfaces(cells: Floats, height: int, width: int) -> tuple[Floats, Floats]:
-    """Each cell's typical distance to neighbours on its own surface, and that surface's normal."""
+    """It finds each cell's typical distance to neighbours on its own surface, and the normal."""
     spacing, normals = np.zeros(len(cells)), np.zeros((len(cells), 3))
     window, distances = np.zeros((25, 3)), np.zeros(25)
     for cell in range(len(cells)):
@@ -84,7 +84,7 @@ def _local_surfaces(cells: Floats, height: int, width: int) -> tuple[Floats, Flo
 
 @compiled
 def _jump_scores(cells: Floats, spacing: Floats, height: int, width: int) -> Floats:
-    """(side, row, column): near 1 before a step away from the sensor, near -1 before one to it."""
+    """A [side, row, column] is near 1 before a step away from the sensor, -1 before one to it."""
     scores = np.zeros((len(SIDES), height, width))
     for side in range(len(SIDES)):
         down, right = SIDES[side]

@@ -28,7 +28,7 @@ from comnsense_ros.quality.features.vectors import (
 
 FPFH_BINS = 16
 RINGS, LAYERS = 13, 16
-"""The spin image. Its last layer holds the beams that returned nothing."""
+"""They shape the spin image, whose last layer holds the beams that returned nothing."""
 SPIN, SHAPE = FPFH_BINS, FPFH_BINS + RINGS * LAYERS
 LENGTH = SHAPE + 8
 FPFH = slice(0, SPIN)
@@ -41,13 +41,13 @@ BOUNDING_BOX = slice(SHAPE + 5, LENGTH)
 FPFH_SAMPLES = 40
 """Pairs grow with the square of this. Counts are scaled back to the whole patch."""
 PAIR_REACH = 0.5
-"""As a share of the radius."""
+"""This is a share of the radius."""
 PLENTY = 150
-"""Pairs in a bin. A surface is no better for being denser still."""
+"""This many pairs fill a bin. A surface is no better for being denser still."""
 
 
 def describe(image: RangeImage, centres: Ints, radius: float) -> Floats:
-    """(m, 232) for the patches around the cells `centres`."""
+    """It returns (m, 232) values for the patches around the cells `centres`."""
     values = np.zeros((len(centres), LENGTH))
     patch = np.empty_like(image.points)
     for cell, out in zip(centres.tolist(), values, strict=True):
@@ -92,7 +92,7 @@ def _gather(
     patch: Floats,
     lost_beams: Floats,
 ) -> int:
-    """Copies the ball's points into `patch`, and counts by ring the beams lost on crossing it."""
+    """It copies the ball's points into `patch`, and counts by ring the beams lost in the ball."""
     height = len(lost) // width
     y, x = divmod(cell, width)
     distance = math.sqrt(dot(centre, centre))
@@ -126,7 +126,7 @@ def _gather(
 
 @compiled
 def _shape(patch: Floats, count: int, radius: float, up: int, out: Floats) -> Vector:
-    """Writes the spectral shape, the orientation and the bounding box. Returns the normal."""
+    """It writes the spectral shape, orientation and bounding box, and returns the normal."""
     spread = covariance(patch, count)
     largest, middle, smallest = eigenvalues(spread)
     tangent = eigenvector(spread, largest)
@@ -164,7 +164,7 @@ def _spin_image(
 
 @compiled
 def pair_angles(point: Vector, normal: Vector, other: Vector, other_normal: Vector) -> Vector:
-    """Rusu's theta, cos alpha and cos phi, in the Darboux frame of the normal nearer the line."""
+    """It returns Rusu's theta, cos alpha and cos phi, seen from the normal nearer the line."""
     line = unit(minus(other, point))
     if abs(dot(normal, line)) < abs(dot(other_normal, line)):
         normal, other_normal, line = other_normal, normal, times(line, -1.0)
@@ -177,7 +177,7 @@ def pair_angles(point: Vector, normal: Vector, other: Vector, other_normal: Vect
 def _fpfh(
     patch: Floats, count: int, centre: Vector, normal: Vector, radius: float, out: Floats
 ) -> None:
-    """The centre's simple histogram, plus the mean of its neighbours' weighted by nearness."""
+    """It adds to the centre's simple histogram its neighbours' mean, weighted by nearness."""
     size = min(count, FPFH_SAMPLES) + 1
     reach = (PAIR_REACH * radius) ** 2
     samples, normals, near = np.zeros((size, 3)), np.zeros((size, 3)), np.zeros((size, 3))

@@ -25,16 +25,16 @@ from comnsense_ros.quality.features.vectors import (
 LEAST_CHANGE = 0.2
 LEAST_INTEREST = 0.45
 KEEP_OFF = 0.25
-"""The share of the support's radius within which a change makes a place unsteady."""
+"""This is the share of the support's radius within which a change makes a place unsteady."""
 SEPARATION = 0.25
-"""Between key points, as a share of the support size."""
+"""Key points lie this share of the support size apart."""
 DIRECTIONS = 18
 WIDEST_REACH = 24
-"""Cells. Bounds the work for surfaces right in front of the sensor."""
+"""This many cells bound the work for surfaces right in front of the sensor."""
 
 
 def key_points(image: RangeImage, support: float) -> Ints:
-    """Their cells, most interesting first. `support` is the diameter looked at around each."""
+    """It returns their cells, most interesting first. `support` is the diameter around each."""
     borders = find_borders(image)
     strength, direction = _surface_changes(
         borders.normals, borders.outward, borders.usable, image.rays, image.width, image.up
@@ -51,7 +51,7 @@ def key_points(image: RangeImage, support: float) -> Ints:
 def _surface_changes(
     normals: Floats, outward: Floats, usable: Bools, rays: Floats, width: int, up: int
 ) -> tuple[Floats, Ints]:
-    """How much the surface changes at each cell, and in which direction across the view.
+    """It finds how much the surface changes at each cell, and in which direction across the view.
 
     A border counts 1. Elsewhere it is the main curvature: the spread of the normals around.
     """
@@ -155,7 +155,7 @@ def _local_maxima(interest: Floats) -> Ints:
 
 @compiled
 def _spread_out(points: Floats, separation: float) -> Bools:
-    """Which points have no earlier one, itself kept, within `separation`."""
+    """It says which points have no earlier one, itself kept, within `separation`."""
     kept = np.zeros(len(points), dtype=np.bool_)
     for index in range(len(points)):
         kept[index] = True

@@ -13,13 +13,13 @@ from comnsense_ros.quality.features.narf import key_points
 from comnsense_ros.quality.features.range_image import FINEST_CELL, RangeImage, project
 
 RADIUS_PER_RESOLUTION = 35.0
-"""Metres a radian. Gives 6 cm for a Kinect, and as many points a patch for any other sensor."""
+"""In metres a radian, this gives 6 cm for a Kinect, and as many points a patch for any sensor."""
 LEAST_RADIUS = 0.06
 """A finer sensor's patches hold more points, and so stay good farther away."""
 SUPPORT = 0.2
-"""NARF's support size at the finest cells. It grows with them."""
+"""This is nARF's support size at the finest cells. It grows with them."""
 BLOCK = 6
-"""Cells. Each square of this side holds a patch."""
+"""Each square with this many cells a side holds a patch."""
 FEWEST_BLOCKS = 48
 
 
@@ -27,7 +27,7 @@ FEWEST_BLOCKS = 48
 class DescribedPatches:
     image: RangeImage
     centres: Ints
-    """Cells of the image."""
+    """These are cells of the image."""
     features: Floats
     key_points: int
     """So many come first. The others fill in where NARF finds nothing, as on a bare wall."""
@@ -39,7 +39,7 @@ class DescribedPatches:
 
 
 def describe_cloud(cloud: Floats, radius: float = 0.0) -> DescribedPatches | None:
-    """None if the cloud has next to no points. A radius of 0 follows the sensor's resolution."""
+    """It returns None for next to no points. A radius of 0 follows the sensor's resolution."""
     image = project(cloud)
     if image is None:
         return None
@@ -56,7 +56,7 @@ def describe_cloud(cloud: Floats, radius: float = 0.0) -> DescribedPatches | Non
 
 
 def _fill_in(image: RangeImage, keys: Ints, allowed: Bools) -> Ints:
-    """The allowed cell nearest the middle of each block that has no key point."""
+    """It finds the allowed cell nearest the middle of each block that has no key point."""
     wide = min(BLOCK, max(2, math.isqrt(len(image.cells) // FEWEST_BLOCKS)))
     tall = max(1, round(wide * image.steps[1] / image.steps[0]))
     rows, columns = np.divmod(np.arange(len(image.cells)), image.width)

@@ -27,25 +27,25 @@ class RangeImage:
     height: int
     width: int
     cells: Floats
-    """(cells, 3): the nearest surface in each, NaN where there is none."""
+    """Each of the (cells, 3) is its nearest surface, or NaN where there is none."""
     lost: Bools
-    """(cells,): within the field of view, in a gap that returned nothing."""
+    """A lost cell lies within the field of view, in a gap that returned nothing."""
     rays: Floats
-    """(cells, 3) unit vectors through the middles."""
+    """These are (cells, 3) unit vectors through the middles."""
     points: Floats
-    """(n, 3), cell after cell."""
+    """They are (n, 3), cell after cell."""
     starts: Ints
-    """(cells + 1,): where each cell's points begin."""
+    """These (cells + 1,) indices say where each cell's points begin."""
     steps: tuple[float, float]
-    """A cell's angular height and width."""
+    """These are a cell's angular height and width."""
     up: int
-    """The coordinate axis that elevation is measured towards."""
+    """This is the coordinate axis that elevation is measured towards."""
     resolution: float
-    """The sensor's typical angle between neighbouring beams."""
+    """This is the sensor's typical angle between neighbouring beams."""
 
 
 def project(cloud: Floats, cell: float | None = None) -> RangeImage | None:
-    """Takes (n, 3) or (height, width, 3) points. None if there are too few to look at."""
+    """It takes (n, 3) or (height, width, 3) points, and returns None if they are too few."""
     points = np.asarray(cloud, dtype=np.float32).reshape(-1, 3)
     with np.errstate(over="ignore", invalid="ignore"):
         ranges = np.sqrt(np.einsum("ij,ij->i", points, points))
@@ -92,7 +92,7 @@ def project(cloud: Floats, cell: float | None = None) -> RangeImage | None:
 
 
 def _view_axes(points: Floats, ranges: Floats) -> tuple[Floats, int]:
-    """Rows ahead, aside and up. Up is y for an optical frame, and z for a robot's or a lidar's."""
+    """The rows are ahead, aside and up. Up is y in an optical frame, z in a robot's or lidar's."""
     stride = len(points) // 4096 + 1
     mean = (points[::stride] / ranges[::stride, None]).mean(axis=0, dtype=np.float64)
     up = 1 if abs(mean[2]) > 0.7 else 2
@@ -103,7 +103,7 @@ def _view_axes(points: Floats, ranges: Floats) -> tuple[Floats, int]:
 
 
 def _pixel_pitch(cloud: Floats) -> float | None:
-    """From an organised cloud's neighbouring pixels, however many others are empty."""
+    """It is measured between an organised cloud's adjacent pixels, however many are empty."""
     if cloud.ndim != 3 or min(cloud.shape[:2]) < 2:
         return None
     stride = max(1, round(math.sqrt(cloud.shape[0] * cloud.shape[1] / 1000)))
@@ -121,7 +121,7 @@ def _pixel_pitch(cloud: Floats) -> float | None:
 
 
 def _beam_pitch(azimuth: Floats, elevation: Floats) -> float:
-    """From the density of directions at the typical point, which a thinned part leaves alone."""
+    """It follows the density of directions at the typical point, which a thinned part leaves."""
     level = np.sin(elevation)  # With the azimuth, an equal-area map.
     pitch = math.sqrt(float(np.ptp(azimuth) * np.ptp(level)) / len(azimuth))
     for _ in range(2):
@@ -137,7 +137,7 @@ def _beam_pitch(azimuth: Floats, elevation: Floats) -> float:
 
 
 def _row_height(elevation: Floats, least: float) -> float:
-    """Tall enough that no rows fall between a spinning lidar's rings."""
+    """Rows are tall enough that none falls between a spinning lidar's rings."""
     height = least
     while (np.bincount(_bins(elevation, height)[0]) == 0).mean() > 0.02 and height < 8 * least:
         height *= 1.1
@@ -145,14 +145,14 @@ def _row_height(elevation: Floats, least: float) -> float:
 
 
 def _bins(angles: Floats, step: float) -> tuple[Ints, Floats]:
-    """Each angle's bin, and the bins' middles."""
+    """It returns each angle's bin, and the bins' middles."""
     index = np.floor(angles / np.float32(step)).astype(np.int64)
     first = index.min()
     return index - first, (np.arange(first, index.max() + 1) + 0.5) * step
 
 
 def _gaps(seen: Bools) -> Bools:
-    """Empty blocks of two by two cells or more, with returns on two opposite sides."""
+    """It finds empty blocks of two by two cells or more, with returns on two opposite sides."""
     between = np.zeros_like(seen)
     for axis in (0, 1):
         before = np.logical_or.accumulate(seen, axis)

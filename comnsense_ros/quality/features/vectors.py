@@ -9,7 +9,7 @@ from comnsense_ros.core.geometry import Floats
 
 Vector = tuple[float, float, float]
 Symmetric = tuple[float, float, float, float, float, float]
-"""xx, xy, xz, yy, yz, zz."""
+"""The order is xx, xy, xz, yy, yz, zz."""
 
 
 @compiled
@@ -60,7 +60,7 @@ def towards_sensor(normal: Vector, point: Vector) -> Vector:
 
 @compiled
 def covariance(vectors: Floats, count: int) -> Symmetric:
-    """Of the first `count` rows."""
+    """Only the first `count` rows are used."""
     x = y = z = xx = xy = xz = yy = yz = zz = 0.0
     for index in range(count):
         a, b, c = minus(row(vectors, index), row(vectors, 0))
@@ -81,7 +81,7 @@ def covariance(vectors: Floats, count: int) -> Symmetric:
 
 @compiled
 def eigenvalues(matrix: Symmetric) -> Vector:
-    """Largest first, from the trigonometric solution of the characteristic cubic."""
+    """They come largest first, from the trigonometric solution of the characteristic cubic."""
     xx, xy, xz, yy, yz, zz = matrix
     mean = (xx + yy + zz) / 3
     xx, yy, zz = xx - mean, yy - mean, zz - mean
@@ -97,7 +97,7 @@ def eigenvalues(matrix: Symmetric) -> Vector:
 
 @compiled
 def eigenvector(matrix: Symmetric, value: float) -> Vector:
-    """A unit vector, or zero where the matrix leaves it wholly open."""
+    """It returns a unit vector, or zero where the matrix leaves it wholly open."""
     xx, xy, xz, yy, yz, zz = matrix
     first, second, third = (xx - value, xy, xz), (xy, yy - value, yz), (xz, yz, zz - value)
     best = cross(first, second)
@@ -109,6 +109,6 @@ def eigenvector(matrix: Symmetric, value: float) -> Vector:
 
 @compiled
 def plane_normal(points: Floats, count: int) -> Vector:
-    """Of the first `count` rows, facing the sensor."""
+    """It is fitted to the first `count` rows, and faces the sensor."""
     spread = covariance(points, count)
     return towards_sensor(eigenvector(spread, eigenvalues(spread)[2]), row(points, 0))

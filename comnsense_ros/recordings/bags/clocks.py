@@ -15,13 +15,13 @@ _TOLERATED_LAG = 1.0
 @dataclass
 class Clocks:
     shifts: dict[str, float] = field(default_factory=dict)
-    """Seconds to add to the stamps of a sensor that runs on a clock of its own."""
+    """These seconds are added to the stamps of a sensor that runs on a clock of its own."""
     unstamped: dict[str, float] = field(default_factory=dict)
-    """Seconds to add to the bag's time for a sensor whose stamps never advance."""
+    """These seconds are added to the bag's time for a sensor whose stamps never advance."""
     merge: bool = False
-    """Whether topics are stored so far apart that each must be read on its own."""
+    """It says whether topics are stored so far apart that each must be read on its own."""
     strangers: list[str] = field(default_factory=list)
-    """Range topics that have no time in common with the poses, by either clock."""
+    """These range topics have no time in common with the poses, by either clock."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -30,7 +30,7 @@ def _lags(topic: TopicSummary) -> list[float]:
 
 
 def _stamps(topic: TopicSummary) -> tuple[float, float]:
-    """First and last, as far as a sample of them and the bag's clock tell."""
+    """It returns the first and last, as far as a sample of them and the bag's clock tell."""
     (early, first), (late, last) = topic.clocks[0], topic.clocks[-1]
     return first - (early - topic.first), last + (topic.last - late)
 

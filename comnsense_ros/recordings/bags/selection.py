@@ -22,21 +22,21 @@ from comnsense_ros.recordings.messages.events import Decoder, camera_info_rank, 
 from comnsense_ros.recordings.messages.kinds import Kind
 
 _SLOWEST_POSE_TOPIC = 2.0
-"""Hertz. A slower one, such as AMCL's, is used only if nothing else gives poses."""
+"""A topic below this many hertz, such as AMCL's, is used only if nothing else gives poses."""
 
 
 @dataclass
 class Selection:
     channels: dict[str, Kind] = field(default_factory=dict)
     camera_infos: dict[str, str] = field(default_factory=dict)
-    """By image topic."""
+    """The keys are image topics."""
     routes: dict[str, Route] = field(default_factory=dict)
-    """By range topic."""
+    """The keys are range topics."""
     openers: list[Transform] = field(default_factory=list)
-    """What must be known from the start: static transforms, and the first of each correction."""
+    """These must be known from the start: static transforms, and the first of each correction."""
     notes: list[str] = field(default_factory=list)
     lacks: list[str] = field(default_factory=list)
-    """Empty if the bag can be mapped."""
+    """It is empty if the bag can be mapped."""
 
 
 def select(inventory: Inventory, settings: RecordingSettings) -> Selection:
@@ -166,7 +166,7 @@ def _graph(settings: RecordingSettings, sources: list[TopicSummary]) -> FrameGra
 def _best_poses(
     inventory: Inventory, settings: RecordingSettings, readings: list[Reading]
 ) -> tuple[FrameGraph, list[TopicSummary]]:
-    """TF alone, unless a pose topic serves more sensors or leads to a map where TF has odometry."""
+    """TF alone wins, unless a pose topic serves more sensors or has a map where TF has odometry."""
     tf = inventory.of_kind(lambda kind: kind.is_tf)
     topics = inventory.of_kind(lambda kind: kind.is_pose)
     if settings.pose_topic:

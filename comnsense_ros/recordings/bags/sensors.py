@@ -46,7 +46,7 @@ def is_device_pose(topic: str) -> bool:
 
 
 def preference(topic: str, kind: Kind) -> tuple[int, bool, int, str]:
-    """Sorts the topics of one sensor, best first."""
+    """It sorts the topics of one sensor, best first."""
     return _KIND_ORDER.index(kind), bool(_words(topic) & _DERIVED), len(topic), topic
 
 
@@ -61,7 +61,7 @@ class Candidate:
 def one_for_each_sensor(
     candidates: Iterable[Candidate], graph: FrameGraph, poses: Mapping[Link, Transform]
 ) -> dict[str, list[str]]:
-    """Each chosen topic, with the topics passed over for it."""
+    """It returns each chosen topic, with the topics passed over for it."""
     candidates = list(candidates)
 
     def is_copy(candidate: Candidate) -> bool:
@@ -91,7 +91,7 @@ def one_for_each_sensor(
 def _is_same_sensor(
     first: Reading, second: Reading, graph: FrameGraph, poses: Mapping[Link, Transform]
 ) -> bool:
-    """In one frame; or in one place with one view; or with nothing to tell them apart."""
+    """They are if they share a frame, or a place and a view, or if nothing tells them apart."""
     path = graph.path(second.frame_id, first.frame_id)
     if not path:
         return True
@@ -109,7 +109,7 @@ def _is_same_sensor(
 
 
 def _view(reading: Reading) -> Floats:
-    """The mean direction of the returns: near unit length for a camera, short for a lidar."""
+    """It returns the returns' mean direction: near unit length for a camera, short for a lidar."""
     if isinstance(reading, DepthImage):
         rays = reading.rays.reshape(-1, 2)[:: reading.depth.size // 1000 | 1]
         points = np.c_[rays, np.ones(len(rays))]
@@ -122,7 +122,7 @@ def _view(reading: Reading) -> Floats:
 
 
 def choose_live_topics(types: Mapping[str, str]) -> dict[str, Kind]:
-    """One range topic for each namespace, given each topic's type and none of its messages."""
+    """It picks one range topic a namespace, given each topic's type and none of its messages."""
     kinds = {topic: kind_of(topic, type_name) for topic, type_name in types.items()}
     ranges = {
         topic: kind

@@ -16,7 +16,7 @@ from comnsense_ros.recordings.messages.kinds import Kind
 from comnsense_ros.recordings.messages.serialisation import build, ros2_types, serialise
 
 Published = tuple[str, Kind, Any]
-"""A topic, its kind and one message."""
+"""It holds a topic, its kind and one message."""
 
 _FLOAT32 = 7
 _LASER_REACH = 100.0
@@ -61,7 +61,7 @@ def _latched() -> list[Any]:
 def to_messages(
     events: Iterable[Event], compressed_depth: bool = False
 ) -> Iterator[tuple[float, Published]]:
-    """Each message with its time. A second sensor of one kind gets its frame as a namespace."""
+    """It yields messages with their times. A kind's second sensor gets its frame as namespace."""
     first_frames: dict[type, str] = {}
     for event in events:
         if isinstance(event, Transform):
@@ -106,7 +106,7 @@ def _tf(transform: Transform) -> Published:
 
 
 def _camera_info(image: DepthImage) -> Published:
-    """The pinhole that has the image's corner rays."""
+    """It describes the pinhole that has the image's corner rays."""
     height, width = image.depth.shape
     first, last = image.rays[0, 0].astype(float), image.rays[-1, -1].astype(float)
     fx, fy = np.array([width - 1, height - 1]) / (last - first)

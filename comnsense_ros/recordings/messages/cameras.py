@@ -22,9 +22,9 @@ _ASPECT_TOLERANCE = 0.02
 @dataclass(frozen=True)
 class Lens:
     pinhole: tuple[float, ...]
-    """fx, fy, cx, cy."""
+    """It holds fx, fy, cx and cy."""
     size: tuple[int, int] = (0, 0)
-    """The width and height that `pinhole` is for, if known."""
+    """These are the width and height that `pinhole` is for, if known."""
     model: str = ""
     distortion: tuple[float, ...] = ()
 
@@ -34,7 +34,7 @@ def is_rectified(image_topic: str) -> bool:
 
 
 def lens_of(info: Any, rectified: bool) -> Lens:
-    """From a CameraInfo, for the images as published: cropped, binned and perhaps rectified."""
+    """It reads a CameraInfo for the images as published: cropped, binned and perhaps rectified."""
     k, p = info.k, info.p
     if p[0] > 0 and (rectified or not k[0] > 0):
         fx, fy, cx, cy = (float(p[index]) for index in (0, 5, 2, 6))
@@ -63,7 +63,7 @@ def pinhole_rays(
 
 @lru_cache(maxsize=8)
 def rays_of(lens: Lens, width: int, height: int) -> NDArray[np.float32]:
-    """(height, width, 2). An image that was only resized keeps its lens's field of view."""
+    """They are (height, width, 2). A merely resized image keeps its lens's field of view."""
     fx, fy, cx, cy = lens.pinhole
     if all(lens.size) and lens.size != (width, height):
         across, down = width / lens.size[0], height / lens.size[1]

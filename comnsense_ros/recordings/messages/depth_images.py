@@ -28,7 +28,7 @@ def _check_size(width: int, height: int) -> None:
 
 
 def raw_pixels(image: Any) -> Pixels:
-    """A view of the message's data, unless padding or byte order forces a copy."""
+    """It returns a view of the message's data, unless padding or byte order forces a copy."""
     if image.encoding not in DEPTH_ENCODINGS:
         raise RecordingError(f"its encoding {image.encoding!r} is not depth (16UC1 or 32FC1)")
     width, height = image.width, image.height
@@ -93,7 +93,7 @@ def png_pixels(data: bytes, bits: int = 16) -> NDArray[np.uint16]:
 
 
 def _rvl_pixels(data: bytes) -> NDArray[np.uint16]:
-    """Wilson's run-length, variable-length coding: runs of zeros, then of zigzag deltas."""
+    """This is Wilson's run-length, variable-length coding: runs of zeros, then of zigzag deltas."""
     width, height = struct.unpack_from("<II", data)
     _check_size(width, height)
     numbers = _nibble_numbers(np.frombuffer(data, "<u4", len(data) // 4 - 2, 8))

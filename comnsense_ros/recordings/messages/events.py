@@ -40,7 +40,7 @@ def sensor_frame_of(message: Any) -> str:
 
 
 def decode_transforms(kind: Kind, message: Any) -> list[Transform]:
-    """The Transforms of a TF, pose or odometry message."""
+    """It returns the Transforms of a TF, pose or odometry message."""
     if kind is Kind.TF or kind is Kind.TF_STATIC:
         static = kind is Kind.TF_STATIC
         return [
@@ -67,7 +67,7 @@ def _transform(message: Any, shift: Any, turn: Any, static: bool, from_topic: bo
 
 
 def camera_info_rank(image_topic: str, image: Any, info_topic: str, info: Any) -> tuple[bool, ...]:
-    """Sorts the CameraInfo of an image last. One that fails the first two tests is a stranger."""
+    """An image's own CameraInfo sorts last. One that fails the first two tests is a stranger."""
     folder = image_topic.removesuffix("/compressedDepth").removesuffix("/compressed")
     beside = info_topic.rpartition("/")[0] in (folder.rpartition("/")[0], folder)
     size = (getattr(image, "width", 0), getattr(image, "height", 0))

@@ -49,7 +49,7 @@ def _stamp_layout(data: bytes) -> str:
 
 
 def peek_stamp(kind: Kind, data: bytes) -> float:
-    """The (first) header stamp of a message in CDR, or 0."""
+    """It returns the (first) header stamp of a message in CDR, or 0."""
     offset = 8 if kind.is_tf else 4
     if len(data) < offset + 8:
         return 0.0
@@ -58,6 +58,6 @@ def peek_stamp(kind: Kind, data: bytes) -> float:
 
 
 def with_stamp(data: bytes, stamp: float) -> bytes:
-    """A message in CDR that starts with a header, stamped anew."""
+    """It stamps anew a message in CDR that starts with a header."""
     seconds, nanoseconds = divmod(round(min(max(stamp, 0), 2**31 - 1) * 1e9), 10**9)
     return data[:4] + struct.pack(_stamp_layout(data), seconds, nanoseconds) + data[12:]

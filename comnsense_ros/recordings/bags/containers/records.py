@@ -21,7 +21,7 @@ class Topic(NamedTuple):
 
 
 Record = tuple[Topic, int, bytes]
-"""A message's topic, when it was recorded in nanoseconds, and its bytes."""
+"""A record holds a message's topic, when it was recorded in nanoseconds, and its bytes."""
 
 Complain = Callable[[str], None]
 """It takes a description of damage that the reader went past or stopped at."""
