@@ -16,7 +16,7 @@ from comnsense_ros.core.geometry import Pose2, Segment, as_point
 from comnsense_ros.core.model.grammar import Grammar, ReferenceLine, Rule
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.evaluation.building.shapes import band, edges_of, polygons_in, simplified
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 
 OFFICE = Grammar(
     rules=(
@@ -105,7 +105,7 @@ class _Shape:
 
 
 def _widths(grammar: Grammar, rng: np.random.Generator) -> Iterator[float]:
-    chain = Chain.of(grammar)
+    chain = MarkovChain.of(grammar)
     rule = None
     while True:
         rule = chain.rules[int(rng.choice(len(chain.rules), p=chain.after(rule)))]

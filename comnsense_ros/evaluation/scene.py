@@ -13,7 +13,7 @@ from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.evaluation.building.mesh import Mesh, RayCaster
 from comnsense_ros.evaluation.building.stairs import Stairs, attach_stairs
-from comnsense_ros.evaluation.building.storey import Storey
+from comnsense_ros.evaluation.building.storey import FurnishedStorey
 
 MAX_FLOOR = 50_000
 MAX_SPAN = 400_000
@@ -48,7 +48,9 @@ class Scene:
         self.plan = plan
         self.ceiling = ceiling
         rng = np.random.default_rng(seed)
-        self.storeys = [Storey(level, self.stairs, closed, clutter, rng) for level in plan.levels]
+        self.storeys = [
+            FurnishedStorey(level, self.stairs, closed, clutter, rng) for level in plan.levels
+        ]
         self._spaces = {
             space.id: (index, space)
             for index, level in enumerate(plan.levels)

@@ -15,7 +15,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Pose2, Segment
 from comnsense_ros.core.model.plan import Space
-from comnsense_ros.evaluation.building.storey import Storey
+from comnsense_ros.evaluation.building.storey import FurnishedStorey
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.walks import Walk
 
@@ -58,7 +58,7 @@ def true_plan(scene: Scene, walks: Sequence[Walk], frame: Pose2 | None = None) -
     }
 
 
-def _entries(storey: Storey, trodden: dict[str, Floats]) -> Iterator[Entry]:
+def _entries(storey: FurnishedStorey, trodden: dict[str, Floats]) -> Iterator[Entry]:
     walked_hallways = {space.id for space in storey.level.hallways} & trodden.keys()
     for space in storey.level.spaces:
         doorways = storey.doorways_of(space.id)
@@ -80,7 +80,7 @@ def _entries(storey: Storey, trodden: dict[str, Floats]) -> Iterator[Entry]:
         yield LineString(door.ends), {"id": door.id, "kind": "door", **state}
 
 
-def _is_lobby(storey: Storey, room: Space) -> bool:
+def _is_lobby(storey: FurnishedStorey, room: Space) -> bool:
     """A room may fairly be called a hallway if it has many doors, is a passage or holds stairs."""
     neighbours = {name for doorway in storey.doorways_of(room.id) for name in doorway.spaces}
     length = room.outline.length / 2

@@ -11,7 +11,7 @@ from comnsense_ros.core.model.grammar import Grammar, Rule
 
 
 @dataclass(frozen=True, eq=False)
-class Chain:
+class MarkovChain:
     rules: tuple[Rule, ...]
     widths: Floats
     priors: Floats
@@ -19,7 +19,7 @@ class Chain:
     """Row a holds how probably each rule follows rule a."""
 
     @classmethod
-    def of(cls, grammar: Grammar) -> Chain:
+    def of(cls, grammar: Grammar) -> MarkovChain:
         """Whatever probability a row of transitions leaves over is shared out by the priors."""
         index = {rule.name: i for i, rule in enumerate(grammar.rules)}
         priors = np.array([rule.prior for rule in grammar.rules], dtype=np.float64)

@@ -10,7 +10,7 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.grammar import InferredRule, ReferenceLine, Rule
 from comnsense_ros.core.settings.grammar import GrammarSettings
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 from comnsense_ros.grammar.inference import posterior
 from comnsense_ros.grammar.lines import line_coordinates, plan_coordinates
 
@@ -47,7 +47,7 @@ class Footprints:
         self._recent: list[_Footprint] = []
 
     def add(
-        self, outline: Floats, lines: Sequence[ReferenceLine], chain: Chain
+        self, outline: Floats, lines: Sequence[ReferenceLine], chain: MarkovChain
     ) -> InferredRule | None:
         """It returns the most probable rule for a visit, or None if it lies in no row."""
         rows = [line for line in lines if _in_row(outline, line)]

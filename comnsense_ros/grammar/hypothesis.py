@@ -9,14 +9,14 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.grammar import InferredRule, ReferenceLine, Rule
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 
 OVERHANG = 0.15  # share of its width by which a rule may pass its stretch; scaling takes that back
 SNAP = 1.2  # m from a known partition within which an inferred rule is moved up to it
 
 
 def random_walk(
-    chain: Chain, length: float, before: Rule | None, rng: np.random.Generator
+    chain: MarkovChain, length: float, before: Rule | None, rng: np.random.Generator
 ) -> list[float]:
     """It returns room widths that add up to `length`, or none where no rule fits."""
     widths: list[float] = []
@@ -50,7 +50,7 @@ def _place(inferred: InferredRule, known: Floats) -> Floats:
 
 
 def derive_partitions(
-    chain: Chain,
+    chain: MarkovChain,
     line: ReferenceLine,
     inferred: Sequence[InferredRule],
     window: tuple[float, float],

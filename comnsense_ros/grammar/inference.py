@@ -9,7 +9,7 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.grammar import Rule
 from comnsense_ros.core.settings.grammar import GrammarSettings
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 
 WALKED_THROUGH_WALL = 0.01  # how credible it is that a footprint is wider than its room
 _TINY = 1e-300
@@ -22,7 +22,7 @@ def _log_likelihood(footprints: Floats, widths: Floats, settings: GrammarSetting
 
 
 def posterior(
-    chain: Chain,
+    chain: MarkovChain,
     footprints: Sequence[float],
     settings: GrammarSettings,
     neighbour: Rule | None = None,

@@ -11,7 +11,7 @@ import numpy as np
 
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.grammar.building_file import MAX_RULES
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 
 Run = Sequence[float]
 """A run holds the widths of rooms that stand wall to wall, in order."""
@@ -160,7 +160,7 @@ def learn_grammar(runs: Sequence[Run], start: Grammar | None = None) -> Grammar 
     for name in (name for run in spelt for name in run):
         weights[name] += 1
     if start:
-        for rule, prior in zip(start.rules, Chain.of(start).priors, strict=True):
+        for rule, prior in zip(start.rules, MarkovChain.of(start).priors, strict=True):
             weights[rule.name] += START_WEIGHT * float(prior)
     total = sum(weights.values())
     rules = [Rule(name, widths[name], float(f"{weights[name] / total:.3g}")) for name in widths]

@@ -8,7 +8,7 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.grammar import Grammar
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 from comnsense_ros.grammar.learning import tolerance
 
 MAX_STATES = 64  # Rarer rules count as odd rooms.
@@ -33,7 +33,7 @@ class RoomStates:
 
     @classmethod
     def of(cls, grammar: Grammar) -> RoomStates:
-        chain = Chain.of(grammar)
+        chain = MarkovChain.of(grammar)
         widths: list[float] = []
         rules: list[int] = []
         entries: list[float] = []  # the share of its rule's walks that begin in a state

@@ -3,7 +3,7 @@ import pytest
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.model.grammar import ReferenceLine, Rule
 from comnsense_ros.grammar.building_file import MAX_RULES, dump_building, load_building
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 
 FILE = """format_version: 1
 rules:
@@ -34,7 +34,7 @@ def test_a_file_gives_its_rules_units_and_lines(load):
 
 
 def test_what_a_row_of_transitions_leaves_follows_the_priors(load):
-    transitions = Chain.of(load(FILE).grammar).transitions
+    transitions = MarkovChain.of(load(FILE).grammar).transitions
     assert transitions[:2].ravel() == pytest.approx([0.8, 0.15, 0.05, 0.6, 0.3, 0.1])
 
 

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from comnsense_ros.core.model.grammar import Grammar, InferredRule, ReferenceLine, Rule
 from comnsense_ros.grammar.building_file import load_building
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 from comnsense_ros.grammar.hypothesis import derive_partitions, random_walk
 
-GENERIC = Chain.of(load_building().grammar)
+GENERIC = MarkovChain.of(load_building().grammar)
 OFFICE = Rule("office", (3.0,), 1)
 
 
@@ -24,7 +24,7 @@ def test_a_walk_is_scaled_to_its_stretch(length, seed):
 
 def test_a_walk_follows_the_transitions():
     a, b = Rule("a", (2.0,), 1), Rule("b", (3.0, 1.0), 1)
-    chain = Chain.of(Grammar((a, b), {"a": {"b": 1}, "b": {"a": 1}}))
+    chain = MarkovChain.of(Grammar((a, b), {"a": {"b": 1}, "b": {"a": 1}}))
     assert random_walk(chain, 12, a, np.random.default_rng(0)) == pytest.approx([3, 1, 2] * 2)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.core.settings.grammar import GrammarSettings
-from comnsense_ros.grammar.chain import Chain
+from comnsense_ros.grammar.chain import MarkovChain
 from comnsense_ros.grammar.inference import posterior
 
 SMALL, LARGE = Rule("small", (2.4,), 0.5), Rule("large", (4.8,), 0.3)
@@ -12,12 +12,14 @@ SETTINGS = GrammarSettings()
 
 
 def likeliest(grammar, footprints, neighbour=None):
-    return grammar.rules[posterior(Chain.of(grammar), footprints, SETTINGS, neighbour).argmax()]
+    return grammar.rules[
+        posterior(MarkovChain.of(grammar), footprints, SETTINGS, neighbour).argmax()
+    ]
 
 
 def test_the_posterior_is_the_prior_times_a_gaussian_about_the_cleared_width():
     expected = np.array([0.5 * np.exp(-0.5 * 0.6**2), 0.3 * np.exp(-0.5 * 1.8**2)])
-    found = posterior(Chain.of(Grammar((SMALL, LARGE))), [2.0], SETTINGS)
+    found = posterior(MarkovChain.of(Grammar((SMALL, LARGE))), [2.0], SETTINGS)
     assert found == pytest.approx(expected / expected.sum())
 
 
@@ -38,4 +40,6 @@ def test_a_unit_is_told_from_a_room_of_its_width():
 
 
 def test_an_absurd_footprint_still_has_a_posterior():
-    assert posterior(Chain.of(Grammar((SMALL, LARGE))), [900.0], SETTINGS) == pytest.approx([0, 1])
+    assert posterior(MarkovChain.of(Grammar((SMALL, LARGE))), [900.0], SETTINGS) == pytest.approx(
+        [0, 1]
+    )

@@ -25,7 +25,7 @@ OVERCUT = 0.03
 
 
 @dataclass(frozen=True)
-class Doorway:
+class BuiltDoorway:
     door: Door
     right: float
     left: float
@@ -51,10 +51,10 @@ class Doorway:
         )
 
 
-def find_doorways(level: Level, closed: Collection[str] = ()) -> list[Doorway]:
+def find_doorways(level: Level, closed: Collection[str] = ()) -> list[BuiltDoorway]:
     """`closed` names doors, or spaces whose doors are all closed."""
     index = shapely.STRtree([space.outline for space in level.spaces])
-    doorways: list[Doorway] = []
+    doorways: list[BuiltDoorway] = []
     for door in level.doors:
         if door.length < NARROWEST_DOOR:
             continue
@@ -67,7 +67,7 @@ def find_doorways(level: Level, closed: Collection[str] = ()) -> list[Doorway]:
     return doorways
 
 
-def _through_wall(door: Door, across: LineString, spaces: Sequence[Space]) -> Doorway | None:
+def _through_wall(door: Door, across: LineString, spaces: Sequence[Space]) -> BuiltDoorway | None:
     rights, lefts = [], []
     for space in spaces:
         for part in shapely.get_parts(across.intersection(space.outline)):
@@ -88,10 +88,10 @@ def _through_wall(door: Door, across: LineString, spaces: Sequence[Space]) -> Do
     start, end = door.ends + door.normal * (right + left) / 2
     centred = replace(door, start=as_point(start), end=as_point(end))
     half = (left - right) / 2
-    return Doorway(centred, -half, half, right_space, left_space, bool(rights and lefts))
+    return BuiltDoorway(centred, -half, half, right_space, left_space, bool(rights and lefts))
 
 
-def _same_doorway(first: Doorway, second: Doorway) -> bool:
+def _same_doorway(first: BuiltDoorway, second: BuiltDoorway) -> bool:
     """Some plans draw a door once on each face of its wall."""
     return (
         set(first.spaces) == set(second.spaces)

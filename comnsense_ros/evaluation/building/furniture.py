@@ -12,7 +12,7 @@ from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats, Pose2, Segment, as_point
 from comnsense_ros.core.model.plan import Space
-from comnsense_ros.evaluation.building.doorways import Doorway
+from comnsense_ros.evaluation.building.doorways import BuiltDoorway
 from comnsense_ros.evaluation.building.shapes import (
     band,
     edges_of,
@@ -40,7 +40,7 @@ class Piece:
 
 
 def furnish(
-    space: Space, doorways: Sequence[Doorway], clutter: float, rng: np.random.Generator
+    space: Space, doorways: Sequence[BuiltDoorway], clutter: float, rng: np.random.Generator
 ) -> list[Piece]:
     """It returns pieces that leave a way between all the space's doors and most of its floor."""
     floor = _Floor(space.outline, doorways)
@@ -57,7 +57,7 @@ def furnish(
 
 
 class _Floor:
-    def __init__(self, outline: Polygon, doorways: Sequence[Doorway]) -> None:
+    def __init__(self, outline: Polygon, doorways: Sequence[BuiltDoorway]) -> None:
         self.pieces: list[Piece] = []
         self._outline = outline.buffer(0.01)
         self._crossings = [doorway.crossing.buffer(0.15) for doorway in doorways]
@@ -87,7 +87,7 @@ class _Floor:
                 return
 
 
-def _door_leaves(space: Space, doorway: Doorway, rng: np.random.Generator) -> Iterator[Piece]:
+def _door_leaves(space: Space, doorway: BuiltDoorway, rng: np.random.Generator) -> Iterator[Piece]:
     """It yields ways for an open door to stand. It swings into a room, and the smaller of two."""
     door, sides = doorway.door, (doorway.left_space, doorway.right_space)
     into = min(filter(None, sides), key=lambda side: (side.kind != "room", side.outline.area))

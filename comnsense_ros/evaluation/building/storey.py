@@ -13,7 +13,7 @@ from shapely.geometry.polygon import orient
 
 from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.model.plan import Level, Space
-from comnsense_ros.evaluation.building.doorways import Doorway, find_doorways
+from comnsense_ros.evaluation.building.doorways import BuiltDoorway, find_doorways
 from comnsense_ros.evaluation.building.furniture import DOOR_HEIGHT, Piece, furnish
 from comnsense_ros.evaluation.building.mesh import Mesh
 from comnsense_ros.evaluation.building.shapes import band, edges_of, segments_in, stretch
@@ -28,7 +28,7 @@ INNER_WINDOW_SHARE = 0.06
 """A sensor sees through this share of the rooms' walls along a hallway, unlike the other glass."""
 
 
-class Storey:
+class FurnishedStorey:
     def __init__(
         self,
         level: Level,
@@ -54,7 +54,7 @@ class Storey:
     def is_stairwell(self, space: Space) -> bool:
         return self.stairs is not None and space.id == self.stairs.space_id(self.level)
 
-    def doorways_of(self, space_id: str) -> list[Doorway]:
+    def doorways_of(self, space_id: str) -> list[BuiltDoorway]:
         return [doorway for doorway in self.doorways if space_id in doorway.spaces]
 
     def faces(self, space: Space) -> list[Segment]:
@@ -106,7 +106,7 @@ class Storey:
             for rectangle, low, high in (box for piece in pieces for box in piece.boxes):
                 mesh.box(rectangle, z + low, z + high)
 
-    def _build_doorway(self, mesh: Mesh, doorway: Doorway) -> None:
+    def _build_doorway(self, mesh: Mesh, doorway: BuiltDoorway) -> None:
         z, door = self.level.elevation, doorway.door
         for jamb in segments_in(doorway.cut.boundary.difference(self._floor)):
             mesh.upright(jamb, z, z + DOOR_HEIGHT)

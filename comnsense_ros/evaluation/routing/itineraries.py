@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.evaluation.building.storey import Storey
+from comnsense_ros.evaluation.building.storey import FurnishedStorey
 from comnsense_ros.evaluation.routing.routes import VIEWPOINT_SPACING, Spot, Stop
 from comnsense_ros.evaluation.scene import Scene
 
@@ -32,7 +32,7 @@ def choose_rooms(scene: Scene, share: float, rng: np.random.Generator) -> list[s
     return [rooms[index] for index in sorted(chosen)]
 
 
-def spaces_on_the_way(storey: Storey, rooms: Collection[str]) -> set[str]:
+def spaces_on_the_way(storey: FurnishedStorey, rooms: Collection[str]) -> set[str]:
     """It returns the storey's `rooms`, hallways and stairs, and the spaces that join them."""
     reachable = [each for each in storey.level.spaces if len(storey.navigator.cells_in(each.id))]
     if not reachable:
@@ -56,7 +56,9 @@ def spaces_on_the_way(storey: Storey, rooms: Collection[str]) -> set[str]:
     return needed
 
 
-def doors_to_close(storey: Storey, walked: Collection[str], rng: np.random.Generator) -> set[str]:
+def doors_to_close(
+    storey: FurnishedStorey, walked: Collection[str], rng: np.random.Generator
+) -> set[str]:
     """Shut most rooms that nobody enters, and leave none as a short cut."""
     closed: set[str] = set()
     for space in storey.level.spaces:
@@ -66,7 +68,7 @@ def doors_to_close(storey: Storey, walked: Collection[str], rng: np.random.Gener
     return closed
 
 
-def tour(storey: Storey, spaces: Collection[str]) -> list[Stop]:
+def tour(storey: FurnishedStorey, spaces: Collection[str]) -> list[Stop]:
     """It lists the rooms, and spots along the whole of the hallways, each time the nearest next."""
     navigator = storey.navigator
     stops: dict[int, Stop] = {}

@@ -66,7 +66,7 @@ class Navigator:
         return int(np.where(self._reachable, distances, np.inf).argmin())
 
     def viewpoints(self, space_id: str, spacing: float, entry: Floats) -> list[int]:
-        """No part of the space lies farther than `spacing` from one of these cells, or the entry."""
+        """No part of the space lies farther than `spacing` from these cells or the entry."""
         cells = self.cells_in(space_id)
         points = self.points[cells]
         gaps = np.hypot(*(points - points[np.hypot(*(points - entry).T).argmin()]).T)

@@ -44,7 +44,7 @@ class Faces:
         self.samples = self.ends[self.owners, 0] + spans[self.owners] * along[:, None]
 
     def distances_to(self, other: Faces) -> Floats:
-        """They run from each sample to the nearest parallel face, and are inf where none is near."""
+        """They run from each sample to the nearest parallel face, or are inf if none is near."""
         distances = np.full(len(self.samples), np.inf)
         if not len(self.ends) or not len(other.ends):
             return distances

@@ -21,7 +21,7 @@ from comnsense_ros.server.completion.row_evidence import (
     door_offsets,
     extent,
 )
-from comnsense_ros.server.completion.rows import Doorway, Row, box
+from comnsense_ros.server.completion.rows import Row, RowDoorway, box
 from comnsense_ros.server.completion.white_spaces import WhiteSpace, white_spaces
 
 DOORS_SEEN = 0.75  # share of unentered rooms whose door shows, until the level says otherwise
@@ -49,7 +49,7 @@ class Proposal:
     high: float
     outline: shapely.Polygon
     probability: float
-    doorways: tuple[Doorway, ...]
+    doorways: tuple[RowDoorway, ...]
 
 
 def _share_of_doors_seen(gaps: Sequence[WhiteSpace]) -> float:
@@ -63,7 +63,7 @@ def _share_of_doors_seen(gaps: Sequence[WhiteSpace]) -> float:
     return min(share, MOST_DOORS_SEEN)
 
 
-def _has_company(doorway: Doorway, row: Row) -> bool:
+def _has_company(doorway: RowDoorway, row: Row) -> bool:
     low, high = row.room_extents.T[:2]
     rooms = (low - COMPANY <= doorway.at) & (doorway.at <= high + COMPANY)
     return bool(rooms.any() or np.sum(np.abs(row.door_places - doorway.at) <= COMPANY) > 1)
@@ -83,7 +83,7 @@ def _signs(gap: WhiteSpace, spans: Sequence[tuple[float, float]], longest: float
     return signs
 
 
-def _trust(gap: WhiteSpace, width: float, doorways: Sequence[Doorway]) -> float:
+def _trust(gap: WhiteSpace, width: float, doorways: Sequence[RowDoorway]) -> float:
     """How probably an ordinary room lies there, rather than lavatories, a shaft or a stair well."""
     row = gap.row
     trust = 1.0 if row.line.length >= SHORT_LINE else SHORT_LINE_TRUST

@@ -40,7 +40,7 @@ class RowRoom:
 
 
 @dataclass(frozen=True)
-class Doorway:
+class RowDoorway:
     door: Door
     at: float
 
@@ -50,7 +50,7 @@ class Row:
     line: ReferenceLine
     tenants: tuple[RowRoom, ...]
     """In order along the line."""
-    doorways: tuple[Doorway, ...]
+    doorways: tuple[RowDoorway, ...]
     """The doors of the hallway's wall."""
     walls: Floats
     """(n, 2, 2): the measured walls in and around the row."""
@@ -111,13 +111,13 @@ def tree_of(ends: Floats) -> shapely.STRtree:
     return shapely.STRtree(np.asarray(shapely.linestrings(ends), dtype=object))
 
 
-def _doorways(line: ReferenceLine, doors: Sequence[Door], hallways: set[str]) -> list[Doorway]:
+def _doorways(line: ReferenceLine, doors: Sequence[Door], hallways: set[str]) -> list[RowDoorway]:
     found = []
     for door, (start, end) in zip(doors, line_coordinates(ends_of(doors), line), strict=True):
         lengthwise = abs(end[0] - start[0]) > 2 * abs(end[1] - start[1])
         at = float(start[0] + end[0]) / 2
         if lengthwise and 0 <= at <= line.length and hallways.intersection(door.connects):
-            found.append(Doorway(door, at))
+            found.append(RowDoorway(door, at))
     return sorted(found, key=lambda doorway: doorway.at)
 
 

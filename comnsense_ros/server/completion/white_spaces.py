@@ -12,8 +12,8 @@ from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level, Space
 from comnsense_ros.server.completion.rows import (
     THICKEST_PARTITION,
-    Doorway,
     Row,
+    RowDoorway,
     RowRoom,
     box,
     tree_of,
@@ -41,7 +41,7 @@ class WhiteSpace:
         return all(side is not None and side.faces_line for side in (self.before, self.after))
 
     @cached_property
-    def doorways(self) -> list[Doorway]:
+    def doorways(self) -> list[RowDoorway]:
         """Those that lead into it."""
         return [
             doorway

@@ -18,7 +18,7 @@ from comnsense_ros.core.model.grammar import (
 )
 from comnsense_ros.core.model.trace import Motion, ScanKey, Trace
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.grammar.chain import Chain, room_widths
+from comnsense_ros.grammar.chain import MarkovChain, room_widths
 from comnsense_ros.grammar.footprints import Footprints
 from comnsense_ros.grammar.hypothesis import derive_partitions
 from comnsense_ros.grammar.lines import line_coordinates, plan_coordinates
@@ -79,7 +79,7 @@ class RuleInference:
         if not (self._settings.enabled and placement and motion.visits):
             return Inference(motion, ())
         footprints = self._recall(motion.key)
-        chain = Chain.of(guidance.building.grammar)
+        chain = MarkovChain.of(guidance.building.grammar)
         lines = _lines_near(placement.pose.apply(_path(motion)), placement, guidance)
         rules: list[InferredRule] = []
         for visit in motion.visits:
@@ -115,7 +115,11 @@ def _rules_on(line: ReferenceLine, inference: Inference) -> list[InferredRule]:
 
 
 def _row_walls(
-    line: ReferenceLine, path: Floats, inference: Inference, chain: Chain, rng: np.random.Generator
+    line: ReferenceLine,
+    path: Floats,
+    inference: Inference,
+    chain: MarkovChain,
+    rng: np.random.Generator,
 ) -> Floats:
     """The row's front wall, and as much of its back wall and partitions as the scan could see."""
     along, behind = line_coordinates(path, line).T
@@ -135,7 +139,7 @@ def hypothesise(inference: Inference, guidance: Guidance, settings: Settings) ->
     placement = _placement(key, guidance)
     walls: list[Floats] = [np.empty((0, 2, 2))]
     if settings.grammar.enabled and placement:
-        chain = Chain.of(guidance.building.grammar)
+        chain = MarkovChain.of(guidance.building.grammar)
         seed = (settings.grammar.seed, zlib.crc32(key.recording.encode()), key.scan)
         rng = np.random.default_rng(seed)
         path = placement.pose.apply(_path(inference.motion))
