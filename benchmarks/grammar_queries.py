@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from benchmarks.flawless_survey import matches, surveyed_part
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.grammar import Building, Grammar, Rule
 from comnsense_ros.core.model.plan import Level, Plan, Query
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.evaluation.glimpse import matches, surveyed_part
 from comnsense_ros.evaluation.layout import OFFICE, plan_from_grammar
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.grammar.building_file import load_building

@@ -10,9 +10,9 @@ import time
 import numpy as np
 import shapely
 
+from benchmarks.flawless_survey import surveyed_part
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.evaluation.glimpse import surveyed_part
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.completion.stage import complete_plan

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import DepthImage, LaserSweep
 from comnsense_ros.evaluation.building.mesh import RayCaster
+from comnsense_ros.recordings.messages.cameras import pinhole_rays
 
 Quaternion = tuple[float, float, float, float]
 DISPARITY_AT_A_METRE = 250.0
@@ -41,9 +42,8 @@ class DepthCamera:
     @cached_property
     def rays(self) -> NDArray[np.float32]:
         focal = self.width / 2 / math.tan(self.field_of_view / 2)
-        across = (np.arange(self.width) - (self.width - 1) / 2) / focal
-        down = (np.arange(self.height) - (self.height - 1) / 2) / focal
-        return np.dstack(np.meshgrid(across, down)).astype(np.float32)
+        middle = (self.width - 1) / 2, (self.height - 1) / 2
+        return pinhole_rays(self.width, self.height, focal, focal, *middle)
 
     @cached_property
     def _directions(self) -> NDArray[np.float32]:

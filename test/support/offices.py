@@ -5,9 +5,9 @@ from itertools import accumulate, pairwise
 
 import shapely
 
+from benchmarks.flawless_survey import surveyed_part
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.evaluation.glimpse import surveyed_part
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.completion.stage import complete_plan
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools
+from comnsense_ros.core.geometry.vectors import flat_normal
 
 Array = NDArray[np.float32]
 Depth = NDArray[np.uint16] | NDArray[np.float32]
@@ -17,6 +18,7 @@ Lattice = tuple[int, int, int]
 
 PATCH_RADIUS = 0.06  # m, at least
 PATCH_ANGLE = math.radians(1.2)  # at least
+MIN_BREADTH = 0.02  # a line has none, and a disc 0.25
 MAX_ROUGHNESS = 0.06  # variance off the plane, as a share of all
 MIN_INCIDENCE = 0.1  # cosine; flying pixels form sheets along the ray
 SWEEP_RADIUS = 0.12  # m
@@ -40,28 +42,6 @@ def back_project(
                 moved = pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z + pose[axis, 3]
                 out[i, j, axis] = moved if good else np.nan
     return returns
-
-
-@compiled
-def smallest_axis(
-    xx: float, xy: float, xz: float, yy: float, yz: float, zz: float
-) -> tuple[float, float, float]:
-    """A covariance's least eigenvector, or zeros unless its points form a plane.
-
-    The adjugate has the same eigenvectors with the least one dominant, so its largest column,
-    multiplied by it once more, is that vector.
-    """
-    a, b, c = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
-    d, e, f = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
-    spread = xx + yy + zz
-    if not a + d + f > 0.02 * spread * spread:
-        return 0.0, 0.0, 0.0
-    u, v, w = (a, b, c) if a >= d and a >= f else (b, d, e) if d >= f else (c, e, f)
-    u, v, w = a * u + b * v + c * w, b * u + d * v + e * w, c * u + e * v + f * w
-    unit = 1 / math.sqrt(u * u + v * v + w * w)
-    u, v, w = u * unit, v * unit, w * unit
-    off_plane = u * u * xx + v * v * yy + w * w * zz + 2 * (u * v * xy + u * w * xz + v * w * yz)
-    return (u, v, w) if off_plane < MAX_ROUGHNESS * spread else (0.0, 0.0, 0.0)
 
 
 @compiled
@@ -115,10 +95,11 @@ def image_normals(
                         yy, yz, zz = yy + v * v, yz + v * w, zz + w * w
             if n >= 5:
                 mx, my, mz = sx / n, sy / n, sz / n
-                normal = smallest_axis(
+                scatter = (
                     xx - sx * mx, xy - sx * my, xz - sx * mz, yy - sy * my, yz - sy * mz,
                     zz - sz * mz,
                 )  # fmt: skip
+                normal = flat_normal(scatter, MIN_BREADTH, MAX_ROUGHNESS)
                 _store_facing_sensor(normal, x, y, z, pose, out[i, j])
 
 

@@ -9,6 +9,7 @@ import shapely
 from scipy.optimize import linear_sum_assignment
 
 from comnsense_ros.core.geometry import Floats, left_of
+from comnsense_ros.core.geometry.segments import ranks
 from comnsense_ros.evaluation.building.shapes import segments_in
 from comnsense_ros.evaluation.scoring.features import Features
 from comnsense_ros.evaluation.scoring.matching import precision_recall_f1, share
@@ -38,9 +39,8 @@ class Faces:
         lengths = np.linalg.norm(spans, axis=1)
         self.directions = spans / lengths[:, None]
         self.counts = np.maximum(np.rint(lengths / SAMPLE_SPACING), 1).astype(int)
-        self.owners = np.repeat(np.arange(len(faces)), self.counts)
-        ranks = np.arange(len(self.owners)) - (np.cumsum(self.counts) - self.counts)[self.owners]
-        along = (ranks + 0.5) / self.counts[self.owners]
+        self.owners, rank = ranks(self.counts)
+        along = (rank + 0.5) / self.counts[self.owners]
         self.samples = self.ends[self.owners, 0] + spans[self.owners] * along[:, None]
 
     def distances_to(self, other: Faces) -> Floats:

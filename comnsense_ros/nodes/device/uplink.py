@@ -33,7 +33,7 @@ class Uplink:
     """One report is under way at a time, the oldest, until the server has acknowledged it."""
 
     def __init__(self, node: StageNode, server: str, device: str, outbox: Outbox) -> None:
-        self.bytes_up = self.bytes_down = self.acknowledged = 0
+        self.bytes_up = self.bytes_down = 0
         self._node, self._server, self._outbox = node, server, outbox
         self._changed = threading.Condition()
         self._pending = next(iter(outbox.pending()), None)
@@ -144,7 +144,6 @@ class Uplink:
             if answer.status == answer.REFUSED:
                 self._node.warn(f"a scan was refused, because {answer.reason}")
             self._outbox.remove(pending.number)
-            self.acknowledged += 1
             self._pending, self._send_at = next(iter(self._outbox.pending()), None), 0.0
             self._send_if_due()
             self._changed.notify_all()

@@ -9,8 +9,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats
-from comnsense_ros.quality.features.range_image import RangeImage
-from comnsense_ros.quality.features.vectors import (
+from comnsense_ros.core.geometry.vectors import (
     minus,
     plane_normal,
     put,
@@ -18,6 +17,7 @@ from comnsense_ros.quality.features.vectors import (
     squared_distance,
     unit,
 )
+from comnsense_ros.quality.features.range_image import RangeImage
 
 REACH = 3
 """A jump may be spread over this many cells."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.quality.features.range_image import RangeImage
-from comnsense_ros.quality.features.vectors import (
+from comnsense_ros.core.geometry.vectors import (
     Vector,
     covariance,
     cross,
@@ -25,6 +24,7 @@ from comnsense_ros.quality.features.vectors import (
     towards_sensor,
     unit,
 )
+from comnsense_ros.quality.features.range_image import RangeImage
 
 FPFH_BINS = 16
 RINGS, LAYERS = 13, 16

@@ -8,9 +8,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.quality.features.borders import find_borders
-from comnsense_ros.quality.features.range_image import RangeImage
-from comnsense_ros.quality.features.vectors import (
+from comnsense_ros.core.geometry.vectors import (
     covariance,
     cross,
     dot,
@@ -21,6 +19,8 @@ from comnsense_ros.quality.features.vectors import (
     squared_distance,
     unit,
 )
+from comnsense_ros.quality.features.borders import find_borders
+from comnsense_ros.quality.features.range_image import RangeImage
 
 LEAST_CHANGE = 0.2
 LEAST_INTEREST = 0.45

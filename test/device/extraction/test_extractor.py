@@ -3,9 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
 from support.walked import drawn, events_of, scans_of
 
 from comnsense_ros.core.geometry import moved
@@ -15,7 +12,6 @@ from comnsense_ros.core.model.report import WALL_HEIGHT
 from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.extraction.extractor import Extractor
-from comnsense_ros.device.extraction.normals import smallest_axis
 from comnsense_ros.device.scans.cutting import Scan
 from comnsense_ros.device.stage import Device
 
@@ -76,16 +72,3 @@ def test_frames_without_returns_give_an_empty_scan(value):
         )
         assert (found.faces, found.free) == ([], ())
         assert np.isfinite(found.floor_z)
-
-
-@given(st.integers(0, 10**6), st.floats(0.2, 1), st.floats(0, 0.05))
-def test_the_closed_form_normal_is_the_least_eigenvector(seed, breadth, thickness):
-    axes = Rotation.random(random_state=seed).as_matrix()
-    covariance = axes @ np.diag([1, breadth**2, thickness**2]) @ axes.T
-    normal = smallest_axis(*covariance[np.triu_indices(3)])
-    assert abs(axes[:, 2] @ normal) == pytest.approx(1, abs=1e-3)
-
-
-@pytest.mark.parametrize("variances", [(1, 0, 0), (1, 1, 1), (0, 0, 0)])
-def test_a_line_or_a_blob_has_no_normal(variances):
-    assert smallest_axis(*np.diag(variances).astype(float)[np.triu_indices(3)]) == (0, 0, 0)

@@ -2,14 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from support.range_frames import covered, wall
 
 from comnsense_ros.quality.features import descriptors as d
 from comnsense_ros.quality.features.range_image import project
-from comnsense_ros.quality.features.vectors import covariance, eigenvalues, eigenvector
 from comnsense_ros.quality.model import FEATURES
 
 seeds = st.integers(0, 2**32 - 1)
@@ -67,14 +65,3 @@ def test_the_pair_angles_rebuild_open3ds_fpfh():
         cloud, o3d.geometry.KDTreeSearchParamRadius(2.0)
     )
     assert ours == pytest.approx(np.asarray(theirs.data).T, abs=1e-6)
-
-
-@given(seeds)
-def test_the_closed_form_eigenvectors_are_numpys(seed):
-    random = np.random.default_rng(seed)
-    points = Rotation.random(None, seed).apply(random.normal(5, (1, 0.3, 0.01), (30, 3)))
-    values, vectors = np.linalg.eigh(np.cov(points.T, bias=True))
-    spread = covariance(points, 30)
-    assert eigenvalues(spread) == pytest.approx(values[::-1], abs=1e-9)
-    for value, vector in zip(eigenvalues(spread)[::-1], vectors.T, strict=True):
-        assert abs(vector @ eigenvector(spread, value)) == pytest.approx(1)

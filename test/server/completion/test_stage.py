@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.offices import GENERIC, completed, inferred, office_row, spans, surveyed
 
+from benchmarks.flawless_survey import matches, surveyed_part
 from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine, Rule
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall
-from comnsense_ros.evaluation.glimpse import matches, surveyed_part
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.export.plan_json import read_plan

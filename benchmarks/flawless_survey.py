@@ -11,8 +11,8 @@ from shapely.geometry.polygon import orient
 
 from comnsense_ros.core.model.plan import Level, Space, Wall
 from comnsense_ros.core.model.report import WALL_HEIGHT
-
-SAME_ROOM = 0.5  # IoU, as in the scores
+from comnsense_ros.evaluation.scoring.matching import overlap
+from comnsense_ros.evaluation.scoring.spaces import SAME_ROOM
 
 
 def surveyed_part(
@@ -42,7 +42,6 @@ def matches(found: Sequence[Space], true: Sequence[Space]) -> dict[str, str]:
     pairs = {}
     for space in found:
         for i in tree.query(space.outline).tolist():
-            shared = space.outline.intersection(true[i].outline).area
-            if shared >= SAME_ROOM * (space.outline.area + true[i].outline.area - shared):
+            if overlap(space.outline, true[i].outline) >= SAME_ROOM:
                 pairs[space.id] = true[i].id
     return pairs

@@ -100,11 +100,28 @@ def eigenvector(matrix: Symmetric, value: float) -> Vector:
     """It returns a unit vector, or zero where the matrix leaves it wholly open."""
     xx, xy, xz, yy, yz, zz = matrix
     first, second, third = (xx - value, xy, xz), (xy, yy - value, yz), (xz, yz, zz - value)
-    best = cross(first, second)
-    for other in (cross(first, third), cross(second, third)):
-        if dot(other, other) > dot(best, best):
-            best = other
-    return unit(best)
+    a, b, c = cross(second, third), cross(first, third), cross(first, second)
+    # But for signs, these are the adjugate's columns. Its diagonal tells which is longest.
+    x, y, z = abs(a[0]), abs(b[1]), abs(c[2])
+    return unit(a if x > y and x > z else b if y > z else c)
+
+
+@compiled
+def flat_normal(matrix: Symmetric, least_breadth: float, most_roughness: float) -> Vector:
+    """It returns a covariance's least eigenvector, or zeros unless its points form a plane.
+
+    A plane's least eigenvalue is near the determinant over the sum of the minors. That guess
+    is much cheaper than `eigenvalues`, and this runs for every pixel that a device looks at.
+    """
+    xx, xy, xz, yy, yz, zz = matrix
+    first, second, third = (xx, xy, xz), (xy, yy, yz), (xz, yz, zz)
+    spread = xx + yy + zz
+    minors = xx * yy + xx * zz + yy * zz - xy * xy - xz * xz - yz * yz
+    if not minors > least_breadth * spread * spread:
+        return 0.0, 0.0, 0.0
+    normal = eigenvector(matrix, dot(first, cross(second, third)) / minors)
+    off_plane = dot(normal, (dot(first, normal), dot(second, normal), dot(third, normal)))
+    return normal if off_plane < most_roughness * spread else (0.0, 0.0, 0.0)
 
 
 @compiled
