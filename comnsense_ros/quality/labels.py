@@ -40,7 +40,7 @@ def labels_from_json(path: Path) -> tuple[Floats, Ints]:
 
 
 def labels_from_rows(rows: Iterable[tuple[int, list[str]]]) -> tuple[Floats, Ints]:
-    """Takes numbered lines of cells. A heading that names the columns gives their order."""
+    """It takes numbered lines of cells. A heading that names the columns gives their order."""
     found: list[Label] = []
     order = list(range(len(COLUMNS)))
     for number, cells in rows:

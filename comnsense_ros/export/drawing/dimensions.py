@@ -17,7 +17,7 @@ from comnsense_ros.export.measures import Extent, corners_of, extent_of
 from comnsense_ros.export.text import is_approximate, length_text
 
 GAPS = (11.0, 20.0)
-"""Millimetres from the building to the first and second row."""
+"""The first and second rows lie these millimetres from the building."""
 SAME = 0.05
 """A chain that only repeats other dimensions this closely is left out."""
 DOUBTFUL_LENGTH = 0.1
@@ -35,7 +35,7 @@ class Dimension:
     low: float
     high: float
     edge: float
-    """The building's side, on the other axis."""
+    """The building's side lies here, on the other axis."""
     outward: int
     row: int
     approximate: bool = False
@@ -46,13 +46,13 @@ class Dimension:
 
     @property
     def feet(self) -> Floats:
-        """(2, 2): where its extension lines leave the building's side."""
+        """Its extension lines leave the building's side at these (2, 2) points."""
         feet = np.array([(self.low, self.edge), (self.high, self.edge)])
         return feet[:, ::-1] if self.axis else feet
 
 
 def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]:
-    """Between measured wall faces only: a guess gets no dimension."""
+    """Dimensions run only between measured wall faces, so a guess gets none."""
     measured = measured_part(level)
     corners = turn.apply(corners_of(measured))
     if not len(corners):
@@ -84,7 +84,7 @@ def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]
 
 
 def _overall_tolerance(level: Level, turn: Pose2, axis: int, span: tuple[float, float]) -> float:
-    """From the walls that stand at the two ends of the span."""
+    """It comes from the walls that stand at the two ends of the span."""
     places = turn.apply(ends_of(level.walls))[..., axis]
     at_ends = (np.flatnonzero(np.abs(places - end).max(axis=1) < 2 * SAME) for end in span)
     longest = (max(own, key=lambda k: level.walls[k].length) for own in at_ends if len(own))
@@ -92,7 +92,7 @@ def _overall_tolerance(level: Level, turn: Pose2, axis: int, span: tuple[float, 
 
 
 def _box(extent: Extent, turn: Pose2) -> tuple[Floats, Floats] | None:
-    """The corners of a space that is square to the sheet, as far apart as its label says."""
+    """It returns the corners of a space that is square to the sheet, spaced as its label says."""
     frame = turn @ extent.frame
     if not extent.rectangular or abs(math.sin(2 * frame.yaw)) > 2 * ASKEW:
         return None
@@ -102,7 +102,7 @@ def _box(extent: Extent, turn: Pose2) -> tuple[Floats, Floats] | None:
 
 
 def _chain(spans: Floats, depths: Floats, shortest: float) -> list[int]:
-    """Which spans lie nearest the side, and do not hide one another."""
+    """It finds which spans lie nearest the side, and do not hide one another."""
     chosen: list[int] = []
     for index in np.argsort(depths):
         start, end = as_point(spans[index])

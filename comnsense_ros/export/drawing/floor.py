@@ -21,9 +21,9 @@ from comnsense_ros.export.drawing.title_block import BLOCK_HEIGHT, BLOCK_WIDTH, 
 from comnsense_ros.export.measures import corners_of, upright_turn
 
 PAPERS = ((297, 210), (420, 297), (594, 420), (841, 594), (1189, 841))
-"""A4 to A0."""
+"""They run from A4 to A0."""
 MARGIN = 34.0
-"""Around the building, for its dimensions."""
+"""It leaves room around the building for its dimensions."""
 LABEL_SIZE = 3.6
 MARKED_QUERIES = 5
 
@@ -45,7 +45,7 @@ class View:
 
 
 def floor_sheets(plan: Plan, on_paper: bool = False, queries: bool = False) -> list[Sheet]:
-    """A sheet for each level, all at one scale and position so that they overlay.
+    """Each level gets a sheet, all at one scale and position so that they overlay.
 
     `on_paper` pads them to an ISO size. `queries` marks the best places to scan next.
     """
@@ -85,7 +85,7 @@ def floor_sheets(plan: Plan, on_paper: bool = False, queries: bool = False) -> l
 
 
 def _scale(width: float, height: float) -> int:
-    """1:100 while that fits on A0. Beyond, sheets grow, up to the 5 m that PDF readers take."""
+    """It is 1:100 while that fits on A0. Beyond, sheets grow to the 5 m that PDF readers take."""
     if max(width, height) <= 14:
         return 50
     if width <= 110 and height <= 70:

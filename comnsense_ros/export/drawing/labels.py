@@ -20,7 +20,7 @@ from comnsense_ros.export.text import area_text, is_approximate, length_text, sh
 LINE_SPACING = 1.25
 DETAIL_SIZE = 0.82
 STEEPEST_FALL = math.radians(38)
-"""Short of 45 degrees, so that the labels of a diagonal wing all rise the same way."""
+"""It is short of 45 degrees, so that the labels of a diagonal wing all rise the same way."""
 SHRINKING = (1.0, 0.85, 0.7, 0.55)
 
 
@@ -35,7 +35,7 @@ class LabelLine:
 def labels_of(
     level: Level, symbols: list[list[Floats]], size: float, reading: float
 ) -> list[list[LabelLine]]:
-    """Each space's lines, the name first, clear of the door symbols where there is room.
+    """It sets each space's lines, the name first, clear of door symbols where there is room.
 
     Lengths are metres, and `reading` is the direction of level text.
     """

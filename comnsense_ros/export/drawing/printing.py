@@ -40,7 +40,7 @@ def sheet_to_png(sheet: Sheet, dpi: float = 150) -> bytes:
 
 
 def sheets_to_pdf(sheets: Sequence[Sheet]) -> bytes:
-    """A page for each sheet, at its true size, with text that can be searched."""
+    """Each sheet gets a page at its true size, with text that can be searched."""
     file = io.BytesIO()
     with (
         _own_style(),

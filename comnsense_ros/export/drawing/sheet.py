@@ -15,7 +15,7 @@ from comnsense_ros.core.geometry import Floats, Point
 INK = "#1c2128"
 FAINT_INK = "#57606a"
 LETTER_WIDTH = 0.56
-"""A generous mean, as a share of the type size."""
+"""This is a generous mean, as a share of the type size."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Shape:
 class Text:
     text: str
     at: Point
-    """Half way up its capitals."""
+    """This lies half way up its capitals."""
     size: float
     anchor: Literal["start", "middle", "end"] = "start"
     angle: float = 0.0
@@ -58,7 +58,7 @@ class Sheet:
     height: float
     shapes: list[Shape] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
-    """Drawn over the shapes."""
+    """They are drawn over the shapes."""
 
     def fill(self, rings: Iterable[ArrayLike], style: Style) -> None:
         self._add(rings, style, closed=True)

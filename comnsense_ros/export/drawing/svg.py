@@ -16,7 +16,7 @@ FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 
 def sheets_to_svg(sheets: Sequence[Sheet], to_scale: bool = True) -> str:
-    """The sheets one below another. Unless `to_scale`, the picture fills its viewer's width."""
+    """The sheets go one below another. Unless `to_scale`, they fill the viewer's width."""
     width = max(sheet.width for sheet in sheets)
     height = sum(sheet.height for sheet in sheets)
     size = f'width="{width:.1f}mm" height="{height:.1f}mm" ' if to_scale else ""
@@ -35,7 +35,7 @@ def sheets_to_svg(sheets: Sequence[Sheet], to_scale: bool = True) -> str:
 
 
 def path_data(lines: Iterable[Floats], closed: bool, decimals: int = 2) -> str:
-    """SVG path data, with y turned to point down."""
+    """It returns SVG path data, with y turned to point down."""
     end = "Z" if closed else ""
     numbers = (np.round(line * (1, -1), decimals).ravel().tolist() for line in lines if len(line))
     return "".join(f"M{' '.join(map(str, line))}{end}" for line in numbers)

@@ -27,7 +27,7 @@ _DASH = 0.25
 
 
 def _fill(outline: shapely.Polygon) -> Floats:
-    """The corners of triangles that cover it, anticlockwise, since RViz culls the other side."""
+    """It covers the outline with triangles, anticlockwise, since RViz culls the other side."""
     triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(outline))
     return shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
 
@@ -75,7 +75,7 @@ def plan_markers(plan: Plan, frame_id: str) -> Any:
 
 
 def _inset(area: shapely.Polygon) -> shapely.Polygon:
-    """So that a query does not hide the dashes of the room that it asks for."""
+    """The inset keeps a query from hiding the dashes of the room that it asks for."""
     inner = area.buffer(-_DASH, join_style="mitre")
     return inner if isinstance(inner, shapely.Polygon) and inner.area > area.area / 2 else area
 
