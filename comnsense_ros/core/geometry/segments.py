@@ -58,8 +58,8 @@ def neighbour_lists(first: Floats, second: Floats, distance: float) -> list[Ints
 
 
 def ring_edges(ring: Floats) -> Floats:
-    """The edges of an unclosed (n, 2) ring."""
-    return np.stack([ring, np.concatenate([ring[1:], ring[:1]])], axis=1)
+    """It returns the (..., n, 2, 2) edges of unclosed (..., n, 2) rings."""
+    return np.stack([ring, np.concatenate([ring[..., 1:, :], ring[..., :1, :]], -2)], axis=-2)
 
 
 def main_direction(ends: Floats, weights: Floats) -> float:

@@ -29,7 +29,7 @@ MARKED_QUERIES = 5
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class PaperView:
     """Where the plan lies on the paper."""
 
     turn: Pose2
@@ -62,7 +62,7 @@ def floor_sheets(plan: Plan, on_paper: bool = False, queries: bool = False) -> l
         holding = (paper for paper in PAPERS if paper[0] >= width and paper[1] >= height)
         width, height = next(holding, (width, height))
     centre = np.array([width, height + BLOCK_HEIGHT]) / 2
-    view = View(turn, scale, centre - (low + high) * 500 / scale)
+    view = PaperView(turn, scale, centre - (low + high) * 500 / scale)
 
     sheets = []
     for level in levels:
@@ -95,7 +95,7 @@ def _scale(width: float, height: float) -> int:
     return next(int(step * decade) for step in (2, 5, 10) if step * decade >= needed)
 
 
-def _draw_spaces(sheet: Sheet, level: Level, symbols: list[list[Floats]], view: View) -> None:
+def _draw_spaces(sheet: Sheet, level: Level, symbols: list[list[Floats]], view: PaperView) -> None:
     size = (LABEL_SIZE if view.scale <= 100 else 2.4) / view.mm_per_metre
     labels = labels_of(level, symbols, size, -view.turn.yaw)
     for space, label in zip(level.spaces, labels, strict=True):
@@ -109,7 +109,7 @@ def _draw_spaces(sheet: Sheet, level: Level, symbols: list[list[Floats]], view: 
             sheet.write(Text(line.text, at, height, "middle", angle, colour, bold=i == 0))
 
 
-def _draw_walls(sheet: Sheet, level: Level, bodies: Floats, view: View) -> None:
+def _draw_walls(sheet: Sheet, level: Level, bodies: Floats, view: PaperView) -> None:
     walls = view(bodies)
     measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
     two_faced = np.array([wall.thickness > 0 for wall in level.walls], dtype=bool)
@@ -120,7 +120,7 @@ def _draw_walls(sheet: Sheet, level: Level, bodies: Floats, view: View) -> None:
     sheet.fill(walls[measured & two_faced], styles.WALL)
 
 
-def _draw_queries(sheet: Sheet, level: Level, view: View) -> None:
+def _draw_queries(sheet: Sheet, level: Level, view: PaperView) -> None:
     for query in level.queries:
         if query.rank <= MARKED_QUERIES:
             at = as_point(view(query.stand))

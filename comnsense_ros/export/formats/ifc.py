@@ -16,13 +16,13 @@ from comnsense_ros.export.bodies import (
     rings_of,
     widened,
 )
-from comnsense_ros.export.formats.ifc_model import Entity, Model, label
+from comnsense_ros.export.formats.ifc_model import Entity, IfcModel, label
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.measures import name_of, wall_height
 
 
 def ifc_files(plan: Plan, options: Options) -> Files:
-    model = Model(plan.survey_id or min(plan.contributors, default=""), plan.project or "Survey")
+    model = IfcModel(plan.survey_id or min(plan.contributors, default=""), plan.project or "Survey")
     site = model.add("IfcSite", "", Name="Site", ObjectPlacement=model.place(None))
     building = model.add("IfcBuilding", "", Name="Building", ObjectPlacement=model.place(site))
     storeys = [_Storey(model, building, level, wall_height(plan, level)) for level in plan.levels]
@@ -33,7 +33,7 @@ def ifc_files(plan: Plan, options: Options) -> Files:
 
 
 class _Storey:
-    def __init__(self, model: Model, building: Entity, level: Level, height: float) -> None:
+    def __init__(self, model: IfcModel, building: Entity, level: Level, height: float) -> None:
         self.model, self.level, self.height = model, level, height
         self.entity = model.add(
             "IfcBuildingStorey",

@@ -19,7 +19,7 @@ UNITS = {"LENGTHUNIT": "METRE", "AREAUNIT": "SQUARE_METRE", "PLANEANGLEUNIT": "R
 _NAMESPACE = uuid.UUID("6f1d4c1e-8a52-4b7e-9d0b-3c5e2f7a9b41")
 
 
-class Model:
+class IfcModel:
     """An entity's GUID follows from the survey and from what the entity stands for."""
 
     def __init__(self, survey: str, project: str) -> None:

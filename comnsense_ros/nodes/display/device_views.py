@@ -9,6 +9,7 @@ from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.segments import ring_edges
 from comnsense_ros.core.model.patches import Patches
 from comnsense_ros.core.model.report import Report, Verdict
 from comnsense_ros.nodes.display import markers
@@ -63,7 +64,7 @@ class DeviceViews:
 
     def _draw(self, view: SurveyView, report: Report, boxes: Floats, found: Patches | None) -> None:
         recording, device = report.key.recording, names.token(report.device)
-        outlines = [view.place(recording, markers.edges(boxes), 0.15)]
+        outlines = [view.place(recording, ring_edges(boxes), 0.15)]
         drawn = markers.lines(device, outlines, _BOX_COLOUR, 0.03)
         self._boxes.publish(markers.update(view.frame_id, [drawn]))
 

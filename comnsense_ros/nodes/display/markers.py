@@ -23,12 +23,6 @@ def lift(points: ArrayLike, z: float) -> Floats:
     return np.column_stack([flat, np.full(len(flat), z)])
 
 
-def edges(ring: ArrayLike) -> Floats:
-    """The (..., n, 2, 2) sides of (..., n, 2) corners."""
-    corners = np.asarray(ring, np.float64)
-    return np.stack([corners, np.roll(corners, -1, axis=-2)], axis=-2)
-
-
 def _marker(kind: int, name: str, colour: Colour, number: int) -> Any:
     red, green, blue, alpha = colour
     return Marker(type=kind, ns=name, id=number, color=ColorRGBA(r=red, g=green, b=blue, a=alpha))

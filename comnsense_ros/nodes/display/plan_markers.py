@@ -9,10 +9,11 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.segments import ring_edges
 from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.export.measures import extent_of, title_of
 from comnsense_ros.nodes.display import markers
-from comnsense_ros.nodes.display.markers import Colour, edges, lift
+from comnsense_ros.nodes.display.markers import Colour, lift
 
 _FLOORS: dict[str, Colour] = {
     "rooms": (0.80, 0.89, 0.97, 1.0),
@@ -39,7 +40,7 @@ def _dashes(ends: Iterable[Floats]) -> Iterator[Floats]:
 
 
 def _sides(outline: shapely.Polygon) -> Floats:
-    return edges(shapely.get_coordinates(outline.exterior)[:-1])
+    return ring_edges(shapely.get_coordinates(outline.exterior)[:-1])
 
 
 def _layer(space: Space) -> str:
