@@ -25,7 +25,7 @@ MOST_LIVE_CELLS = 4e6
 
 
 @dataclass(frozen=True, eq=False)
-class Occupancy:
+class LevelOccupancy:
     cells: NDArray[np.int8]
     """As in nav_msgs/OccupancyGrid: row 0 has the lowest y."""
     origin: Point
@@ -33,7 +33,7 @@ class Occupancy:
     resolution: float
 
 
-def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) -> Occupancy:
+def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) -> LevelOccupancy:
     """With `coarsen`, a large building gets larger cells, so that the grid suits a topic."""
     corners = corners_of(level)
     corners = corners if len(corners) else np.zeros((1, 2))
@@ -72,4 +72,4 @@ def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) 
     paint(floor("measured"), FREE)
     walls = [ring for wall in solid_walls(bodies, touch) for ring in rings_of(wall)]
     paint([*walls, *widened(bodies.doors[blind], touch, touch)], OCCUPIED)
-    return Occupancy(cells, as_point(origin), resolution)
+    return LevelOccupancy(cells, as_point(origin), resolution)
