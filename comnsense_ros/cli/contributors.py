@@ -6,9 +6,6 @@ import argparse
 from pathlib import Path
 
 from comnsense_ros.cli.options import printable, say
-from comnsense_ros.core.errors import RecordingError, StorageError
-
-_RESULTS = ("plan.json", "plan.svg", "report.html", "run.json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from comnsense_ros.server.store.database import FILE_NAME, Store
+    from comnsense_ros.server.store.folder import contributors_in
 
-    database = arguments.folder / FILE_NAME
-    if not database.is_file():
-        raise StorageError(f"{arguments.folder}: has no {FILE_NAME}; name the folder of a survey")
+    contributors = contributors_in(arguments.folder)
     if arguments.withdraw is not None or arguments.readmit is not None:
         _change(arguments.folder, arguments.withdraw, arguments.readmit)
         return
-    store = Store(database)  # reading needs no lock, so it works beside a running server
-    contributors = store.contributors()
-    store.close()
     print(f"{'recording':<12} {'scans':>9}  device")
     for one in contributors:
         scans = "withdrawn" if one.withdrawn else one.scans
@@ -41,7 +33,7 @@ def execute(arguments: argparse.Namespace) -> None:
 def _change(folder: Path, withdraw: str | None, readmit: str) -> None:
     from comnsense_ros.core.settings.files import load_settings
     from comnsense_ros.server.aggregator import Aggregator
-    from comnsense_ros.survey import describe, save_results
+    from comnsense_ros.survey.results import describe, save_without
 
     used = folder / "settings.yaml"
     settings = load_settings(used if used.exists() else None)
@@ -52,12 +44,6 @@ def _change(folder: Path, withdraw: str | None, readmit: str) -> None:
             return
         say(f"{withdraw}: withdrawn, and its {aggregator.withdraw(withdraw)} scans erased")
         outcome = aggregator.outcome()
-        try:
-            save_results(outcome, settings, folder)
-        except RecordingError:
-            for name in _RESULTS:  # they would still show what was withdrawn
-                (folder / name).unlink(missing_ok=True)
-            say("no walls are left, so the plan was removed")
-            return
+        save_without(withdraw, outcome, settings, folder, say)
     for line in describe(outcome):
         say(line)

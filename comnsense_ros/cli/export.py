@@ -8,9 +8,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from comnsense_ros.cli.options import printable
+from comnsense_ros.cli.options import printable, say
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.export.formats import FORMATS, render_plan, write_files
+from comnsense_ros.export.formats import FORMATS, render_plan, write_exports
 from comnsense_ros.export.formats.options import Files, Georeference, Options
 
 
@@ -60,7 +60,7 @@ def execute(arguments: argparse.Namespace) -> None:
             files |= render_plan(plan, name, options)
         except SettingsError as error:
             raise SettingsError(f"{arguments.plan}: {error}") from error
-    for path in write_files(files, arguments.output):
+    for path in write_exports(plan, files, arguments.output, say):
         print(printable(str(path)))
 
 

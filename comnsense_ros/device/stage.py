@@ -14,6 +14,7 @@ from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
 from comnsense_ros.core.model.report import Face, Report
+from comnsense_ros.core.model.source import Source
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.extraction.extractor import Extractor, Findings
 from comnsense_ros.device.extraction.weak_faces import check_weak_faces
@@ -28,7 +29,12 @@ class Device:
     """`stats.cpu_s` is the calling thread's time in these methods; the work starts no others."""
 
     def __init__(
-        self, name: str, recording: str, settings: Settings, assessor: Assess | None = None
+        self,
+        name: str,
+        recording: str,
+        settings: Settings,
+        assessor: Assess | None = None,
+        source: Source | None = None,
     ) -> None:
         warm_up()
         self.stats = DeviceStats(name)
@@ -38,7 +44,8 @@ class Device:
         self.patches: Patches | None = None
         """What the quality check found in the last scan, in the device's frame."""
         self._settings = settings
-        self._digest = settings.device_digest()
+        self._source = source or Source()
+        self._digest = settings.device_digest(self._source.content)
         self._assessor = assessor if settings.quality.enabled else None
         self._cutter = ScanCutter(recording, settings.device)
         self._extractor = Extractor(settings.device)
@@ -76,6 +83,7 @@ class Device:
             device=self.stats.name,
             frame_id=scan.tile.frame_id if scan.tile else self.pose_lookup.world_frame,
             settings_digest=self._digest,
+            captured=None if scan.tile else self._source.date_of(scan.frames[0].reading.stamp),
             epoch=0 if scan.tile else scan.frames[0].epoch,
             pose=found.pose,
             floor_z=found.floor_z,

@@ -3,31 +3,39 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.storage.files import write_atomically
+from comnsense_ros.core.storage.files import Tell, warn, write_files
 from comnsense_ros.export.drawing.floor import floor_sheets
 from comnsense_ros.export.drawing.svg import sheets_to_svg
 from comnsense_ros.export.plan_json import plan_to_json
 from comnsense_ros.export.report.page import report_html
 
+_RESULTS: dict[str, Callable[[Outcome], str | None]] = {
+    "plan.json": lambda outcome: plan_to_json(outcome.plan),
+    "run.json": lambda outcome: run_json(outcome),
+    "plan.svg": lambda outcome: sheets_to_svg(
+        floor_sheets(outcome.plan, queries=True), to_scale=False
+    ),
+    "report.html": report_html,
+}
 
-def write_results(outcome: Outcome, settings_yaml: str, folder: Path) -> list[Path]:
-    """Write each file whole or not at all. The plan goes first: the rest only show it."""
-    written = []
 
-    def write(name: str, content: str) -> None:
-        write_atomically(folder / name, content)
-        written.append(folder / name)
+def write_results(
+    outcome: Outcome, settings_yaml: str | None, folder: Path, tell: Tell = warn
+) -> None:
+    """All are made before the first is written, so that they belong together."""
+    files = {name: render(outcome) for name, render in _RESULTS.items()}
+    if settings_yaml is not None:
+        files["settings.yaml"] = settings_yaml
+    write_files(files, folder, tell)
 
-    write("plan.json", plan_to_json(outcome.plan))
-    write("settings.yaml", settings_yaml)
-    write("run.json", run_json(outcome))
-    write("plan.svg", sheets_to_svg(floor_sheets(outcome.plan, queries=True), to_scale=False))
-    write("report.html", report_html(outcome))
-    return written
+
+def remove_results(folder: Path, tell: Tell) -> None:
+    write_files(dict.fromkeys(_RESULTS), folder, tell)
 
 
 def run_json(outcome: Outcome) -> str:

@@ -30,6 +30,8 @@ class BagReplayer(StageNode):
             "rate", 0.0, "Times real time. 0: as fast as the device takes it.", (0.0, 1000.0)
         )
         self._bag = open_bag(path, self.settings.recording)
+        known = self.option("recording_id", "", "The bag's id in the survey. Empty: its own.")
+        self._bag.continue_as(known or self._bag.id)
         self._outputs = {
             topic: self.publisher(message_type(kind), replayed_name(topic, kind), qos.LOSSLESS)
             for topic, kind in self._bag.channels.items()
@@ -84,7 +86,9 @@ class BagReplayer(StageNode):
         batch = msg.ReplayBatch(number=self._announced, order=self._order, last=last)
         batch.progress = 1.0 if last else min(self._readings / max(self._bag.readings, 1), 1.0)
         if self._announced == 1:
-            batch.recording, batch.topics = self._bag.id, list(self._bag.channels)
+            # The id, then the fields of the bag's Source.
+            batch.recording = " ".join(map(str, (self._bag.id, *self._bag.source())))
+            batch.topics = list(self._bag.channels)
             batch.kinds = [kind.name for kind in self._bag.channels.values()]
             batch.camera_infos = [self._bag.selection.camera_infos.get(t, "") for t in batch.topics]
         self._batches.publish(batch)

@@ -36,10 +36,12 @@ class MapAggregator(StageNode):
         super().__init__("map_aggregator", lifetime, SECTIONS)
         self.output = self.required_path("output", "The folder for the survey and its results.")
         file = self.path_option("building", "A grammar and reference lines. Empty: generic.")
-        fresh = self.option("fresh", False, "Discard the survey in the folder first.")
-        awaited = self.option(
-            "recordings", "", "Write the results when these are done. The first is the anchor."
-        ).split()
+        fresh = self.option("fresh", False, "Start again, and keep the old survey as a backup.")
+        meaning = (
+            "Write the results when these (ID or ID:MARK:...) are done. The first is the anchor."
+        )
+        bags = [bag.split(":") for bag in self.option("recordings", "", meaning).split()]
+        awaited = [recording for recording, *_ in bags]
         self._stay = self.option("stay", False, "Keep serving after those results are written.")
         self._topics = PlanTopics(self)
         self._wake = threading.Event()
@@ -54,8 +56,14 @@ class MapAggregator(StageNode):
         # As with `comnsense map`, a run of bags has the building that it names and no other.
         building = load_building(file) if file or self.batch else None
         self.aggregator = Aggregator(
-            self.output, building, self.settings, anchor=next(iter(awaited), None), fresh=fresh
+            self.output,
+            building,
+            self.settings,
+            anchor=next(iter(awaited), None),
+            fresh=fresh,
+            batch=bool(awaited),
         )
+        self.aggregator.store.add_marks({mark: id_ for id_, *marks in bags for mark in marks})
         self._planning = Replanning(self.aggregator, self._publish)
         self._topics.guide(self.aggregator.guidance(), Plan(""))
         self.listen(msg.Report, names.REPORTS, self._on_report, qos.QUEUE)
@@ -151,6 +159,9 @@ class MapAggregator(StageNode):
         if not self.batch:
             for name, reason in planned.outcome.aside.items():
                 self.warn(f"{name}: kept aside: {reason}")
+        self._tell_notes()
+
+    def _tell_notes(self) -> None:
         notes = self.aggregator.notes[self._notes_told :]
         self._notes_told += len(notes)
         for line in notes:
@@ -162,6 +173,8 @@ class MapAggregator(StageNode):
         except RecordingError:
             self._keep = False
             raise
+        self.aggregator.commit()
+        self._tell_notes()
         self._awaited = set()
         for line in describe(outcome):
             self.note(line)
@@ -174,10 +187,13 @@ class MapAggregator(StageNode):
             self._planning.current()
         return self._topics.newest or msg.FloorPlan()
 
+    def outcome(self) -> Outcome:
+        return self.aggregator.outcome_of(self._planning.current())
+
     def save(self) -> Outcome:
         planned = self._planning.current()
         outcome = self.aggregator.outcome_of(planned)
-        save_results(outcome, self.settings, self.output)
+        save_results(outcome, self.settings, self.output, self.warn)
         self._saved = planned.revision
         return outcome
 

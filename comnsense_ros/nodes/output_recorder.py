@@ -17,7 +17,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
-from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.storage.files import write_files, writing
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
@@ -68,7 +68,7 @@ class OutputRecorder(StageNode):
             self.create_subscription(message_type, topic, write, profile, raw=True)
 
     def _write(self, topic: str, message_type: Any, data: bytes) -> None:
-        try:
+        with writing(self._path):
             if self._writer is None:
                 if topic not in _LATCHED:  # the folder is the aggregator's to make
                     return
@@ -79,8 +79,6 @@ class OutputRecorder(StageNode):
                 self._channels[topic] = self._register(topic, message_type)
             now = time.time_ns()
             self._writer.add_message(self._channels[topic], now, data, now)
-        except OSError as error:
-            raise self._fault(error) from error
 
     def _register(self, topic: str, message_type: Any) -> int:
         name = f"{message_type.__module__.partition('.')[0]}/msg/{message_type.__name__}"
@@ -93,15 +91,10 @@ class OutputRecorder(StageNode):
     def close(self) -> None:
         if self._writer is None:
             return
-        try:
+        with writing(self._path):
             with self._file:
                 self._writer.finish()
             if self.lifetime.abandoned:
                 self._partial.unlink(missing_ok=True)
             else:
-                self._partial.replace(self._path)
-        except OSError as error:
-            raise self._fault(error) from error
-
-    def _fault(self, error: OSError) -> StorageError:
-        return StorageError(f"{self._path}: cannot be written ({error.strerror}); free some space")
+                write_files({FILE_NAME: self._partial}, self._path.parent, self.warn)

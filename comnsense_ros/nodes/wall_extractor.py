@@ -65,7 +65,9 @@ class WallExtractor(StageNode):
         recording = self._input.recording()
         if recording is None:
             return
-        self._device = device = Device(self._name, recording, self.settings, self._quality.assess)
+        self._device = device = Device(
+            self._name, recording, self.settings, self._quality.assess, self._input.source
+        )
         self._uplink.begin(recording)
         self._uplink.tell(self._stats())
         try:

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from scipy.spatial import KDTree
 
 from comnsense_ros.core.geometry import Ints
-from comnsense_ros.core.storage.files import write_atomically
+from comnsense_ros.core.storage.files import write_files
 from comnsense_ros.quality.model import FORMAT_VERSION, LABELS
 from comnsense_ros.quality.views import View
 
@@ -29,9 +29,12 @@ _NAMES = {int(verdict): name for name, verdict in LABELS.items()}
 
 
 def write_outputs(views: Sequence[View], verdicts: Sequence[Ints], folder: Path) -> None:
-    write_atomically(folder / "quality.json", _json(views, verdicts))
-    write_atomically(folder / "quality.ply", _ply(views, verdicts))
-    write_atomically(folder / "quality.png", _picture(views, verdicts))
+    files: dict[str, str | bytes] = {
+        "quality.json": _json(views, verdicts),
+        "quality.ply": _ply(views, verdicts),
+        "quality.png": _picture(views, verdicts),
+    }
+    write_files(files, folder)
 
 
 def _json(views: Sequence[View], verdicts: Sequence[Ints]) -> str:

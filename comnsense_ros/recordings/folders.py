@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import heapq
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,12 @@ from numpy.typing import NDArray
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import DepthImage, Event, Transform
+from comnsense_ros.core.model.source import Source
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings.limits import MAX_IMAGE_PIXELS
 from comnsense_ros.recordings.messages.cameras import Lens, rays_of
 from comnsense_ros.recordings.messages.depth_images import png_pixels
-from comnsense_ros.recordings.recording import Recording, content_id, name_of
+from comnsense_ros.recordings.recording import Recording, content_id, mark, name_of
 from comnsense_ros.recordings.tables import read_table, rows_of
 
 _SENSOR = "depth_optical_frame"
@@ -77,10 +79,18 @@ class FolderRecording(Recording):
         self.readings = len(self._shots)
         self.id = content_id([self._poses.tobytes(), present[0].depth.read_bytes()])
         image = self._image(self._shots[0])
+        beginnings = self._poses[0].tolist(), content_id([present[0].depth.read_bytes()])
+        self.marks = [mark(path, beginning) for beginning in beginnings]
         self.contents = [
             f"{len(present)} depth images of {image.depth.shape[1]}x{image.depth.shape[0]} "
             f"and {len(poses)} poses in {self.duration:.1f} s"
         ]
+
+    def source(self) -> Source:
+        files = (file for shot in self._shots for file in (shot.depth, shot.confidence))
+        images = (file.read_bytes() for file in files if file and os.access(file, os.R_OK))
+        camera = repr((self._lens, [shot.stamp for shot in self._shots])).encode()
+        return Source(content_id(chain([camera, self._poses.tobytes()], images)))
 
     def events(self) -> Iterator[Event]:
         transforms = (

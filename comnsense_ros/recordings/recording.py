@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from comnsense_ros.core.model.frames import Event, MapTile
+from comnsense_ros.core.model.source import Source
 
 
 class Recording(ABC):
@@ -19,6 +20,10 @@ class Recording(ABC):
         self.name = name
         self.id = ""
         """From the content alone, so it outlives a renaming."""
+        self.marks = [mark(path)]
+        """An input that shares one of these is this recording, before or after a change."""
+        self.clock_offset = 0.0
+        self._own_id = ""
         self.readings = 0
         """About how many readings `events` gives."""
         self.contents: list[str] = []
@@ -28,6 +33,13 @@ class Recording(ABC):
 
     @abstractmethod
     def events(self) -> Iterator[Event | MapTile]: ...
+
+    def continue_as(self, earlier: str) -> None:
+        """Take the id that a survey knows the recording by."""
+        self._own_id, self.id = self._own_id or self.id, earlier
+
+    def source(self) -> Source:
+        return Source(self._own_id or self.id, self.clock_offset)
 
     def note(self, line: str) -> None:
         if line not in self.notes:
@@ -39,6 +51,11 @@ def content_id(pieces: Iterable[bytes]) -> str:
     for piece in pieces:
         digest.update(piece)
     return base64.b32encode(digest.digest()).decode().lower()[:11]
+
+
+def mark(path: Path, beginning: object = None) -> str:
+    """Tells an input by its place and how it begins, without giving the place away."""
+    return content_id([ascii((str(path.resolve()), beginning)).encode()])
 
 
 def name_of(path: Path) -> str:

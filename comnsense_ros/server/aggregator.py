@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from comnsense_ros.core.errors import ComnsenseError, ReportError, SettingsError, StorageError
+from comnsense_ros.core.errors import RecordingError, ReportError, SettingsError, StorageError
 from comnsense_ros.core.model.grammar import Building, Guidance, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats, Outcome
 from comnsense_ros.core.model.report import Report
@@ -31,6 +31,7 @@ class Aggregator:
 
     With no `folder` the survey lives in memory. With no `building` it uses the survey's last.
     `anchor` is the recording whose frame a new survey takes; by default the first with a face.
+    A `batch` can be run again, so what it replaces stays current until `commit`.
     """
 
     def __init__(
@@ -41,9 +42,10 @@ class Aggregator:
         *,
         anchor: str | None = None,
         fresh: bool = False,
+        batch: bool = False,
         rate_limit: RateLimit | None = None,
     ) -> None:
-        self._settings, self._named_anchor = settings, anchor
+        self._settings, self._named_anchor, self._batch = settings, anchor, batch
         self._rate_limit = rate_limit or RateLimit()
         self._lock = threading.RLock()
         self._hypotheses: deque[Hypothesis] = deque(maxlen=_HYPOTHESES_KEPT)
@@ -53,22 +55,24 @@ class Aggregator:
         self.storage_error: StorageError | None = None
         """Why the last report could not be stored."""
         self.notes: list[str] = []
-        self._folder = SurveyFolder(folder, fresh) if folder else None
+        self._replaced: set[str] = set()
+        self._folder = SurveyFolder(folder, fresh, self.notes.append) if folder else None
+        self.store = self._folder.store if self._folder else Store(None)
         try:
             self._open(building)
-        except ComnsenseError:
-            if self._folder:
-                self._folder.release(keep=False)
+            if not batch:
+                self.commit()
+        except BaseException:
+            self.close(keep=False)
             raise
 
     def _open(self, building: Building | None) -> None:
-        self._store = store = Store(self._folder.database if self._folder else None)
+        store = self.store
         self._building = building or store.building() or load_building(None)
-        given = parse_start_poses(self._settings.alignment.start_poses)
-        if self._folder and (given or self._building != store.building()):
-            self._folder.back_up(store)
-        stored = store.fact("start_poses") or {}
-        self._start_poses = {name: StartPose(*pose) for name, pose in stored.items()} | given
+        stored = {name: StartPose(*at) for name, at in (store.fact("start_poses") or {}).items()}
+        self._start_poses = stored | parse_start_poses(self._settings.alignment.start_poses)
+        if self._folder and (self._start_poses, self._building) != (stored, store.building()):
+            self._folder.begin_draft()
         store.put_fact("start_poses", self._start_poses)
         store.put_fact("building", asdict(self._building))
         self._anchor = store.anchor()
@@ -81,16 +85,23 @@ class Aggregator:
     def __enter__(self) -> Aggregator:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self.close(keep=not isinstance(error, RecordingError | SettingsError))
+
+    def commit(self) -> None:
+        """End the batch: what it replaced becomes a dated backup."""
+        with self._lock:
+            if self._folder:
+                self._folder.commit()
+            self._batch = False
 
     def close(self, keep: bool = True) -> None:
-        """Without `keep`, what this run discarded or replaced is put back."""
+        """Without `keep`, a survey that an unfinished batch began is removed."""
         with self._lock:
-            self._store.close()
             if self._folder:
                 self._folder.release(keep)
                 self._folder = None
+            self.store.close()
 
     def submit(self, data: bytes, *, paced: bool = True) -> Acknowledgement:
         """Take an encoded report. STORED and DUPLICATE mean that it is on disk."""
@@ -109,24 +120,31 @@ class Aggregator:
 
     def _keep(self, report: Report, data: bytes) -> Acknowledgement:
         recording = report.key.recording
-        if self._store.is_withdrawn(recording):
+        if self.store.is_withdrawn(recording):
             return Acknowledgement(Status.REFUSED, "its recording was withdrawn from the survey")
         anchor = None
         if not self._anchor.pins and report.faces and self._named_anchor in (None, recording):
             anchor = Anchor(self._anchor.frame_id or report.frame_id, {recording: Origin()})
-        replaces = self._store.digest(recording) not in (None, report.settings_digest)
+        replaces = self.store.digest(recording) not in (None, report.settings_digest)
         if replaces and self._folder:
-            self._folder.back_up(self._store)
-        is_new = self._store.add(report, data, anchor)
+            if self._batch:
+                self._folder.begin_draft()
+            elif recording not in self._replaced:  # so that no device can fill the disk
+                self._folder.back_up()
+                self._replaced.add(recording)
+        is_new = self.store.add(report, data, anchor)
         self._anchor, self.storage_error = anchor or self._anchor, None
         if replaces:
-            self.notes.append(f"{report.device}: settings changed, so its reports are replaced")
+            self.notes.append(
+                f"{report.device}: settings changed, or its input or comnsense did, "
+                "so its reports are replaced"
+            )
         self.revision += is_new
         return Acknowledgement(Status.STORED if is_new else Status.DUPLICATE)
 
     def record_stats(self, recording: str, stats: DeviceStats) -> None:
         """Call it after the recording's first report."""
-        self._store.put_stats(recording, stats)
+        self.store.put_stats(recording, stats)
 
     def record_hypothesis(self, hypothesis: Hypothesis) -> None:
         with self._lock:
@@ -136,7 +154,7 @@ class Aggregator:
         with self._lock:
             return Snapshot(
                 self.revision,
-                self._store.reports(),
+                self.store.reports(),
                 self._anchor,
                 self._start_poses,
                 self._building,
@@ -153,7 +171,7 @@ class Aggregator:
     def replan_due(self) -> bool:
         with self._lock:
             before = self._planned.reports if self._planned else 0
-            return len(self._store) >= max(1, REPLAN_GROWTH * before)
+            return len(self.store) >= max(1, REPLAN_GROWTH * before)
 
     def guidance(self) -> Guidance:
         """From the last plan; it makes no new one."""
@@ -170,25 +188,27 @@ class Aggregator:
     def outcome_of(self, planned: Planned) -> Outcome:
         """A plan that is already made, with the devices' figures and hypotheses."""
         with self._lock:
-            stats = self._store.stats()
+            stats = self.store.stats()
             hypotheses = tuple(h for h in self._hypotheses if h.key.recording in stats)
         return replace(planned.outcome, devices=tuple(stats.values()), hypotheses=hypotheses)
 
     def contributors(self) -> list[Contributor]:
-        return self._store.contributors()
+        return self.store.contributors()
 
     def _called(self, name: str) -> list[Contributor]:
-        everyone = self.contributors()
-        found = [one for one in everyone if name in (one.name, one.recording)]
-        if not found:
-            names = ", ".join(sorted({one.name for one in everyone})) or "none"
+        if not (found := self.store.called([name])):
+            names = ", ".join(sorted({one.name for one in self.contributors()})) or "none"
             raise SettingsError(f"no contributor is called {name!r}; the survey has {names}")
         return found
 
     def withdraw(self, name: str) -> int:
-        """Erase a device's or one recording's reports, and return how many they were."""
+        """Erase a device's or one recording's reports, from the backups too, and count them."""
+        recordings = {one.recording for one in self.store.called([name])}
+        with self._lock:
+            earlier = self._folder.erase_from_backups({name, *recordings}) if self._folder else 0
+        if earlier and not recordings:
+            return earlier
         found = self._called(name)
-        recordings = {one.recording for one in found}
         # What it showed of the others' frames stays known; without the anchor, all their places do.
         loses_a_pin = bool(recordings & self._anchor.pins.keys())
         pins = {
@@ -199,9 +219,7 @@ class Aggregator:
         }
         anchor = replace(self._anchor, pins=pins)
         with self._lock:
-            self._store.withdraw(recordings, anchor)
-            if self._folder:
-                self._folder.drop_backup()  # it holds what was to be erased
+            self.store.withdraw(recordings, anchor)
             self._anchor = anchor
             self.revision += 1
         return sum(one.scans for one in found)
@@ -209,4 +227,4 @@ class Aggregator:
     def readmit(self, name: str) -> None:
         """Take a withdrawn contributor's reports again when it next sends them."""
         for one in self._called(name):
-            self._store.readmit(one.recording)
+            self.store.readmit(one.recording)

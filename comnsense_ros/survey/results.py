@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
-from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.errors import RecordingError, SettingsError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.core.settings.files import dump_settings
+from comnsense_ros.core.settings.files import dump_settings, load_settings
+from comnsense_ros.core.storage.files import Tell, warn
+from comnsense_ros.server.store.folder import files_with_traces
 
 
 def require_walls(outcome: Outcome) -> None:
@@ -19,12 +22,29 @@ def require_walls(outcome: Outcome) -> None:
         )
 
 
-def save_results(outcome: Outcome, settings: Settings, folder: Path) -> None:
+def save_results(outcome: Outcome, settings: Settings, folder: Path, tell: Tell = warn) -> None:
     """Write the plan and what goes with it, unless it has no walls: that is an error."""
     from comnsense_ros.export.results import write_results
 
     require_walls(outcome)
-    write_results(outcome, dump_settings(settings), folder)
+    settings_yaml: str | None = dump_settings(settings)
+    with suppress(SettingsError):
+        if load_settings(folder / "settings.yaml") == settings:
+            settings_yaml = None  # it may be the user's own, given with --settings
+    write_results(outcome, settings_yaml, folder, tell)
+
+
+def save_without(name: str, outcome: Outcome, settings: Settings, folder: Path, tell: Tell) -> None:
+    """Replace the results after a withdrawal, and name each file that it did not reach."""
+    from comnsense_ros.export.results import remove_results
+
+    try:
+        save_results(outcome, settings, folder, tell)
+    except RecordingError:
+        remove_results(folder, tell)
+        tell("no walls are left, so the plan was removed")
+    for file in files_with_traces(folder, name):
+        tell(f"{file}: may still hold the trace of {name}; delete it to erase that")
 
 
 def describe(outcome: Outcome) -> list[str]:

@@ -53,7 +53,7 @@ class Walker:
     def __init__(self, name: str, recording: Recording, settings: Settings) -> None:
         self._recording, self._settings = recording, settings
         assess = Assessor(settings.quality).assess if settings.quality.enabled else None
-        self._device = Device(name, recording.id, settings, assess)
+        self._device = Device(name, recording.id, settings, assess, recording.source())
         self._device.stats.bytes_up += _STATUSES * _size(_STATUS, name=name, recording=recording.id)
         self._inference = RuleInference(settings)
         self._scans = self._read()

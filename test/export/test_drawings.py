@@ -39,7 +39,7 @@ def svg_texts(path):
 
 def test_the_results_folder(tmp_path):
     write_results(small_survey(), "plan: {}\n", tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {
         *("plan.json", "plan.svg", "report.html", "run.json", "settings.yaml")
     }
     assert read_plan(tmp_path) == small_office()

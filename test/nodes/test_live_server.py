@@ -89,7 +89,7 @@ def test_the_plan_is_saved_and_exported_on_request(server):
     saved = server.call(srv.SavePlan, "save_plan", formats=["nav2", "csv"])
     assert saved.success, saved.message
     assert {file.rpartition(".")[2] for file in saved.files} >= {"json", "yaml", "csv"}
-    assert sorted(map(str, (server.folder / "export").iterdir())) == sorted(saved.files[1:])
+    assert sorted(map(str, (server.folder / "export").glob("[!.]*"))) == sorted(saved.files[1:])
     refused = server.call(srv.SavePlan, "save_plan", formats=["dwg"])
     assert not refused.success and "there is no format 'dwg'" in refused.message
 

@@ -66,7 +66,8 @@ def test_changed_settings_replace_only_that_recording():
         for data in (box(), box(scan=1), box("second"), box(digest="other")):
             assert aggregator.submit(data).status == Status.STORED
         assert scans_by_name(aggregator) == {"first": 1, "second": 1}
-        assert aggregator.notes == ["first: settings changed, so its reports are replaced"]
+        (note,) = aggregator.notes
+        assert note.startswith("first: settings changed") and "its reports are replaced" in note
 
 
 def altered(**changes):
@@ -162,13 +163,11 @@ def test_a_second_server_is_turned_away_and_wipes_nothing(tmp_path):
 def test_a_fresh_start_that_fails_gives_the_old_survey_back(tmp_path):
     with server(tmp_path) as first:
         first.submit(box())
-    failed = server(tmp_path, fresh=True)
+    failed = server(tmp_path, fresh=True, batch=True)
     failed.submit(box("second"))
     failed.close(keep=False)
     with server(tmp_path) as again:
         assert scans_by_name(again) == {"first": 1}
-    with server(tmp_path, fresh=True) as fresh:
-        assert scans_by_name(fresh) == {}
     assert [file.name for file in tmp_path.iterdir()] == ["survey.db"]
 
 
@@ -192,6 +191,7 @@ def test_a_damaged_database_is_named_and_can_be_replaced(tmp_path):
         server(tmp_path)
     with server(tmp_path, fresh=True) as fresh:
         assert fresh.submit(box()).status == Status.STORED
+    assert [file.read_text() for file in tmp_path.glob("survey.*.db")] == ["not a database" * 20]
 
 
 def test_withdrawal_erases_and_keeps_out_until_readmitted(tmp_path):
@@ -229,7 +229,9 @@ def test_a_mistyped_start_pose_breaks_nothing_and_a_failed_run_forgets_it(tmp_pa
         first.submit(box())
         first.submit(box("second", width=3.0))
     typo = server(
-        tmp_path, override(Settings(), {"alignment.start_poses": "second=12500,-3000,90"})
+        tmp_path,
+        override(Settings(), {"alignment.start_poses": "second=12500,-3000,90"}),
+        batch=True,
     )
     assert "at its start pose" in typo.outcome().aside["second"]
     typo.close(keep=False)

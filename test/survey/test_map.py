@@ -66,7 +66,7 @@ def counts(folder):
 
 def test_the_folder_holds_the_results(mapped):
     files = {"plan.json", "plan.svg", "report.html", "run.json", "settings.yaml", "survey.db"}
-    assert {file.name for file in mapped.iterdir()} == files
+    assert {file.name for file in mapped.glob("[!.]*")} == files
     assert len(measured_rooms(mapped)) == 4
     assert [row["name"] for row in counts(mapped)] == ["device_1", "device_2"]
     assert all(0 < row["bytes_down"] < row["bytes_up"] < 10_000 for row in counts(mapped))
@@ -184,3 +184,17 @@ def test_the_walks_with_their_own_origins(shared_data):
     assert not outcome.aside
     assert min(score["room_f1"], score["wall_correctness"]) >= 0.9
     assert score["wall_error_m"] <= 0.05
+
+
+def test_the_users_own_files_outlive_a_run_into_their_folder(bags, tmp_path, capsys):
+    mine = dict.fromkeys(("plan.json", "plan.svg", "report.html"), "mine")
+    settings = "# mine\nquality: {enabled: false}\n"
+    for name, text in (mine | {"settings.yaml": settings}).items():
+        (tmp_path / name).write_text(text)
+    given = ("map", bags[0], "--settings", tmp_path / "settings.yaml", "-o", tmp_path)
+    _, text = command(capsys, *given)
+    command(capsys, *given)
+    kept = list(tmp_path.glob("[!.]*.*.*"))
+    assert [(file.read_text(), file.name in text) for file in kept] == [("mine", True)] * 3
+    assert (tmp_path / "settings.yaml").read_text() == settings
+    assert measured_rooms(tmp_path)

@@ -1,13 +1,34 @@
-"""Writing results so that a reader never meets half a file."""
+"""Writing files so that a reader never meets half of one, and a user never loses one."""
 
 from __future__ import annotations
 
+import fcntl
+import hashlib
+import logging
 import os
 import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from comnsense_ros.core.errors import StorageError
+
+CHECKSUMS = ".comnsense.sha256"
+"""Lists the files of a folder as we wrote them, in the format of sha256sum."""
+Tell = Callable[[str], None]
+warn: Tell = logging.getLogger("comnsense_ros").warning
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns the system's errors into one line."""
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"{path}: cannot be written ({error.strerror}); free some space or use another folder"
+        ) from error
 
 
 def dated(path: Path) -> Path:
@@ -18,8 +39,9 @@ def dated(path: Path) -> Path:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """For a file that the user has named. Those that we name go through `write_files`."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
@@ -29,7 +51,64 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise StorageError(
-            f"{path}: cannot be written ({error.strerror}); free some space or use another folder"
-        ) from error
+
+
+def write_files(
+    files: Mapping[str, str | bytes | Path | None],
+    folder: Path,
+    tell: Tell = warn,
+    is_stale: Callable[[str], bool] = lambda name: False,
+) -> list[Path]:
+    """Write results by name. A Path is a finished file to move there, and None removes one.
+
+    A file in the way that we did not write, or that has changed since, gets a dated name. Stale
+    files are removed only if they are as we wrote them.
+    """
+    with _checksums(folder) as ours:
+        for path in sorted(folder.iterdir()):
+            if path.name in ours and is_stale(path.name) and _checksum(path) == ours[path.name]:
+                path.unlink()
+                del ours[path.name]
+        for name, content in files.items():
+            with writing(path := folder / name):
+                checksum = _checksum(content)
+                if _checksum(path) not in (None, checksum, ours.get(name)):
+                    kept = path.rename(dated(path))
+                    tell(f"{path}: may hold your own work, so it is kept as {kept.name}")
+                if content is None:
+                    path.unlink(missing_ok=True)
+                elif isinstance(content, Path):
+                    content.replace(path)
+                else:
+                    write_atomically(path, content)
+                ours[name] = checksum
+    return [folder / name for name, content in files.items() if content is not None]
+
+
+@contextmanager
+def _checksums(folder: Path) -> Iterator[dict[str, str | None]]:
+    """Losing this list costs only needless backups."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / CHECKSUMS).open("a+", encoding="utf-8", errors="replace") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            rows = (line.partition("  ") for line in file.read().splitlines())
+            ours: dict[str, str | None] = {name: checksum for checksum, _, name in rows}
+            try:
+                yield ours
+            finally:
+                file.truncate(0)
+                file.writelines(f"{value}  {name}\n" for name, value in ours.items() if value)
+
+
+def _checksum(content: str | bytes | Path | None) -> str | None:
+    if isinstance(content, str | bytes):
+        return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+    if content is None or not content.is_file():
+        return None
+    digest = hashlib.sha256()
+    with content.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

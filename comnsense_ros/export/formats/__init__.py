@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.storage.files import write_atomically
+from comnsense_ros.core.storage.files import Tell, warn, write_files
 from comnsense_ros.export.formats.options import Files, Georeference, Options
 
 if TYPE_CHECKING:
     from comnsense_ros.core.model.plan import Plan
 
-__all__ = ["FORMATS", "Georeference", "export_plan", "render_plan", "write_files"]
+__all__ = ["FORMATS", "Georeference", "export_plan", "render_plan", "write_exports"]
 
 _MODULES = {
     "nav2": "nav2",
@@ -28,6 +29,7 @@ _MODULES = {
     "csv": "schedule",
 }
 FORMATS = tuple(_MODULES)
+MAX_SPAN = 10_000.0  # m of one storey
 
 
 def export_plan(
@@ -38,7 +40,7 @@ def export_plan(
     resolution: float = Options.resolution,
 ) -> list[Path]:
     """Write the plan in the named format. `place` is for geojson, `resolution` for nav2."""
-    return write_files(render_plan(plan, name, Options(place, resolution)), Path(folder))
+    return write_exports(plan, render_plan(plan, name, Options(place, resolution)), Path(folder))
 
 
 def render_plan(plan: Plan, name: str, options: Options) -> Files:
@@ -46,6 +48,13 @@ def render_plan(plan: Plan, name: str, options: Options) -> Files:
         raise SettingsError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
     if not any(level.walls or level.spaces for level in plan.levels):
         raise SettingsError("the plan has no walls or spaces to export; map a recording first")
+    for level in plan.levels:
+        corners = [end for line in (*level.walls, *level.doors) for end in (line.start, line.end)]
+        corners += [(x, y) for space in level.spaces for x, y, *_ in space.outline.exterior.coords]
+        if any(max(axis) - min(axis) > MAX_SPAN for axis in zip(*corners, strict=False)):
+            raise SettingsError(
+                f"level {level.index} spans more than {MAX_SPAN:,.0f} m; remove its stray vertex"
+            )
     try:
         module = import_module(f"{__name__}.{_MODULES[name]}")
         files: Files = getattr(module, f"{name}_files")(plan, options)
@@ -57,7 +66,12 @@ def render_plan(plan: Plan, name: str, options: Options) -> Files:
     return files
 
 
-def write_files(files: Files, folder: Path) -> list[Path]:
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    return [folder / name for name in files]
+def write_exports(plan: Plan, files: Files, folder: Path, tell: Tell = warn) -> list[Path]:
+    """Our files of a storey that is gone are removed, whatever their format."""
+    storeys = {f"level_{level.index}" for level in plan.levels}
+
+    def is_stale(name: str) -> bool:
+        storey = re.match(r"level_-?\d+", name)
+        return storey is not None and storey[0] not in storeys
+
+    return write_files(files, folder, tell, is_stale)

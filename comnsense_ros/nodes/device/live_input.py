@@ -10,6 +10,7 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from comnsense_ros.core.model.source import Source
 from comnsense_ros.nodes.device.backlog import Backlog
 from comnsense_ros.nodes.device.live_topics import INPUTS, RANGE_INPUTS, choose_topics
 from comnsense_ros.nodes.device.sensor_topics import HAS_TF, Sample, subscribe
@@ -42,6 +43,7 @@ def _return_large_blocks() -> None:
 class LiveInput:
     is_live = True
     progress = 0.0
+    source = Source()
 
     def __init__(self, node: StageNode, sensors: str) -> None:
         _return_large_blocks()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from std_msgs.msg import UInt32
 
 from comnsense_ros import msg
+from comnsense_ros.core.model.source import Source
 from comnsense_ros.nodes.device.sensor_topics import Sample, replayed_name, subscribe
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.base import POLL, StageNode
@@ -22,6 +23,7 @@ class ReplayInput:
     is_live = False
     dropped = 0
     waiting_bytes = 0
+    source = Source()
 
     def __init__(self, node: StageNode, decoder: Decoder) -> None:
         self.progress = 0.0
@@ -35,7 +37,11 @@ class ReplayInput:
     def recording(self) -> str | None:
         """Wait for the replayer, and give its bag's identity."""
         first = self._next(self._batches)
-        return first.recording if first else None
+        if not first:
+            return None
+        recording, content, offset = str(first.recording).split()
+        self.source = Source(content, float(offset))
+        return recording
 
     def samples(self) -> Iterator[Sample | None]:
         """It ends with the bag, or with the process."""

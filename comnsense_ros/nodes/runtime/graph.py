@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +49,7 @@ class Bag(NamedTuple):
     path: Path
     device: str
     recording: str
+    marks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ def device_nodes(
     settings: Settings,
     bag: Path | None = None,
     rate: float = 0.0,
+    recording: str = "",
     **extractor: Value,
 ) -> list[NodeSpec]:
     own = names.join(namespace, names.token(device))
@@ -100,7 +102,8 @@ def device_nodes(
     if settings.quality.enabled:
         nodes.append(NodeSpec("quality_assessor", own))
     if bag:
-        nodes.append(NodeSpec("bag_replayer", own, {"bag": _path(bag), "rate": rate}))
+        replay: dict[str, Value] = {"bag": _path(bag), "rate": rate, "recording_id": recording}
+        nodes.append(NodeSpec("bag_replayer", own, replay))
     return [replace(node, device=device) for node in nodes]
 
 
@@ -113,7 +116,8 @@ def pipeline_nodes(
             f"{len(bags)} bags were given, and one graph takes {MAX_BAGS}; run them in turns "
             "into the same folder, or use `comnsense map`"
         )
-    nodes = server_nodes(namespace, server, " ".join(bag.recording for bag in bags))
+    awaited = " ".join(":".join([bag.recording, *bag.marks]) for bag in bags)
+    nodes = server_nodes(namespace, server, awaited)
     for bag in bags:
-        nodes += device_nodes(namespace, bag.device, settings, bag.path, rate)
+        nodes += device_nodes(namespace, bag.device, settings, bag.path, rate, bag.recording)
     return [replace(node, parameters={**node.parameters, "batch": True}) for node in nodes]

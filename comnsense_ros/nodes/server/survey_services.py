@@ -11,11 +11,12 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
 from comnsense_ros import srv
-from comnsense_ros.core.errors import ComnsenseError, RecordingError, SettingsError
+from comnsense_ros.core.errors import ComnsenseError, SettingsError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.server.replanning import PlanningError
 from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.survey.results import save_without
 
 
 class Survey(Protocol):
@@ -23,6 +24,8 @@ class Survey(Protocol):
     output: Path
 
     def plan_message(self) -> Any: ...
+
+    def outcome(self) -> Outcome: ...
 
     def save(self) -> Outcome: ...
 
@@ -88,8 +91,8 @@ class SurveyServices:
     def _withdraw(self, request: Any, response: Any) -> None:
         erased = self._survey.aggregator.withdraw(request.contributor)
         response.success, response.message = True, f"{erased} reports were erased"
-        try:
-            self._survey.save()
-        except RecordingError:  # no walls are left, and the old results show what was withdrawn
-            for name in "plan.json", "plan.svg", "report.html", "run.json":
-                (self._survey.output / name).unlink(missing_ok=True)
+        survey, notes = self._survey, [response.message]
+        save_without(
+            request.contributor, survey.outcome(), self._node.settings, survey.output, notes.append
+        )
+        response.message = "; ".join(notes)

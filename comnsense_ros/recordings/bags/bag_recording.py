@@ -29,7 +29,7 @@ from comnsense_ros.recordings.messages.serialisation import (
     serialise,
     with_stamp,
 )
-from comnsense_ros.recordings.recording import Recording, content_id, name_of
+from comnsense_ros.recordings.recording import Recording, content_id, mark, name_of
 
 _POSES_PAST_THE_END = 30.0
 _LONGEST_SEAM = 10.0
@@ -97,6 +97,8 @@ class BagRecording(Recording):
             f"{topic.count} {topic.checksum};".encode()
             for _, topic in sorted(inventory.topics.items())
         )
+        self.marks = [mark(part.path, part.first_reading) for part in inventory.parts]
+        self.clock_offset = self._clocks.offset
         stretch = min(settings.end or math.inf, inventory.duration) - settings.start
         share = stretch / inventory.duration if inventory.duration else 1.0
         self.readings = round(share * sum(inventory.topics[t].count for t in self.selection.routes))

@@ -22,6 +22,8 @@ class Clocks:
     """It says whether topics are stored so far apart that each must be read on its own."""
     strangers: list[str] = field(default_factory=list)
     """These range topics have no time in common with the poses, by either clock."""
+    offset: float = 0.0
+    """The bag's clock is this many seconds ahead of the poses' stamps."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -40,10 +42,12 @@ def compare_clocks(inventory: Inventory, channels: dict[str, Kind]) -> Clocks:
     topics = [(inventory.topics[name], kind) for name, kind in channels.items()]
     poses = [t for t, kind in topics if (kind is Kind.TF or kind.is_pose) and t.clocks]
     if not poses:
+        lags = [lag for topic, kind in topics if kind.is_range for lag in _lags(topic)]
+        clocks.offset = min(lags, default=0.0)
         return clocks
     reference = max(poses, key=lambda topic: topic.count)
     pose_lags, (first, last) = _lags(reference), _stamps(reference)
-    pose_lag = pose_lags[len(pose_lags) // 10]
+    pose_lag = clocks.offset = pose_lags[len(pose_lags) // 10]
     clocks.merge = any(abs(median(_lags(t)) - median(pose_lags)) > _TOLERATED_LAG for t in poses)
     for topic in (topic for topic, kind in topics if kind.is_range):
         if len({stamp for _, stamp in topic.clocks}) < min(2, topic.count):

@@ -62,6 +62,8 @@ class Part:
     first: float = math.inf
     last: float = -math.inf
     range_topics: set[str] = field(default_factory=set)
+    first_reading: int = 0
+    """Its checksum, which a copy that was cut short shares."""
 
 
 @dataclass
@@ -136,6 +138,7 @@ def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
             wanted = count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED
             wanted = wanted or kind is Kind.TF_STATIC
         if kind and kind.is_range:
+            part.first_reading = part.first_reading or zlib.crc32(stored)
             part.range_topics.add(topic.name)
         if kind and wanted:
             with suppress(RecordingError):

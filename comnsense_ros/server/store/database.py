@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -50,6 +50,9 @@ class Store:
     def copy_to(self, path: Path) -> None:
         self._database.copy_to(path)
 
+    def continue_in(self, path: Path | None) -> None:
+        self._database.continue_in(path)
+
     def _rows(self, query: str, *values: str) -> list[Any]:
         with self._database.transaction() as connection:
             return connection.execute(query, values).fetchall()
@@ -57,7 +60,7 @@ class Store:
     def add(self, report: Report, data: bytes, anchor: Anchor | None = None) -> bool:
         """Commit a report, and `anchor` with it. False if that scan is already there.
 
-        A report made with other settings replaces all of its recording's earlier ones.
+        A report with another digest replaces all of its recording's earlier ones.
         """
         recording, digest = report.key.recording, report.settings_digest
         with self._database.transaction() as connection:
@@ -79,7 +82,7 @@ class Store:
         return row[0] if row else None
 
     def digest(self, recording: str) -> str | None:
-        """Of the settings that made a recording's reports."""
+        """The digest of a recording's reports."""
         with self._database.transaction() as connection:
             return self._digest(connection, recording)
 
@@ -96,6 +99,10 @@ class Store:
             " LEFT JOIN reports USING (recording) GROUP BY recording ORDER BY device, recording"
         )
         return [Contributor(name, id_, scans, bool(out)) for name, id_, scans, out in rows]
+
+    def called(self, names: Collection[str]) -> list[Contributor]:
+        """By the device's name or the recording's id."""
+        return [one for one in self.contributors() if one.name in names or one.recording in names]
 
     def is_withdrawn(self, recording: str) -> bool:
         return bool(
@@ -137,6 +144,13 @@ class Store:
     def put_fact(self, name: str, value: object) -> None:
         with self._database.transaction() as connection:
             _put(connection, name, value)
+
+    def marks(self) -> dict[str, str]:
+        """The recording that each mark of an input stands for."""
+        return self.fact("marks") or {}
+
+    def add_marks(self, marks: Mapping[str, str]) -> None:
+        self.put_fact("marks", {**self.marks(), **marks})
 
     def anchor(self) -> Anchor:
         if not (stored := self.fact("anchor")):

@@ -1,0 +1,76 @@
+"""The whole pipeline: recordings in, a plan out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from comnsense_ros.core.model.grammar import Building
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.declare import Value
+from comnsense_ros.core.settings.files import override
+from comnsense_ros.core.storage.files import Tell, warn
+from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.survey.results import require_walls, save_results
+
+if TYPE_CHECKING:
+    from comnsense_ros.survey.rounds import Progress
+
+PathLike = str | os.PathLike[str]
+
+
+def map_recordings(
+    inputs: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    building: PathLike | Building | None = None,
+    settings: Settings | Mapping[str, Value] | None = None,
+    fresh: bool = False,
+    parallel: bool = True,
+    progress: Progress | None = None,
+    tell: Tell = warn,
+) -> Outcome:
+    """Map recordings as `comnsense map` does. The first one gives a new survey its frame.
+
+    With `output`, the survey in that folder is added to (unless `fresh`) and the results are
+    written there. `settings` may be changes by full name. `tell` gets notes on the inputs.
+    Raises a ComnsenseError for anything that a user can mend.
+    """
+    # Whoever only saves results, as the server's node does, need not load a device's loops.
+    from comnsense_ros.survey.inputs import admit, open_inputs
+    from comnsense_ros.survey.rounds import Rounds
+
+    paths = [Path(one) for one in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    if not isinstance(settings, Settings):
+        settings = override(Settings(), settings or {})
+    if not isinstance(building, Building):
+        building = load_building(Path(building) if building else None)
+    folder = Path(output) if output else None
+    notes: list[str] = []
+
+    # Read: each input becomes a stream of sensor readings and poses (recordings/).
+    recordings = open_inputs(paths, settings.recording, notes.append)
+    anchor = next(iter(recordings.values())).id
+    with Aggregator(folder, building, settings, anchor=anchor, fresh=fresh, batch=True) as server:
+        recordings = admit(recordings, server.store, settings, notes.append)
+
+        # Localise and extract: each device poses its frames, cuts them into scans, and sends a
+        # report on each (device/stage.py). The server says where to look (server/guidance/).
+        rounds = Rounds(recordings, server, settings, parallel, progress)
+        rounds.run()
+
+        # Align, draw and complete: the plan is a function of the reports (server/snapshot.py).
+        outcome = server.outcome()
+        require_walls(outcome)
+
+        # Write (export/results.py). Only now does the run replace anything of an earlier survey.
+        if folder:
+            save_results(outcome, settings, folder, notes.append)
+        server.commit()
+    for note in (*server.notes, *notes, *rounds.notes):
+        tell(note)
+    return outcome
