@@ -17,18 +17,18 @@ from scipy.spatial import KDTree
 from comnsense_ros.core.geometry import Ints
 from comnsense_ros.core.storage.files import write_files
 from comnsense_ros.quality.model import FORMAT_VERSION, LABELS
-from comnsense_ros.quality.views import View
+from comnsense_ros.quality.views import PosedPatches
 
 COLOURS = np.array([(128, 128, 128), (0, 158, 115), (213, 94, 0), (0, 114, 178)], dtype=np.uint8)
-"""By verdict. They stay apart for colour-blind readers."""
+"""Each verdict has one. They stay apart for colour-blind readers."""
 ADVICE = {"good": "", "missing": ": try another angle, or it is glass", "sparse": ": go closer"}
 MOST_PANELS = 12
 MARK = 3.0
-"""Cells across. Patches drawn at their true size would hide the scene."""
+"""A mark is this many cells across. Patches drawn at their true size would hide the scene."""
 _NAMES = {int(verdict): name for name, verdict in LABELS.items()}
 
 
-def write_outputs(views: Sequence[View], verdicts: Sequence[Ints], folder: Path) -> None:
+def write_outputs(views: Sequence[PosedPatches], verdicts: Sequence[Ints], folder: Path) -> None:
     files: dict[str, str | bytes] = {
         "quality.json": _json(views, verdicts),
         "quality.ply": _ply(views, verdicts),
@@ -37,8 +37,8 @@ def write_outputs(views: Sequence[View], verdicts: Sequence[Ints], folder: Path)
     write_files(files, folder)
 
 
-def _json(views: Sequence[View], verdicts: Sequence[Ints]) -> str:
-    """One patch a line, so that the file is easy to edit into labels."""
+def _json(views: Sequence[PosedPatches], verdicts: Sequence[Ints]) -> str:
+    """Each patch gets a line, so that the file is easy to edit into labels."""
     lines = [
         json.dumps(
             {
@@ -55,8 +55,8 @@ def _json(views: Sequence[View], verdicts: Sequence[Ints]) -> str:
     return f'{{"format_version": {FORMAT_VERSION}, "patches": [\n' + ",\n".join(lines) + "\n]}\n"
 
 
-def _ply(views: Sequence[View], verdicts: Sequence[Ints]) -> bytes:
-    """Every point, in the colour of its frame's nearest patch."""
+def _ply(views: Sequence[PosedPatches], verdicts: Sequence[Ints]) -> bytes:
+    """Every point gets the colour of its frame's nearest patch."""
     blocks = []
     for view, own in zip(views, verdicts, strict=True):
         points = view.patches.image.points
@@ -75,8 +75,8 @@ def _ply(views: Sequence[View], verdicts: Sequence[Ints]) -> bytes:
     return b"".join(["\n".join(header).encode(), *(block.tobytes() for block in blocks)])
 
 
-def _picture(views: Sequence[View], verdicts: Sequence[Ints]) -> bytes:
-    """Each frame's range image, near dark and far light, under its patches."""
+def _picture(views: Sequence[PosedPatches], verdicts: Sequence[Ints]) -> bytes:
+    """It draws each frame's range image, near dark and far light, under its patches."""
     shown = np.unique(np.linspace(0, len(views) - 1, MOST_PANELS).round().astype(int))
     first = views[0].patches.image
     shape = min(max(first.height * first.steps[0] / (first.width * first.steps[1]), 0.15), 1.5)

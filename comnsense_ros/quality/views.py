@@ -17,7 +17,7 @@ LABEL_REACH = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class PosedPatches:
     patches: DescribedPatches
     pose: Floats
     """This is the sensor's (4, 4) pose."""
@@ -33,7 +33,7 @@ class View:
         return float(np.mean(np.linalg.norm(image.points, axis=1) > 1.25 * in_front))
 
 
-def describe_places(views: Sequence[View], positions: Floats) -> Floats:
+def describe_places(views: Sequence[PosedPatches], positions: Floats) -> Floats:
     """It describes a patch at each position, from the view that has a point nearest to it."""
     from scipy.spatial import KDTree
 

@@ -13,7 +13,7 @@ from comnsense_ros.core.settings import Settings
 
 if TYPE_CHECKING:
     from comnsense_ros.quality.model import Model
-    from comnsense_ros.quality.views import View
+    from comnsense_ros.quality.views import PosedPatches
 
 MOST_FRAMES = 100
 FEWEST_LABELS = 3  # of each class that has any
@@ -103,13 +103,13 @@ def _check(arguments: argparse.Namespace) -> None:
         raise SettingsError("--viewpoint must be three finite numbers")
 
 
-def _views(path: Path, arguments: argparse.Namespace, settings: Settings) -> list[View]:
+def _views(path: Path, arguments: argparse.Namespace, settings: Settings) -> list[PosedPatches]:
     from comnsense_ros.cli.quality.inputs import frames_of
     from comnsense_ros.quality.features.patching import describe_cloud
-    from comnsense_ros.quality.views import View
+    from comnsense_ros.quality.views import PosedPatches
 
     views = [
-        View(patches, pose)
+        PosedPatches(patches, pose)
         for points, pose in frames_of(
             path, settings.recording, arguments.frames, arguments.viewpoint
         )
@@ -125,7 +125,7 @@ def _views(path: Path, arguments: argparse.Namespace, settings: Settings) -> lis
     return views
 
 
-def _train(inputs: list[list[View]], arguments: argparse.Namespace) -> Model:
+def _train(inputs: list[list[PosedPatches]], arguments: argparse.Namespace) -> Model:
     import numpy as np
 
     from comnsense_ros.quality.labels import labels_from_json, labels_from_rows

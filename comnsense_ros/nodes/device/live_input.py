@@ -24,7 +24,7 @@ _M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 2**19
 
 
 def _matching_qos(publishers: list[Any], kind: Kind) -> Any:
-    """As strong as every publisher offers, so that all of them match."""
+    """It asks only for what every publisher offers, so that all of them match."""
     offered = [publisher.qos_profile for publisher in publishers]
     qos = QoSProfile(depth=_FRAMES_IN_DDS if kind.is_range else _POSES_IN_DDS)
     if any(one.reliability != ReliabilityPolicy.RELIABLE for one in offered):
@@ -35,7 +35,7 @@ def _matching_qos(publishers: list[Any], kind: Kind) -> Any:
 
 
 def _return_large_blocks() -> None:
-    """Or glibc keeps, for each thread, the memory of the longest backlog that there ever was."""
+    """Without this, glibc keeps the memory of each thread's longest backlog for ever."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
 
@@ -66,7 +66,7 @@ class LiveInput:
 
     @property
     def dropped(self) -> int:
-        """Frames that DDS lost, and those that the backlog had no room for."""
+        """It counts frames that DDS lost, and those that the backlog had no room for."""
         return self._lost + self._backlog.dropped_frames
 
     @property

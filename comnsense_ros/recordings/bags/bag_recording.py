@@ -40,9 +40,9 @@ class RawMessage(NamedTuple):
     topic: str
     kind: Kind
     time: float
-    """Seconds, for pacing a replay."""
+    """These seconds pace a replay."""
     data: bytes
-    """CDR."""
+    """It is in CDR."""
 
 
 def inventory_of(path: Path) -> Inventory:
@@ -80,7 +80,7 @@ class BagRecording(Recording):
         self.inventory = inventory
         self.selection = select(inventory, settings)
         self.channels = self.selection.channels
-        """The selected topics."""
+        """These are the selected topics."""
         self._settings = settings
         self._clocks = compare_clocks(inventory, self.channels)
         if self.selection.routes and self.selection.routes.keys() <= {*self._clocks.strangers}:
@@ -104,7 +104,7 @@ class BagRecording(Recording):
         self.readings = round(share * sum(inventory.topics[t].count for t in self.selection.routes))
 
     def fault(self) -> str:
-        """What the bag lacks and holds; empty if it can be mapped."""
+        """It says what the bag lacks and holds, and is empty if the bag can be mapped."""
         topics = sorted(self.inventory.topics.values(), key=lambda topic: topic.kind is None)
         if not topics:
             return "; ".join(["holds no messages", *self.inventory.damage])
@@ -119,7 +119,7 @@ class BagRecording(Recording):
         return f"{causes}. It holds {', '.join(held)}"
 
     def messages(self) -> Iterator[RawMessage]:
-        """The selected topics' messages; first those that every reading depends on."""
+        """It yields the selected topics' messages, first those that every reading depends on."""
         flowing = [name for name, kind in self.channels.items() if kind is not Kind.TF_STATIC]
         stream: Iterator[RawMessage]
         if self._clocks.merge:
@@ -186,7 +186,7 @@ class BagRecording(Recording):
                 raise RecordingError(f"{file}: {error}") from error
 
     def _by_stamp(self, name: str) -> Iterator[RawMessage]:
-        """Timed by stamps. One stamp far in the future must not hold back all that follow."""
+        """Stamps time the messages. One far in the future must not hold back all that follow."""
         held = None
         for message in self._stored([name]):
             message = message._replace(time=peek_stamp(message.kind, message.data))

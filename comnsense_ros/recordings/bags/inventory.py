@@ -36,11 +36,11 @@ class TopicSummary:
     first: float = math.inf
     last: float = -math.inf
     samples: list[bytes] = field(default_factory=list)
-    """The first few messages, in CDR."""
+    """These are the first few messages, in CDR."""
     clocks: list[tuple[float, float]] = field(default_factory=list)
-    """The bag's time and the header's stamp of some messages."""
+    """These are the bag's time and the header's stamp of some messages."""
     links: dict[Link, Transform] = field(default_factory=dict)
-    """The first transform of each link; the last, if it is static."""
+    """It holds the first transform of each link, or the last if it is static."""
     checksum: int = 0
 
     @property
@@ -63,13 +63,13 @@ class Part:
     last: float = -math.inf
     range_topics: set[str] = field(default_factory=set)
     first_reading: int = 0
-    """Its checksum, which a copy that was cut short shares."""
+    """This is its checksum, which a copy that was cut short shares."""
 
 
 @dataclass
 class Inventory:
     parts: list[Part] = field(default_factory=list)
-    """In the order of their times."""
+    """They are in the order of their times."""
     topics: dict[str, TopicSummary] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
 
@@ -85,11 +85,11 @@ class Inventory:
         return [topic for topic in self.topics.values() if topic.kind and wanted(topic.kind)]
 
 
-def as_cdr(topic: Topic, kind: Kind, stored: bytes | memoryview) -> bytes:
-    """A copy, so that a frame that is kept does not keep its whole chunk alive."""
+def as_cdr(topic: Topic, kind: Kind, stored: bytes) -> bytes:
+    """It undoes a message's own compression, and converts one from ROS 1."""
     if stored[:4] == ZSTD_MAGIC:
         stored = decompress("zstd", stored, MAX_RECORD_BYTES)
-    return from_ros1(kind, bytes(stored)) if topic.encoding == "ros1" else bytes(stored)
+    return from_ros1(kind, stored) if topic.encoding == "ros1" else stored
 
 
 def take_inventory(files: list[Path]) -> Inventory:
@@ -145,12 +145,12 @@ def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
                 _sample(summary, kind, time, as_cdr(topic, kind, stored))
 
 
-def _tf_shape(stored: bytes | memoryview, encoding: str) -> tuple[int, bytes]:
-    """A TF message's length and first two frame names, which change when a new link appears."""
+def _tf_shape(stored: bytes, encoding: str) -> tuple[int, bytes]:
+    """A TF message's length and first two frame names change when a new link appears."""
     end = _NAMES_AT + 4 + int.from_bytes(stored[_NAMES_AT : _NAMES_AT + 4], "little")
     padded = end if encoding == "ros1" else end + -end % 4
     child = stored[padded : padded + 4 + int.from_bytes(stored[padded : padded + 4], "little")]
-    return len(stored), bytes(stored[_NAMES_AT:end][:100]) + bytes(child[:100])
+    return len(stored), stored[_NAMES_AT:end][:100] + child[:100]
 
 
 def _sample(summary: TopicSummary, kind: Kind, time: float, data: bytes) -> None:

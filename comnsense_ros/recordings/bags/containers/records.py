@@ -35,10 +35,10 @@ def read_limited(file: BinaryIO, size: int) -> bytes:
     return file.read(size)
 
 
-def decompress(method: str, data: bytes | memoryview, size: int) -> bytes:
+def decompress(method: str, data: bytes, size: int) -> bytes:
     """Give at most `size` bytes, and fewer if the data breaks off or is damaged."""
     if method in ("", "none"):
-        return bytes(data)
+        return data
     if size > MAX_RECORD_BYTES:
         raise RecordingError(f"has a chunk of {size:,} bytes; the limit is {MAX_RECORD_BYTES:,}")
     if method == "zstd":
@@ -55,7 +55,7 @@ def decompress(method: str, data: bytes | memoryview, size: int) -> bytes:
     raise RecordingError(f"is compressed with {method!r}, which is not zstd, lz4 or bz2")
 
 
-def _unzstd(data: bytes | memoryview, size: int) -> bytes:
+def _unzstd(data: bytes, size: int) -> bytes:
     import zstandard
 
     pieces: list[bytes] = []
