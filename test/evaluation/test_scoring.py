@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from shapely import affinity, box
+from shapely import LineString, MultiLineString, affinity, box, extract_unique_points
 
 from comnsense_ros.cli.main import main
 from comnsense_ros.core.errors import StorageError
@@ -145,3 +145,33 @@ def test_agrees_with_the_acceptance_scorer(shared_data, tmp_path, name):
     (tmp_path / "plan.json").write_text(plan_to_json(plan))
     theirs = subprocess.check_output([sys.executable, scorer, tmp_path / "plan.json", truth])
     assert score_plan(plan, Truth.read(truth)) == pytest.approx(json.loads(theirs), abs=0.0011)
+
+
+def truth_of(*features, **marks):
+    entries = [
+        {"geometry": shape.__geo_interface__, "properties": {"kind": kind, "entered": entered}}
+        for kind, shape, entered in features
+    ]
+    return Truth.from_document({"features": entries, **marks})
+
+
+def test_spaces_are_clipped_to_the_labelled_floor_and_scraps_are_not_required():
+    labels = [box(0, 0, 4, 2), box(4.2, 0, 6.2, 4), box(6.2, 0, 8.2, 3), box(20, 0, 21, 1)]
+    truth = truth_of(*(("space", label, label.area > 2) for label in labels))
+    figures = score_plan(plan_of(TWO_ROOMS), truth)
+    assert (figures["spaces"], figures["space_f1"]) == (3, 0.8)
+    assert figures["space_iou"] == round((1 + 8 / 14) / 3, 3)
+
+
+@pytest.mark.parametrize("own_frame", [False, True])
+def test_a_plan_in_its_own_frame_is_fitted_to_the_returns(own_frame):
+    faces = MultiLineString([[(0, 0), (4, 0)], [(4, 0), (4, 3)], [(4.2, 0), (4.2, 3)]])
+    returns, path = (
+        affinity.translate(affinity.rotate(shape, 8, origin=(0, 0)), 0.4, -0.7)
+        for shape in (extract_unique_points(faces.segmentize(0.05)), LineString([(1, 2), (11, 2)]))
+    )
+    truth = truth_of(("returns", returns, True), ("path", path, False), own_frame=own_frame)
+    figures = score_plan(plan_of(TWO_ROOMS), truth)
+    assert (figures["wall_support"] == 1) == own_frame
+    if own_frame:
+        assert figures["path_covered"] == pytest.approx(0.75, abs=0.02)

@@ -8,7 +8,8 @@ from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.evaluation.scoring.features import Features, Truth, features_of_plan
 from comnsense_ros.evaluation.scoring.lines import score_doors, score_walls
-from comnsense_ros.evaluation.scoring.spaces import score_completion, score_rooms
+from comnsense_ros.evaluation.scoring.spaces import score_completion, score_rooms, score_spaces
+from comnsense_ros.evaluation.scoring.support import fit_to_returns, score_support
 
 __all__ = ["Truth", "score_plan"]
 
@@ -24,12 +25,16 @@ def score_plan(plan: Plan, truth: Truth) -> dict[str, float]:
             f"the plan has levels {sorted(found.levels)} and the truth {sorted(true.levels)}; "
             "check that both are of one building"
         )
+    if truth.own_frame:
+        found = fit_to_returns(found, true)
     pitch = 2 * max(found.reach, true.reach) + 10
     found, true = found.side_by_side(pitch), true.side_by_side(pitch)
     _refuse_overlaps(found.where("room", "hallway"))
     figures = {
         **score_rooms(found, true, truth.observed_only),
+        **score_spaces(found, true),
         **score_walls(found, true),
+        **score_support(found, true),
         **score_doors(found, true),
         **score_completion(found, true),
     }

@@ -16,11 +16,12 @@ from shapely.geometry import shape
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.export.plan_json import features_of
 
 WAY_OUT = "give a truth.json from `comnsense simulate`, or a plan.json"
-_DIMENSIONS = {"room": 2, "hallway": 2, "clear": 2, "wall": 1, "door": 1}
+_DIMENSIONS = {"room": 2, "hallway": 2, "space": 2, "clear": 2, "wall": 1, "door": 1, "path": 1}
 _FAULTS = (AttributeError, LookupError, RecursionError, ShapelyError, TypeError, ValueError)
 
 
@@ -78,6 +79,10 @@ class Features:
     def reach(self) -> float:
         return float(np.abs(shapely.get_coordinates(self.shapes)).max(initial=0.0))
 
+    def moved(self, pose: Pose2) -> Features:
+        shapes = (shapely.transform(item.shape, pose.apply) for item in self)
+        return Features(tuple(replace(a, shape=b) for a, b in zip(self, shapes, strict=True)))
+
     def side_by_side(self, pitch: float) -> Features:
         """It lays the storeys out in a row, so that they can be scored as one."""
         moved = (
@@ -96,6 +101,8 @@ class Truth:
     features: Features
     observed_only: bool = False
     """Its spaces cover only the floor that the sensor saw."""
+    own_frame: bool = False
+    """A plan is to be fitted to its returns first."""
 
     @classmethod
     def read(cls, path: Path) -> Truth:
@@ -119,7 +126,8 @@ class Truth:
             ]
         if not any(item.marks.get("entered") for item in items):
             raise ValueError("nothing in it was entered")
-        return cls(Features(tuple(items)), bool(document.get("observed_only")))
+        marks = (bool(document.get(name)) for name in ("observed_only", "own_frame"))
+        return cls(Features(tuple(items)), *marks)
 
 
 def _counts(item: Feature) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 
+import shapely
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from shapely.plotting import patch_from_polygon
@@ -12,6 +13,7 @@ from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.evaluation.building.shapes import polygons_in
 from comnsense_ros.evaluation.scoring.features import Truth, features_of_plan
 from comnsense_ros.evaluation.scoring.lines import Faces
+from comnsense_ros.evaluation.scoring.support import fit_to_returns
 
 CAPTION = (
     "Truth in grey, darker where entered. Measured spaces blue, inferred orange, "
@@ -21,13 +23,15 @@ CAPTION = (
 
 def comparison_png(plan: Plan, truth: Truth) -> bytes:
     found, true = features_of_plan(plan), truth.features
+    if truth.own_frame:
+        found = fit_to_returns(found, true)
     left, _, right, _ = true.merged.bounds
     found, true = (each.side_by_side(1.1 * (right - left)) for each in (found, true))
     figure = Figure(figsize=(15, 9), layout="constrained")
     axes = figure.add_subplot(aspect="equal", xlabel="m", ylabel="m", title=CAPTION)
     layers = (
-        (true.where("room", "hallway", entered=True), "#d0d0d0", "none"),
-        (true.where("room", "hallway", entered=False), "#f0f0f0", "none"),
+        (true.where("room", "hallway", "space", entered=True), "#d0d0d0", "none"),
+        (true.where("room", "hallway", "space", entered=False), "#f0f0f0", "none"),
         (found.where("room", "hallway", status="measured"), "#2b6cb022", "#2b6cb0"),
         (found.where("room", "hallway", status="inferred"), "#dd6b2022", "#dd6b20"),
     )
@@ -40,6 +44,8 @@ def comparison_png(plan: Plan, truth: Truth) -> bytes:
         (found.where("door"), "red", 2.0),
     ):
         axes.add_collection(LineCollection(list(Faces(lines).ends), colors=colour, lw=width))
+    returns = shapely.get_coordinates(true.where("returns").shapes)
+    axes.plot(*returns.T, ",", color="#808080", zorder=0)
     axes.autoscale()
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=110)

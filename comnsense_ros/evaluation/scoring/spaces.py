@@ -5,6 +5,7 @@ from __future__ import annotations
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from comnsense_ros.core.geometry import Floats
 from comnsense_ros.evaluation.scoring.features import Features
 from comnsense_ros.evaluation.scoring.matching import (
     matched_overlaps,
@@ -14,6 +15,8 @@ from comnsense_ros.evaluation.scoring.matching import (
 )
 
 SAME_ROOM = 0.5
+GLIMPSED_SHARE = 0.25
+"""A space is clipped to the labels if they cover this much of it, and else counts whole."""
 SPACES = ("room", "hallway")
 
 
@@ -30,9 +33,7 @@ def score_rooms(plan: Features, truth: Features, observed_only: bool) -> dict[st
             for spaces in (rooms, hallways)
         )
     overlaps = matched_overlaps(rooms, required.shapes)
-    hits = int((overlaps >= SAME_ROOM).sum())
-    strays = [room for room, value in zip(rooms, overlaps, strict=True) if value < SAME_ROOM]
-    wrong = sum(not _lies_in(room, excused) for room in strays)
+    hits, wrong = _hits_and_strays(rooms, overlaps, excused)
     figures = {
         "rooms": len(required),
         **precision_recall_f1("room", share(hits, hits + wrong), hits / len(required)),
@@ -41,6 +42,22 @@ def score_rooms(plan: Features, truth: Features, observed_only: bool) -> dict[st
     if walked := truth.where("hallway", entered=True):
         figures["hallway_iou"] = overlap(shapely.union_all(hallways) - excused, walked.merged)
     return figures
+
+
+def score_spaces(plan: Features, truth: Features) -> dict[str, float]:
+    """It scores against labels that do not tell rooms from hallways, and cover only seen floor."""
+    required = truth.where("space", entered=True)
+    if not required:
+        return {}
+    labelled, excused = truth.where("space").merged, truth.where("space", entered=False).merged
+    spaces = [
+        clipped if (clipped := space & labelled).area > GLIMPSED_SHARE * space.area else space
+        for space in plan.where(*SPACES).shapes
+    ]
+    overlaps = matched_overlaps(spaces, required.shapes)
+    hits, wrong = _hits_and_strays(spaces, overlaps, excused)
+    figures = precision_recall_f1("space", share(hits, hits + wrong), hits / len(required))
+    return {"spaces": len(required), **figures, "space_iou": float(overlaps.sum()) / len(required)}
 
 
 def score_completion(plan: Features, truth: Features) -> dict[str, float]:
@@ -60,6 +77,13 @@ def score_completion(plan: Features, truth: Features) -> dict[str, float]:
         "inferred_recall": int(held.sum()) / len(skipped),
         "false_measured": len(measured) - len(glimpsed),
     }
+
+
+def _hits_and_strays(
+    spaces: list[BaseGeometry], overlaps: Floats, excused: BaseGeometry
+) -> tuple[int, int]:
+    missed = [space for space, value in zip(spaces, overlaps, strict=True) if value < SAME_ROOM]
+    return len(spaces) - len(missed), sum(not _lies_in(space, excused) for space in missed)
 
 
 def _lies_in(space: BaseGeometry, area: BaseGeometry) -> bool:
