@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--storeys", type=_between(1, 20), metavar="N", help="Joined by stairs (1).")
     add("--bend", type=_between(0.0, 90.0), metavar="DEGREES", help="Between two wings (0).")
     add("--clutter", type=_between(0.0, 5.0), default=1.0, metavar="X", help="Furniture (1).")
+    add("--untidy", action="store_true", help="Alcoves, open fronts, mirrors, awkward furniture.")
     add("--ceiling", type=_between(2.3, 10.0), default=2.7, metavar="M", help="Its height (2.7).")
 
     add = parser.add_argument_group("walks").add_argument
@@ -94,6 +95,7 @@ def execute(arguments: argparse.Namespace) -> None:
             tracking=Tracking(arguments.wander, arguments.drift),
             own_origins=arguments.own_origins,
             clutter=arguments.clutter,
+            untidy=arguments.untidy,
             ceiling=arguments.ceiling,
             seed=arguments.seed,
         )

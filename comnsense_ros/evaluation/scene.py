@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -24,7 +25,8 @@ class Scene:
     """Only the plan's spaces and doors count. Several storeys get a stairwell.
 
     `closed` names doors, or spaces whose doors are all closed. A `clutter` of 1 is an ordinary
-    office, and 0 leaves only the door leaves.
+    office, and 0 leaves only the door leaves. An `untidy` building has alcoves, open fronts,
+    mirrors and more awkward furniture; `plan` then holds its spaces as altered.
     """
 
     def __init__(
@@ -33,6 +35,7 @@ class Scene:
         *,
         closed: Collection[str] = (),
         clutter: float = 1.0,
+        untidy: bool = False,
         ceiling: float = 2.7,
         seed: int = 0,
     ) -> None:
@@ -45,15 +48,16 @@ class Scene:
         self.stairs: Stairs | None = None
         if len(plan.levels) > 1:
             plan, self.stairs = attach_stairs(plan)
-        self.plan = plan
         self.ceiling = ceiling
         rng = np.random.default_rng(seed)
         self.storeys = [
-            FurnishedStorey(level, self.stairs, closed, clutter, rng) for level in plan.levels
+            FurnishedStorey(level, self.stairs, closed, clutter, untidy, rng)
+            for level in plan.levels
         ]
+        self.plan = replace(plan, levels=tuple(storey.level for storey in self.storeys))
         self._spaces = {
             space.id: (index, space)
-            for index, level in enumerate(plan.levels)
+            for index, level in enumerate(self.plan.levels)
             for space in level.spaces
         }
 

@@ -62,6 +62,7 @@ def simulate(
     tracking: Tracking | None = None,
     own_origins: bool = False,
     clutter: float = 1.0,
+    untidy: bool = False,
     ceiling: float = 2.7,
     seed: int = 0,
 ) -> Simulation:
@@ -76,7 +77,7 @@ def simulate(
     gait = gait or (ROBOT if isinstance(sensor, Laser) else HAND_HELD)
     tracking = tracking or Tracking()
 
-    empty = Scene(plan, clutter=0.0, ceiling=ceiling, seed=seed)
+    empty = Scene(plan, clutter=0.0, untidy=untidy, ceiling=ceiling, seed=seed)
     if isinstance(visited, Sequence):
         rooms = [empty.locate(name)[1].id for name in visited]
     else:
@@ -87,7 +88,7 @@ def simulate(
         walked |= itineraries.spaces_on_the_way(storey, rooms)
         closed |= itineraries.doors_to_close(storey, walked, rng)
 
-    scene = Scene(plan, closed=closed, clutter=clutter, ceiling=ceiling, seed=seed)
+    scene = Scene(plan, closed=closed, clutter=clutter, untidy=untidy, ceiling=ceiling, seed=seed)
     stops: list[Stop] = []
     for storey in scene.storeys:
         stops += itineraries.tour(storey, walked)

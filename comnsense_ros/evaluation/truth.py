@@ -74,6 +74,8 @@ def _entries(storey: FurnishedStorey, trodden: dict[str, Floats]) -> Iterator[En
             name = f"{space.id}_wall_{number}"
             yield LineString(face.ends), {"id": name, "kind": "wall", "thickness": 0.0, **marks}
     for doorway in storey.doorways:
+        if doorway.open_front:
+            continue
         door = doorway.door
         entered = doorway.open and all(name in trodden for name in doorway.spaces)
         state = {"connects": list(doorway.spaces), "closed": not doorway.open, "entered": entered}

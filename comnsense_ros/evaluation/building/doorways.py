@@ -33,6 +33,8 @@ class BuiltDoorway:
     right_space: Space | None
     left_space: Space | None
     open: bool
+    open_front: bool = False
+    """A room lacks its wall here. There is no door, and no lintel."""
 
     @property
     def spaces(self) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from comnsense_ros.evaluation.building.shapes import edges_of
 
 GRAZING = 0.06
 """Below this cosine of the angle of incidence, a surface sends no light back."""
+BOUNCES = 2
 
 
 @dataclass
@@ -21,6 +22,11 @@ class Mesh:
     quads: list[Floats] = field(default_factory=list)
     glass: list[int] = field(default_factory=list)
     """These quads stop a ray and return nothing."""
+    mirrors: list[int] = field(default_factory=list)
+
+    def mirror(self, foot: Segment, low: float, high: float) -> None:
+        self.mirrors.append(len(self.quads))
+        self.upright(foot, low, high)
 
     def upright(self, foot: Segment, low: float, high: float, glass: bool = False) -> None:
         if glass:
@@ -54,6 +60,7 @@ class RayCaster:
         first = 4 * np.arange(len(mesh.quads))[:, None, None]
         triangles = (first + np.array([[0, 1, 2], [0, 2, 3]])).reshape(-1, 3)
         self._is_glass = np.repeat(np.isin(np.arange(len(mesh.quads)), mesh.glass), 2)
+        self._is_mirror = np.repeat(np.isin(np.arange(len(mesh.quads)), mesh.mirrors), 2)
         self._tensor = open3d.core.Tensor.from_numpy
         self._scene = open3d.t.geometry.RaycastingScene()
         self._scene.add_triangles(
@@ -66,9 +73,18 @@ class RayCaster:
         rays = np.empty((len(directions), 6), dtype=np.float32)
         rays[:, :3] = pose[:3, 3] - self._centre
         rays[:, 3:] = directions @ pose[:3, :3].T.astype(np.float32)
+        return self._follow(rays, BOUNCES)
+
+    def _follow(self, rays: NDArray[np.float32], bounces: int) -> NDArray[np.float32]:
         hits = self._scene.cast_rays(self._tensor(rays), nthreads=1)
         reach: NDArray[np.float32] = hits["t_hit"].numpy().copy()
-        facing = np.abs(np.einsum("ij,ij->i", hits["primitive_normals"].numpy(), rays[:, 3:]))
-        on_glass = self._is_glass.take(hits["primitive_ids"].numpy(), mode="clip")
-        reach[on_glass | (facing < GRAZING)] = np.inf
+        normals, struck = hits["primitive_normals"].numpy(), hits["primitive_ids"].numpy()
+        facing = np.einsum("ij,ij->i", normals, rays[:, 3:])
+        reach[self._is_glass.take(struck, mode="clip") | (np.abs(facing) < GRAZING)] = np.inf
+        mirrored = self._is_mirror.take(struck, mode="clip") & np.isfinite(reach)
+        if mirrored.any():
+            onward = rays[mirrored]
+            onward[:, :3] += onward[:, 3:] * (reach[mirrored, None] - 1e-3)
+            onward[:, 3:] -= 2 * facing[mirrored, None] * normals[mirrored]
+            reach[mirrored] += self._follow(onward, bounces - 1) if bounces else np.inf
         return reach
