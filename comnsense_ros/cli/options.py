@@ -55,7 +55,9 @@ def add_survey_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--building", type=Path, metavar="FILE", help="A grammar and reference lines, as YAML."
     )
-    parser.add_argument("--fresh", action="store_true", help="Discard the survey in DIR first.")
+    parser.add_argument(
+        "--fresh", action="store_true", help="Start again, and keep the old survey as a backup."
+    )
     parser.add_argument(
         "--start-pose",
         action="append",

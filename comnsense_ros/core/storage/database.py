@@ -23,6 +23,10 @@ class UnreadableError(StorageError):
     """A database is damaged, is another program's, or comes from a newer release."""
 
 
+class FolderInUseError(StorageError):
+    """Another process holds the folder."""
+
+
 class FolderLock:
     """The system releases it when its process ends, however that happens."""
 
@@ -38,7 +42,7 @@ class FolderLock:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
             self.release()
-            raise StorageError(
+            raise FolderInUseError(
                 f"{folder}: another {owner} is using this folder; stop it or choose another folder"
             ) from error
         _HELD.add(self)

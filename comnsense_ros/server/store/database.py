@@ -117,6 +117,7 @@ class Store:
             connection.executemany(
                 "UPDATE recordings SET withdrawn = 1, stats = NULL WHERE recording = ?", rows
             )
+            connection.execute("DELETE FROM facts WHERE name = 'draft'")  # it holds their poses
             _put(connection, "anchor", asdict(anchor))
         self._database.erase_deleted()
 
