@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,6 +86,13 @@ Reading = DepthImage | Cloud | LaserSweep
 Event = Reading | Transform
 
 
+class Drift(NamedTuple):
+    """The variances of place and heading that a tracker has gathered since it started."""
+
+    shift: float
+    turn: float
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """A de-skewed reading with its sensor's pose in the device's world, z up."""
@@ -94,3 +102,5 @@ class Frame:
     """(4, 4) float64."""
     epoch: int = 0
     """Rises at each jump in tracking. Poses of two epochs need not agree."""
+    drift: Drift | None = None
+    """None where the pose is as the recording gave it."""
