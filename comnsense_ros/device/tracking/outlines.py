@@ -21,7 +21,11 @@ _CLUTTER_NOISE = 0.06
 _MOST_POINTS = 5000
 _BEARINGS = 360
 _LEAST_HEIGHT = 0.25
-_NEIGHBOURHOOD, _LONGEST_LINK = 0.2, 1.2
+_WINDOWS = ((0.25, 0.25), (0.4, 0.0), (0.0, 0.4), (0.5, 0.5))
+"""Metres to each side over which a line is tried: the usual, beside a corner, and amid noise."""
+_FLATNESS = 0.2
+_LONGEST_LINK = 0.25
+"""Of the range. Beams that graze a wall land this far apart."""
 _LEVEL = math.cos(math.radians(20))
 _SPREAD = np.arange(_MOST_POINTS) * (math.sqrt(5) - 1) / 2 % 1
 """Falls into step with no image width or beam count."""
@@ -119,40 +123,60 @@ def _tallest_by_bearing(points: Floats, growth: float) -> Floats:
 
 @compiled
 def _surfels(sweep: Floats, growth: float) -> Floats:
-    """Evenly spaced pieces of a sweep, each fitted to the beams beside it."""
-    surfels, count, size = np.empty((len(sweep), 6)), 0, len(sweep)
+    """Evenly spaced pieces of a sweep. Each lies on a line through the beams beside it, if any."""
+    surfels, count = np.empty((len(sweep), 6)), 0
     last_x = last_y = math.inf
-    for index in range(size):
+    for index in range(len(sweep)):
         x, y = sweep[index, 0], sweep[index, 1]
         if math.hypot(x - last_x, y - last_y) < SPACING:
             continue
         reach = max(math.hypot(x, y), 1e-6)
         noise = _noise(reach, growth)
-        members, sum_x, sum_y, xx, xy, yy, nearest = 1, 0.0, 0.0, 0.0, 0.0, 0.0, math.inf
-        for side in (-1, 1):
-            for step in range(1, min(size // 2, 40)):
-                other = (index + side * step) % size
-                dx, dy = sweep[other, 0] - x, sweep[other, 1] - y
-                apart = math.hypot(dx, dy)
-                if apart > max(_NEIGHBOURHOOD + 2 * noise, _LONGEST_LINK * (step == 1) * reach / 8):
-                    break
-                members, sum_x, sum_y = members + 1, sum_x + dx, sum_y + dy
-                xx, xy, yy, nearest = xx + dx * dx, xy + dx * dy, yy + dy * dy, min(nearest, apart)
-        xx, yy = (xx - sum_x**2 / members) / members, (yy - sum_y**2 / members) / members
-        xy = (xy - sum_x * sum_y / members) / members
-        spread = math.hypot((xx - yy) / 2, xy)
-        across, along = (xx + yy) / 2 - spread, (xx + yy) / 2 + spread
-        if members > 2 and across < min(noise**2, along / 12):
-            heading = math.atan2(2 * xy, xx - yy) / 2
-            normal_x, normal_y = -math.sin(heading), math.cos(heading)
-            if normal_x * x + normal_y * y > 0:
-                normal_x, normal_y = -normal_x, -normal_y
-            extent = max(nearest, SPACING) / 2
-        elif nearest < _NEIGHBOURHOOD:
-            normal_x, normal_y, noise, extent = -x / reach, -y / reach, noise + _CLUTTER_NOISE, 0.0
-        else:
-            continue
-        for column, value in enumerate((x, y, normal_x, normal_y, noise, extent)):
-            surfels[count, column] = value
-        count, last_x, last_y = count + 1, x, y
+        # Clutter has no line. It still holds the distance to it, loosely.
+        surfel, nearest = (x, y, -x / reach, -y / reach, noise + _CLUTTER_NOISE, 0.0), math.inf
+        for before, after in _WINDOWS:
+            fitted = _fit_line(sweep, index, before, after, _LONGEST_LINK * reach)
+            centre_x, centre_y, heading, across, along, nearest = fitted
+            if across < min(2 * noise, _FLATNESS * along):
+                normal_x, normal_y = -math.sin(heading), math.cos(heading)
+                if normal_x * x + normal_y * y > 0:
+                    normal_x, normal_y = -normal_x, -normal_y
+                off = centre_x * normal_x + centre_y * normal_y
+                place_x, place_y, extent = x + off * normal_x, y + off * normal_y, nearest / 2
+                surfel = (place_x, place_y, normal_x, normal_y, max(noise, across), extent)
+                nearest = 0.0
+                break
+        if nearest < 2 * SPACING:
+            for column in range(6):
+                surfels[count, column] = surfel[column]
+            count, last_x, last_y = count + 1, x, y
     return surfels[:count]
+
+
+@compiled
+def _fit_line(
+    sweep: Floats, index: int, before: float, after: float, link: float
+) -> tuple[float, float, float, float, float, float]:
+    """The line through the beams within `before` and `after` metres of one, or its neighbours.
+
+    It gives the centre from that beam, the heading, the spreads across and along, and the distance
+    to the nearest beam.
+    """
+    members, sum_x, sum_y, xx, xy, yy, nearest = 1, 0.0, 0.0, 0.0, 0.0, 0.0, math.inf
+    for side, radius in ((-1, before), (1, after)):
+        linked = 0 if radius == 0 else 1 if min(before, after) > 0 else 3
+        for step in range(1, min(len(sweep) // 2, 60)):
+            other = (index + side * step) % len(sweep)
+            x, y = sweep[other, 0] - sweep[index, 0], sweep[other, 1] - sweep[index, 1]
+            apart = math.sqrt(x * x + y * y)
+            if apart >= (max(radius, link * step) if step <= linked else radius):
+                break
+            members, sum_x, sum_y = members + 1, sum_x + x, sum_y + y
+            xx, xy, yy, nearest = xx + x * x, xy + x * y, yy + y * y, min(nearest, apart)
+    if members < (3 if min(before, after) > 0 else 4):
+        return 0.0, 0.0, 0.0, math.inf, 0.0, nearest
+    x, y = sum_x / members, sum_y / members
+    xx, xy, yy = xx / members - x * x, xy / members - x * y, yy / members - y * y
+    mean, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+    across = math.sqrt(max(mean - spread, 0.0) * members / (members - 2))
+    return x, y, math.atan2(2 * xy, xx - yy) / 2, across, math.sqrt(mean + spread), nearest
