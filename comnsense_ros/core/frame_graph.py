@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from comnsense_ros.core.frame_names import (
+    TRACKED_WORLD,
     UNNAMED_BODY,
     body_among,
     is_body,
+    is_map,
     is_odometry,
     is_world,
 )
@@ -16,6 +18,7 @@ from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
 
 MAX_FRAMES = 5000
+_MOST_RIVALS = 8
 _GLOBES = ("earth", "ecef", "utm")
 _SENSOR_WORDS = ("lidar", "laser", "velodyne", "livox", "os_sensor", "depth", "optical", "camera")
 
@@ -42,6 +45,8 @@ class Route:
     world: str
     mount: Link | None = None
     """The step that no message describes, and the `mount` setting does."""
+    is_posed: bool = True
+    """False if it does not follow the device's motion, which must then be tracked."""
 
 
 class FrameGraph:
@@ -51,21 +56,37 @@ class FrameGraph:
         self._body = settings.body_frame.lstrip("/")
         self.tf: dict[str, Link] = {}
         """By child."""
+        self.rivals: dict[str, list[Link]] = {}
+        """By child, its moving links to other parents, which hold while its own is silent."""
         self.topics: list[Link] = []
 
     def add(self, link: Link) -> bool:
-        """Whether the graph changed. A frame keeps its first parent, but a world beats others."""
+        """Say whether the link is taken as a new one. The latest static parent wins, as in tf2."""
         if link.from_topic:
             if link in self.topics or len(self.topics) >= MAX_FRAMES:
                 return False
             self.topics.append(link)
             return True
         known = self.tf.get(link.child)
-        if known and not (is_world(link.parent) and not is_world(known.parent)):
+        if known == link or len(self.tf) >= MAX_FRAMES or link.child in self.lineage(link.parent):
             return False
-        if len(self.tf) >= MAX_FRAMES or link.child in self.lineage(link.parent):
+        if known is None or _displaces(link, known):
+            self.tf[link.child] = link
+            return True
+        if link.static or known.static:
             return False
-        self.tf[link.child] = link
+        rivals = self.rivals.setdefault(link.child, [])
+        if link in rivals or len(rivals) >= _MOST_RIVALS:
+            return False
+        rivals.append(link)
+        return True
+
+    def adopt(self, rival: Link) -> bool:
+        """Give a frame another of its parents, unless that would close a loop."""
+        if rival.child in self.lineage(rival.parent):
+            return False
+        rivals = self.rivals[rival.child]
+        rivals[rivals.index(rival)], self.tf[rival.child] = self.tf[rival.child], rival
         return True
 
     def lineage(self, frame: str) -> list[str]:
@@ -111,7 +132,22 @@ class FrameGraph:
             return direct
         mount = Link(body, top, static=True)
         steps = (*(self.path(sensor, top) or ()), (mount, False), *rest.steps)
-        return Route(steps, rest.world, mount)
+        return replace(rest, steps=steps, mount=mount)
+
+    def unposed_route(self, sensor: str) -> Route | None:
+        """The way to the top of the sensor's own frames, unless a setting asks for poses."""
+        if self._world or self._settings.pose_topic or self.is_fixed(sensor):
+            return None
+        top = self.lineage(sensor)[-1]
+        steps, mount = tuple(self.path(sensor, top) or ()), None
+        if self._settings.mount_pose and not is_body(top):
+            mount = Link(UNNAMED_BODY, top, static=True)
+            steps += ((mount, False),)
+        return Route(steps, TRACKED_WORLD, mount, is_posed=False)
+
+    @property
+    def has_motion(self) -> bool:
+        return self._moving_body() is not None
 
     def lack(self, sensor: str) -> str:
         """Why `sensor` has no route, and the way out."""
@@ -130,7 +166,12 @@ class FrameGraph:
         )
 
     def _moving_links(self) -> list[Link]:
-        return [link for link in (*self.tf.values(), *self.topics) if not link.static]
+        """A world that hangs below the device is listed as its parent."""
+        links = [link for link in (*self.tf.values(), *self.topics) if not link.static]
+        return [
+            link._replace(parent=link.child, child=link.parent) if _hangs(link) else link
+            for link in links
+        ]
 
     def _moving_body(self) -> str | None:
         links = [
@@ -148,9 +189,23 @@ class FrameGraph:
 
     def _onwards(self, frame: str) -> Route | None:
         above = self.lineage(frame)
-        world = self._world or next((f for f in reversed(above) if f not in _GLOBES), above[-1])
+        root = next((f for f in reversed(above) if f not in _GLOBES), above[-1])
+        world = self._world or self._world_below(above, root) or root
         steps = self.path(frame, world)
         return None if steps is None else Route(tuple(steps), world)
+
+    def _world_below(self, above: list[str], root: str) -> str | None:
+        """A frame has one parent, so a localiser may publish its world as the device's child."""
+        if is_world(root) and not is_odometry(root):
+            return None
+        below = [
+            link.child
+            for link in self.tf.values()
+            if not link.static and (_hangs(link) or (is_map(link.child) and is_odometry(link.parent)))
+            if is_map(link.child) or is_odometry(link.child) or not is_world(root)
+            if self.lineage(link.child)[-1] == above[-1]
+        ]
+        return min(below, key=is_odometry, default=None)
 
     def _joined_route(self, sensor: str) -> Route | None:
         by_tf = self._onwards(sensor)
@@ -160,14 +215,29 @@ class FrameGraph:
         routes = [route for link in self.topics if (route := self._topic_route(sensor, link))]
         if by_tf and not self._settings.pose_topic:
             routes.insert(0, by_tf)
-        return min(routes, key=lambda r: (not _moves(r), is_odometry(r.world)), default=None)
+        best = min(routes, key=lambda r: (not _moves(r), is_odometry(r.world)), default=None)
+        return best if best is None or _moves(best) else replace(best, is_posed=False)
 
     def _topic_route(self, sensor: str, link: Link) -> Route | None:
         body = self._body or link.child or body_among(self.lineage(sensor))
         inner, outer = self.path(sensor, body), self._onwards(link.parent)
         if inner is None or outer is None:
             return None
+        if any(body in step[:2] for step, _ in outer.steps):  # the motion would cancel
+            outer = Route((), link.parent)
         return Route((*inner, (link, False), *outer.steps), outer.world)
+
+
+def _displaces(link: Link, known: Link) -> bool:
+    if is_world(link.parent) != is_world(known.parent):
+        return is_world(link.parent)
+    return link.static and known.static
+
+
+def _hangs(link: Link) -> bool:
+    """Whether a world hangs below a part of the device. An unknown parent may be a world too."""
+    is_device = is_body(link.parent) or any(word in link.parent.lower() for word in _SENSOR_WORDS)
+    return is_device and is_world(link.child) and not (is_world(link.parent) or link.from_topic)
 
 
 def _moves(route: Route) -> bool:

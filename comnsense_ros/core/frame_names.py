@@ -8,6 +8,9 @@ from functools import lru_cache
 UNNAMED_BODY = ""
 """The child of a pose message that does not say what it tracks."""
 
+TRACKED_WORLD = "odom"
+"""The world of a device with no poses, whose origin is where it started."""
+
 _WORLDS = frozenset({"map", "world", "earth", "utm", "camera_init", "vision", "start_of_service"})
 _BODIES = ("base_link", "base_footprint", "base", "body")
 
@@ -24,6 +27,10 @@ def is_odometry(frame: str) -> bool:
 def is_world(frame: str) -> bool:
     name = _last_part(frame)
     return name in _WORLDS or name.endswith(("_map", "_world")) or is_odometry(frame)
+
+
+def is_map(frame: str) -> bool:
+    return _last_part(frame) in ("map", "world")
 
 
 def is_body(frame: str) -> bool:

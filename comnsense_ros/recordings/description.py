@@ -40,7 +40,8 @@ def describe_bag(bag: BagRecording) -> Iterator[str]:
         yield "\nWould use"
     for name, route in selection.routes.items():
         lens = f" with {selection.camera_infos[name]}" if name in selection.camera_infos else ""
-        yield f"  {name}{lens}, posed in {route.world!r}{_by(route)}"
+        posed = f"posed in {route.world!r}{_by(route)}" if route.is_posed else "with no poses"
+        yield f"  {name}{lens}, {posed}"
 
 
 def _arrow(link: Link) -> str:

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Bools, Floats, Pose2
 
+_CONE = 0.75
+"""The mean of the directions in a view 120 degrees across is about this long."""
+
 
 @dataclass(frozen=True, eq=False)
 class DepthImage:
@@ -86,6 +89,16 @@ Reading = DepthImage | Cloud | LaserSweep
 Event = Reading | Transform
 
 
+def sees_around(reading: Reading) -> bool:
+    """Lasers and lidars see enough to be tracked with no odometry. A camera's cone does not."""
+    if not isinstance(reading, Cloud):
+        return isinstance(reading, LaserSweep)
+    points = reading.points[:: len(reading.points) // 500 | 1].astype(float)
+    points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
+    directions = points / np.linalg.norm(points, axis=1, keepdims=True)
+    return bool(np.linalg.norm(directions.sum(axis=0)) < _CONE * len(points))
+
+
 class Drift(NamedTuple):
     """The variances of place and heading that a tracker has gathered since it started."""
 
@@ -102,5 +115,8 @@ class Frame:
     """(4, 4) float64."""
     epoch: int = 0
     """Rises at each jump in tracking. Poses of two epochs need not agree."""
+    world: str = ""
+    is_posed: bool = True
+    """False while nothing tells the device's motion, so that `pose` is only the sensor's mount."""
     drift: Drift | None = None
     """None where the pose is as the recording gave it."""

@@ -133,7 +133,7 @@ class FirstFrames:
             pose = pose @ self._sensor_turns[reading.frame_id]
         if body := self._bodies.get(reading.frame_id):
             reading = body.remove_from(reading)
-        return Frame(reading, pose, frame.epoch)
+        return replace(frame, reading=reading, pose=pose)
 
 
 def _is_near(first: Floats, second: Floats) -> bool:

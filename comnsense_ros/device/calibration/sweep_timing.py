@@ -15,7 +15,7 @@ from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.surfaces import cell_keys
 from comnsense_ros.core.model.frames import LaserSweep
 from comnsense_ros.device.poses.rigid import as_matrix
-from comnsense_ros.device.poses.transforms import Chain
+from comnsense_ros.device.poses.transforms import PoseChain
 
 _COARSE = np.arange(-0.4, 0.41, 0.04)
 _FINE = np.arange(-0.03, 0.031, 0.01)
@@ -38,7 +38,7 @@ class Timing:
         return f"shifted by {self.offset:+.2f} s" + " with its beams in reverse" * self.backwards
 
 
-def find_timing(sweeps: Sequence[LaserSweep], chain: Chain) -> Timing | None:
+def find_timing(sweeps: Sequence[LaserSweep], chain: PoseChain) -> Timing | None:
     """The timing under which the sweeps cover clearly fewer cells than as they are stamped."""
     placed = []
     for sweep in sweeps[:: len(sweeps) // _SWEEPS + 1]:

@@ -9,13 +9,13 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import Cloud, LaserSweep
 from comnsense_ros.device.poses.rigid import Rigid, angle, as_matrix, compose, distance, inverse
-from comnsense_ros.device.poses.transforms import Chain
+from comnsense_ros.device.poses.transforms import PoseChain
 
 _KNOTS = 5
 _NEGLIGIBLE_SHIFT, _NEGLIGIBLE_TURN = 0.002, 0.0005
 
 
-def deskew(reading: Cloud | LaserSweep, pose: Rigid, chain: Chain) -> Cloud | LaserSweep | None:
+def deskew(reading: Cloud | LaserSweep, pose: Rigid, chain: PoseChain) -> Cloud | LaserSweep | None:
     """None if tracking broke during the sweep."""
     times = reading.times
     if times is None or not len(times):

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from statistics import median
 
-from comnsense_ros.device.poses.rigid import Rigid, angle, compose, distance, interpolate
+from comnsense_ros.device.poses.rigid import Rigid, angle, compose, distance, interpolate, inverse
 
 _MOST_SAMPLES = 100_000
 _SAME_TIME = 0.002
@@ -20,9 +20,8 @@ _STREAM_PERIOD = 0.55
 _CORRECTION_DISTANCE, _CORRECTION_ANGLE = 0.2, 0.05
 
 
-class Track:
-    def __init__(self, parent: str, max_gap: float) -> None:
-        self.parent = parent
+class PoseHistory:
+    def __init__(self, max_gap: float) -> None:
         self.stamps: list[float] = []
         self.poses: list[Rigid] = []
         self.has_moved = False
@@ -45,6 +44,21 @@ class Track:
         """Keeps a few older poses, which tell how often they usually come."""
         count = max(bisect_left(self.stamps, stamp) - 10, 0)
         del self.stamps[:count], self.poses[:count]
+
+    def inverted(self) -> PoseHistory:
+        history = PoseHistory(self._max_gap)
+        for stamp, pose in zip(self.stamps, self.poses, strict=True):
+            history.add(stamp, inverse(pose))
+        return history
+
+    def inherit(self, earlier: PoseHistory) -> None:
+        """Take over the past of a history that this one goes on from without a break."""
+        if earlier.stamps[-1] >= self.stamps[0]:
+            return
+        own = self.stamps, self.poses
+        self.stamps, self.poses = earlier.stamps + own[0], earlier.poses + own[1]
+        if self._jump(len(earlier.stamps)) or self._gap(len(earlier.stamps)):
+            self.stamps, self.poses = own
 
     def has_passed(self, stamp: float) -> bool:
         """Two later poses, since one alone may be a stray."""
@@ -91,7 +105,7 @@ class Track:
         return median(later - earlier for earlier, later in pairwise(nearby))
 
     def _gap(self, index: int) -> bool:
-        """Of the step that ends at `index`, as is `_jump`."""
+        """The step that ends at `index` is too long to interpolate across."""
         duration = self.stamps[index] - self.stamps[index - 1]
         if duration <= self._max_gap:
             return False

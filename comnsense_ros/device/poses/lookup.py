@@ -11,8 +11,6 @@ from itertools import count
 import numpy as np
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.frame_graph import Route
-from comnsense_ros.core.frame_names import is_odometry
 from comnsense_ros.core.model.frames import (
     Cloud,
     DepthImage,
@@ -21,25 +19,28 @@ from comnsense_ros.core.model.frames import (
     LaserSweep,
     Reading,
     Transform,
+    sees_around,
 )
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.calibration.first_frames import FirstFrames, size_of
 from comnsense_ros.device.calibration.sweep_timing import Timing, find_timing
 from comnsense_ros.device.poses.deskewing import deskew, seen_from
-from comnsense_ros.device.poses.rigid import Rigid, as_matrix, compose, distance, inverse
-from comnsense_ros.device.poses.transforms import Chain, TransformBuffer
+from comnsense_ros.device.poses.rigid import Rigid, angle, as_matrix, compose, distance, inverse
+from comnsense_ros.device.poses.transforms import PoseChain, TransformBuffer
 
 MAX_EXTENT = 2000.0
 """Metres from the first pose, past which frames are dropped."""
 
 _REORDER_TIME, _REORDER_COUNT = 1.5, 4
 _LONGEST_WAIT = 60.0
+_WAIT_FOR_ANY_POSE = 10.0
 _MOST_WAITING_BYTES = 96 * 2**20
 _LONGEST_SWEEP = 0.25
 _CLOCK_RESET, _READINGS_OF_A_RESET = 10.0, 5
 _FORGET_EVERY = 64
 _MOST_FIRST_SWEEPS = 3000
 _BRIEF_LOSS = 0.6
+_SAME_PLACE, _SAME_HEADING = 0.2, 0.05
 
 
 class PoseLookup:
@@ -56,10 +57,11 @@ class PoseLookup:
         self._waiting: list[tuple[float, int, Reading]] = []
         self._waiting_bytes = 0
         self._order = count()
-        self._lack = self._checked_world = ""
+        self._lack = ""
         self._now = self._latest = -math.inf
         self._latest_by_sensor: dict[str, float] = {}
-        self._routes: dict[str, Route] = {}
+        self._chains: dict[str, PoseChain] = {}
+        """The way by which each sensor last got its pose."""
         self._start: Rigid | None = None
         self._epoch = 0
         self._lost_since = math.inf
@@ -131,17 +133,7 @@ class PoseLookup:
         return True
 
     def _checked(self, frames: list[Frame]) -> list[Frame]:
-        """Only once frames go out is it too late for a map frame to appear."""
-        if frames and self._first_sweeps is not None and self._retime(frames):
-            return []
-        if frames and self.world_frame != self._checked_world:
-            self._checked_world = self.world_frame
-            if is_odometry(self.world_frame):
-                self._note(
-                    f"the only poses are odometry (frame {self.world_frame!r}), which drifts; "
-                    "record a SLAM system's map frame for a truer plan"
-                )
-        return frames
+        return [] if frames and self._first_sweeps is not None and self._retime(frames) else frames
 
     def _note(self, line: str) -> None:
         if line not in self.notes:
@@ -165,8 +157,9 @@ class PoseLookup:
             if not forced and (age < _REORDER_TIME or len(self._waiting) <= _REORDER_COUNT):
                 break
             viewpoint = self._viewpoint(reading)
-            chain = self._transforms.chain(viewpoint, isinstance(reading, DepthImage))
-            if chain and self._routes.get(viewpoint, chain.route) != chain.route and self._redo():
+            chain = self._chain(reading, viewpoint, math.inf if forced else age)
+            known = self._chains.get(viewpoint)
+            if chain and known and known.route != chain.route and self._redo(chain):
                 continue
             end = stamp if getattr(reading, "times", None) is None else stamp + _LONGEST_SWEEP
             ready = chain is not None and chain.is_ready(end, self._now)
@@ -175,23 +168,48 @@ class PoseLookup:
                 break
             heapq.heappop(self._waiting)
             self._waiting_bytes -= size_of(reading)
+            epoch = self._epoch
             frame = self._register(reading, viewpoint, chain) if chain else None
             if frame is None:
                 self.dropped += 1
                 self._lack = self._describe_lack(reading, chain)
             else:
                 self._lack = ""
-                if self._first_sweeps is not None and isinstance(reading, LaserSweep):
-                    self._first_sweeps.setdefault(reading.frame_id, []).append(reading)
-                    del self._first_sweeps[reading.frame_id][:-_MOST_FIRST_SWEEPS]
-                frames += self._checked(self._first_frames.push(frame))
+                if known and frame.epoch == epoch and known.route.world != frame.world:
+                    frames += self._hand_on(_as_before(frame, known), reading)
+                frames += self._hand_on(frame, reading)
             if order % _FORGET_EVERY == 0 and self._waiting:
                 oldest = min(self._now, self._waiting[0][0], self._first_frames.held_since)
                 self._transforms.forget_before(oldest - 2 * _CLOCK_RESET)
         return frames
 
-    def _redo(self) -> bool:
+    def _hand_on(self, frame: Frame, as_it_came: Reading) -> list[Frame]:
+        if not frame.is_posed:
+            return [frame]
+        if self._first_sweeps is not None and isinstance(as_it_came, LaserSweep):
+            self._first_sweeps.setdefault(as_it_came.frame_id, []).append(as_it_came)
+            del self._first_sweeps[as_it_came.frame_id][:-_MOST_FIRST_SWEEPS]
+        return self._checked(self._first_frames.push(frame))
+
+    def _chain(self, reading: Reading, viewpoint: str, age: float) -> PoseChain | None:
+        """A sensor that can be tracked waits only so long for poses."""
+        self._transforms.choose_parents(reading.stamp)
+        chain = self._transforms.chain(viewpoint, isinstance(reading, DepthImage))
+        if chain or viewpoint != reading.frame_id:
+            return chain
+        if any(known.route.is_posed for known in self._chains.values()):
+            return None
+        if viewpoint not in self._chains:
+            patience = _LONGEST_WAIT if self._transforms.graph.has_motion else _WAIT_FOR_ANY_POSE
+            if age < patience or not sees_around(reading):
+                return None
+        return self._transforms.chain(viewpoint, unposed=True)
+
+    def _redo(self, chain: PoseChain) -> bool:
         """A late transform gave a sensor a better route; what is still held takes it too."""
+        since = self._first_frames.held_since
+        if since == math.inf or chain.pose_at(since) is None:
+            return False
         held = self._first_frames.take_back()
         if held:
             self._first_sweeps = None if self._first_sweeps is None else {}
@@ -201,17 +219,17 @@ class PoseLookup:
     def _start_again(self, readings: Iterable[Reading]) -> None:
         for reading in readings:
             self._enqueue(reading)
-        self._routes, self._latest_by_sensor = {}, {}
+        self._chains, self._latest_by_sensor = {}, {}
         self._start, self._latest, self._epoch = None, -math.inf, 0
 
     def _viewpoint(self, reading: Reading) -> str:
         graph, frame = self._transforms.graph, reading.frame_id
-        if isinstance(reading, Cloud) and frame not in self._routes and graph.is_fixed(frame):
+        if isinstance(reading, Cloud) and frame not in self._chains and graph.is_fixed(frame):
             viewpoint = graph.viewpoint()
             return "base_link" if viewpoint is None else viewpoint
         return frame
 
-    def _register(self, reading: Reading, viewpoint: str, chain: Chain) -> Frame | None:
+    def _register(self, reading: Reading, viewpoint: str, chain: PoseChain) -> Frame | None:
         stamp = reading.stamp
         if stamp < self._latest or stamp == self._latest_by_sensor.get(reading.frame_id):
             return None
@@ -227,17 +245,29 @@ class PoseLookup:
         ready = self._in_sensor_frame(reading, viewpoint, pose, chain)
         if ready is None:
             return None
-        known = self._routes.get(viewpoint)
-        if known is not chain.route:
-            broke = broke or (known is not None and known != chain.route)
-            self._routes[viewpoint], self.world_frame = chain.route, chain.route.world
+        known = self._chains.get(viewpoint)
+        if known and known is not chain and known.route != chain.route:
+            broke = broke or not self._goes_on(known, chain, stamp)
+        self._chains[viewpoint], self.world_frame = chain, chain.route.world
         self._start = self._start or pose
         self._latest = self._latest_by_sensor[reading.frame_id] = stamp
         self._epoch += broke
-        return Frame(ready, as_matrix(pose), self._epoch)
+        is_posed = chain.route.is_posed or not sees_around(reading)
+        return Frame(ready, as_matrix(pose), self._epoch, self.world_frame, is_posed)
+
+    def _goes_on(self, old: PoseChain, new: PoseChain, stamp: float) -> bool:
+        """Whether a new route places the device where the old one did, or in a world above."""
+        if not (old.route.is_posed and new.route.is_posed):
+            return False
+        if old.route.world != new.route.world and old.pose_at(stamp):
+            return True
+        before, after = old.pose_at(self._latest), new.pose_at(self._latest)
+        if before is None or after is None:
+            return False
+        return distance(before, after) < _SAME_PLACE and angle(before, after) < _SAME_HEADING
 
     def _in_sensor_frame(
-        self, reading: Reading, viewpoint: str, pose: Rigid, chain: Chain
+        self, reading: Reading, viewpoint: str, pose: Rigid, chain: PoseChain
     ) -> Reading | None:
         if isinstance(reading, DepthImage):
             return reading
@@ -253,7 +283,7 @@ class PoseLookup:
             reading = seen_from(reading, viewpoint, np.eye(4))
         return deskew(reading, pose, chain)
 
-    def _describe_lack(self, reading: Reading, chain: Chain | None) -> str:
+    def _describe_lack(self, reading: Reading, chain: PoseChain | None) -> str:
         if chain is None:
             return self._transforms.graph.lack(reading.frame_id)
         first, last = chain.span()
@@ -261,6 +291,12 @@ class PoseLookup:
             f"no pose in {chain.route.world!r} for {reading.frame_id!r} at {reading.stamp:.2f} s; "
             f"poses run from {first:.2f} to {last:.2f} s, so check for gaps and differing clocks"
         )
+
+
+def _as_before(frame: Frame, chain: PoseChain) -> Frame:
+    """The first frame in a new world is also given in the old one, which ties the two together."""
+    pose = chain.pose_at(frame.reading.stamp)
+    return replace(frame, pose=as_matrix(pose) if pose else frame.pose, world=chain.route.world)
 
 
 def rehearse(events: Iterable[Event], settings: RecordingSettings) -> list[str]:

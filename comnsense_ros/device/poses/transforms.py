@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 from comnsense_ros.core.frame_graph import FrameGraph, Link, Route
 from comnsense_ros.core.frame_names import is_world
 from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.poses.history import Track
+from comnsense_ros.device.poses.history import PoseHistory
 from comnsense_ros.device.poses.rigid import IDENTITY, OPTICAL, Rigid, compose, from_euler, inverse
 
 _CORRECTION_PATIENCE = 3.0
 _FURTHEST = 1e8
 
+_Part = tuple[Rigid | PoseHistory, Literal["motion", "correction", "joint"]]
 
-class Chain:
+
+class PoseChain:
     """One sensor's way to the world."""
 
-    def __init__(self, route: Route, parts: list[tuple[Rigid | Track, bool, str]]) -> None:
+    def __init__(self, route: Route, parts: list[_Part]) -> None:
         self.route = route
         self._parts = parts
-        """A fixed pose or a track; whether it is inverted; 'motion', 'correction' or 'joint'."""
-        self._tracks = [(part, role) for part, _, role in parts if isinstance(part, Track)]
+        self._tracks = [(part, role) for part, role in parts if isinstance(part, PoseHistory)]
 
     def is_ready(self, stamp: float, now: float) -> bool:
         """Whether later messages are unlikely to change the pose at `stamp`."""
@@ -39,9 +41,9 @@ class Chain:
     def follow(self, previous: float, stamp: float) -> tuple[Rigid | None, bool]:
         """The pose at `stamp`, and whether tracking broke since `previous`."""
         pose, broke = IDENTITY, False
-        for part, inverted, role in self._parts:
+        for part, role in self._parts:
             step: Rigid | None
-            if not isinstance(part, Track):
+            if not isinstance(part, PoseHistory):
                 step = part
             elif role == "correction":
                 step = part.correction_at(stamp, pose)
@@ -54,7 +56,6 @@ class Chain:
                     broke = broke or part.breaks_between(previous, stamp)
             if step is None:
                 return None, broke
-            step = inverse(step) if inverted else step
             pose = step if pose is IDENTITY else compose(step, pose)
         return pose, broke
 
@@ -72,8 +73,10 @@ class TransformBuffer:
         self.graph = FrameGraph(settings)
         self._settings = settings
         self._fixed: dict[Link, Rigid] = {}
-        self._tracks: dict[tuple[str, str, bool, bool], Track] = {}
-        self._chains: dict[str, Chain | None] = {}
+        self._tracks: dict[tuple[str, str, bool, bool], PoseHistory] = {}
+        self._inverses: dict[tuple[str, str, bool, bool], PoseHistory] = {}
+        """Links walked downwards are kept inverted, as only a device's own pose moves smoothly."""
+        self._chains: dict[tuple[str, bool], PoseChain | None] = {}
 
     def add(self, transform: Transform, stamp_shift: float = 0.0) -> None:
         """One that is not finite, or whose quaternion is no rotation, is ignored."""
@@ -92,42 +95,62 @@ class TransformBuffer:
             if link.static:
                 self._fixed[link] = pose
                 return
-            track = self._tracks[link] = Track(link.parent, self._settings.max_pose_gap)
+            track = self._tracks[link] = PoseHistory(self._settings.max_pose_gap)
         track.add(transform.stamp + stamp_shift, pose)
+        if key in self._inverses:
+            self._inverses[key].add(transform.stamp + stamp_shift, inverse(pose))
 
     def forget_before(self, stamp: float) -> None:
-        for track in self._tracks.values():
+        for track in (*self._tracks.values(), *self._inverses.values()):
             track.forget_before(stamp)
 
-    def chain(self, frame: str, optical: bool = False) -> Chain | None:
-        if frame not in self._chains:
+    def choose_parents(self, stamp: float) -> None:
+        """A frame with several parents takes the one that is published at that time."""
+        for child, rivals in self.graph.rivals.items():
+            own = self._tracks.get(self.graph.tf[child])
+            if own is None or own.stamps[0] <= stamp <= own.stamps[-1]:
+                continue
+            for rival in rivals:
+                other = self._tracks[rival]
+                has_begun = other.stamps[0] <= stamp or own.stamps[-1] < stamp
+                if has_begun and other.has_passed(stamp) and self.graph.adopt(rival):
+                    other.inherit(own)
+                    self._inverses.pop(rival, None)
+                    self._chains.clear()
+                    break
+
+    def chain(self, frame: str, optical: bool = False, unposed: bool = False) -> PoseChain | None:
+        if (frame, unposed) not in self._chains:
             if len(self._chains) > 100:
                 self._chains.clear()
-            route = self.graph.route(frame)
-            self._chains[frame] = (
-                Chain(route, self._parts(route, frame, optical)) if route else None
+            route = self.graph.unposed_route(frame) if unposed else self.graph.route(frame)
+            self._chains[frame, unposed] = (
+                PoseChain(route, self._parts(route, frame, optical)) if route else None
             )
-        return self._chains[frame]
+        return self._chains[frame, unposed]
 
-    def _parts(
-        self, route: Route, frame: str, optical: bool
-    ) -> list[tuple[Rigid | Track, bool, str]]:
+    def _parts(self, route: Route, frame: str, optical: bool) -> list[_Part]:
         moving = [link for link, _ in route.steps if not link.static]
         # The device's own motion is the outermost link that does not join two worlds.
         own = [link for link in moving if not (is_world(link.child) and is_world(link.parent))]
         motion = own[-1] if own else next(iter(moving), None)
-        parts: list[tuple[Rigid | Track, bool, str]] = []
-        role = "joint"
+        parts: list[_Part] = []
+        role: Literal["correction", "joint"] = "joint"
         for link, inverted in route.steps:
             if link == route.mount:
                 mount = from_euler(*self._settings.mount_pose)
                 turned = link.child == frame and (optical or "optical" in frame)
-                parts.append((compose(mount, OPTICAL) if turned else mount, False, role))
+                parts.append((compose(mount, OPTICAL) if turned else mount, role))
             elif link.static:
-                parts.append((self._fixed[link], inverted, role))
+                parts.append((inverse(self._fixed[link]) if inverted else self._fixed[link], role))
             elif link == motion:
-                parts.append((self._tracks[link], inverted, "motion"))
+                parts.append((self._history(link, inverted), "motion"))
                 role = "correction"
             else:
-                parts.append((self._tracks[link], inverted, role))
+                parts.append((self._history(link, inverted), role))
         return parts
+
+    def _history(self, link: Link, inverted: bool) -> PoseHistory:
+        if inverted and link not in self._inverses:
+            self._inverses[link] = self._tracks[link].inverted()
+        return (self._inverses if inverted else self._tracks)[link]

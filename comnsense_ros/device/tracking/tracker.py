@@ -142,7 +142,7 @@ class Tracker:
         corrected = frame.pose.copy()
         corrected[:2, :3] = Pose2(yaw=pose[2]).rotate(frame.pose[:2, :3].T).T
         corrected[:2, 3] = pose[:2]
-        return Frame(frame.reading, corrected, self._epoch, self._drift)
+        return Frame(frame.reading, corrected, self._epoch, frame.world, drift=self._drift)
 
 
 def _step_between(first: Frame, second: Frame) -> GivenStep:

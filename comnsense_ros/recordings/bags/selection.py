@@ -8,7 +8,7 @@ from typing import Any
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.frame_graph import FrameGraph, Link, Route
 from comnsense_ros.core.frame_names import is_odometry, is_world
-from comnsense_ros.core.model.frames import Cloud, Reading, Transform
+from comnsense_ros.core.model.frames import Cloud, Reading, Transform, sees_around
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings.bags.inventory import Inventory, TopicSummary
 from comnsense_ros.recordings.bags.sensors import (
@@ -57,7 +57,14 @@ def select(inventory: Inventory, settings: RecordingSettings) -> Selection:
         if route := _route(graph, candidate.reading):
             selection.routes[candidate.topic] = route
         else:
-            faults[candidate.topic] = graph.lack(candidate.reading.frame_id)
+            faults[candidate.topic] = _lack(graph, candidate.reading)
+    for candidate in [] if selection.routes else candidates:
+        route = graph.unposed_route(candidate.reading.frame_id)
+        if route and sees_around(candidate.reading):
+            selection.routes[candidate.topic] = route
+            if graph.has_motion:
+                selection.notes.append(f"not using the poses: {faults[candidate.topic]}")
+            del faults[candidate.topic]
     usable = [candidate for candidate in candidates if candidate.topic in selection.routes]
     if settings.range_topics:
         chosen: dict[str, list[str]] = {candidate.topic: [] for candidate in usable}
@@ -79,7 +86,7 @@ def select(inventory: Inventory, settings: RecordingSettings) -> Selection:
             )
     selection.routes = {name: selection.routes[name] for name in chosen}
     selection.camera_infos = {k: v for k, v in selection.camera_infos.items() if k in chosen}
-    _fill_channels(selection, inventory, sources, poses)
+    _fill_channels(selection, inventory, sources, poses, bool(graph.rivals))
     return selection
 
 
@@ -155,6 +162,12 @@ def _route(graph: FrameGraph, reading: Reading) -> Route | None:
     return graph.route(reading.frame_id)
 
 
+def _lack(graph: FrameGraph, reading: Reading) -> str:
+    lack = graph.lack(reading.frame_id)
+    is_camera = not (sees_around(reading) or graph.is_fixed(reading.frame_id))
+    return lack + " (a depth camera needs at least odometry)" * (is_camera and not graph.has_motion)
+
+
 def _graph(settings: RecordingSettings, sources: list[TopicSummary]) -> FrameGraph:
     graph = FrameGraph(settings)
     links = [link for topic in sources for link in topic.links]
@@ -195,8 +208,11 @@ def _fill_channels(
     inventory: Inventory,
     sources: list[TopicSummary],
     poses: dict[Link, Transform],
+    parents_change: bool,
 ) -> None:
     used = {link for route in selection.routes.values() for link, _ in route.steps}
+    if parents_change and used:
+        used |= {link for link in poses if not link.from_topic}
     givers = [topic.name for topic in sources if used & topic.links.keys()]
     for name in (*selection.routes, *selection.camera_infos.values(), *givers):
         if kind := inventory.topics[name].kind:
@@ -204,7 +220,8 @@ def _fill_channels(
     selection.openers = [
         pose
         for link, pose in poses.items()
-        if link in used and (link.static or (is_world(link.child) and not link.from_topic))
+        if link in used and not link.from_topic
+        if link.static or (is_world(link.child) and is_world(link.parent))
     ]
     moving = [name for name in givers if selection.channels[name] is not Kind.TF_STATIC]
     others = [t.name for t in inventory.of_kind(lambda kind: kind.is_pose) if t.name not in givers]
