@@ -201,7 +201,8 @@ class FrameGraph:
         below = [
             link.child
             for link in self.tf.values()
-            if not link.static and (_hangs(link) or (is_map(link.child) and is_odometry(link.parent)))
+            if not link.static
+            and (_hangs(link) or (is_map(link.child) and is_odometry(link.parent)))
             if is_map(link.child) or is_odometry(link.child) or not is_world(root)
             if self.lineage(link.child)[-1] == above[-1]
         ]

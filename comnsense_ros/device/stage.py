@@ -18,6 +18,7 @@ from comnsense_ros.core.model.source import Source
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.extraction.extractor import Extractor, Findings
 from comnsense_ros.device.extraction.weak_faces import check_weak_faces
+from comnsense_ros.device.localiser import Localiser
 from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.device.scans.cutting import Scan, ScanCutter
 from comnsense_ros.device.warm_up import warm_up
@@ -48,6 +49,7 @@ class Device:
         self._digest = settings.device_digest(self._source.content)
         self._assessor = assessor if settings.quality.enabled else None
         self._cutter = ScanCutter(recording, settings.device)
+        self._localiser = Localiser(self._cutter, settings.recording, self.pose_lookup.note)
         self._extractor = Extractor(settings.device)
         self._unregistered = 0
 
@@ -70,9 +72,9 @@ class Device:
     def finish(self) -> list[Scan]:
         """The scans that are left when the recording ends."""
         started = time.thread_time()
-        scans = [*self._cut(self.pose_lookup.finish()), self._cutter.finish()]
+        scans = [*self._cut(self.pose_lookup.finish()), *self._localiser.finish()]
         self.stats.cpu_s += time.thread_time() - started
-        return [scan for scan in scans if scan is not None]
+        return scans
 
     def extract(self, scan: Scan, hypothesis: Hypothesis | None) -> Report:
         started = time.thread_time()
@@ -81,7 +83,7 @@ class Device:
         report = Report(
             key=scan.trace.key,
             device=self.stats.name,
-            frame_id=scan.tile.frame_id if scan.tile else self.pose_lookup.world_frame,
+            frame_id=scan.tile.frame_id if scan.tile else scan.middle.world,
             settings_digest=self._digest,
             captured=None if scan.tile else self._source.date_of(scan.frames[0].reading.stamp),
             epoch=0 if scan.tile else scan.frames[0].epoch,
@@ -93,6 +95,8 @@ class Device:
             free=found.free,
             obstacles=found.obstacles,
             trace=found.path,
+            step_sigma=scan.step_sigma,
+            agreement=scan.agreement,
         )
         self.stats.points_examined += found.examined
         self.stats.cpu_s += time.thread_time() - started
@@ -101,7 +105,7 @@ class Device:
     def _cut(self, frames: Iterable[Frame]) -> list[Scan]:
         self.stats.frames_dropped += self.pose_lookup.dropped - self._unregistered
         self._unregistered = self.pose_lookup.dropped
-        return [scan for scan in map(self._cutter.add, frames) if scan is not None]
+        return [scan for frame in frames for scan in self._localiser.add(frame)]
 
     def _checked(self, scan: Scan, found: Findings) -> tuple[Face, ...]:
         self.patches = None

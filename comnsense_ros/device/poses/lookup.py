@@ -11,6 +11,7 @@ from itertools import count
 import numpy as np
 
 from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.frame_names import is_odometry
 from comnsense_ros.core.model.frames import (
     Cloud,
     DepthImage,
@@ -53,7 +54,7 @@ class PoseLookup:
         self.world_frame = settings.world_frame.lstrip("/")
         self._settings = settings
         self._transforms = TransformBuffer(settings)
-        self._first_frames = FirstFrames(settings, self._note)
+        self._first_frames = FirstFrames(settings, self.note)
         self._waiting: list[tuple[float, int, Reading]] = []
         self._waiting_bytes = 0
         self._order = count()
@@ -121,21 +122,26 @@ class PoseLookup:
             chain = self._transforms.chain(sensor)
             if timing := find_timing(own, chain) if chain else None:
                 self._timings[sensor] = timing
-                self._note(f"the sweeps of {sensor!r} fit the poses best {timing}; mended")
+                self.note(f"the sweeps of {sensor!r} fit the poses best {timing}; mended")
         if not self._timings:
             return False
         readings = [frame.reading for frame in first if frame.reading.frame_id not in sweeps]
         readings += [sweep for own in sweeps.values() for sweep in own]
         readings += [reading for _, _, reading in self._waiting]
         self._waiting, self._waiting_bytes = [], 0
-        self._first_frames = FirstFrames(self._settings, self._note)
+        self._first_frames = FirstFrames(self._settings, self.note)
         self._start_again(map(self._timed, readings))
         return True
 
     def _checked(self, frames: list[Frame]) -> list[Frame]:
-        return [] if frames and self._first_sweeps is not None and self._retime(frames) else frames
+        """Only once frames go out is it too late for a map frame to appear."""
+        if frames and self._first_sweeps is not None and self._retime(frames):
+            return []
+        if frames and is_odometry(world := frames[-1].world):
+            self.note(f"the only poses are odometry (frame {world!r}); refined by tracking")
+        return frames
 
-    def _note(self, line: str) -> None:
+    def note(self, line: str) -> None:
         if line not in self.notes:
             self.notes.append(line)
 
@@ -185,6 +191,7 @@ class PoseLookup:
 
     def _hand_on(self, frame: Frame, as_it_came: Reading) -> list[Frame]:
         if not frame.is_posed:
+            self.note(f"{frame.reading.frame_id!r} has no poses; tracked from its own data")
             return [frame]
         if self._first_sweeps is not None and isinstance(as_it_came, LaserSweep):
             self._first_sweeps.setdefault(as_it_came.frame_id, []).append(as_it_came)
@@ -235,7 +242,7 @@ class PoseLookup:
             return None
         pose, broke = chain.follow(self._latest if self._start else stamp, stamp)
         if pose and distance(self._start or pose, pose) > MAX_EXTENT:
-            self._note(f"dropping frames posed more than {MAX_EXTENT:g} m from the start")
+            self.note(f"dropping frames posed more than {MAX_EXTENT:g} m from the start")
             pose = None
         if pose is None:
             self._lost_since = min(self._lost_since, stamp)

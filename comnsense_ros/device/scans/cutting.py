@@ -10,6 +10,7 @@ import shapely
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import Cloud, Frame, MapTile
+from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
@@ -28,6 +29,12 @@ class Scan:
     frames: tuple[Frame, ...]
     tile: MapTile | None = None
     """A tile stands in for frames."""
+    step_sigma: StepSigma | None = None
+    agreement: float | None = None
+
+    @property
+    def middle(self) -> Frame:
+        return self.frames[len(self.frames) // 2]
 
 
 class ScanCutter:
@@ -59,6 +66,11 @@ class ScanCutter:
         if self._is_key_frame(frame):
             self._keep(frame)
         return done
+
+    def go_on_from(self, scan: Scan) -> None:
+        """Forget the frames since a scan whose poses have been corrected."""
+        self._frames, self._newest = [], {}
+        self._path = [(x, y, scan.trace.times[-1]) for x, y in scan.trace.points[-1:].tolist()]
 
     def scan_of(self, tile: MapTile) -> Scan:
         return Scan(_simplified(self._next_key(), np.empty((0, 3))), (), tile)

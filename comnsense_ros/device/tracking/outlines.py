@@ -66,7 +66,7 @@ def is_planar(reading: Reading, returns: Floats) -> bool:
     """Scan mergers publish a 2D laser as a cloud."""
     if isinstance(reading, DepthImage):
         return False
-    return isinstance(reading, LaserSweep) or (len(returns) > 0 and np.ptp(returns[:, 2]) < 0.005)
+    return isinstance(reading, LaserSweep) or bool(len(returns) and np.ptp(returns[:, 2]) < 0.005)
 
 
 def outline_of(frame: Frame, most: int = _MOST_POINTS) -> Outline:

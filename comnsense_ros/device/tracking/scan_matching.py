@@ -71,7 +71,7 @@ def _search(
     outline: Outline, local: LocalMap, guess: Floats, sigmas: Floats, prior: Floats
 ) -> list[Floats]:
     """The best separate peaks of the posterior on a grid around the guess."""
-    cells = math.ceil(min(_SEARCH_SIGMAS * sigmas[:2].max() + 3 * CELL, _WIDEST_SHIFT) / CELL)
+    cells = math.ceil(min(_SEARCH_SIGMAS * float(sigmas[:2].max()) + 3 * CELL, _WIDEST_SHIFT) / CELL)
     steps = math.ceil(min(_SEARCH_SIGMAS * sigmas[2] + 0.3, math.pi) / _TURN_STEP)
     turns, shifts = np.arange(-steps, steps + 1) * _TURN_STEP, np.arange(-cells, cells + 1) * CELL
     stride = len(outline.surfels) // _SEARCH_SURFELS + 1
@@ -99,13 +99,15 @@ def _refine(
             local.field, local.index, local.surfels, outline.surfels, pose - corner, gate
         )
         off = pose - guess
-        belief = prior * min((_TAIL + 3) / (_TAIL + off @ prior @ off), 1.0)
+        belief = prior * min((_TAIL + 3) / (_TAIL + float(off @ prior @ off)), 1.0)
         covariance = np.linalg.inv(hold + belief)
         step = covariance @ (pull + belief @ off)
         pose -= step
         if gate == _GATES[-1] and np.abs(step).max() < 1e-3:
             break
-    return Match(pose, covariance, hold, fit, conflict, score + float(_log_prior(off @ prior @ off)))
+    return Match(
+        pose, covariance, hold, fit, conflict, score + float(_log_prior(off @ prior @ off))
+    )
 
 
 @compiled
@@ -143,8 +145,14 @@ def _linearise(
     cos, sin, fitting, conflicting, score = math.cos(pose[2]), math.sin(pose[2]), 0.0, 0.0, 0.0
     cells = int(gate / CELL) + 1
     for row in range(len(seen)):
-        arm_x, arm_y = cos * seen[row, 0] - sin * seen[row, 1], sin * seen[row, 0] + cos * seen[row, 1]
-        own_x, own_y = cos * seen[row, 2] - sin * seen[row, 3], sin * seen[row, 2] + cos * seen[row, 3]
+        arm_x, arm_y = (
+            cos * seen[row, 0] - sin * seen[row, 1],
+            sin * seen[row, 0] + cos * seen[row, 1],
+        )
+        own_x, own_y = (
+            cos * seen[row, 2] - sin * seen[row, 3],
+            sin * seen[row, 2] + cos * seen[row, 3],
+        )
         x, y = pose[0] + arm_x, pose[1] + arm_y
         i, j = int(x / CELL), int(y / CELL)
         if min(i, j) < cells or max(i, j) >= len(field) - cells:

@@ -44,7 +44,6 @@ class Tracker:
         self._travel = self._moved = self._turned = 0.0
 
     def locate(self, frame: Frame) -> Frame | None:
-        """The frame at its corrected pose, or None if it adds nothing to the one before."""
         last = self._last
         if last is None:
             self._epoch = frame.epoch

@@ -7,12 +7,10 @@ from comnsense_ros.recordings.messages.depth_images import compressed_pixels, ra
 from comnsense_ros.recordings.messages.point_clouds import decode_cloud
 
 REFUSED = {
-    "ccny_hokuyo_old.bag": ["no poses", "/scan (LaserScan)"],
     "ccny_v1_2.bag": ["before 2010"],
     "evo_nav2_turtlebot.mcap": ["no range data", "/amcl_pose"],
     "evo_tf_ros2": ["no range data", "/tf_static"],
-    "moveit_rgbd_cloud.bag": ["no poses", "(PointCloud2)"],
-    "ouster_ros1_profile.mcap": ["no poses", "/os1_cloud_node/points"],
+    "moveit_rgbd_cloud.bag": ["no poses", "needs at least odometry", "(PointCloud2)"],
     "spot_compressedDepth.bag": ["no CameraInfo", "no poses"],
     "spot_raw.bag": ["no CameraInfo", "no poses"],
     "webviz_bz2_old_tf.bag": ["no range data", "/tf (tfMessage)"],
@@ -31,6 +29,12 @@ def test_one_line_names_what_a_bag_holds_and_lacks(name, shared_data, tmp_path, 
     (line,) = capsys.readouterr().err.splitlines()
     assert all(words in line for words in [name, *REFUSED[name]])
     assert not (tmp_path / "out/plan.json").exists()
+
+
+@pytest.mark.parametrize("name", ["ccny_hokuyo_old.bag", "ouster_ros1_profile.mcap"])
+def test_a_laser_or_lidar_needs_no_poses(name, shared_data, tmp_path, capsys):
+    assert main(["map", str(shared_data / "bags" / name), "-o", str(tmp_path / "out")]) == 0
+    assert "has no poses; tracked" in capsys.readouterr().err
 
 
 def test_the_spot_frame_decodes_the_same_both_ways(shared_data):
