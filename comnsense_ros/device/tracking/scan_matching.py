@@ -71,7 +71,9 @@ def _search(
     outline: Outline, local: LocalMap, guess: Floats, sigmas: Floats, prior: Floats
 ) -> list[Floats]:
     """The best separate peaks of the posterior on a grid around the guess."""
-    cells = math.ceil(min(_SEARCH_SIGMAS * float(sigmas[:2].max()) + 3 * CELL, _WIDEST_SHIFT) / CELL)
+    cells = math.ceil(
+        min(_SEARCH_SIGMAS * float(sigmas[:2].max()) + 3 * CELL, _WIDEST_SHIFT) / CELL
+    )
     steps = math.ceil(min(_SEARCH_SIGMAS * sigmas[2] + 0.3, math.pi) / _TURN_STEP)
     turns, shifts = np.arange(-steps, steps + 1) * _TURN_STEP, np.arange(-cells, cells + 1) * CELL
     stride = len(outline.surfels) // _SEARCH_SURFELS + 1
