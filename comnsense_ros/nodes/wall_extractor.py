@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
+from zlib import crc32
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.model.outcome import DeviceStats
@@ -16,7 +17,7 @@ from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.nodes.device.live_input import LiveInput
 from comnsense_ros.nodes.device.quality_client import QualityClient
 from comnsense_ros.nodes.device.replay_input import ReplayInput
-from comnsense_ros.nodes.device.sensor_topics import HAS_TF
+from comnsense_ros.nodes.device.sensor_topics import HAS_TF, Sample
 from comnsense_ros.nodes.device.uplink import Uplink
 from comnsense_ros.nodes.display.device_views import DeviceViews
 from comnsense_ros.nodes.display.diagnostics import Health, diagnose
@@ -24,6 +25,8 @@ from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import PATIENCE, StageNode
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.recordings.messages.events import Decoder
+from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.occupancy_grids import decode_map
 
 _STATUS_PERIOD = 60.0
 _FAREWELL = 2.0  # s for the last reports after Ctrl-C
@@ -44,13 +47,14 @@ class WallExtractor(StageNode):
         self._input = (
             ReplayInput(self, self._decoder)
             if replay
-            else LiveInput(self, names.join(sensors or self.get_namespace()))
+            else LiveInput(self, names.join(sensors or self.get_namespace()), self._outbox.__len__)
         )
         self._uplink = Uplink(self, server, self._name, self._outbox)
         self._quality = QualityClient(self, self._input.is_live)
         self._views = DeviceViews(self, server)
         self._device: Device | None = None
         self._scans = 0
+        self._map_digest = ""
         self._notes: set[str] = set()
         self._fine_at = self._linked_at = self._told_at = time.monotonic()
         diagnose(self, self._name, self._examine)
@@ -95,6 +99,9 @@ class WallExtractor(StageNode):
                 self._report(device, device.finish())
                 self._uplink.tell(self._stats())
                 continue
+            if sample.kind is Kind.MAP:
+                self._report_map(device, sample)
+                continue
             for event in self._decoder.feed(*sample):
                 self._report(device, device.feed(event))
             if cause := self._decoder.faults.get(sample.topic):
@@ -104,10 +111,31 @@ class WallExtractor(StageNode):
             if not self._scans and (lack := self._lack()):
                 raise RecordingError(lack)
 
+    def _report_map(self, device: Device, sample: Sample) -> None:
+        try:
+            grid = decode_map(sample.data)
+        except RecordingError as error:
+            self.warn(f"{sample.topic}: unusable maps are skipped: {error}")
+            return
+        content = repr((grid.frame_id, grid.origin, grid.resolution, grid.free.shape))
+        pixels = [crc32(mask.tobytes()) for mask in (grid.free, grid.occupied)]
+        digest = self.settings.device_digest(f"{content}{pixels}")
+        if digest == self._map_digest:
+            return
+        if self._input.is_live and not self._map_digest:
+            self.note(f"using the map on {sample.topic}")
+        self._map_digest = digest
+        for tile in grid.tiles():
+            self._report(device, device.feed(tile))
+        self._uplink.tell(self._stats())
+
     def _report(self, device: Device, scans: Iterable[Scan]) -> None:
         for scan in scans:
-            hypothesis = self._uplink.ask(scan.trace) if self.settings.grammar.enabled else None
-            report = device.extract(scan, hypothesis)
+            is_guided = self.settings.grammar.enabled and not scan.tile
+            report = device.extract(scan, self._uplink.ask(scan.trace) if is_guided else None)
+            if scan.tile and self._input.is_live:
+                # A report with another digest replaces its recording's earlier ones.
+                report = replace(report, settings_digest=self._map_digest)
             if not (self._input.is_live or self._is_running):
                 return  # it was cut short, and the next replay makes it in full
             self._uplink.send(report)
@@ -138,6 +166,8 @@ class WallExtractor(StageNode):
     def _lack(self) -> str:
         if waiting := self._decoder.waiting_for:
             return f"no {waiting}"
+        if self._map_digest:
+            return ""
         if self._device and self._device.stats.frames and self._device.pose_lookup.waiting_for:
             topics = ", ".join(self._input.topics)
             return f"{self._device.pose_lookup.waiting_for} (listening to {topics})"

@@ -17,3 +17,9 @@ class LinkSettings:
     idle_timeout: float = setting(
         10.0, "A live sensor's silence that ends the scan under way.", "s", (0.5, 3600.0)
     )
+    map_period: float = setting(
+        30.0,
+        "The least time between two live maps, each of which is sent whole.",
+        "s",
+        (1.0, 86400.0),
+    )

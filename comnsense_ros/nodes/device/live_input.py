@@ -5,13 +5,14 @@ from __future__ import annotations
 import ctypes
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from comnsense_ros.core.model.source import Source
 from comnsense_ros.nodes.device.backlog import Backlog
+from comnsense_ros.nodes.device.live_maps import NewestMap
 from comnsense_ros.nodes.device.live_topics import INPUTS, RANGE_INPUTS, choose_topics
 from comnsense_ros.nodes.device.sensor_topics import HAS_TF, Sample, subscribe
 from comnsense_ros.nodes.interfaces import names
@@ -26,7 +27,8 @@ _M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 2**19
 def _matching_qos(publishers: list[Any], kind: Kind) -> Any:
     """It asks only for what every publisher offers, so that all of them match."""
     offered = [publisher.qos_profile for publisher in publishers]
-    qos = QoSProfile(depth=_FRAMES_IN_DDS if kind.is_range else _POSES_IN_DDS)
+    depth = _FRAMES_IN_DDS if kind.is_range else _POSES_IN_DDS
+    qos = QoSProfile(depth=1 if kind is Kind.MAP else depth)
     if any(one.reliability != ReliabilityPolicy.RELIABLE for one in offered):
         qos.reliability = ReliabilityPolicy.BEST_EFFORT
     elif all(one.durability == DurabilityPolicy.TRANSIENT_LOCAL for one in offered):
@@ -45,12 +47,15 @@ class LiveInput:
     progress = 0.0
     source = Source()
 
-    def __init__(self, node: StageNode, sensors: str) -> None:
+    def __init__(self, node: StageNode, sensors: str, unsent: Callable[[], int]) -> None:
         _return_large_blocks()
         self._node, self._sensors = node, sensors
         self._backlog: Backlog[Sample] = Backlog(node.settings.link.backlog * 1e6)
         self._subscriptions: dict[str, Any] = {}
         self._range_topics: list[str] = []
+        self._map: NewestMap[Sample] = NewestMap(node.settings.link.map_period)
+        self._map_topic = ""
+        self._unsent = unsent
         self._lost = 0
         self._last_frame = time.monotonic()
         self._remapped = {
@@ -86,6 +91,8 @@ class LiveInput:
             elif not is_idle and self._silent_for > self._node.settings.link.idle_timeout:
                 is_idle = True
                 yield None
+            elif not (self._range_topics or self._unsent()) and (sample := self._map.take()):
+                yield sample
 
     @property
     def _silent_for(self) -> float:
@@ -96,6 +103,8 @@ class LiveInput:
             return ""
         if self._range_topics:
             return f"no data on {', '.join(self._range_topics)}"
+        if self._map_topic:
+            return "" if self._map.has_come else f"no data on {self._map_topic}"
         named = self._node.settings.recording.range_topics
         inputs = named or RANGE_INPUTS
         return (
@@ -118,6 +127,8 @@ class LiveInput:
             node.destroy_subscription(self._subscriptions.pop(topic))  # a better one appeared
             self._range_topics = [other for other in self._range_topics if other != topic]
         for topic, kind in wanted.items():
+            if kind is Kind.MAP and self._range_topics:
+                continue
             if kind.is_tf and not HAS_TF:
                 node.warn(f"{topic} needs tf2_msgs; build in a ROS 2 workspace, or publish poses")
             elif publishers := node.get_publishers_info_by_topic(topic):
@@ -133,6 +144,8 @@ class LiveInput:
             self._range_topics = [*self._range_topics, topic]
             self._last_frame = time.monotonic()
             self._node.note(f"using {topic}")
+        elif kind is Kind.MAP:
+            self._map_topic = topic
         last_number: int | None = None
 
         def take(data: bytes, info: Mapping[str, Any]) -> None:
@@ -142,6 +155,9 @@ class LiveInput:
                 if number and last_number:
                     self._lost += max(number - last_number - 1, 0)
                 last_number, self._last_frame = number, time.monotonic()
-            self._backlog.put(Sample(topic, kind, data), len(data), kind.is_range)
+            if kind is Kind.MAP:
+                self._map.put(Sample(topic, kind, data))
+            else:
+                self._backlog.put(Sample(topic, kind, data), len(data), kind.is_range)
 
         self._subscriptions[topic] = subscribe(self._node, topic, kind, qos, take)

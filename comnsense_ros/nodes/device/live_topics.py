@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings.bags.sensors import choose_live_topics, is_device_pose
 from comnsense_ros.recordings.messages.kinds import Kind, kind_of
+from comnsense_ros.recordings.messages.occupancy_grids import best_map
 
 RANGE_INPUTS = ("depth/image", "points", "scan")
-INPUTS = (*RANGE_INPUTS, "depth/camera_info", "tf", "tf_static", "pose", "odom")
+INPUTS = (*RANGE_INPUTS, "depth/camera_info", "tf", "tf_static", "pose", "odom", "map")
 """These names, in a device's namespace, can be remapped to topics anywhere."""
 
 
@@ -37,6 +38,12 @@ def choose_topics(
         return [prefix + name[1:] for name in choose_live_topics(relative)]
 
     ranges = named(settings.range_topics, *RANGE_INPUTS) or best_ranges()
+    if not ranges:
+        grids = {topic.removeprefix(prefix): topic for topic in near if kinds[topic] is Kind.MAP}
+        best = best_map(grids)
+        ranges = named([], "map") or ([grids[best]] if best else [])
+    if ranges and all(kinds.get(topic) is Kind.MAP for topic in ranges):
+        return {ranges[0]: Kind.MAP}
     # A camera's CameraInfo lies in its image's namespace, wherever that is.
     cameras = {
         topic.removesuffix("/compressedDepth").rpartition("/")[0]

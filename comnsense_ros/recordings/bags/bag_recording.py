@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.model.frames import Event
+from comnsense_ros.core.model.frames import Event, MapTile
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings.bags.clocks import compare_clocks
 from comnsense_ros.recordings.bags.containers.bag import (
@@ -20,10 +21,11 @@ from comnsense_ros.recordings.bags.containers.bag import (
     read_file,
 )
 from comnsense_ros.recordings.bags.inventory import Inventory, as_cdr, take_inventory
-from comnsense_ros.recordings.bags.selection import select
+from comnsense_ros.recordings.bags.map_topic import select_ranges_or_map
 from comnsense_ros.recordings.bags.writing import tf_message
 from comnsense_ros.recordings.messages.events import Decoder
 from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.occupancy_grids import decode_map
 from comnsense_ros.recordings.messages.serialisation import (
     peek_stamp,
     serialise,
@@ -78,7 +80,7 @@ class BagRecording(Recording):
     def __init__(self, path: Path, inventory: Inventory, settings: RecordingSettings) -> None:
         super().__init__(path, name_of(path))
         self.inventory = inventory
-        self.selection = select(inventory, settings)
+        self.selection = select_ranges_or_map(inventory, settings)
         self.channels = self.selection.channels
         """These are the selected topics."""
         self._settings = settings
@@ -102,6 +104,19 @@ class BagRecording(Recording):
         stretch = min(settings.end or math.inf, inventory.duration) - settings.start
         share = stretch / inventory.duration if inventory.duration else 1.0
         self.readings = round(share * sum(inventory.topics[t].count for t in self.selection.routes))
+        self._map = self._last_map() if Kind.MAP in self.channels.values() else None
+
+    def _last_map(self) -> RawMessage | None:
+        (topic,) = self.channels
+        try:
+            if not (last := deque(self._stored([topic]), maxlen=1)):
+                raise RecordingError("no map was recorded before --end")
+            self.readings = sum(1 for _ in decode_map(last[0].data).tiles())
+        except RecordingError as error:
+            self.selection.lacks.append(f"{topic}: {error}")
+            return None
+        self.id = content_id([last[0].data])
+        return last[0]
 
     def fault(self) -> str:
         """It says what the bag lacks and holds, and is empty if the bag can be mapped."""
@@ -120,6 +135,9 @@ class BagRecording(Recording):
 
     def messages(self) -> Iterator[RawMessage]:
         """It yields the selected topics' messages, first those that every reading depends on."""
+        if self._map:
+            yield self._map
+            return
         flowing = [name for name, kind in self.channels.items() if kind is not Kind.TF_STATIC]
         stream: Iterator[RawMessage]
         if self._clocks.merge:
@@ -135,7 +153,10 @@ class BagRecording(Recording):
             now = max(now, message.time)
             yield message if message.time == now else message._replace(time=now)
 
-    def events(self) -> Iterator[Event]:
+    def events(self) -> Iterator[Event | MapTile]:
+        if self._map:
+            yield from decode_map(self._map.data).tiles()
+            return
         decoder = Decoder(self._settings)
         for image_topic, info_topic in self.selection.camera_infos.items():
             decoder.pair(image_topic, info_topic)
@@ -169,7 +190,7 @@ class BagRecording(Recording):
                     if topic.name not in kinds:
                         continue
                     (kind, is_range), time = kinds[topic.name], nanoseconds * 1e-9
-                    if is_range and not start <= time <= end:
+                    if (is_range and not start <= time <= end) or (kind is Kind.MAP and time > end):
                         continue
                     if time > end + _POSES_PAST_THE_END and not self._clocks.merge:
                         continue

@@ -10,6 +10,7 @@ class Kind(Enum):
     COMPRESSED_DEPTH = "sensor_msgs/msg/CompressedImage"
     CLOUD = "sensor_msgs/msg/PointCloud2"
     SCAN = "sensor_msgs/msg/LaserScan"
+    MAP = "nav_msgs/msg/OccupancyGrid"
     CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
     TF = "tf2_msgs/msg/TFMessage"
     TF_STATIC = "tf2_msgs/msg/TFMessage static"
