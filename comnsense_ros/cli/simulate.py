@@ -64,24 +64,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--own-origins", action="store_true", help="Later devices call their own start the origin.")
     add("--wander", type=_between(0.0, 1.0), default=0.01, metavar="M", help="Of poses (0.01).")
     add("--drift", type=_between(0.0, 0.2), default=0.0, metavar="SHARE", help="Of distance (0).")
+    add("--no-poses", action="store_true", help="Record no poses at all.")
 
     add = parser.add_argument_group("sensor").add_argument
-    add("--sensor", choices=("depth", "laser"), default="depth", help="A laser rides on a robot.")
+    add(
+        "--sensor",
+        choices=("depth", "laser", "lidar"),
+        default="depth",
+        help="Lasers ride on a robot.",
+    )
     add("--size", type=_image_size, default=(80, 60), metavar="WxH", help="Of images (80x60).")
-    add("--rate", type=_between(0.1, 60.0), metavar="HZ", help="Of readings (depth 2, laser 5).")
+    add(
+        "--rate",
+        type=_between(0.1, 60.0),
+        metavar="HZ",
+        help="Of readings (2, 5 or 10, by sensor).",
+    )
     add("--compressed", action="store_true", help="Write depth as compressedDepth.")
 
 
 def execute(arguments: argparse.Namespace) -> None:
     from dataclasses import replace
 
-    from comnsense_ros.evaluation.sensors import DepthCamera, Laser, Sensor
+    from comnsense_ros.evaluation.sensors import DepthCamera, Laser, Lidar, Sensor
     from comnsense_ros.evaluation.simulation import simulate
     from comnsense_ros.evaluation.tracking import Tracking
     from comnsense_ros.evaluation.walks import LOOKING_DOWN
 
-    sensor: Sensor = Laser() if arguments.sensor == "laser" else DepthCamera(*arguments.size)
-    if isinstance(sensor, Laser) and arguments.looking_down:
+    sensors: dict[str, Sensor] = {"laser": Laser(), "lidar": Lidar()}
+    sensor = sensors.get(arguments.sensor) or DepthCamera(*arguments.size)
+    if arguments.sensor in sensors and arguments.looking_down:
         raise SettingsError("--looking-down is for a depth camera; leave it out with a laser")
     plan = _plan(arguments)
     try:
@@ -92,7 +104,9 @@ def execute(arguments: argparse.Namespace) -> None:
             overlap=int(arguments.own_origins) if arguments.overlap is None else arguments.overlap,
             sensor=replace(sensor, rate=arguments.rate or sensor.rate),
             gait=LOOKING_DOWN if arguments.looking_down else None,
-            tracking=Tracking(arguments.wander, arguments.drift),
+            tracking=Tracking(
+                arguments.wander, arguments.drift, is_recorded=not arguments.no_poses
+            ),
             own_origins=arguments.own_origins,
             clutter=arguments.clutter,
             untidy=arguments.untidy,

@@ -50,7 +50,8 @@ class SimulatedDevice:
                 stamp = FIRST_STAMP + float(shots[shot])
                 yield self.sensor.read(self.scene.caster, poses[shot], stamp, rng)
                 shot += 1
-            yield Transform(FIRST_STAMP + time, WORLD, BODY, tuple(position), tuple(rotation))
+            if self.tracking.is_recorded:
+                yield Transform(FIRST_STAMP + time, WORLD, BODY, tuple(position), tuple(rotation))
 
     def _sensor_poses(self, times: Floats) -> Floats:
         walk = self.walk

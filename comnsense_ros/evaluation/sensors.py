@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.frames import DepthImage, LaserSweep
+from comnsense_ros.core.model.frames import Cloud, DepthImage, LaserSweep
 from comnsense_ros.evaluation.building.mesh import RayCaster
 from comnsense_ros.recordings.messages.cameras import pinhole_rays
 
@@ -101,4 +101,34 @@ class Laser:
         return LaserSweep(stamp, self.frame_id, self._directions * ranges[:, None])
 
 
-Sensor = DepthCamera | Laser
+@dataclass(frozen=True)
+class Lidar:
+    """A spinning lidar, whose rings are 2 degrees apart. A sweep takes no time."""
+
+    rings: int = 16
+    beams: int = 900
+    rate: float = 10.0
+    min_range: float = 0.4
+    max_range: float = 50.0
+    noise: float = 0.015
+
+    frame_id: ClassVar[str] = "lidar"
+    mount: ClassVar[Quaternion] = (0.0, 0.0, 0.0, 1.0)
+
+    @cached_property
+    def _directions(self) -> NDArray[np.float32]:
+        rises = np.radians(2 * np.arange(self.rings) - self.rings + 1)
+        rise, bearing = np.meshgrid(rises, np.arange(self.beams) * math.tau / self.beams)
+        parts = np.cos(rise) * np.cos(bearing), np.cos(rise) * np.sin(bearing), np.sin(rise)
+        return np.dstack(parts).reshape(-1, 3).astype(np.float32)
+
+    def read(
+        self, caster: RayCaster, pose: Floats, stamp: float, rng: np.random.Generator
+    ) -> Cloud:
+        ranges = caster.cast(pose, self._directions)
+        ranges += rng.standard_normal(len(ranges), dtype=np.float32) * self.noise
+        ranges[(ranges < self.min_range) | (ranges > self.max_range)] = np.nan
+        return Cloud(stamp, self.frame_id, self._directions * ranges[:, None])
+
+
+Sensor = DepthCamera | Laser | Lidar

@@ -17,7 +17,7 @@ from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.routing import itineraries
 from comnsense_ros.evaluation.routing.routes import Stop
 from comnsense_ros.evaluation.scene import Scene
-from comnsense_ros.evaluation.sensors import DepthCamera, Laser, Sensor
+from comnsense_ros.evaluation.sensors import DepthCamera, Sensor
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.truth import true_plan
 from comnsense_ros.evaluation.walks import HAND_HELD, ROBOT, Gait, walk_through
@@ -74,7 +74,7 @@ def simulate(
     """
     rng = np.random.default_rng(seed)
     sensor = sensor or DepthCamera()
-    gait = gait or (ROBOT if isinstance(sensor, Laser) else HAND_HELD)
+    gait = gait or (HAND_HELD if isinstance(sensor, DepthCamera) else ROBOT)
     tracking = tracking or Tracking()
 
     empty = Scene(plan, clutter=0.0, untidy=untidy, ceiling=ceiling, seed=seed)

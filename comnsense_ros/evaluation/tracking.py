@@ -32,10 +32,12 @@ class Tracking:
     """The device calls its first pose the origin, height included."""
     origin: Pose2 = Pose2()  # noqa: RUF009
     """Otherwise, this is the pose of the device's frame in the plan's."""
+    is_recorded: bool = True
+    """If it is false, the recording holds no poses, and its origin is the device's start."""
 
     def frame(self, walk: Walk) -> Pose2:
         """It returns the pose of the device's frame in the plan's."""
-        if not self.own_origin:
+        if self.is_recorded and not self.own_origin:
             return self.origin
         first = walk.poses[0]
         return Pose2(*as_point(first[:2, 3]), math.atan2(first[1, 0], first[0, 0]))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, Reading
+from comnsense_ros.core.model.frames import DepthImage, Frame, Reading
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.calibration.labels import diagnose
 from comnsense_ros.device.calibration.own_body import OwnBody
@@ -50,8 +50,6 @@ class FirstFrames:
     def push(self, frame: Frame) -> list[Frame]:
         if self._is_over:
             return [self._mend(frame)]
-        if isinstance(frame.reading, Cloud) and frame.reading.virtual:
-            return [frame]
         self._hold(frame)
         samples = self._samples.setdefault(frame.reading.frame_id, [])
         if samples and _is_near(samples[-1].pose, frame.pose):

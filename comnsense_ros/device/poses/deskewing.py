@@ -48,4 +48,4 @@ def seen_from(cloud: Cloud, viewpoint: str, pose: Floats) -> Cloud:
     shift = (np.array(cloud.origin) - pose[:3, 3]).astype(np.float32)
     with np.errstate(invalid="ignore", over="ignore"):
         points = (cloud.points[cloud.points.any(axis=1)] + shift) @ pose[:3, :3].astype(np.float32)
-    return Cloud(cloud.stamp, viewpoint, points, virtual=cloud.virtual)
+    return Cloud(cloud.stamp, viewpoint, points)
