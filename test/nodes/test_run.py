@@ -8,6 +8,7 @@ import psutil
 import pytest
 from rosbags.highlevel import AnyReader
 from shapely import Point
+from support.box_reports import box_report
 from support.far_wall import record_far_and_near
 from support.graph import (
     COMNSENSE,
@@ -20,6 +21,7 @@ from support.graph import (
 )
 
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.wire import encode_report
 from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.server.aggregator import Aggregator
@@ -196,3 +198,23 @@ def test_a_killed_run_leaves_no_node_and_is_completed_by_the_next(running, tmp_p
     assert done.returncode == 0 and "adding to the survey" in done.stderr
     assert set(before) < set(stored_reports(tmp_path / "out"))
     assert read_plan(tmp_path / "out").levels[0].rooms
+
+
+def test_a_fresh_run_that_is_killed_leaves_the_old_survey(tmp_path):
+    out = tmp_path / "out"
+    with Aggregator(out, None, Settings()) as old:
+        old.submit(encode_report(box_report()))
+    before = {file: file.read_bytes() for file in out.iterdir()}
+    arguments = ["run", DEMO_BAGS[0], "-o", out, "--fresh", "--rate", "1"]
+    run = Process([*COMNSENSE, *arguments, "--set", "quality.enabled=false"], tmp_path / "log")
+    try:
+        family = psutil.Process(run.pid).children
+        until(
+            lambda: any(node.children() for node in family() if "map_aggregator" in node.cmdline())
+        )
+        nodes = family()  # the aggregator starts its planner once it has opened the survey
+        run.crash()
+        until(lambda: all(map(is_over, nodes)))
+    finally:
+        run.end_anyhow()
+    assert {file: file.read_bytes() for file in out.iterdir()} == before

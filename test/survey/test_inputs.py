@@ -4,19 +4,30 @@ import shutil
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from support.box_reports import box_report
 from support.forms.folders import stray_scanner
 
 from comnsense_ros.cli.main import main
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.wire import encode_report
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import simulate
+from comnsense_ros.recordings import Recording
 from comnsense_ros.recordings.bags.writing import write_bag
 from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.folder import contributors_in
 from comnsense_ros.survey import map_recordings
+from comnsense_ros.survey.inputs import admit
 
 QUICK = {"quality.enabled": False, "grammar.enabled": False}
+
+
+class Unread(Recording):
+    def events(self):
+        raise NotImplementedError
 
 
 def walk(seed=0):
@@ -74,6 +85,29 @@ def test_a_bag_that_was_still_being_copied_is_one_contributor(events, tmp_path):
     assert len(stored) == len(partial.scans) + len(complete.scans)
     assert main(["contributors", str(out), "--withdraw", "walk"]) == 0
     assert not any(report in file.read_bytes() for file in out.iterdir() for report in stored)
+
+
+def test_backups_in_a_bags_own_folder_are_no_part_of_it(events, tmp_path):
+    write_bag(bag := tmp_path / "walk", events)
+    first = mapped(bag, bag)
+    mapped(bag, bag, fresh=True)
+    shutil.copy(next(bag.glob("walk*.mcap")), bag / "graph.2026-01-01_000000.mcap")
+    told = []
+    assert mapped(bag, tell=told.append).devices[0].frames == first.devices[0].frames
+    assert (told, len(list(bag.glob("*.db")))) == ([], 2)
+
+
+def test_a_cloud_that_the_survey_has_under_an_old_id_is_not_added_again(tmp_path):
+    cloud = tmp_path / "office.ply"
+    cloud.write_text("ply\n")
+    for trace, expected in ([], "old"), ([(0.0, 0.0)], "new"):
+        report = replace(box_report("old", device="office"), trace=np.reshape(trace, (-1, 2)))
+        recording = Unread(cloud, "office")
+        recording.id = "new"
+        with closing(Store(None)) as store:
+            store.add(report, encode_report(report))
+            admit({"office": recording}, store, Settings(), print)
+        assert recording.id == expected
 
 
 def test_another_walk_at_the_same_path_is_added_and_that_is_said(events, tmp_path):

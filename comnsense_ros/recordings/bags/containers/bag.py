@@ -19,6 +19,7 @@ _READERS = {
     ros1_file.MAGIC: ros1_file.read_ros1,
     sqlite_file.MAGIC: sqlite_file.read_sqlite,
 }
+_OUR_RESULT = re.compile(r"\.?(survey|graph)(\.[\d_-]+)?\.(db|mcap)(\.partial)?")
 _PART_NUMBER = re.compile(r"_(\d+)(?=(\.[a-z]\w*)+$)")
 _OLD_ROS1_MAGICS = (b"#ROSRECORD V1", b"#ROSLOG V1", b"#ROSBAG V1")
 
@@ -39,8 +40,8 @@ def bag_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path] if is_bag_file(path) else []
     files = {file for file in path.iterdir() if is_bag_file(file)}
-    # Our own results, where a bag's folder was also the output.
-    files = files - {path / "survey.db", path / "graph.mcap"} or files
+    # Our own results and their backups, where a bag's folder was also the output.
+    files = {file for file in files if not _OUR_RESULT.fullmatch(file.name)} or files
     # `ros2 bag play` leaves a decompressed copy beside each compressed part.
     files -= {file.with_suffix("") for file in files if file.suffix in (".zstd", ".zst")}
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
