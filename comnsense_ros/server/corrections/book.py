@@ -1,0 +1,165 @@
+"""A survey's ids and corrections, and the last plan that they were applied to."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from comnsense_ros.core.errors import CorrectionError
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.server.corrections.applying import apply_edits, tied
+from comnsense_ros.server.corrections.checks import checks_of
+from comnsense_ros.server.corrections.draft import Draft
+from comnsense_ros.server.corrections.edits import Edit, noon_of, parse_edit
+from comnsense_ros.server.corrections.features import features_of
+from comnsense_ros.server.corrections.ids import IdRegister, register_from_plan_file
+from comnsense_ros.server.corrections.places import ScanFrames
+from comnsense_ros.server.corrections.records import from_record, to_record
+from comnsense_ros.server.store.database import Store
+from comnsense_ros.server.store.validation import read_report
+
+MOST_CORRECTIONS = 5_000
+
+
+@dataclass(frozen=True)
+class _Edits:
+    last_number: int = 0
+    kept: tuple[Edit, ...] = ()
+
+
+class CorrectionBook:
+    """It keeps all of this among the store's facts. One thread may use it at a time."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._edits = from_record(_Edits, store.fact("corrections") or {})
+        self._draft: Outcome | None = None
+        self._inputs = ""
+
+    def inherit_ids(self, plan_file: Path) -> None:
+        """Start the register, with the ids of the file if the survey is older than registers."""
+        if self._store.fact("ids") is None:
+            register = register_from_plan_file(plan_file) if len(self._store) else IdRegister()
+            self._store.put_fact("ids", to_record(register))
+
+    def dates(self) -> dict[str, float]:
+        """By recording: when a person says that it was made."""
+        return {e.recording: noon_of(e.arguments[1]) for e in self._edits.kept if e.recording}
+
+    def draft(self, inputs: str | None = None) -> Outcome | None:
+        """The last plan before its corrections, if it was made from `inputs`."""
+        if self._draft is None and (record := self._store.fact("draft")):
+            if inputs not in (None, record["inputs"]):
+                return None
+            try:
+                draft = from_record(Draft, record)
+            except TypeError:  # another release's, which lacks a field; it is only a cache
+                return None
+            self._draft = draft.with_scans(map(read_report, self._store.reports()))
+            self._inputs = draft.inputs
+        return self._draft if inputs in (None, self._inputs) else None
+
+    def finish(self, outcome: Outcome, inputs: str, *, settle: bool) -> Outcome:
+        """Give a new plan its ids and corrections. Only with `settle` do later plans build on it."""
+        if self._draft and inputs == self._inputs:
+            return self.corrected(
+                replace(outcome, plan=self._draft.plan, changes=self._draft.changes)
+            )
+        register = self._register()
+        outcome = register.identify(outcome, ScanFrames(outcome.plan, outcome.scans))
+        register.forget({one.recording for one in self._store.contributors() if one.withdrawn})
+        finished, edits = _corrected(outcome, self._edits.kept, register)
+        if settle:
+            self._keep(register, replace(self._edits, kept=edits), Draft.of(outcome, inputs))
+            self._draft, self._inputs = outcome, inputs
+        return finished
+
+    def corrected(self, draft: Outcome) -> Outcome:
+        """Nothing is stored, so this may run beside a server."""
+        return _corrected(draft, self._edits.kept, self._register())[0]
+
+    def drop_draft(self) -> None:
+        """Call it before a withdrawal, as the draft shows what was seen."""
+        self._draft = None
+        self._store.put_fact("draft", None)
+
+    def add(self, action: str, arguments: Sequence[str], level: int) -> str:
+        """Store a correction that fits the last plan, or else raise and change nothing."""
+        if len(self._edits.kept) >= MOST_CORRECTIONS:
+            raise CorrectionError(f"a survey holds {MOST_CORRECTIONS} corrections; undo some first")
+        edit = parse_edit(self._edits.last_number + 1, action, arguments)
+        if action == "date":
+            edit = replace(edit, recording=self._recording_called(edit.arguments[0]))
+        register, kept, note = self._register(), (*self._edits.kept, edit), ""
+        if action not in ("date", "project"):
+            if not (draft := self.draft()):
+                raise CorrectionError("the survey has no plan yet")
+            frames = ScanFrames(draft.plan, draft.scans)
+            before, earlier, _ = apply_edits(draft.plan, self._edits.kept, frames, register)
+            edit = tied(edit, before, level, frames)
+            after, (edit,), (state,) = apply_edits(before, [edit], frames, register)
+            if state.problem:
+                raise CorrectionError(state.problem)
+            kept, note = (*earlier, edit), _difference(before, after)
+        self._keep(register, _Edits(edit.number, kept))
+        return f"correction {edit.number}: {edit.text}{note}"
+
+    def undo(self, arguments: Sequence[str]) -> str:
+        """Take back the correction with this number, or the last one."""
+        if not self._edits.kept:
+            raise CorrectionError("the survey has no corrections to undo")
+        wanted = " ".join(arguments).strip() or str(self._edits.kept[-1].number)
+        edit = next((one for one in self._edits.kept if str(one.number) == wanted), None)
+        if edit is None:
+            raise CorrectionError(
+                f"there is no correction {wanted!r:.40}; `list` shows the numbers"
+            )
+        kept = tuple(one for one in self._edits.kept if one is not edit)
+        register = self._register()
+        if draft := self.draft():  # without it, later corrections may cut other walls
+            kept = _corrected(draft, kept, register)[1]
+        self._keep(register, replace(self._edits, kept=kept))
+        return f"correction {edit.number} is undone: {edit.text}"
+
+    def _recording_called(self, name: str) -> str:
+        everyone = [one for one in self._store.contributors() if not one.withdrawn]
+        found = [one.recording for one in everyone if name in (one.name, one.recording)]
+        if len(found) > 1:
+            raise CorrectionError(f"{name} made several recordings; name one of {', '.join(found)}")
+        if not found:
+            names = ", ".join(sorted({one.name for one in everyone})) or "none"
+            raise CorrectionError(f"no contributor is called {name!r:.40}; the survey has {names}")
+        return found[0]
+
+    def _register(self) -> IdRegister:
+        return from_record(IdRegister, self._store.fact("ids") or {})
+
+    def _keep(self, register: IdRegister, edits: _Edits, draft: Draft | None = None) -> None:
+        """The register goes first: whatever fails after it, no id is issued twice."""
+        self._store.put_fact("ids", to_record(register))
+        self._store.put_fact("corrections", to_record(edits))
+        self._edits = edits
+        if draft:
+            self._store.put_fact("draft", to_record(draft))
+        self._store.put_fact("stamp", uuid.uuid4().hex)
+
+
+def _corrected(
+    draft: Outcome, edits: Sequence[Edit], register: IdRegister
+) -> tuple[Outcome, tuple[Edit, ...]]:
+    frames = ScanFrames(draft.plan, draft.scans)
+    plan, kept, states = apply_edits(draft.plan, edits, frames, register)
+    outcome = replace(draft, plan=plan, corrections=tuple(states))
+    return replace(outcome, checks=checks_of(outcome)), tuple(kept)
+
+
+def _difference(before: Plan, after: Plan) -> str:
+    old, new = (
+        dict.fromkeys(one.id for level in plan.levels for _, one in features_of(level))
+        for plan in (before, after)
+    )
+    lists = ("new", [i for i in new if i not in old]), ("gone", [i for i in old if i not in new])
+    return "".join(f"; {word}: {', '.join(ids)}" for word, ids in lists if ids)

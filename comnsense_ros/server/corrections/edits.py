@@ -1,0 +1,128 @@
+"""A correction as it is asked for, and as it is stored."""
+
+from __future__ import annotations
+
+import math
+import re
+import shlex
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from shapely import LineString
+
+from comnsense_ros.core.errors import CorrectionError
+from comnsense_ros.server.corrections.ids import Known
+from comnsense_ros.server.corrections.places import Place
+
+USAGE = {
+    "name": "ID TEXT",
+    "merge": "ID ID",
+    "split": "ID X,Y X,Y",
+    "kind": "ID room|hallway",
+    "wall": "X,Y X,Y",
+    "door": "X,Y X,Y",
+    "move": "ID METRES",
+    "remove": "ID",
+    "project": "TEXT",
+    "date": "DEVICE YYYY-MM-DD",
+}
+LONGEST_TEXT = 200
+SHORTEST_LINE = 0.1  # m
+_FARTHEST = 1e8  # m; map projections stay below it
+
+
+@dataclass(frozen=True)
+class Edit:
+    number: int
+    action: str
+    arguments: tuple[str, ...]
+    targets: tuple[Known, ...] = ()
+    """The features that the arguments name, as they were then."""
+    line: Place | None = None
+    """From the first point among the arguments to the second."""
+    made: tuple[Known, ...] = ()
+    """The features that it added, so that they get the same ids in every plan."""
+    recording: str | None = None
+    """The one that it gives a date."""
+
+    @property
+    def text(self) -> str:
+        words = (w if re.fullmatch(r"[\w,.+-]+", w) else shlex.quote(w) for w in self.arguments)
+        return " ".join((self.action, *words))
+
+    def given(self, form: str) -> list[str]:
+        """The arguments that stand where the action's usage has `form`."""
+        forms = USAGE[self.action].split()
+        return [word for word, own in zip(self.arguments, forms, strict=True) if own == form]
+
+
+def parse_edit(number: int, action: str, arguments: Sequence[str]) -> Edit:
+    """Check all that can be checked without a plan."""
+    if action not in USAGE:
+        raise CorrectionError(f"{action!r:.40} is no correction; use {', '.join(USAGE)} or undo")
+    forms, words = USAGE[action].split(), list(arguments)
+    if forms[-1] == "TEXT" and len(words) > len(forms):
+        words[len(forms) - 1 :] = [" ".join(words[len(forms) - 1 :])]
+    elif "X,Y" in forms:  # as in "1.5, 2" or "(1.5, 2)", with or without quotes
+        words = re.sub(r"\s*,\s*", ",", re.sub(r"[()\[\]]", " ", " ".join(words))).split()
+    if len(words) != len(forms):
+        raise CorrectionError(f"{action} takes {USAGE[action]}")
+    return Edit(number, action, tuple(map(_cleaned, forms, words)))
+
+
+def _cleaned(form: str, word: str) -> str:
+    word = word.strip()
+    if form == "TEXT":
+        return _text(word)
+    if form == "ID":  # drawings show room_3 as "Room 3"
+        return word.lower().replace(" ", "_")
+    if form == "METRES" and not metres(word):
+        raise CorrectionError("a move of 0 m changes nothing")
+    if form == "YYYY-MM-DD":
+        noon_of(word)
+    if "|" in form and (word := word.lower()) not in form.split("|"):
+        raise CorrectionError(f"{word!r:.40} is no kind of space; use room or hallway")
+    return word
+
+
+def _text(word: str) -> str:
+    text = re.sub(r"[\t\r\n\u2028\u2029]+", " ", word)
+    if len(text) > LONGEST_TEXT:
+        raise CorrectionError(f"a name may have {LONGEST_TEXT} characters, not {len(text)}")
+    for character in text:
+        if unicodedata.category(character) in ("Cc", "Cs") or character in "\ufffe\uffff":
+            raise CorrectionError(f"a name cannot hold the character {character!a}; leave it out")
+    return text
+
+
+def metres(word: str) -> float:
+    try:
+        value = float(word.replace("\N{MINUS SIGN}", "-").removesuffix("m"))
+    except ValueError:
+        value = math.nan
+    if not abs(value) < _FARTHEST:
+        raise CorrectionError(f"{word!r:.40} is not a number of metres, such as 0.25 or -1.5")
+    return value
+
+
+def line_between(points: Sequence[str]) -> LineString:
+    for point in points:
+        if point.count(",") != 1:
+            raise CorrectionError(f"{point!r:.40} is not a point; give X,Y in metres, as in 1.5,-2")
+    line = LineString([[metres(word) for word in point.split(",")] for point in points])
+    if line.length < SHORTEST_LINE:
+        raise CorrectionError(f"the two points must be {SHORTEST_LINE} m or more apart")
+    return line
+
+
+def noon_of(day: str) -> float:
+    """Seconds since 1970 in the middle of a day by UTC."""
+    try:
+        midnight = datetime.strptime(day, "%Y-%m-%d").replace(tzinfo=timezone.utc)
+    except ValueError:
+        raise CorrectionError(f"{day!r:.40} is not a date; write it as 2025-03-31") from None
+    if midnight.year < 1970:
+        raise CorrectionError(f"{day} is too early; a date must lie in 1970 or later")
+    return midnight.timestamp() + 12 * 3600

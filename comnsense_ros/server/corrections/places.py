@@ -1,0 +1,72 @@
+"""Shapes that are tied to the scans near them, and so move as alignment moves those."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.core.model.trace import ScanKey
+
+_TIES = 3  # so that one scan that moves by itself is outvoted
+_SAME_STOREY = 1.0  # m
+
+
+@dataclass(frozen=True)
+class Place:
+    shape: BaseGeometry
+    elevation: float
+    ties: tuple[tuple[ScanKey, Pose2], ...] = ()
+    """Each scan with the pose of its device's frame, which outlasts a new cut into scans."""
+
+
+class ScanFrames:
+    """Where the scans of one plan lie."""
+
+    def __init__(self, plan: Plan, scans: Sequence[PlacedScan]) -> None:
+        self._elevations = {level.index: level.elevation for level in plan.levels}
+        self._levels = {key: level.index for level in plan.levels for key in level.scans}
+        scans = sorted(
+            (scan for scan in scans if scan.report.key in self._levels),
+            key=lambda scan: scan.report.key,
+        )
+        self._frames = {s.report.key: s.pose @ s.report.pose.inverse() for s in scans}
+        self._keys = list(self._frames)
+        self._storeys = np.array([self._levels[key] for key in self._keys])
+        self._middles = np.reshape([_middle(scan) for scan in scans], (-1, 2))
+
+    def tie(self, shape: BaseGeometry, level: int) -> Place:
+        own = np.flatnonzero(self._storeys == level)
+        distances = np.hypot(*(self._middles[own] - shape.centroid.coords[0]).T)
+        keys = [self._keys[k] for k in own[np.argsort(distances, kind="stable")[:_TIES]]]
+        return Place(shape, self._elevations[level], tuple((k, self._frames[k]) for k in keys))
+
+    def level_of(self, place: Place) -> int | None:
+        for key, _ in place.ties:
+            if key in self._levels:
+                return self._levels[key]
+        gaps = {index: abs(z - place.elevation) for index, z in self._elevations.items()}
+        if len(gaps) == 1 and not place.ties:
+            return next(iter(gaps))
+        return next((index for index, gap in gaps.items() if gap < _SAME_STOREY), None)
+
+    def shape_of(self, place: Place) -> BaseGeometry:
+        """The shape where it lies today. With all of its scans gone, it stays where it was."""
+        ties = [(self._frames[key], then) for key, then in place.ties if key in self._frames]
+        if all(now == then for now, then in ties):
+            return place.shape
+        motions = [now @ then.inverse() for now, then in ties]
+        centres = np.array([motion.apply(place.shape.centroid.coords[0]) for motion in motions])
+        spread = np.linalg.norm(centres[:, None] - centres, axis=2).sum(axis=1)
+        return shapely.transform(place.shape, motions[int(np.argmin(spread))].apply)
+
+
+def _middle(scan: PlacedScan) -> Floats:
+    trace = scan.report.trace
+    return scan.pose.apply(trace.mean(axis=0) if len(trace) else (0.0, 0.0))

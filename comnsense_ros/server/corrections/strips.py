@@ -1,0 +1,116 @@
+"""Geometry along a line: the strip beside it, the floor on its sides, the walls that share it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+import shapely
+from shapely import LineString, Polygon
+from shapely.geometry.base import BaseGeometry
+
+from comnsense_ros.core.geometry import AnySegment, Floats, Segment, as_point
+from comnsense_ros.core.geometry.intervals import Span
+from comnsense_ros.core.model.plan import Level, Space, Wall
+from comnsense_ros.server.corrections.features import PARALLEL, Group, rewritten
+
+THICKEST_WALL = 0.7  # m
+_SHORTEST_WALL = 0.1  # m
+
+
+class IdSource(Protocol):
+    """Names the features that a correction adds."""
+
+    def id_for(self, group: Group, kind: str, shape: BaseGeometry) -> str: ...
+
+    def earlier_floor(self) -> BaseGeometry:
+        """The floor of the spaces that the correction added to earlier plans."""
+
+
+def strip(line: Segment, across: Span, along: Span | None = None) -> Polygon:
+    """The rectangle between two offsets to the left of a line."""
+    (low, high), (near, far) = along or (0.0, line.length), across
+    corners = np.array([(low, near), (high, near), (high, far), (low, far)])
+    return Polygon(line.start + corners @ np.array([line.direction, line.normal]))
+
+
+def span_on(line: Segment, shape: Segment | BaseGeometry) -> Span:
+    points = shape.ends if isinstance(shape, Segment) else shapely.get_coordinates(shape)
+    along = (points - line.start) @ line.direction
+    return float(along.min()), float(along.max())
+
+
+def offset_of(line: Segment, other: Segment) -> float:
+    """How far `other` lies to the left of `line`, where the two are closest to being abreast."""
+    low, high = span_on(other, line)
+    along = (np.clip(low, 0, other.length) + np.clip(high, 0, other.length)) / 2
+    return float((other.start + along * other.direction - line.start) @ line.normal)
+
+
+def part_of(line: AnySegment, span: Span) -> AnySegment:
+    start, end = line.start + np.outer(span, line.direction)
+    return replace(line, start=as_point(start), end=as_point(end))
+
+
+def shifted(line: AnySegment, by: Floats) -> AnySegment:
+    return replace(line, start=as_point(line.start + by), end=as_point(line.end + by))
+
+
+def shared_length(line: Segment, other: Segment, reach: float) -> float:
+    """How much of `line` has `other` beside it. It is negative across a gap between their ends."""
+    if abs(line.direction @ other.direction) < PARALLEL or abs(offset_of(line, other)) > reach:
+        return -np.inf
+    low, high = span_on(line, other)
+    return min(high, line.length) - max(low, 0.0)
+
+
+def space_beside(
+    spaces: Sequence[Space], line: Segment, side: int, reach: float = THICKEST_WALL
+) -> Space | None:
+    """The first space that is met from the line's middle, going left (1) or right (-1)."""
+    ray = LineString(line.middle + np.outer([0.01, reach], side * line.normal))
+    start = shapely.Point(ray.coords[0])
+    met = [space for space in spaces if space.outline.intersects(ray)]
+    return min(met, key=lambda s: s.outline.intersection(ray).distance(start), default=None)
+
+
+def cut_walls(
+    level: Level, gap_in: Callable[[Wall], Span | None], ids: IdSource, stub: float = _SHORTEST_WALL
+) -> Level:
+    """Take a stretch out of some walls. The longer remainder of each keeps its id."""
+
+    def remainders(wall: Wall) -> list[Wall]:
+        if not (gap := gap_in(wall)):
+            return [wall]
+        spans = [s for s in ((0.0, gap[0]), (gap[1], wall.length)) if s[1] - s[0] >= stub]
+        parts = [replace(part_of(wall, span), edited=True) for span in spans]
+        parts.sort(key=lambda part: -part.length)
+        return parts[:1] + [
+            replace(part, id=ids.id_for("walls", "wall", LineString(part.ends)))
+            for part in parts[1:]
+        ]
+
+    return rewritten(level, "walls", remainders)
+
+
+def beside(line: Segment, reach: float) -> Callable[[Wall], Span | None]:
+    """For `cut_walls`: the stretch of each wall that runs within `reach` of a line."""
+    return lambda wall: span_on(wall, line) if shared_length(line, wall, reach) > 0.02 else None
+
+
+def polygons_in(shape: BaseGeometry, least_area: float = 1e-6) -> list[Polygon]:
+    """The largest comes first."""
+    parts = [p for p in shapely.get_parts(shape) if isinstance(p, Polygon) and p.area >= least_area]
+    return sorted(parts, key=lambda part: -part.area)
+
+
+def closed(shape: BaseGeometry, width: float) -> BaseGeometry:
+    """The shape with gaps up to `width` filled, or with a negative one, such slivers removed."""
+    return shape.buffer(width / 2, join_style="mitre").buffer(-width / 2, join_style="mitre")
+
+
+def trimmed(shape: BaseGeometry, least_area: float = 1e-6) -> list[Polygon]:
+    """Its polygons, without the hairlines that a cut along an edge leaves."""
+    return polygons_in(closed(shape, -0.002).simplify(0.001), least_area)

@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import shapely
+from shapely import LineString, MultiPolygon, box
+from support.small_office import small_survey
+
+from comnsense_ros.core.model.plan import Fixture, Wall
+from comnsense_ros.core.model.review import Change
+from comnsense_ros.server.corrections.checks import checks_of
+
+SURVEY = small_survey()
+GROUND = SURVEY.plan.levels[0]
+SEEN = shapely.union_all([s.outline.buffer(-0.1) for s in GROUND.spaces if s.status == "measured"])
+
+
+def doubts(seen=SEEN, changes=(), **level):
+    ground = replace(GROUND, seen_floor=MultiPolygon(shapely.get_parts(seen).tolist()), **level)
+    outcome = replace(SURVEY, plan=replace(SURVEY.plan, levels=(ground,)), changes=changes)
+    return [(check.feature, check.reason) for check in checks_of(outcome)]
+
+
+def test_a_plan_that_agrees_with_its_evidence_has_nothing_to_check():
+    assert doubts() == []
+
+
+def test_a_wall_across_a_path_or_on_clear_floor():
+    across, aside = Wall((7, 0), (7, 2), "across"), Wall((0, 6.5), (2, 6.5), "aside")
+    assert sorted(doubts(walls=(across, aside))) == [
+        ("across", "someone walked through this wall"),
+        ("aside", "this wall stands on floor that was seen clear"),
+    ]
+    assert doubts(walls=(replace(across, edited=True),)) == []
+
+
+def test_a_path_from_before_a_wall_was_built_is_no_doubt():
+    built = Change("wall", "added", 0, LineString([(7, 0), (7, 2)]), 1e9, 2e9)
+    assert (
+        doubts(SEEN - built.shape.buffer(0.2), (built,), walls=(Wall((7, 0), (7, 2), "a"),)) == []
+    )
+
+
+def test_floor_outside_the_spaces_and_spaces_without_seen_floor():
+    assert doubts(SEEN | box(13, 0, 16, 3)) == [
+        (None, "floor was seen here, but it is in no space")
+    ]
+    assert doubts(SEEN - box(0, 4.5, 4, 8)) == [("room_1", "this part of the space was never seen")]
+
+
+def test_an_obstacle_across_a_room():
+    barrier, desk = box(0, 5, 4, 5.2), box(5, 6, 7, 7)
+    ((feature, reason),) = doubts(
+        fixtures=[Fixture("o", "obstacle", one) for one in (barrier, desk)]
+    )
+    assert (feature, "may be a wall" in reason) == ("room_1", True)
