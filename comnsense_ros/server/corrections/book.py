@@ -63,7 +63,7 @@ class CorrectionBook:
         return self._draft if inputs in (None, self._inputs) else None
 
     def finish(self, outcome: Outcome, inputs: str, *, settle: bool) -> Outcome:
-        """Give a new plan its ids and corrections. Only with `settle` do later plans build on it."""
+        """Give a new plan its ids and corrections. With `settle`, later plans build on it."""
         if self._draft and inputs == self._inputs:
             return self.corrected(
                 replace(outcome, plan=self._draft.plan, changes=self._draft.changes)
