@@ -21,29 +21,15 @@ def execute(arguments: argparse.Namespace) -> None:
     from comnsense_ros.server.store.folder import contributors_in
 
     contributors = contributors_in(arguments.folder)
-    if arguments.withdraw is not None or arguments.readmit is not None:
-        _change(arguments.folder, arguments.withdraw, arguments.readmit)
-        return
+    for action in "withdraw", "readmit":
+        if (name := getattr(arguments, action)) is not None:
+            from comnsense_ros.survey.channel import Request
+            from comnsense_ros.survey.editing import change_survey
+
+            for line in change_survey(arguments.folder, Request(action, (name,))):
+                say(line)
+            return
     print(f"{'recording':<12} {'scans':>9}  device")
     for one in contributors:
         scans = "withdrawn" if one.withdrawn else one.scans
         print(printable(f"{one.recording:<12} {scans:>9}  {one.name}"))
-
-
-def _change(folder: Path, withdraw: str | None, readmit: str) -> None:
-    from comnsense_ros.core.settings.files import load_settings
-    from comnsense_ros.server.aggregator import Aggregator
-    from comnsense_ros.survey.results import describe, save_without
-
-    used = folder / "settings.yaml"
-    settings = load_settings(used if used.exists() else None)
-    with Aggregator(folder, None, settings) as aggregator:
-        if withdraw is None:
-            aggregator.readmit(readmit)
-            say(f"{readmit}: may contribute again; map its recording into {folder}")
-            return
-        say(f"{withdraw}: withdrawn, and its {aggregator.withdraw(withdraw)} scans erased")
-        outcome = aggregator.outcome()
-        save_without(withdraw, outcome, settings, folder, say)
-    for line in describe(outcome):
-        say(line)

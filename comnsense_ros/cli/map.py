@@ -16,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs", nargs="+", type=Path, metavar="INPUT", help="A bag, phone export or cloud."
     )
     add_survey_arguments(parser)
+    parser.add_argument(
+        "--date", metavar="YYYY-MM-DD", help="When the inputs were recorded, if no clock tells."
+    )
     parser.add_argument("--serial", action="store_true", help="Use one process for all inputs.")
 
 
@@ -40,6 +43,7 @@ def execute(arguments: argparse.Namespace) -> None:
             building=arguments.building,
             settings=settings,
             fresh=arguments.fresh,
+            date=arguments.date,
             parallel=not arguments.serial,
             progress=show,
             tell=notes.append,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.storage.files import Tell, warn, write_files
+from comnsense_ros.export.changes_json import changes_to_json
 from comnsense_ros.export.drawing.floor import floor_sheets
 from comnsense_ros.export.drawing.svg import sheets_to_svg
 from comnsense_ros.export.plan_json import plan_to_json
@@ -16,6 +17,7 @@ from comnsense_ros.export.report.page import report_html
 
 _RESULTS: dict[str, Callable[[Outcome], str | None]] = {
     "plan.json": lambda outcome: plan_to_json(outcome.plan),
+    "changes.json": changes_to_json,
     "run.json": lambda outcome: run_json(outcome),
     "plan.svg": lambda outcome: sheets_to_svg(
         floor_sheets(outcome.plan, queries=True), to_scale=False
@@ -39,5 +41,21 @@ def remove_results(folder: Path, tell: Tell) -> None:
 
 
 def run_json(outcome: Outcome) -> str:
-    run = {"devices": [asdict(device) for device in outcome.devices], "aside": dict(outcome.aside)}
+    run = {
+        "devices": [asdict(device) for device in outcome.devices],
+        "aside": dict(outcome.aside),
+        "corrections": [
+            {"number": one.number, "text": one.text, "problem": one.problem}
+            for one in outcome.corrections
+        ],
+        "checks": [
+            {
+                "level": one.level,
+                "at": [round(value, 2) for value in one.area.representative_point().coords[0]],
+                "feature": one.feature,
+                "reason": one.reason,
+            }
+            for one in outcome.checks
+        ],
+    }
     return json.dumps(run, indent=2, default=lambda number: number.item()) + "\n"

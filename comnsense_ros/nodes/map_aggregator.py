@@ -6,12 +6,18 @@ import threading
 import zlib
 from collections import deque
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from comnsense_ros import msg
 from comnsense_ros.core import wire
-from comnsense_ros.core.errors import ComnsenseError, RecordingError, ReportError, StorageError
+from comnsense_ros.core.errors import (
+    ComnsenseError,
+    RecordingError,
+    ReportError,
+    SettingsError,
+    StorageError,
+)
 from comnsense_ros.core.model.outcome import DeviceStats, Outcome
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.grammar.building_file import load_building
@@ -26,6 +32,8 @@ from comnsense_ros.nodes.server.replanning import PlanningError, Replanning
 from comnsense_ros.nodes.server.survey_services import SurveyServices
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
+from comnsense_ros.survey.channel import Request, RequestListener
+from comnsense_ros.survey.editing import carry_out
 from comnsense_ros.survey.results import describe, save_results
 
 _LINGER = 2.0  # s for the other nodes to draw the final plan, before a watched graph ends
@@ -65,6 +73,7 @@ class MapAggregator(StageNode):
         )
         self.aggregator.store.add_marks({mark: id_ for id_, *marks in bags for mark in marks})
         self._planning = Replanning(self.aggregator, self._publish)
+        self._listener: RequestListener | None = None
         self._topics.guide(self.aggregator.guidance(), Plan(""))
         self.listen(msg.Report, names.REPORTS, self._on_report, qos.QUEUE)
         for message_type, topic, take in (
@@ -129,10 +138,16 @@ class MapAggregator(StageNode):
         return Health(str(self.aggregator.storage_error or ""), values)
 
     def work(self) -> None:
+        try:
+            self._listener = RequestListener(self.output)
+        except StorageError as error:
+            self.warn(str(error))
         while not self.lifetime.ended.is_set():
             self._wake.wait(POLL)
             self._wake.clear()
             self._calls.answer_calls()
+            if self._listener:
+                self._listener.answer(self.carry_out)
             is_complete = bool(self._awaited) and self._awaited <= self._finished
             try:
                 self._planning.step(hurry=is_complete)
@@ -155,7 +170,13 @@ class MapAggregator(StageNode):
             self._save_if_possible()
 
     def _publish(self, planned: Planned) -> None:
-        self._topics.publish(planned)
+        is_final = self._awaited <= self._finished and planned.revision == self.aggregator.revision
+        try:
+            outcome = self.aggregator.outcome_of(planned, settle=is_final or not self._awaited)
+        except StorageError as error:  # ids that cannot be stored must not be given out
+            self.warn(f"the last plan stands: {error}")
+            return
+        self._topics.publish(replace(planned, outcome=outcome))
         if not self.batch:
             for name, reason in planned.outcome.aside.items():
                 self.warn(f"{name}: kept aside: {reason}")
@@ -187,8 +208,24 @@ class MapAggregator(StageNode):
             self._planning.current()
         return self._topics.newest or msg.FloorPlan()
 
-    def outcome(self) -> Outcome:
-        return self.aggregator.outcome_of(self._planning.current())
+    def carry_out(self, request: Request) -> list[str]:
+        if self._awaited:
+            raise SettingsError("the bags are still being mapped; try again when they are done")
+        revision = self.aggregator.revision
+
+        def outcome() -> Outcome:
+            """A correction waits for no new plan, unless it changed the evidence."""
+            planned = self._planning.newest
+            if not planned or self.aggregator.revision != revision:
+                try:
+                    planned = self._planning.current()
+                except PlanningError as error:
+                    raise StorageError(f"no plan could be made: {error}") from error
+            corrected = self.aggregator.outcome_of(planned)
+            self._topics.publish(replace(planned, outcome=corrected))
+            return corrected
+
+        return carry_out(request, self.aggregator, outcome, self.settings, self.output)
 
     def save(self) -> Outcome:
         planned = self._planning.current()
@@ -205,5 +242,7 @@ class MapAggregator(StageNode):
             self.warn(f"no plan was written: {error}")
 
     def close(self) -> None:
+        if self._listener:
+            self._listener.close()
         self._planning.close()
         self.aggregator.close(keep=self._keep and not self.lifetime.abandoned)

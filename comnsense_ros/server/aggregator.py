@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose, parse_start_poses
 from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.server.corrections.book import CorrectionBook
+from comnsense_ros.server.corrections.edits import noon_of
 from comnsense_ros.server.snapshot import Planned, Snapshot, align_snapshot, plan_snapshot
 from comnsense_ros.server.store.anchor import Anchor, Origin
 from comnsense_ros.server.store.database import Contributor, Store
@@ -48,6 +51,7 @@ class Aggregator:
         self._settings, self._named_anchor, self._batch = settings, anchor, batch
         self._rate_limit = rate_limit or RateLimit()
         self._lock = threading.RLock()
+        self._book_lock = threading.RLock()
         self._hypotheses: deque[Hypothesis] = deque(maxlen=_HYPOTHESES_KEPT)
         self._planned: Planned | None = None
         self.revision = 0
@@ -76,6 +80,9 @@ class Aggregator:
         store.put_fact("start_poses", self._start_poses)
         store.put_fact("building", asdict(self._building))
         self._anchor = store.anchor()
+        self._book = CorrectionBook(store)
+        if self._folder:
+            self._book.inherit_ids(self._folder.database.with_name("plan.json"))
         if self._folder and (count := len(store)):
             self.notes.append(
                 f"adding to the survey in {self._folder.database}, which holds {count} scans; "
@@ -159,6 +166,7 @@ class Aggregator:
                 self._start_poses,
                 self._building,
                 self._settings,
+                self._book.dates(),
             )
 
     def adopt(self, planned: Planned) -> None:
@@ -177,20 +185,55 @@ class Aggregator:
         """From the last plan; it makes no new one."""
         return self._planned.guidance if self._planned else Guidance(self._building)
 
-    def outcome(self) -> Outcome:
+    def replan(self) -> Planned:
         """From every report stored before the call."""
         planned = self._planned
         if not planned or planned.revision != self.revision:
             planned = plan_snapshot(self.snapshot())
             self.adopt(planned)
-        return self.outcome_of(planned)
+        return planned
 
-    def outcome_of(self, planned: Planned) -> Outcome:
-        """A plan that is already made, with the devices' figures and hypotheses."""
+    def outcome(self) -> Outcome:
+        return self.outcome_of(self.replan())
+
+    def outcome_of(self, planned: Planned, *, settle: bool = True) -> Outcome:
+        """A plan that is already made, with its lasting ids, corrections and devices' figures.
+
+        A plan from the middle of a batch must not `settle`, or its timing would decide the ids.
+        """
         with self._lock:
             stats = self.store.stats()
             hypotheses = tuple(h for h in self._hypotheses if h.key.recording in stats)
-        return replace(planned.outcome, devices=tuple(stats.values()), hypotheses=hypotheses)
+        outcome = replace(planned.outcome, devices=tuple(stats.values()), hypotheses=hypotheses)
+        with self._book_lock:
+            return self._book.finish(outcome, planned.fingerprint, settle=settle)
+
+    def stored_outcome(self) -> Outcome:
+        """Like `outcome`, but it reuses the survey's last plan while the evidence is the same."""
+        with self._book_lock:
+            if draft := self._book.draft(self.snapshot().fingerprint):
+                return self._book.corrected(draft)
+        return self.outcome()
+
+    @property
+    def has_plan(self) -> bool:
+        with self._book_lock:
+            return self._book.draft() is not None
+
+    def edit(self, action: str, arguments: Sequence[str], level: int = 0) -> str:
+        """Store a correction to the last plan, or undo one, and say what was done."""
+        with self._book_lock:
+            dates = self._book.dates()
+            done = self._book.edit(action, arguments, level)
+            with self._lock:
+                self.revision += dates != self._book.dates()
+        return done
+
+    def give_date(self, recordings: Collection[str], day: str) -> None:
+        for one in self.store.called(recordings):
+            if self._book.dates().get(one.recording) != noon_of(day):
+                is_unique = len(self.store.called([one.name])) == 1
+                self.edit("date", (one.name if is_unique else one.recording, day))
 
     def contributors(self) -> list[Contributor]:
         return self.store.contributors()
@@ -218,8 +261,9 @@ class Aggregator:
             and (loses_a_pin or origin == Origin() or recording in self._anchor.pins)
         }
         anchor = replace(self._anchor, pins=pins)
-        with self._lock:
+        with self._book_lock, self._lock:
             self.store.withdraw(recordings, anchor)
+            self._book = CorrectionBook(self.store)
             self._anchor = anchor
             self.revision += 1
         return sum(one.scans for one in found)

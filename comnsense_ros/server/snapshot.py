@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from comnsense_ros.core.model.grammar import Building, Guidance, Placement
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.review import day_of
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment import NO_WALLS, Alignment, align
+from comnsense_ros.server.changes.stage import plan_as_last_seen
 from comnsense_ros.server.completion.stage import guiding_building
 from comnsense_ros.server.guidance.linking import with_linking_query
 from comnsense_ros.server.planner import make_plan
@@ -26,6 +30,14 @@ class Snapshot:
     start_poses: Mapping[str, StartPose]
     building: Building
     settings: Settings
+    dates: Mapping[str, float] = field(default_factory=dict)
+    """By recording: when a person says that it was made, whatever its clock said."""
+
+    @property
+    def fingerprint(self) -> str:
+        """It changes with the evidence."""
+        dates = repr(sorted(self.dates.items())).encode()
+        return hashlib.sha256(b"".join((dates, *self.reports))).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -33,24 +45,32 @@ class Planned:
     revision: int
     reports: int
     outcome: Outcome
+    """Its ids are provisional, and it lacks the corrections."""
     guidance: Guidance
+    fingerprint: str = ""
 
 
 def align_snapshot(snapshot: Snapshot) -> Alignment:
-    reports = [read_report(data) for data in snapshot.reports]
+    reports = [
+        replace(report, captured=snapshot.dates.get(report.key.recording, report.captured))
+        for report in map(read_report, snapshot.reports)
+    ]
     return align(reports, snapshot.anchor, snapshot.start_poses, snapshot.settings.alignment)
 
 
 def plan_snapshot(snapshot: Snapshot) -> Planned:
     alignment = align_snapshot(snapshot)
     scans = sorted(alignment.scans, key=lambda scan: scan.report.key)
-    plan = make_plan(scans, snapshot.building, snapshot.settings) if scans else Plan("")
+    draw = partial(make_plan, building=snapshot.building, settings=snapshot.settings)
+    plan, changes = plan_as_last_seen(scans, draw) if scans else (Plan(""), ())
+    times = [scan.report.captured for scan in scans if scan.report.captured is not None]
     plan = replace(
         with_linking_query(
             plan, [name for name, why in alignment.aside.items() if NO_WALLS not in why]
         ),
         frame_id=alignment.frame_id,
         contributors={scan.report.key.recording: scan.report.device for scan in scans},
+        surveyed=(day_of(min(times)), day_of(max(times))) if times else None,
     )
     levels = {key: level.index for level in plan.levels for key in level.scans}
     placements = {  # a recording's later scans overwrite its earlier ones
@@ -62,6 +82,7 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
     return Planned(
         snapshot.revision,
         len(snapshot.reports),
-        Outcome(plan, alignment.scans, aside=alignment.aside),
+        Outcome(plan, alignment.scans, aside=alignment.aside, changes=changes),
         Guidance(guiding_building(plan, snapshot.building), placements),
+        snapshot.fingerprint,
     )

@@ -1,6 +1,14 @@
 """The Python API: device and server joined with no middleware."""
 
+from comnsense_ros.survey.editing import edit_survey, read_survey, survey_stamp
 from comnsense_ros.survey.pipeline import map_recordings
 from comnsense_ros.survey.results import describe, save_results
 
-__all__ = ["describe", "map_recordings", "save_results"]
+__all__ = [
+    "describe",
+    "edit_survey",
+    "map_recordings",
+    "read_survey",
+    "save_results",
+    "survey_stamp",
+]

@@ -15,6 +15,7 @@ from comnsense_ros.core.settings.files import override
 from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.server.corrections.edits import noon_of
 from comnsense_ros.survey.results import require_walls, save_results
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def map_recordings(
     building: PathLike | Building | None = None,
     settings: Settings | Mapping[str, Value] | None = None,
     fresh: bool = False,
+    date: str | None = None,
     parallel: bool = True,
     progress: Progress | None = None,
     tell: Tell = warn,
@@ -37,8 +39,9 @@ def map_recordings(
     """Map recordings as `comnsense map` does. The first one gives a new survey its frame.
 
     With `output`, the survey in that folder is added to (unless `fresh`) and the results are
-    written there. `settings` may be changes by full name. `tell` gets notes on the inputs.
-    Raises a ComnsenseError for anything that a user can mend.
+    written there. `settings` may be changes by full name. `date`, as 2025-03-31, says when the
+    inputs were recorded. `tell` gets notes on them. Raises a ComnsenseError for anything that a
+    user can mend.
     """
     # Whoever only saves results, as the server's node does, need not load a device's loops.
     from comnsense_ros.survey.inputs import admit, open_inputs
@@ -50,6 +53,8 @@ def map_recordings(
     if not isinstance(building, Building):
         building = load_building(Path(building) if building else None)
     folder = Path(output) if output else None
+    if date is not None:
+        noon_of(date)  # a mistyped date stops the run now, not after it
     notes: list[str] = []
 
     # Read: each input becomes a stream of sensor readings and poses (recordings/).
@@ -62,8 +67,11 @@ def map_recordings(
         # report on each (device/stage.py). The server says where to look (server/guidance/).
         rounds = Rounds(recordings, server, settings, parallel, progress)
         rounds.run()
+        if date is not None:
+            server.give_date([recording.id for recording in recordings.values()], date)
 
         # Align, draw and complete: the plan is a function of the reports (server/snapshot.py).
+        # It then gets its lasting ids and a person's corrections (server/corrections/).
         outcome = server.outcome()
         require_walls(outcome)
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 from comnsense_ros.core.errors import RecordingError, SettingsError
 from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.model.review import day_of
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import dump_settings, load_settings
 from comnsense_ros.core.storage.files import Tell, warn
+from comnsense_ros.export.text import counted
 from comnsense_ros.server.store.folder import files_with_traces
 
 
@@ -57,8 +60,40 @@ def describe(outcome: Outcome) -> list[str]:
         "wall": sum(len(level.walls) for level in levels),
         "door": sum(len(level.doors) for level in levels),
     }
-    summary = ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
+    summary = ", ".join(counted(n, noun) for noun, n in counts.items())
     return [
         *(f"{name}: kept aside: {reason}" for name, reason in outcome.aside.items()),
+        *change_lines(outcome),
+        *misfit_lines(outcome),
+        *[f"{counted(len(outcome.checks), 'place')} to check; see the report"]
+        * bool(outcome.checks),
         summary + (f" on {len(levels)} storeys" if len(levels) > 1 else ""),
+    ]
+
+
+def change_lines(outcome: Outcome) -> list[str]:
+    """One for each pair of visits between which the building changed."""
+    periods: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for one in outcome.changes:
+        periods[f"{day_of(one.after)} and {day_of(one.before)}"][one.kind, one.change] += 1
+    return [
+        f"changed between {period}: "
+        + ", ".join(f"{counted(n, kind)} {change}" for (kind, change), n in counts.items())
+        + "; see changes.json"
+        for period, counts in periods.items()
+    ]
+
+
+def misfit_lines(outcome: Outcome) -> list[str]:
+    return [
+        f"correction {one.number} ({one.text}) no longer fits: {one.problem}"
+        for one in outcome.corrections
+        if one.problem
+    ]
+
+
+def correction_lines(outcome: Outcome) -> list[str]:
+    return [
+        f"{one.number}  {one.text}" + f"  (no longer fits: {one.problem})" * bool(one.problem)
+        for one in outcome.corrections
     ]

@@ -57,7 +57,7 @@ class Rounds:
                 if not self._active:
                     return
                 if self._wants_new_guidance():
-                    self._aggregator.outcome()
+                    self._aggregator.replan()
                 self._play(Order(self._aggregator.guidance(), scans))
         finally:
             for one in self._active:

@@ -40,7 +40,7 @@ def svg_texts(path):
 def test_the_results_folder(tmp_path):
     write_results(small_survey(), "plan: {}\n", tmp_path)
     assert {path.name for path in tmp_path.glob("[!.]*")} == {
-        *("plan.json", "plan.svg", "report.html", "run.json", "settings.yaml")
+        *("plan.json", "changes.json", "plan.svg", "report.html", "run.json", "settings.yaml")
     }
     assert read_plan(tmp_path) == small_office()
     wanted = {"name": "walker", "frames": 300, "frames_dropped": 2, "points": 3_600_000}

@@ -14,11 +14,13 @@ from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg, srv
 from comnsense_ros.core import wire
+from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.export.plan_json import read_plan
+from comnsense_ros.export.plan_json import plan_from_json, read_plan
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.graph import NodeSpec
 from comnsense_ros.nodes.runtime.lifetime import USER_ERROR
+from comnsense_ros.survey import edit_survey, read_survey, survey_stamp
 
 AGGREGATOR = NodeSpec("map_aggregator", "/north")
 ODD_NAME = "<b>'; DROP TABLE reports"
@@ -92,6 +94,28 @@ def test_the_plan_is_saved_and_exported_on_request(server):
     assert sorted(map(str, (server.folder / "export").glob("[!.]*"))) == sorted(saved.files[1:])
     refused = server.call(srv.SavePlan, "save_plan", formats=["dwg"])
     assert not refused.success and "there is no format 'dwg'" in refused.message
+
+
+def test_a_correction_by_service_reaches_the_topics_and_the_files(server):
+    done = server.call(srv.Edit, "edit", action="name", arguments=["room_1", "Küche"])
+    assert (done.success, done.message) == (True, "correction 1: name room_1 Küche")
+    published = plan_from_json(server.call(srv.GetPlan, "get_plan").plan.geojson)
+    assert published.levels[0].rooms[0].name == "Küche"
+    assert read_plan(server.folder) == published
+    assert server.call(srv.Edit, "edit", action="list").message == "1  name room_1 Küche"
+    refused = server.call(srv.Edit, "edit", action="remove", arguments=["room_9"])
+    assert not refused.success and "has no 'room_9'" in refused.message
+
+
+def test_an_edit_of_its_folder_reaches_the_server(server):
+    stamp = survey_stamp(server.folder)
+    assert edit_survey(server.folder, "undo") == "correction 1 is undone: name room_1 Küche"
+    published = plan_from_json(server.call(srv.GetPlan, "get_plan").plan.geojson)
+    assert published.levels[0].rooms[0].name is None
+    assert survey_stamp(server.folder) != stamp
+    assert read_survey(server.folder).corrections == ()
+    with pytest.raises(CorrectionError, match="no corrections to undo"):
+        edit_survey(server.folder, "undo")
 
 
 def test_a_contributor_is_listed_and_withdrawn(server):

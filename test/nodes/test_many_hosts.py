@@ -4,11 +4,16 @@ import sys
 import time
 
 import pytest
+from support.box_reports import box_report
 from support.graph import DEMO_BAGS, LONG, comnsense, stored_reports, until
 from support.graph_faults import GIVEN, expected_reports, start_device
 from support.hosts import CAN_MAKE_HOSTS, Network
 
+from comnsense_ros.core import wire
+from comnsense_ros.core.settings import Settings
 from comnsense_ros.nodes.runtime.graph import NodeSpec
+from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.survey import edit_survey
 
 pytestmark = pytest.mark.skipif(not CAN_MAKE_HOSTS, reason="needs root, iproute2 and nftables")
 
@@ -28,6 +33,25 @@ for name, patience in ("opened", 200), ("default", 5):
         answer = client.call_async(Service.Request())
         rclpy.spin_until_future_complete(node, answer)
         print(name)
+"""
+
+# It prints whether each server lets it edit and withdraw.
+MEDDLER = """
+import rclpy
+from comnsense_ros.srv import Edit, Withdraw
+
+rclpy.init()
+node = rclpy.create_node("visitor")
+for name in "guarded", "trusting":
+    for kind, service, fields in (
+        (Edit, "edit", {"action": "project", "arguments": ["Annex"]}),
+        (Withdraw, "withdraw", {"contributor": "first"}),
+    ):
+        client = node.create_client(kind, f"/{name}/{service}")
+        client.wait_for_service(200)
+        answer = client.call_async(kind.Request(**fields))
+        rclpy.spin_until_future_complete(node, answer)
+        print(name, service, answer.result().success)
 """
 
 
@@ -51,6 +75,26 @@ def test_another_host_reaches_only_a_graph_that_was_opened(network, graph, tmp_p
         ROS_STATIC_PEERS=home.address,
     )
     assert (visitor.ends(), visitor.output) == (0, "opened\n")
+
+
+def test_another_host_changes_a_survey_only_if_that_is_allowed(network, graph, tmp_path):
+    home, away = network.add_host(), network.add_host()
+    for name, allowing in ("guarded", {}), ("trusting", {"remote_edits": True}):
+        with Aggregator(tmp_path / name, None, Settings()) as survey:
+            survey.submit(wire.encode_report(box_report()))
+        node = NodeSpec("map_aggregator", f"/{name}", {"output": str(tmp_path / name), **allowing})
+        graph.start(node, host=home, network=True).says("no data yet")
+    visitor = graph.spawn(
+        [*away.prefix, sys.executable, "-c", MEDDLER],
+        ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET",
+        ROS_STATIC_PEERS=home.address,
+    )
+    assert visitor.ends() == 0
+    assert visitor.output.splitlines() == [
+        *("guarded edit False", "guarded withdraw False"),
+        *("trusting edit True", "trusting withdraw True"),
+    ]
+    assert edit_survey(tmp_path / "guarded", "name", "room_1", "Lab").startswith("correction 1")
 
 
 def test_a_survey_completes_through_loss_and_a_partition(network, graph, tmp_path):

@@ -21,8 +21,7 @@ class Corrected:
     def edit(self, *lines, level=0):
         for line in lines:
             action, *words = shlex.split(line)
-            undo = action == "undo"
-            self.message = self.book.undo(words) if undo else self.book.add(action, words, level)
+            self.message = self.book.edit(action, words, level)
             self.outcome = self.book.corrected(self.book.draft())
         return self
 

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import Literal
 
 from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
+
+
+def day_of(time: float) -> str:
+    """The day by UTC, as 2025-03-31, of a time in seconds since 1970."""
+    return datetime.fromtimestamp(time, timezone.utc).date().isoformat()
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Change:
     before: float
     """It happened between these two times, in seconds since 1970."""
     id: str | None = None
-    """The id that it has in the plan, or last had, if that is known."""
+    """The id that it has in the plan, if it is there."""
 
 
 @dataclass(frozen=True)

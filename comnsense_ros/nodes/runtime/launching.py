@@ -38,6 +38,7 @@ SERVER: Declarations = {
     "output": (None, "The folder for the survey and its results."),
     "building": ("", "A grammar and reference lines, as YAML."),
     "fresh": ("false", "Discard the survey in the folder first."),
+    "remote_edits": ("false", "With network:=true, let anyone there edit and withdraw."),
     "record": ("false", "Save the graph's outputs as graph.mcap in the folder."),
     "rviz": ("false", "Start RViz, and stay until it is closed."),
     "frame_id": ("", "The frame in headers. Default: map with RViz, or else the anchor's own."),
@@ -124,6 +125,8 @@ def _node(spec: graph.NodeSpec, arguments: Arguments) -> Any:
         "settings_file": str(arguments.path("settings") or ""),
         "use_sim_time": arguments.flag("use_sim_time"),
     }
+    if spec.executable == "map_aggregator":
+        values["remote_edits"] = arguments.flag("remote_edits")
     own = {name: ParameterValue(value, value_type=type(value)) for name, value in values.items()}
     if arguments["peers"] and not arguments.flag("network"):
         raise SettingsError("peers:= needs network:=true")

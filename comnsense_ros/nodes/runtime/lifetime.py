@@ -9,7 +9,9 @@ USER_ERROR = 3
 
 
 class Lifetime:
-    def __init__(self) -> None:
+    def __init__(self, on_network: bool = False) -> None:
+        self.on_network = on_network
+        """Other hosts can reach the node."""
         self.ended = threading.Event()
         self.abandoned = False
         """The run failed through its inputs, so nothing of it is to be kept."""

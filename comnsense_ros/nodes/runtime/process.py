@@ -77,7 +77,7 @@ def main(executable: str | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.setswitchinterval(0.001)  # callbacks take the interpreter's lock many times a message
     arguments = _parse(executable)
-    lifetime = Lifetime()
+    lifetime = Lifetime(arguments.network)
     signals: list[int] = []
 
     def on_signal(number: int, _frame: object) -> None:

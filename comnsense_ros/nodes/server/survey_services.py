@@ -16,7 +16,9 @@ from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.server.replanning import PlanningError
 from comnsense_ros.server.aggregator import Aggregator
-from comnsense_ros.survey.results import save_without
+from comnsense_ros.survey.channel import Request
+from comnsense_ros.survey.editing import edit_request, read_survey
+from comnsense_ros.survey.results import correction_lines
 
 
 class Survey(Protocol):
@@ -25,7 +27,7 @@ class Survey(Protocol):
 
     def plan_message(self) -> Any: ...
 
-    def outcome(self) -> Outcome: ...
+    def carry_out(self, request: Request) -> list[str]: ...
 
     def save(self) -> Outcome: ...
 
@@ -33,11 +35,14 @@ class Survey(Protocol):
 class SurveyServices:
     def __init__(self, node: StageNode, survey: Survey, wake: Callable[[], None]) -> None:
         self._node, self._survey, self._wake = node, survey, wake
+        allowed = node.option("remote_edits", False, "On a network, let anyone edit and withdraw.")
+        self._takes_changes = allowed or not node.lifetime.on_network
         self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._offer(srv.GetPlan, "get_plan", self._get_plan)
         self._offer(srv.SavePlan, "save_plan", self._save_plan)
         self._offer(srv.ListContributors, "list_contributors", self._list_contributors)
         self._offer(srv.Withdraw, "withdraw", self._withdraw)
+        self._offer(srv.Edit, "edit", self._edit)
 
     def answer_calls(self) -> None:
         while not self._calls.empty():
@@ -89,10 +94,19 @@ class SurveyServices:
             response.withdrawn.append(bool(one.withdrawn))
 
     def _withdraw(self, request: Any, response: Any) -> None:
-        erased = self._survey.aggregator.withdraw(request.contributor)
-        response.success, response.message = True, f"{erased} reports were erased"
-        survey, notes = self._survey, [response.message]
-        save_without(
-            request.contributor, survey.outcome(), self._node.settings, survey.output, notes.append
-        )
-        response.message = "; ".join(notes)
+        self._change(Request("withdraw", (request.contributor,)), response)
+
+    def _edit(self, request: Any, response: Any) -> None:
+        if request.action == "list":
+            lines = correction_lines(read_survey(self._survey.output))
+            response.success, response.message = True, "\n".join(lines)
+        else:
+            self._change(edit_request(request.action, request.arguments, request.level), response)
+
+    def _change(self, request: Request, response: Any) -> None:
+        if not self._takes_changes:  # a service cannot tell which host calls it
+            raise SettingsError(
+                "this server is open to a network, so its services change nothing; use "
+                "`comnsense edit` or `comnsense contributors` on its host, or remote_edits:=true"
+            )
+        response.success, response.message = True, "; ".join(self._survey.carry_out(request))

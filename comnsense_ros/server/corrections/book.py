@@ -39,6 +39,11 @@ class CorrectionBook:
         self._draft: Outcome | None = None
         self._inputs = ""
 
+    @staticmethod
+    def stamp_of(store: Store) -> str:
+        """It changes with every plan and every correction that is stored."""
+        return str(store.fact("stamp") or "")
+
     def inherit_ids(self, plan_file: Path) -> None:
         """Start the register, with the ids of the file if the survey is older than registers."""
         if self._store.fact("ids") is None:
@@ -64,15 +69,12 @@ class CorrectionBook:
 
     def finish(self, outcome: Outcome, inputs: str, *, settle: bool) -> Outcome:
         """Give a new plan its ids and corrections. With `settle`, later plans build on it."""
-        if self._draft and inputs == self._inputs:
-            return self.corrected(
-                replace(outcome, plan=self._draft.plan, changes=self._draft.changes)
-            )
         register = self._register()
         outcome = register.identify(outcome, ScanFrames(outcome.plan, outcome.scans))
-        register.forget({one.recording for one in self._store.contributors() if one.withdrawn})
+        withdrawn = {one.recording for one in self._store.contributors() if one.withdrawn}
+        register.forget(withdrawn)
         finished, edits = _corrected(outcome, self._edits.kept, register)
-        if settle:
+        if settle and not withdrawn & outcome.plan.contributors.keys():
             self._keep(register, replace(self._edits, kept=edits), Draft.of(outcome, inputs))
             self._draft, self._inputs = outcome, inputs
         return finished
@@ -81,12 +83,10 @@ class CorrectionBook:
         """Nothing is stored, so this may run beside a server."""
         return _corrected(draft, self._edits.kept, self._register())[0]
 
-    def drop_draft(self) -> None:
-        """Call it before a withdrawal, as the draft shows what was seen."""
-        self._draft = None
-        self._store.put_fact("draft", None)
+    def edit(self, action: str, arguments: Sequence[str], level: int) -> str:
+        return self._undo(arguments) if action == "undo" else self._add(action, arguments, level)
 
-    def add(self, action: str, arguments: Sequence[str], level: int) -> str:
+    def _add(self, action: str, arguments: Sequence[str], level: int) -> str:
         """Store a correction that fits the last plan, or else raise and change nothing."""
         if len(self._edits.kept) >= MOST_CORRECTIONS:
             raise CorrectionError(f"a survey holds {MOST_CORRECTIONS} corrections; undo some first")
@@ -107,7 +107,7 @@ class CorrectionBook:
         self._keep(register, _Edits(edit.number, kept))
         return f"correction {edit.number}: {edit.text}{note}"
 
-    def undo(self, arguments: Sequence[str]) -> str:
+    def _undo(self, arguments: Sequence[str]) -> str:
         """Take back the correction with this number, or the last one."""
         if not self._edits.kept:
             raise CorrectionError("the survey has no corrections to undo")
