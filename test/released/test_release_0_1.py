@@ -10,19 +10,25 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import pytest
 import yaml
+from support.bags import write_mcap
+from support.grids import grid_message
 
 from comnsense_ros.cli.main import main
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import load_settings
+from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.export.plan_json import plan_to_json, read_plan
 from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.recordings import open_bag
+from comnsense_ros.recordings.messages.serialisation import deserialise
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.intake import Status
@@ -82,6 +88,16 @@ def test_mapping_again_replaces_the_old_reports_and_adds_new_recordings(folder):
     with closing(Store(shutil.copy(RELEASED / "survey.db", folder / "old.db"))) as old:
         digest = wire.decode_report(old.reports()[0]).settings_digest
     assert digest not in {scan.report.settings_digest for scan in outcome.scans}
+
+
+def test_a_bag_with_a_map_topic_keeps_its_id(tmp_path):
+    demo = open_bag(DEMO / "device_1", RecordingSettings())
+    rows = [
+        (time, topic, deserialise(kind, data))
+        for topic, kind, time, data in islice(demo.messages(), 60)
+    ]
+    bag = write_mcap(tmp_path / "walk.mcap", [*rows, (rows[-1][0], "/map", grid_message(1))])
+    assert open_bag(bag, RecordingSettings()).id == "ut3ynk6utjj"  # as 0.1.0 computes it
 
 
 def test_a_migration_that_fails_changes_nothing(folder):

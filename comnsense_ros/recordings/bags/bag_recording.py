@@ -95,11 +95,13 @@ class BagRecording(Recording):
             for damage in inventory.damage
         ]
         self.notes += self.selection.notes + self._clocks.notes
+        # Surveys store this id, so topics of a kind that release 0.1.0 did not read only count.
         self.id = content_id(
-            f"{topic.count} {topic.checksum};".encode()
+            f"{topic.count} {0 if topic.kind is Kind.MAP else topic.checksum};".encode()
             for _, topic in sorted(inventory.topics.items())
         )
-        self.marks = [mark(part.path, part.first_reading) for part in inventory.parts]
+        walked = [part for part in inventory.parts if part.range_topics]
+        self.marks = [mark(part.path, part.first_reading) for part in walked] or self.marks
         self.clock_offset = self._clocks.offset
         stretch = min(settings.end or math.inf, inventory.duration) - settings.start
         share = stretch / inventory.duration if inventory.duration else 1.0
