@@ -65,7 +65,15 @@ def counts(folder):
 
 
 def test_the_folder_holds_the_results(mapped):
-    files = {"plan.json", "plan.svg", "report.html", "run.json", "settings.yaml", "survey.db"}
+    files = {
+        "plan.json",
+        "changes.json",
+        "plan.svg",
+        "report.html",
+        "run.json",
+        "settings.yaml",
+        "survey.db",
+    }
     assert {file.name for file in mapped.glob("[!.]*")} == files
     assert len(measured_rooms(mapped)) == 4
     assert [row["name"] for row in counts(mapped)] == ["device_1", "device_2"]

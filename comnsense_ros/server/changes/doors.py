@@ -10,20 +10,24 @@ from comnsense_ros.core.geometry import Segment, as_point
 from comnsense_ros.core.geometry.segments import directions_of, relative
 from comnsense_ros.core.model.report import Opening, OpeningKind
 from comnsense_ros.server.changes.visits import PARALLEL, SAME_WALL, STEP, WITNESSES, Occasion
-from comnsense_ros.server.changes.walls import Lacking
+from comnsense_ros.server.changes.walls import FURNITURE_DEPTH, Lacking
+from comnsense_ros.server.corrections.strips import shared_length
 
 _SAME_DOOR = 0.4  # m between the middles of two sightings
+_FARTHEST_MOVE = 5.0  # m along one wall
 _LEAF = 0.06  # m; two faces closer than this are those of a shut door
 
 
-def doorways_of(visit: Occasion) -> Iterator[Segment]:
-    """Each door that several scans saw, or that somebody walked through."""
+def _doorways_of(visit: Occasion) -> Iterator[Segment]:
+    """Each door that was seen open, and more than once. A recess may be a cupboard's."""
     left = [one for one in visit.openings if one.kind != OpeningKind.WINDOW]
     while left:
         first = min(left, key=lambda one: one.kind)
         same = [one for one in left if _is_same(first, one)]
         left = [one for one in left if not _is_same(first, one)]
-        is_sure = any(one.kind == OpeningKind.WALKED or one.lintel for one in same)
+        is_sure = first.kind == OpeningKind.WALKED or (
+            first.kind == OpeningKind.SEEN_THROUGH and any(one.lintel for one in same)
+        )
         if is_sure and len(same) >= WITNESSES:
             along, off = relative(first.ends, np.concatenate([one.ends for one in same]))
             span = np.median(np.sort(along.reshape(-1, 2)), axis=0)
@@ -38,28 +42,47 @@ def _is_same(door: Segment, other: Opening) -> bool:
 
 
 def doors_lacking(own: Occasion, others: Sequence[Occasion]) -> Iterator[Lacking]:
-    """Each door of `own` that is walled up in the first of `others` to have seen its place."""
-    for door in doorways_of(own):
+    """Each door of `own` that is walled up in the first of `others` to have seen its place.
+
+    From one side a shut door can look like wall, so one side is enough only if the door has moved.
+    """
+    for door in _doorways_of(own):
         for other in others:
-            if any(_is_same(door, one) for one in other.openings_near(door.middle, SAME_WALL)):
+            if _has_doorway(other, door):
                 break
-            if _is_walled_up(door, other):
+            sides = _sides_walled_up(door, other)
+            if sides == 2 or (sides == 1 and _has_moved(door, own, other)):
                 yield Lacking(door, other)
                 break
 
 
-def _is_walled_up(door: Segment, visit: Occasion) -> bool:
-    """From one side a shut door can look like wall. From both it is too thin."""
+def _has_doorway(visit: Occasion, door: Segment) -> bool:
+    return any(_is_same(door, one) for one in visit.openings_near(door.middle, SAME_WALL))
+
+
+def _has_moved(door: Segment, own: Occasion, other: Occasion) -> bool:
+    """The other visit saw the floor on both sides, and a door nearby where `own` saw wall."""
+    offsets = np.linspace(-1, 1, 5)[:, None] * door.direction
+    sides = (door.middle + offsets + side * FURNITURE_DEPTH * door.normal for side in (1, -1))
+    return all(other.free_votes(points).any() for points in sides) and any(
+        shared_length(door, one, SAME_WALL) > -_FARTHEST_MOVE
+        and not _has_doorway(own, one)
+        and _sides_walled_up(one, own) == 2
+        for one in _doorways_of(other)
+    )
+
+
+def _sides_walled_up(door: Segment, visit: Occasion) -> int:
+    """From how many sides a wall was seen in the doorway. Two faces a leaf apart are no wall."""
     points = door.middle + np.outer([-2 * STEP, 0, 2 * STEP], door.direction)
     _, face = visit.faces_at(points, np.broadcast_to(door.direction, points.shape))
     across = np.flatnonzero(np.bincount(face, minlength=len(visit.faces)) == len(points))
+    across = across[~visit.is_furniture[across]]
     ends = visit.face_ends[across]
     facing = np.sign(directions_of(ends) @ door.direction)
     depths = -relative(ends, np.broadcast_to(door.middle, (len(ends), 1, 2)))[1][:, 0]
-    sides = [depths[facing == side] for side in (1, -1)]
-    if (
-        not all(map(len, sides))
-        or visit.voices[np.unique(visit.face_scans[across])].sum() < WITNESSES
-    ):
-        return False
-    return bool(sum(map(np.median, sides)) > _LEAF)
+    sides = [np.median(depths[facing == side]) for side in (1, -1) if side in facing]
+    if len(sides) < 2:
+        return len(sides)
+    witnesses = visit.voices[np.unique(visit.face_scans[across])].sum()
+    return 0 if sum(sides) <= _LEAF else min(int(witnesses), 2)

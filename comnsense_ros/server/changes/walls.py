@@ -80,6 +80,7 @@ class _Sighting:
         facing = directions_of(visit.face_ends[face]) @ line.direction
         self.sides = where(facing > 0), where(facing < 0)
         self.seen = self.sides[0] | self.sides[1]
+        self.gaps = (visit.free_votes(self.points) > 0) & ~self.seen
         self.high = where(visit.is_high[face])
         self.to_the_ceiling = where([visit.faces[k].high >= WALL_HEIGHT for k in face])
         self.witnesses = visit.voices[np.unique(visit.face_scans[face])].sum()
@@ -114,24 +115,26 @@ def _lacking_on(line: Segment, own: Occasion, others: Sequence[Occasion]) -> Ite
     line = part_of(line, (-_HIDDEN, line.length + _HIDDEN))
     saw = _Sighting(line, own)
     said = testimony(others, saw.points, saw.directions, saw.high)
-    # The change ends where the wall stood at both visits. A short face is furniture in its place.
+    # A change ends where the wall stood at both visits, or at neither. Shorter faces are furniture.
     stands = binary_opening(said.solid & saw.seen, np.ones(int(SHORTEST / STEP)))
-    for run in find_objects(label(~stands)[0]):
-        gone = run[0].start + np.flatnonzero((said.clear & saw.seen)[run])
+    is_open = binary_opening(saw.gaps, np.ones(int(DOORWAY / STEP) + 1))
+    for (run,) in find_objects(label(~stands & ~is_open)[0]):
+        gone = run.start + np.flatnonzero((said.clear & saw.seen)[run])
         if len(gone) * STEP < 2 * _LEAST_CLEAR:
             continue
         other = others[int(np.bincount(said.source[gone]).argmax())]
         crossings = np.concatenate([_crossings(line, own, other), _crossings(line, other, own)])
-        low, high = saw.places[gone[[0, -1]]]
-        first, last = saw.places[run][[0, -1]]
-        before = crossings[(crossings < low + STEP) & (crossings > low - _HIDDEN)]
-        after = crossings[(crossings > high - STEP) & (crossings < high + _HIDDEN)]
-        span = (
-            max(first, *before, low - 2 * SAME_WALL - _HIDDEN * len(before)),
-            min(last, *after, high + 2 * SAME_WALL + _HIDDEN * len(after)),
-        )
-        wall = part_of(line, span)
-        if wall.length >= SHORTEST and _is_wall(wall, own, other) and _is_sure(wall, own, others):
+        span, is_closed = [], True
+        for side, k in (-1, 0), (1, -1):
+            end, last = saw.places[gone[k]], np.arange(len(stands))[run][k]
+            room = side * (saw.places[last] - end)
+            reach = side * (crossings - end)
+            reach = reach[(reach > -SAME_WALL) & (reach < min(room + SAME_WALL, _HIDDEN))]
+            span.append(end + side * min(reach, default=min(room, 2 * SAME_WALL)))
+            is_closed &= len(reach) > 0 or room > _HIDDEN or stands[(last + side) % len(stands)]
+        wall = part_of(line, (span[0], span[1]))
+        is_wall = wall.length >= SHORTEST and _is_wall(wall, is_closed, own, other)
+        if is_wall and _is_sure(wall, own, others):
             yield Lacking(wall, other)
 
 
@@ -150,7 +153,7 @@ def _crossings(line: Segment, visit: Occasion, other: Occasion) -> Floats:
     return places[shares > _SOME]
 
 
-def _is_wall(line: Segment, own: Occasion, other: Occasion) -> bool:
+def _is_wall(line: Segment, is_closed: bool, own: Occasion, other: Occasion) -> bool:
     """A camera tells a wall by its height. To a laser it parts a floor from side to side."""
     saw = _Sighting(line, own)
     is_thin = min(side.mean() for side in saw.sides) > _SOME
@@ -158,12 +161,12 @@ def _is_wall(line: Segment, own: Occasion, other: Occasion) -> bool:
     beside = (saw.points + side * FURNITURE_DEPTH * line.normal for side in (1, -1))
     if not (is_thin or all(np.mean(other.free_votes(row) > 0) > _SOME for row in beside)):
         return False
-    gaps = STEP * np.count_nonzero((own.free_votes(saw.points) > 0) & ~saw.seen)
-    if STEP * np.count_nonzero(saw.to_the_ceiling) >= SHORTEST:
+    if STEP * saw.to_the_ceiling.sum() >= SHORTEST:
         return True
-    if gaps <= 2 * STEP:
-        return bool(saw.seen.mean() > _SOME and STEP * saw.seen.sum() >= SHORTEST)
-    return bool(gaps <= DOORWAY and is_thin and saw.seen.mean() > _MOST)
+    if not is_closed or STEP * saw.seen.sum() < SHORTEST:
+        return False
+    has_door = STEP * np.logical_and(*saw.sides).sum() >= SHORTEST and saw.seen.mean() > _MOST
+    return bool(STEP * saw.gaps.sum() <= (DOORWAY if has_door else 2 * STEP))
 
 
 def _is_sure(line: Segment, own: Occasion, others: Sequence[Occasion]) -> bool:
