@@ -37,7 +37,7 @@ COMMON: Declarations = {
 SERVER: Declarations = {
     "output": (None, "The folder for the survey and its results."),
     "building": ("", "A grammar and reference lines, as YAML."),
-    "fresh": ("false", "Discard the survey in the folder first."),
+    "fresh": ("false", "Start again, and keep the old survey as a backup."),
     "remote_edits": ("false", "With network:=true, let anyone there edit and withdraw."),
     "record": ("false", "Save the graph's outputs as graph.mcap in the folder."),
     "rviz": ("false", "Start RViz, and stay until it is closed."),
