@@ -13,7 +13,7 @@ from benchmarks.sets import comnsense
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.quality.model import load_model
-from comnsense_ros.recordings.clouds.files import open3d
+from comnsense_ros.recordings.clouds.formats.ply_pcd import open3d
 
 
 def thinned_rows(frames: dict[str, Floats], work: Path) -> list[Row]:

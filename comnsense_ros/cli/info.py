@@ -28,7 +28,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _report(path: Path, settings: RecordingSettings) -> Iterator[str]:
-    from comnsense_ros.core.model.frames import MapTile
+    from comnsense_ros.core.model.surfels import Tile
     from comnsense_ros.device.poses.lookup import rehearse
     from comnsense_ros.recordings import Recording, open_recording
     from comnsense_ros.recordings.bags.containers.bag import bag_files
@@ -44,7 +44,7 @@ def _report(path: Path, settings: RecordingSettings) -> Iterator[str]:
     notes: list[str] = []
     if not lacks:
         try:
-            posed = (event for event in recording.events() if not isinstance(event, MapTile))
+            posed = (event for event in recording.events() if not isinstance(event, Tile))
             notes = rehearse(posed, settings)
         except RecordingError as error:
             lacks = [str(error)]

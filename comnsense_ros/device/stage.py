@@ -9,14 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, moved
-from comnsense_ros.core.model.frames import DepthImage, Event, Frame, MapTile, Transform
+from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
 from comnsense_ros.core.model.report import Face, Report
 from comnsense_ros.core.model.source import Source
+from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.device.extraction.extractor import Extractor, Findings
+from comnsense_ros.device.extraction.extractor import Extractor
+from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.weak_faces import check_weak_faces
 from comnsense_ros.device.localiser import Localiser
 from comnsense_ros.device.poses.lookup import PoseLookup
@@ -53,11 +55,11 @@ class Device:
         self._extractor = Extractor(settings.device)
         self._unregistered = 0
 
-    def feed(self, event: Event | MapTile) -> list[Scan]:
+    def feed(self, event: Event | Tile) -> list[Scan]:
         """Take an event, and give the scans that it completes."""
-        if isinstance(event, MapTile):
+        if isinstance(event, Tile):
             self.stats.frames += 1
-            self.stats.bytes_raw += round(2 * event.half_side / event.resolution) ** 2
+            self.stats.bytes_raw += event.raw_bytes
             return [self._cutter.scan_of(event)]
         started = time.thread_time()
         if not isinstance(event, Transform):
@@ -94,7 +96,9 @@ class Device:
             openings=tuple(found.openings),
             free=found.free,
             obstacles=found.obstacles,
+            ceiling=found.ceiling,
             trace=found.path,
+            trace_heights=found.path_heights,
             step_sigma=scan.step_sigma,
             agreement=scan.agreement,
         )
@@ -109,7 +113,7 @@ class Device:
 
     def _checked(self, scan: Scan, found: Findings) -> tuple[Face, ...]:
         self.patches = None
-        if self._assessor is None or found.planar:
+        if self._assessor is None or found.planar or scan.tile:
             return tuple(found.faces)
         faces = [moved(face, found.pose) for face in found.faces]
         checked, self.patches = check_weak_faces(

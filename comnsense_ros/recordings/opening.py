@@ -10,7 +10,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings.bags.bag_recording import BagRecording, inventory_of
 from comnsense_ros.recordings.bags.containers.bag import bag_files
-from comnsense_ros.recordings.clouds.files import cloud_format
+from comnsense_ros.recordings.clouds.formats import FORMATS, cloud_format
 from comnsense_ros.recordings.folders import open_folder
 from comnsense_ros.recordings.recording import Recording
 
@@ -81,4 +81,4 @@ def _why_no_bag(path: Path, settings: RecordingSettings) -> str:
         return "is an image; if it is a map, give its YAML file, which has the scale"
     if cloud_format(path):
         return "is a registered cloud, not a ROS bag; use `comnsense map` on it"
-    return "is not a ROS bag (MCAP, SQLite or ROS 1) or a cloud (PLY, PCD, XYZ, LAS or LAZ)"
+    return f"is not a ROS bag (MCAP, SQLite or ROS 1) or a cloud or mesh ({FORMATS})"

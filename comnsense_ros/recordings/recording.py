@@ -8,8 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from comnsense_ros.core.model.frames import Event, MapTile
+from comnsense_ros.core.model.frames import Event
 from comnsense_ros.core.model.source import Source
+from comnsense_ros.core.model.surfels import Tile
 
 
 class Recording(ABC):
@@ -32,7 +33,7 @@ class Recording(ABC):
         """Lines for the user. Reading the events may add some."""
 
     @abstractmethod
-    def events(self) -> Iterator[Event | MapTile]: ...
+    def events(self) -> Iterator[Event | Tile]: ...
 
     def continue_as(self, earlier: str) -> None:
         """Take the id that a survey knows the recording by."""

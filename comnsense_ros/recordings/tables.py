@@ -47,7 +47,7 @@ def _cells(line: str) -> list[str]:
     """Commas are decimal where something else parts the cells."""
     if "," not in line and ";" not in line:
         return line.replace('"', "").split()
-    if ";" not in line and len(line.split()) > 2 and ", " not in line and "." not in line:
+    if ";" not in line and len(line.split()) > 2 and not re.search(r"\.|,\D", line):
         return line.replace(",", ".").split()
     cells = next(csv.reader([line], delimiter=";" if ";" in line else ",", skipinitialspace=True))
     return [cell.strip().replace(",", ".") for cell in cells]
@@ -58,6 +58,10 @@ def _number(cell: str) -> float | None:
         return float(cell)
     except ValueError:
         return None
+
+
+def _is_error(cell: str) -> bool:
+    return cell.startswith("#")  # Comments are gone by now.
 
 
 def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = False) -> Floats:
@@ -77,7 +81,7 @@ def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = 
             headings = [name for name, _ in headings_of(cells)]
             if set(names) <= set(headings):
                 columns = [headings.index(name) for name in names]
-            numbers = sum(_number(c) is not None or bool(_SHEET_ERROR.match(c)) for c in cells)
+            numbers = sum(_number(c) is not None or _is_error(c) for c in cells)
             if len(cells) < len(names) or 2 * numbers <= len(names):
                 continue
             columns = columns or range(min(len(cells), len(names) + spare))
@@ -85,7 +89,7 @@ def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = 
             values.extend([float(cells[column]) for column in columns])
         except (ValueError, IndexError):
             fault = f"line {number} of {path.name} is not {form}"
-            if error := next(filter(_SHEET_ERROR.match, cells), None):
+            if error := next(filter(_is_error, cells), None):
                 raise RecordingError(f"{fault}: it holds {error:.20}") from None
     else:
         fault = ""

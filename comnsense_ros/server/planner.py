@@ -12,6 +12,8 @@ from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.server.completion.stage import complete_plan
 from comnsense_ros.server.floor.level import draw_level
+from comnsense_ros.server.heights import with_heights
+from comnsense_ros.server.heights.stairs import with_stairs
 from comnsense_ros.server.storeys import split_storeys
 
 
@@ -19,14 +21,15 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
     ordered = sorted(scans, key=lambda scan: scan.report.key)
     levels: list[Level] = []
     free: list[BaseGeometry] = []
-    for storey in split_storeys([scan for scan in ordered if scan.weight > 0]):
+    trusted = [scan for scan in ordered if scan.weight > 0]
+    for storey in split_storeys(trusted):
         level, seen_free = draw_level(storey, levels, settings.plan)
         if level.walls:
-            levels.append(level)
+            levels.append(with_heights(level, storey.scans, levels))
             free.append(seen_free)
     measured = Plan(
         frame_id=ordered[0].report.frame_id if ordered else "map",
-        levels=tuple(levels),
+        levels=tuple(with_stairs(levels, trusted)),
         contributors={scan.report.key.recording: scan.report.device for scan in ordered},
     )
     return complete_plan(measured, free, building, settings)

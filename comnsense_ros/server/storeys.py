@@ -26,6 +26,7 @@ class Storey:
 
 def split_storeys(scans: Sequence[PlacedScan]) -> list[Storey]:
     """Lowest first. Scans taken on the stairs between two storeys belong to neither."""
+    scans = [scan for scan in scans if not _is_flight(scan)]
     heights = np.array([scan.floor_z for scan in scans])
     paths = np.array([_path_length(scan) for scan in scans])
     planar = np.array([scan.report.planar for scan in scans], bool)
@@ -65,6 +66,12 @@ def _most_floors(heights: Floats, weights: Floats) -> list[float]:
         count, total, chosen = best[bisect_right(levels, level - STOREY_HEIGHT)]
         best.append(max(best[-1], (count + 1, total + weight, [*chosen, level])))
     return best[-1][2]
+
+
+def _is_flight(scan: PlacedScan) -> bool:
+    """A registered cloud reports the way up each staircase by itself."""
+    report = scan.report
+    return bool(len(report.trace_heights)) and not report.faces and not report.free
 
 
 def _path_length(scan: PlacedScan) -> float:

@@ -13,7 +13,7 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import parse_start_poses
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings import Recording, open_recording
-from comnsense_ros.recordings.clouds.files import cloud_format
+from comnsense_ros.recordings.clouds.formats import cloud_format
 from comnsense_ros.server.store.database import Store
 
 

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.model.frames import Event, MapTile, Transform
+from comnsense_ros.core.model.frames import Event, Transform
 from comnsense_ros.core.model.grammar import Guidance, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
+from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.stage import Device, Scan
@@ -70,7 +71,7 @@ class Walker:
             raise RecordingError(f"{self._recording.path}: {self._device.pose_lookup.waiting_for}")
 
     def _naming_the_input(
-        self, step: Callable[..., list[Scan]], *event: Event | MapTile
+        self, step: Callable[..., list[Scan]], *event: Event | Tile
     ) -> list[Scan]:
         try:
             return step(*event)

@@ -1,4 +1,4 @@
-"""Say where a cloud, a depth frame or a bag is good, has holes, or is too sparse."""
+"""Say where a whole scan, a depth frame or a bag is good, has holes, or is too sparse."""
 
 from __future__ import annotations
 
@@ -30,9 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--viewpoint",
         type=float,
         nargs=3,
-        default=(0.0, 0.0, 0.0),
         metavar=("X", "Y", "Z"),
-        help="Where the sensor of a cloud file stood (at the origin).",
+        help="Take a cloud file for one view from here. Without it, the origin is tried.",
     )
     add(
         "--train",
@@ -61,6 +60,13 @@ def execute(arguments: argparse.Namespace) -> None:
         say("Training on simulated scenes; this takes about half a minute.")
         _save(train_on_simulation(keep=arguments.features), arguments.output)
         return
+    if not (arguments.train or arguments.model or arguments.viewpoint):
+        from comnsense_ros.cli.quality.inputs import is_whole_scan
+        from comnsense_ros.cli.quality.whole_scan import assess_whole_scan
+
+        if is_whole_scan(arguments.inputs[0]):
+            assess_whole_scan(arguments.inputs[0], settings.recording, arguments.output)
+            return
     inputs = [_views(path, arguments, settings) for path in arguments.inputs]
     if arguments.train:
         model = _train(inputs, arguments)
@@ -99,7 +105,7 @@ def _check(arguments: argparse.Namespace) -> None:
         raise SettingsError(f"--frames must be from 1 to {MOST_FRAMES}")
     if not 1 <= arguments.features <= 232:
         raise SettingsError("--features must be from 1 to 232")
-    if not all(map(math.isfinite, arguments.viewpoint)):
+    if not all(map(math.isfinite, arguments.viewpoint or ())):
         raise SettingsError("--viewpoint must be three finite numbers")
 
 
@@ -111,7 +117,7 @@ def _views(path: Path, arguments: argparse.Namespace, settings: Settings) -> lis
     views = [
         PosedPatches(patches, pose)
         for points, pose in frames_of(
-            path, settings.recording, arguments.frames, arguments.viewpoint
+            path, settings.recording, arguments.frames, arguments.viewpoint or (0, 0, 0)
         )
         if (patches := describe_cloud(points, settings.quality.radius))
     ]

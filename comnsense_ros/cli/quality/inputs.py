@@ -7,18 +7,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from comnsense_ros.cli.options import say
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
 from comnsense_ros.core.model.patches import points_of
+from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.recordings import Recording, open_recording
 from comnsense_ros.recordings.bags.bag_recording import BagRecording
 from comnsense_ros.recordings.bags.containers.bag import bag_files
-from comnsense_ros.recordings.clouds.files import cloud_format, read_pieces
+from comnsense_ros.recordings.clouds.formats import cloud_format, open_cloud
 from comnsense_ros.recordings.messages.cameras import Lens, rays_of
 from comnsense_ros.recordings.messages.depth_images import png_pixels
 from comnsense_ros.recordings.messages.events import Decoder
@@ -28,6 +30,9 @@ from comnsense_ros.recordings.opening import inspect_bag, naming
 MOST_POINTS = 5_000_000
 KINECT_FOCAL = 525 / 640  # of the image's width
 FARTHEST_MEDIAN = 200.0  # m
+_FEWEST_TO_TELL = 2000  # points
+_SAME_SURFACE = 0.1  # of the range
+_LAYERED = 0.12  # of the points
 
 
 def frames_of(
@@ -50,11 +55,32 @@ def frames_of(
     return [(points_of(frame.reading, MOST_POINTS), frame.pose) for frame in frames]
 
 
+def is_whole_scan(path: Path) -> bool:
+    """Whether it is a mesh, or a cloud in which much lies hidden from the origin."""
+    with naming(path):
+        path.stat()
+        if not path.is_file() or bag_files(path) or not cloud_format(path):
+            return False
+        file = open_cloud(path)
+    if file.is_mesh or len(file.stations):
+        return True
+    points = file.sample[np.isfinite(file.sample).all(axis=1) & file.sample.any(axis=1)]
+    if len(points) < _FEWEST_TO_TELL:
+        return False
+    ranges = np.linalg.norm(points, axis=1)
+    if ranges.min() > max(FARTHEST_MEDIAN, 2 * np.ptp(ranges)):
+        return True  # It has a map's coordinates.
+    nearest = KDTree(points / ranges[:, None]).query(points / ranges[:, None], 2)[1][:, 1]
+    # In one view, the next ray mostly ends on the same surface.
+    gaps = np.abs(ranges - ranges[nearest]) / ranges
+    return bool(np.mean(gaps > _SAME_SURFACE) > _LAYERED)
+
+
 def read_cloud(path: Path) -> Floats:
     """(n, 3), or (height, width, 3) from an organised PCD file."""
     pieces: list[Floats] = [np.zeros((0, 3))]
     size = 0
-    for piece in read_pieces(path):
+    for piece in open_cloud(path).pieces(1.0):
         pieces.append(piece)
         if (size := size + len(piece)) > MOST_POINTS:
             raise RecordingError(f"has over {MOST_POINTS:,} points; give one scan, or crop it")
@@ -97,6 +123,8 @@ def _spread(recording: Recording, settings: RecordingSettings, count: int) -> li
 
     def every_frame() -> Iterator[Frame]:
         for event in recording.events():
+            if isinstance(event, Tile):
+                raise RecordingError("is a map, which has no points to assess")
             yield from pose_lookup.push(event)
         yield from pose_lookup.finish()
 

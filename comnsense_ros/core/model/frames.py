@@ -38,8 +38,6 @@ class Cloud:
     """(n, 3). Rows that are not finite, or all zero, are no return."""
     times: NDArray[np.float32] | None = None
     """Each point's seconds after `stamp`, for de-skewing."""
-    virtual: bool = False
-    """Cut from a registered cloud at a made-up viewpoint, where nobody is known to have walked."""
     origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """What was taken off world coordinates too large for float32. Zero in a Frame."""
 
@@ -83,6 +81,10 @@ class MapTile:
     resolution: float
     free: Bools
     occupied: Bools
+
+    @property
+    def raw_bytes(self) -> int:
+        return round(2 * self.half_side / self.resolution) ** 2
 
 
 Reading = DepthImage | Cloud | LaserSweep

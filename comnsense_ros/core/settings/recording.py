@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings.declare import setting
 
-UP_AXES = ("auto", "z", "y", "-y", "-z")
+UP_AXES = ("auto", "z", "y", "x", "-z", "-y", "-x")
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class RecordingSettings:
         "", "x,y,z,roll,pitch,yaw of a sensor that TF does not join to the body.", "m, rad"
     )
     depth_scale: float = setting(
-        0.0, "Length of one unit of a depth image. 0: as its encoding says.", "m", (0.0, 1.0)
+        0.0, "Length of one unit of a depth image or cloud. 0: as it says.", "m", (0.0, 1000.0)
     )
-    up: str = setting("auto", "The world's upward axis: auto, z, y, -y or -z.")
+    up: str = setting("auto", "The world's upward axis: auto, z, y, x, -z, -y or -x.")
     max_pose_gap: float = setting(
         0.6, "Longest break in a stream of poses to interpolate across.", "s", (0.01, 60.0)
     )

@@ -52,12 +52,16 @@ class Elevations:
     """(strips, 2): the least and greatest t of the hits."""
 
 
+def strip_starts(lines: Floats) -> Ints:
+    strips = ((lines[:, LAST] - lines[:, FIRST]) / STRIP).astype(np.int64) + 1
+    return np.concatenate([[0], np.cumsum(strips)])
+
+
 def survey_lines(
     samples: Samples, floor: float, lines: Floats, columns: Floats, masks: Ints, owners: Ints
 ) -> Elevations:
-    strips = ((lines[:, LAST] - lines[:, FIRST]) / STRIP).astype(np.int64) + 1
-    starts = np.concatenate([[0], np.cumsum(strips)])
-    hit, hits, moments, extent = _file_hits(lines, starts, columns, masks, owners)
+    starts = strip_starts(lines)
+    hit, hits, moments, extent = file_hits(lines, starts, columns, masks, owners)
     endings, relief = _file_crossings(
         lines, starts, samples.points, samples.starts, samples.sensors, floor, samples.planar
     )
@@ -67,7 +71,7 @@ def survey_lines(
 
 
 @compiled
-def _file_hits(
+def file_hits(
     lines: Floats, starts: Ints, columns: Floats, masks: Ints, owners: Ints
 ) -> tuple[Ints, Floats, Floats, Floats]:
     hit, hits = np.zeros(starts[-1], np.int64), np.zeros(starts[-1])

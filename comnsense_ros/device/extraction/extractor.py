@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.model.frames import LaserSweep, MapTile
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.report import Face, Opening
+from comnsense_ros.core.model.surfels import CloudTile
 from comnsense_ros.core.settings.device import DeviceSettings
+from comnsense_ros.device.clouds.evidence import read_cloud_tile
 from comnsense_ros.device.extraction.columns import gather_columns
 from comnsense_ros.device.extraction.elevations import survey_lines
 from comnsense_ros.device.extraction.faces import faces_by_line, worth_sending
+from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.floor_height import floor_height
 from comnsense_ros.device.extraction.guided_search import search_boxes
 from comnsense_ros.device.extraction.lines import grow_lines
@@ -23,26 +26,16 @@ from comnsense_ros.device.extraction.occupancy import cast_rays
 from comnsense_ros.device.extraction.openings import find_openings
 from comnsense_ros.device.extraction.samples import Samples
 from comnsense_ros.device.extraction.strips import read_strips
+from comnsense_ros.device.heights.blanks import blank_levels
+from comnsense_ros.device.heights.ceiling import ceiling_patches
+from comnsense_ros.device.heights.climb import climbed_path, is_climb
+from comnsense_ros.device.heights.windows import find_windows
 from comnsense_ros.device.scans.cutting import Scan
 
-
-@dataclass(frozen=True, eq=False)
-class Findings:
-    """Geometry is relative to `pose`."""
-
-    pose: Pose2
-    floor_z: float
-    planar: bool
-    faces: list[Face]
-    openings: list[Opening]
-    free: tuple[Floats, ...]
-    obstacles: Floats
-    path: Floats = field(default_factory=lambda: np.empty((0, 2)))
-    boxes: Floats = field(default_factory=lambda: np.empty((0, 4, 2)))
-    examined: int = 0
+CEILING_PATCH = 2.0  # m; each costs six bytes
 
 
-def _read_tile(tile: MapTile) -> Findings:
+def _read_map_tile(tile: MapTile) -> Findings:
     faces, occupancy = tile_faces(tile), tile_occupancy(tile)
     return Findings(
         tile.pose, 0.0, True, faces, [], occupancy.free_rings(), occupancy.obstacles(faces)
@@ -62,8 +55,10 @@ class Extractor:
         self._carried_at: float | None = None
 
     def extract(self, scan: Scan, hypothesis: Hypothesis | None) -> Findings:
+        if isinstance(scan.tile, CloudTile):
+            return read_cloud_tile(scan.tile)
         if scan.tile:
-            return _read_tile(scan.tile)
+            return _read_map_tile(scan.tile)
         middle = scan.frames[len(scan.frames) // 2].pose
         pose = Pose2(*as_point(middle[:, 3]), _heading(middle))
         to_scan, origin = np.eye(4), np.zeros(3)
@@ -78,11 +73,19 @@ class Extractor:
             if hypothesis is not None and len(hypothesis.walls):
                 walls = pose.inverse().apply(hypothesis.walls)
                 boxes = search_boxes(samples, walls, self._settings)
-        floor = self._floor(sensors[0])
-        path = pose.inverse().apply(scan.trace.points)
+        # Sensors of one device are mounted at different heights, so one stands for all.
+        carried = others or sweeps
+        lead = carried[0].reading.frame_id
+        places = np.array([one.pose[:3, 3] for one in carried if one.reading.frame_id == lead])
+        floor = self._floor(sensors[0], is_climb(places))
+        path: Floats = pose.inverse().apply(scan.trace.points)
         found = [self._faces(samples, floor, path) for samples in sensors]
         faces = [face for own, _ in found for face in own]
         occupancy = cast_rays(sensors, floor)
+        heights: Floats = np.empty(0)
+        if is_climb(places):
+            path, heights = climbed_path(path, places - (0, 0, floor + (self._carried_at or 0.0)))
+        overhead = sensors[0].points[sensors[0].normals[:, 2] < -0.95] - (0, 0, floor)
         return Findings(
             pose=pose,
             floor_z=floor + float(middle[2, 3]),
@@ -92,16 +95,19 @@ class Extractor:
             free=occupancy.free_rings(),
             obstacles=occupancy.obstacles(faces),
             path=path,
+            path_heights=heights,
+            ceiling=ceiling_patches(overhead, CEILING_PATCH),
             boxes=boxes,
             examined=sum(samples.examined for samples in sensors),
         )
 
-    def _floor(self, samples: Samples) -> float:
+    def _floor(self, samples: Samples, climbs: bool) -> float:
         sensor = float(np.median(samples.sensors[:, 2]))
         if samples.planar:
             return sensor - (self._carried_at or 0.0)
         floor = floor_height(samples, self._carried_at)
-        self._carried_at = sensor - floor
+        if not climbs or self._carried_at is None:
+            self._carried_at = sensor - floor
         return floor
 
     def _faces(
@@ -116,4 +122,7 @@ class Extractor:
         strips = read_strips(elevations, samples.planar)
         by_line = faces_by_line(lines, elevations, strips, samples.planar)
         openings = find_openings(lines, by_line, elevations, strips, path)
+        if not samples.planar:
+            blank = blank_levels(samples, floor, lines, elevations.starts)
+            openings += find_windows(lines, elevations, blank)
         return worth_sending(by_line, samples.planar), openings

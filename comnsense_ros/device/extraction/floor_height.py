@@ -7,7 +7,9 @@ import numpy as np
 from comnsense_ros.device.extraction.samples import Samples
 
 BIN = 0.05  # m
-CARRYING_HEIGHTS = (0.05, 2.4)  # m of a sensor above its floor
+CARRYING_HEIGHTS = (0.05, 12.0)  # m of a sensor above its floor, from a vacuum cleaner to a drone
+IN_HAND = 2.4  # m at most
+FURNITURE = 1.3  # m from the surface that is seen most down to the floor, at most
 STEADY = 0.35  # m by which that height changes from scan to scan; a desk is higher
 
 
@@ -19,6 +21,8 @@ def floor_height(samples: Samples, carried_at: float | None) -> float:
     counts = np.convolve(np.bincount((drops / BIN).astype(np.intp), minlength=3), [1, 1, 1], "same")
     levels = (np.arange(len(counts)) + 0.5) * BIN
     strong = counts >= max(20, 0.15 * counts.max())
+    # What lies far below the desks is another storey, seen over a railing or down the stairs.
+    strong &= levels < max(IN_HAND, levels[counts.argmax()] + FURNITURE)
     steady = np.zeros_like(strong)
     if carried_at is not None:
         strong &= levels > carried_at - STEADY
@@ -30,4 +34,4 @@ def floor_height(samples: Samples, carried_at: float | None) -> float:
         return sensor - carried_at
     heights = samples.points[~np.isnan(samples.points[:, 2]), 2]
     lowest = float(np.percentile(heights, 0.5)) if len(heights) else sensor
-    return float(np.clip(lowest, sensor - CARRYING_HEIGHTS[1], sensor))
+    return float(np.clip(lowest, sensor - IN_HAND, sensor))

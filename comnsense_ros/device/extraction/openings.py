@@ -46,8 +46,15 @@ def find_openings(
         if np.mean(strips.open[leaf]) < 0.3 and not any(map(_is_furniture, beside)):
             along = line[FIRST] + (np.array([first, end]) - starts[index]) * STRIP
             start, stop = (point_on(line, distance) for distance in along)
-            openings.append(Opening(start, stop, OpeningKind.CLOSED, lintel))
+            openings.append(
+                Opening(start, stop, OpeningKind.CLOSED, lintel, head=_head(strips, leaf))
+            )
     return openings
+
+
+def _head(strips: Strips, gap: slice) -> float | None:
+    seen = np.sort(strips.head[gap][~np.isnan(strips.head[gap])])
+    return float(seen[len(seen) // 3]) if len(seen) >= 3 else None
 
 
 def _is_furniture(face: Face) -> bool:
@@ -85,7 +92,7 @@ def _opening(
     if not DOOR_WIDTHS[0] <= width <= (GLASS_FRONT if lintel else DOOR_WIDTHS[1]):
         return None
     if walked.intersects(shapely.LineString([start, end])):
-        return Opening(start, end, OpeningKind.WALKED, lintel)
+        return Opening(start, end, OpeningKind.WALKED, lintel, head=_head(strips, gap))
     if np.count_nonzero(strips.open[gap]) >= half:
-        return Opening(start, end, OpeningKind.SEEN_THROUGH, lintel)
+        return Opening(start, end, OpeningKind.SEEN_THROUGH, lintel, head=_head(strips, gap))
     return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -55,6 +55,13 @@ class Samples:
             is_far = np.einsum("ij,ij->i", rays, rays) >= settings.max_range**2
             self.points = np.where(is_far[:, None], np.float32(np.nan), self.points)
         self._find_normals()
+
+    def blank_rays(self) -> Iterator[Floats]:
+        """For each view, the directions of a camera's samples that gave no return."""
+        for view, (row, column, step) in zip(self._views, self._lattices, strict=True):
+            is_blank = ~(view.depth[row::step, column::step] > 0) & view.dense
+            rays = view.rays[row::step, column::step][is_blank] @ view.pose[:, :3].T
+            yield rays / np.sqrt(np.einsum("ij,ij->i", rays, rays))[:, None]
 
     def _rows(self, index: int) -> slice:
         return slice(self.starts[index], self.starts[index + 1])

@@ -12,7 +12,7 @@ from comnsense_ros.device.extraction.elevations import Elevations
 
 DOOR_HEIGHT = 1.9  # m that every doorway clears
 _BODY = (1 << round(DOOR_HEIGHT / LEVEL)) - 1
-_BYTE_BITS = np.array([bin(byte).count("1") for byte in range(256)], np.uint8)
+_HALF_BITS = np.unpackbits(np.arange(2**16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +25,16 @@ class Strips:
     overlooked: Bools
     low: Floats
     high: Floats
+    head: Floats
+    """The height of a lintel's lower edge, or NaN if that was not seen."""
 
 
-def _bits(masks: Ints) -> Ints:
-    counts: Ints = _BYTE_BITS[masks.astype(np.uint32).view(np.uint8)].reshape(-1, 4).sum(axis=1)
-    return counts.astype(np.int64)
+def count_levels(masks: Ints) -> Ints:
+    halves = _HALF_BITS[masks & 0xFFFF] + _HALF_BITS[masks >> 16 & 0xFFFF]
+    return np.asarray(halves, np.int64)
 
 
-def _top(masks: Ints) -> Ints:
+def top_level(masks: Ints) -> Ints:
     """One more than the highest set bit; 0 for none."""
     return np.frexp(masks)[1].astype(np.int64)
 
@@ -44,17 +46,22 @@ def read_strips(elevations: Elevations, planar: bool) -> Strips:
         is_open = elevations.passes > elevations.hits
         solid, nothing = (hit > 0) & ~is_open, np.zeros(len(hit))
         never = np.zeros_like(solid)
-        return Strips(solid, is_open, (recessed > 0) & (hit == 0), never, never, nothing, nothing)
-    passed, standing = _bits(through & _BODY), _bits(hit & ~through & _BODY)
-    is_open = (passed > 4 * standing) | (_bits(hit & through & _BODY) > standing)
-    in_recess = ~is_open & (_bits(recessed & _BODY) > 4 * standing)
-    top = _top(hit)
+        in_recess = (recessed > 0) & (hit == 0)
+        return Strips(solid, is_open, in_recess, never, never, nothing, nothing, nothing + np.nan)
+    passed, standing = count_levels(through & _BODY), count_levels(hit & ~through & _BODY)
+    is_open = (passed > 4 * standing) | (count_levels(hit & through & _BODY) > standing)
+    in_recess = ~is_open & (count_levels(recessed & _BODY) > 4 * standing)
+    top = top_level(hit)
+    over = hit & ~_BODY
+    lowest_over = over & -over
+    has_edge = ((through | recessed) & (lowest_over >> 1 | lowest_over >> 2)) > 0
     return Strips(
         solid=(hit > 0) & ~is_open & ~in_recess,
         open=is_open,
         recessed=in_recess,
         lintel=(hit > _BODY) & (is_open | in_recess),
-        overlooked=(_top(through) > top) | (_top(recessed) > top + 1),
-        low=np.where(hit > 0, _top(hit & -hit) - 1, LEVELS) * LEVEL,
+        overlooked=(top_level(through) > top) | (top_level(recessed) > top + 1),
+        low=np.where(hit > 0, top_level(hit & -hit) - 1, LEVELS) * LEVEL,
         high=top * LEVEL,
+        head=np.where(has_edge, (top_level(lowest_over) - 0.75) * LEVEL, np.nan),
     )

@@ -9,8 +9,9 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.frames import Cloud, Frame, MapTile
+from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.core.model.report import StepSigma
+from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
@@ -27,7 +28,7 @@ TRACE_TOLERANCE = 0.12  # m
 class Scan:
     trace: Trace
     frames: tuple[Frame, ...]
-    tile: MapTile | None = None
+    tile: Tile | None = None
     """A tile stands in for frames."""
     step_sigma: StepSigma | None = None
     agreement: float | None = None
@@ -60,8 +61,7 @@ class ScanCutter:
             joined = [] if unseen or frame.epoch != self._frames[-1].epoch else self._path[-1:]
             done = self.finish()
             self._path = joined
-        walked = not (isinstance(frame.reading, Cloud) and frame.reading.virtual)
-        if walked and (not self._path or math.dist((x, y), self._path[-1][:2]) >= TRACE_STEP):
+        if not self._path or math.dist((x, y), self._path[-1][:2]) >= TRACE_STEP:
             self._path.append((x, y, frame.reading.stamp - self._first_stamp))
         if self._is_key_frame(frame):
             self._keep(frame)
@@ -72,7 +72,7 @@ class ScanCutter:
         self._frames, self._newest = [], {}
         self._path = [(x, y, scan.trace.times[-1]) for x, y in scan.trace.points[-1:].tolist()]
 
-    def scan_of(self, tile: MapTile) -> Scan:
+    def scan_of(self, tile: Tile) -> Scan:
         return Scan(_simplified(self._next_key(), np.empty((0, 3))), (), tile)
 
     def _next_key(self) -> ScanKey:

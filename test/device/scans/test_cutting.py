@@ -52,11 +52,6 @@ def test_a_sensor_at_rest_gives_few_key_frames():
     assert len(scan.frames) == 4
 
 
-def test_made_up_viewpoints_are_no_walk():
-    (scan,) = cut(frame(k, x=k, reading=Cloud(k, "view", POINTS, virtual=True)) for k in range(3))
-    assert (len(scan.frames), len(scan.trace.points)) == (3, 0)
-
-
 def test_large_frames_are_thinned_and_a_lidar_keeps_every_ring():
     image = DepthImage(
         0, "camera", np.ones((720, 1280), np.uint16), 1e-3, np.zeros((720, 1280, 2), np.float32)

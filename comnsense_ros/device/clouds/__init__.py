@@ -1,0 +1,1 @@
+"""Evidence from a registered cloud, which has surfaces but no rays."""

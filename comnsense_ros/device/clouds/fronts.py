@@ -1,0 +1,86 @@
+"""Each line of a cloud seen from the front. The space round it stands in for rays."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.device.clouds.seen_floor import SCALE, SeenFloor
+from comnsense_ros.device.clouds.volume import Volume, band_of
+from comnsense_ros.device.extraction.columns import COUNT, LEVEL, NORMAL_X, NORMAL_Y, RANGE, X, Y
+from comnsense_ros.device.extraction.elevations import (
+    LEAF,
+    LINTEL,
+    PROUD,
+    RECESS,
+    STRIP,
+    Elevations,
+    file_hits,
+    strip_starts,
+)
+from comnsense_ros.device.extraction.lines import FIRST, LAST
+from comnsense_ros.device.extraction.strips import DOOR_HEIGHT, count_levels, top_level
+
+_STEP = 0.04  # m
+_PASSAGE = 0.55  # m to each side of a doorway, in which nothing stands
+_WALL_TOP = 2.6  # m; what reaches this high is a wall under any ceiling
+_SHORT_OF_TOP = 0.45  # m
+_CRISP_RANGE = 3.0
+
+
+def cloud_elevations(
+    volume: Volume, floor: SeenFloor, lines: Floats, columns: Floats, masks: Ints, owners: Ints
+) -> tuple[Elevations, Ints]:
+    """The elevations, and each strip's levels that are empty with nothing before them."""
+    starts = strip_starts(lines)
+    hit, hits, moments, extent = file_hits(lines, starts, columns, masks, owners)
+    line_of = np.repeat(np.arange(len(lines)), np.diff(starts))
+    normals = lines[line_of][:, [NORMAL_X, NORMAL_Y]]
+    along = lines[line_of, FIRST] + (np.arange(starts[-1]) - starts[line_of] + 0.5) * STRIP
+    middles = lines[line_of][:, [X, Y]] - along[:, None] * left_of(normals)
+
+    def across(first: float, last: float) -> Floats:
+        offsets = np.arange(first, last, _STEP)[:, None]
+        return np.asarray(middles[:, None] + normals[:, None] * offsets)
+
+    def levels(raster: Ints, first: float, last: float) -> Ints:
+        return np.asarray(np.bitwise_or.reduce(raster[volume.cells(across(first, last))], axis=1))
+
+    tops = volume.top_at(middles)
+    body = band_of(0.3, np.minimum(DOOR_HEIGHT - 0.1, tops))
+    in_way = levels(volume.filled, -_PASSAGE, _PASSAGE)
+    is_clear = count_levels(in_way & body) <= 1
+    has_floor = floor.free[volume.cells(across(-_PASSAGE, _PASSAGE), SCALE)].mean(axis=1) > 0.85
+    in_wall = levels(volume.standing, -0.12, 0.12)
+    through = np.where(is_clear & has_floor, band_of(0.3, np.minimum(tops, 2.2)) & ~in_wall, 0)
+    # A beam over a desk is no wall, though nobody can walk under it.
+    eye_level = band_of(1.2, np.minimum(DOOR_HEIGHT - 0.1, tops))
+    through |= np.where(has_floor & ((in_way & eye_level) == 0), eye_level, 0)
+    own_top = top_level(in_wall) * LEVEL
+    ends_low = own_top < np.minimum(tops - _SHORT_OF_TOP, _WALL_TOP)
+    through |= np.where(ends_low & (hit > 0), band_of(own_top + 0.2, own_top + 0.4), 0)
+    recessed, relief = _recesses(lines, starts, columns, masks)
+    # Noise and voxels spread a wall backwards, where its own line has no claim on it.
+    blank = band_of(0.1, tops - 0.1) & ~levels(volume.filled, -RECESS[1] / 2, _PASSAGE)
+    passes = np.zeros(len(hit))
+    found = Elevations(starts, hit, through, recessed & ~hit, hits, passes, relief, moments, extent)
+    return found, blank
+
+
+def _recesses(lines: Floats, starts: Ints, columns: Floats, masks: Ints) -> tuple[Ints, Floats]:
+    """Only crisp surfaces count, as noise is deeper than a door's recess."""
+    recessed, relief = np.zeros(starts[-1], np.int64), np.zeros((starts[-1], 2, 2))
+    is_crisp = columns[:, RANGE] < _CRISP_RANGE
+    columns, masks = columns[is_crisp], masks[is_crisp]
+    shares = [count_levels(masks & band_of(*band)) / count_levels(masks) for band in (LEAF, LINTEL)]
+    for line, start in zip(lines, starts, strict=False):
+        normal, offsets = line[[NORMAL_X, NORMAL_Y]], columns[:, [X, Y]] - line[[X, Y]]
+        behind, along = -offsets @ normal, -offsets @ left_of(normal)
+        near = (behind > -PROUD) & (behind < RECESS[1]) & (along >= line[FIRST])
+        near &= (along < line[LAST]) & (columns[:, [NORMAL_X, NORMAL_Y]] @ normal > 0.9)
+        strips, depths = start + ((along[near] - line[FIRST]) / STRIP).astype(int), behind[near]
+        np.bitwise_or.at(recessed, strips, masks[near] * (depths > RECESS[0]))
+        for band, share in enumerate(shares):
+            weights = columns[near, COUNT] * share[near] / 4
+            np.add.at(relief[:, band], strips, np.column_stack([weights, weights * depths]))
+    return recessed, relief

@@ -1,0 +1,120 @@
+"""The floor that a cloud shows to be open."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.model.surfels import CloudTile
+from comnsense_ros.device.clouds.volume import CELL, GROUND, Volume
+
+SCALE = 2  # the rasters here have cells this many times as wide as the volume's
+_BRIDGED = 4  # cells; gaps up to twice as wide, as between a lidar's rings, are floor
+_BLIND_SPOT = 4.0  # m2, under a tripod or behind a chair
+_WALLED = 0.35  # of the eye band
+_BEARINGS = 96
+_SIGHT = 25.0  # m
+_ENCLOSED = 0.8  # of the horizon, filled with wall
+_GLIMPSED = 0.25  # of the typical density of a wall
+_EYES_APART = 4  # cells
+_SPARSEST = 0.22  # m of a surfel's reach, at about ten points a square metre
+
+
+class SeenFloor:
+    def __init__(self, volume: Volume, tile: CloudTile) -> None:
+        surfels = volume.surfels
+        self.walls: Bools = volume.walled >= _WALLED
+        # A few stray returns from afar show that there is a floor, but not what stands on it.
+        surfels = surfels[surfels.reaches < _SPARSEST]
+        is_ground = (np.abs(surfels.centres[:, 2]) < GROUND) & ~surfels.is_upright
+        self.ground = volume.marked(surfels.centres[is_ground], SCALE) & ~self.walls
+        """Cells with a point on the floor itself."""
+        self._level_ground = volume.marked(surfels.centres[is_ground & surfels.is_level], SCALE)
+        self.was_seen = bool(self._level_ground.sum() > 0.3 * self.walls.sum())
+        """Else the floor's height is a guess, and so is every height above it."""
+        void = ndimage.binary_dilation(volume.marked(tile.void, SCALE), iterations=2)
+        # A ray that reached a desk or the ceiling crossed the room, as one to the floor did.
+        covered = volume.marked(surfels.centres[surfels.is_level], SCALE)
+        clutter = volume.marked(surfels.centres[~surfels.is_flat], SCALE)
+        covered = (covered | (clutter & ~ndimage.binary_dilation(self.walls, iterations=4))) & ~void
+        free = self._closed(self.ground | covered)
+        if len(tile.stations):
+            eyes = np.column_stack(volume.cells(tile.stations, SCALE))
+            free |= self._closed(self._in_sight(volume, eyes, _SIGHT) & ~void)
+        else:
+            free |= self._enclosed(volume) & ~void
+        self.free: Bools = self._without_blind_spots(free, void)
+
+    def _closed(self, mask: Bools) -> Bools:
+        """Gaps are bridged, but never through a wall."""
+        grown = ndimage.binary_dilation(mask & ~self.walls, iterations=_BRIDGED, mask=~self.walls)
+        beside = ndimage.binary_dilation(self.walls, iterations=_BRIDGED, mask=~grown)
+        kept = ndimage.binary_erosion(grown | beside, iterations=_BRIDGED)
+        return np.asarray((kept & grown | mask) & ~self.walls)
+
+    def _enclosed(self, volume: Volume) -> Bools:
+        """If the scanner saw next to no floor: the places that have well-seen walls all round."""
+        clear = ~ndimage.binary_dilation(self.walls, iterations=2)
+        eyes = np.argwhere(clear[::_EYES_APART, ::_EYES_APART]) * _EYES_APART
+        horizon, nothing = self._horizon(volume) * self._nearness(volume), np.zeros_like(clear)
+
+        def enclosed(eyes: Ints) -> Ints:
+            return np.compress(_look(horizon, eyes, _SIGHT, 0.0, nothing) > _ENCLOSED, eyes, 0)
+
+        trials = enclosed(eyes[::11].copy())
+        if not len(trials) or self._closed(self._level_ground)[tuple(trials.T)].mean() > 0.4:
+            return np.zeros(clear.shape, bool)
+        return self._closed(self._in_sight(volume, enclosed(eyes), 1.0))
+
+    def _nearness(self, volume: Volume) -> Floats:
+        """From 0 to 1. A wall that was only glimpsed has far fewer points than the typical one."""
+        sides = volume.surfels.centres[~volume.surfels.is_level]
+        counts = np.zeros(self.walls.shape)
+        np.add.at(counts, volume.cells(sides, SCALE), 1)
+        density = ndimage.uniform_filter(counts, 5)
+        typical = np.median(density[volume.cells(sides, SCALE)]) if len(sides) else 1.0
+        return np.asarray(np.clip(density / (_GLIMPSED * typical), 1e-3, 1.0))
+
+    def _horizon(self, volume: Volume) -> Floats:
+        return np.asarray(ndimage.maximum_filter(volume.walled * self.walls, 2))
+
+    def _in_sight(self, volume: Volume, eyes: Ints, reach: float) -> Bools:
+        crossed = np.zeros_like(self.walls)
+        _look(self._horizon(volume), eyes, _SIGHT, reach, crossed)
+        return crossed
+
+    def _without_blind_spots(self, free: Bools, void: Bools) -> Bools:
+        """A small hole is filled if floor surrounds it. One with walls all round is a shaft."""
+        holes, count = ndimage.label(~free & ~self.walls)
+        areas = np.bincount(holes.ravel()) * (CELL * SCALE) ** 2
+        by_floor, by_wall = (
+            np.bincount(holes[ndimage.binary_dilation(mask)], minlength=count + 1)
+            for mask in (free, self.walls | void)
+        )
+        filled = (areas < _BLIND_SPOT) & (by_floor > by_wall)
+        return np.asarray(free | (filled[holes] & (holes > 0) & ~void))
+
+
+@compiled
+def _look(walls: Floats, eyes: Ints, sight: float, marked: float, crossed: Bools) -> Floats:
+    """It gives the share of each eye's horizon that is wall, and marks the way to the walls."""
+    shares, size = np.zeros(len(eyes)), CELL * SCALE
+    bearings = _BEARINGS * (4 if marked > 2 else 1)
+    for index, eye in enumerate(eyes):
+        for bearing in range(bearings):
+            u, v = math.sin(math.tau * bearing / bearings), math.cos(math.tau * bearing / bearings)
+            best, end = 0.0, 0
+            for step in range(int(sight / size)):
+                row, column = int(eye[0] + 0.5 + step * u), int(eye[1] + 0.5 + step * v)
+                if best >= 1 or not (0 < row < walls.shape[0] and 0 < column < walls.shape[1]):
+                    break
+                if walls[row, column] > 0:
+                    best, end = max(best, min(1.5 * walls[row, column], 1.0)), end or step + 1
+            shares[index] += best / bearings
+            for step in range(min(end - 1, int(marked / size))):
+                crossed[int(eye[0] + 0.5 + step * u), int(eye[1] + 0.5 + step * v)] = True
+    return shares

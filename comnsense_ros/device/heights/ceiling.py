@@ -1,0 +1,38 @@
+"""Patches of ceiling."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Floats
+
+LOWEST = 1.95  # m above the floor; lower down are shelves and lamps
+_THICKNESS = 0.08  # m that one surface's samples spread over
+_FEWEST = 5
+
+
+def ceiling_patches(points: Floats, side: float) -> Floats:
+    """(n, 3): for each square, a sample of the level surface overhead that most samples lie on.
+
+    `points` lie on level surfaces, with z above the floor.
+    """
+    points = points[points[:, 2] > LOWEST].astype(np.float64)
+    if not len(points):
+        return np.empty((0, 3))
+    squares = np.floor(points[:, :2] / side).astype(np.int64) @ np.array([2**20, 1])
+    squares = np.unique(squares, return_inverse=True)[1]
+    places = squares * (points[:, 2].max() + 1) + points[:, 2]
+    order = np.argsort(places, kind="stable")
+    points, squares, places = points[order], squares[order], places[order]
+    ends = np.searchsorted(places, places + _THICKNESS)
+    counts = ends - np.arange(len(ends))
+    patches = []
+    for own in np.split(np.arange(len(ends)), np.flatnonzero(np.diff(squares)) + 1):
+        # A model of a building has the top of the slab too, and as many samples on it.
+        first = own[np.argmax(counts[own] >= 0.7 * counts[own].max())]
+        first += np.argmax(counts[first : ends[first]])
+        surface = points[first : ends[first]]
+        if len(surface) >= _FEWEST:
+            middle = np.square(surface[:, :2] - surface[:, :2].mean(axis=0)).sum(axis=1).argmin()
+            patches.append([*surface[middle, :2], surface[len(surface) // 2, 2]])
+    return np.reshape(patches, (-1, 3))

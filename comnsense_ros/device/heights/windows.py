@@ -1,0 +1,79 @@
+"""Windows: holes in a wall that end above the floor."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.model.report import Opening, OpeningKind
+from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
+from comnsense_ros.device.extraction.elevations import STRIP, Elevations
+from comnsense_ros.device.extraction.lines import FIRST, point_on
+
+_PANE = slice(13, 18)  # levels that nearly every window spans, above desks and sills
+_NARROWEST = 5  # strips
+_MULLION = 1  # strips
+_PIER = 3  # strips of wall beside a window
+_WELL_SEEN = 0.6  # of the wall round a window; a sparse wall is full of holes
+_SILLS = (3, 15)  # levels
+
+
+def find_windows(lines: Floats, elevations: Elevations, blank: Ints) -> list[Opening]:
+    """Glass returns nothing, or what lies behind it, where the wall round it gives returns.
+
+    `blank` has each strip's levels that were looked at in vain.
+    """
+    hit = _unpacked(elevations.hit)
+    hollow = _unpacked(elevations.through | elevations.recessed | blank) & ~hit
+    is_wall = hit[:, _PANE].sum(axis=1) >= 2
+    is_pane = ~is_wall & (hollow[:, _PANE].sum(axis=1) >= 2)
+    windows = []
+    for line, (start, end) in zip(lines.tolist(), pairwise(elevations.starts), strict=True):
+        for first, last in _runs(start + np.flatnonzero(is_pane[start:end])):
+            sill, head = _edges(hit[first:last], hollow[first:last])
+            if sill is None:
+                continue
+            levels = slice(int(sill / LEVEL) + 1, int(head / LEVEL) if head else _PANE.stop)
+            piers = hit[max(first - _PIER, start) : first], hit[last : min(last + _PIER, end)]
+            sides = sum(pier[:, levels].any(axis=0).mean() > _WELL_SEEN for pier in piers)
+            is_hole = hollow[first:last, levels].mean() > 0.5 > 5 * hit[first:last, levels].mean()
+            if is_hole and sides + (head is not None) >= 2:
+                one, other = (
+                    point_on(line, line[FIRST] + (at - start) * STRIP) for at in (first, last)
+                )
+                windows.append(
+                    Opening(one, other, OpeningKind.WINDOW, head is not None, sill, head)
+                )
+    return windows
+
+
+def _unpacked(masks: Ints) -> Bools:
+    return np.asarray(masks[:, None] >> np.arange(LEVELS) & 1, bool)
+
+
+def _runs(strips: Ints) -> list[tuple[int, int]]:
+    if len(strips) < _NARROWEST:
+        return []
+    runs = np.split(strips, np.flatnonzero(np.diff(strips) > _MULLION + 1) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run) >= _NARROWEST]
+
+
+def _edges(hit: Bools, hollow: Bools) -> tuple[float | None, float | None]:
+    """The heights at which the hole meets wall below and above, where that was seen."""
+    is_wall = hit.mean(axis=0) > np.maximum(0.2, hollow.mean(axis=0))
+    is_hole = hollow.mean(axis=0) > 0.3
+    middle = (_PANE.start + _PANE.stop) // 2
+    below, above = np.flatnonzero(is_wall[:middle]), middle + np.flatnonzero(is_wall[middle:])
+    sill = head = None
+    if len(below) and _SILLS[0] <= below[-1] + 1 <= _SILLS[1] and _is_solid(hit, below[-1] - 1):
+        sill = float(below[-1] + 0.75) * LEVEL
+    if len(above) and is_hole[above[0] - 2 : above[0]].any() and _is_solid(hit, above[0]):
+        head = float(above[0] + 0.25) * LEVEL
+    return sill, head
+
+
+def _is_solid(hit: Bools, level: int) -> bool:
+    """Whether this level or the next is wall nearly all along."""
+    return bool(hit[:, level : level + 2].any(axis=1).mean() > _WELL_SEEN)

@@ -1,0 +1,24 @@
+"""The third dimension of a plan: ceilings, door heads, windows, columns and stairs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.server.heights.ceilings import spaces_with_ceilings
+from comnsense_ros.server.heights.columns import with_columns
+from comnsense_ros.server.heights.openings import doors_with_heads, windows_in
+
+
+def with_heights(level: Level, scans: Sequence[PlacedScan], below: Sequence[Level]) -> Level:
+    """`below` has the levels that are finished, whose ids are taken."""
+    columns = sum(one.kind == "column" for other in below for one in other.fixtures)
+    level = replace(level, spaces=spaces_with_ceilings(level.spaces, scans))
+    level = with_columns(level, scans, first_number=columns + 1)
+    return replace(
+        level,
+        doors=doors_with_heads(level.doors, scans),
+        windows=windows_in(level, scans, 1 + sum(len(other.windows) for other in below)),
+    )

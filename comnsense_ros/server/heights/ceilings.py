@@ -1,0 +1,38 @@
+"""The height of each space's ceiling."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.plan import Space
+from comnsense_ros.core.model.report import PlacedScan
+
+_CLEAR_OF_WALLS = 0.15  # m, as a patch by the wall may be a lintel's underside
+_ONE_SURFACE = 0.06  # m
+
+
+def spaces_with_ceilings(spaces: Sequence[Space], scans: Sequence[PlacedScan]) -> tuple[Space, ...]:
+    ceilings = [(scan.pose, scan.report.ceiling) for scan in scans]
+    places = np.concatenate([np.empty((0, 2)), *(pose.apply(own[:, :2]) for pose, own in ceilings)])
+    heights = np.concatenate([np.empty(0), *(own[:, 2] for _, own in ceilings)])
+    patches = shapely.STRtree(np.asarray(shapely.points(places)))
+    return tuple(
+        replace(space, ceiling_height=_commonest(heights[inside]))
+        for space in spaces
+        for inside in [patches.query(space.outline.buffer(-_CLEAR_OF_WALLS), "contains")]
+    )
+
+
+def _commonest(heights: Floats) -> float | None:
+    """Lamps, beams and ducts hang below a ceiling, so of two equal surfaces the higher is it."""
+    if not len(heights):
+        return None
+    heights = np.sort(heights)
+    low, high = np.searchsorted(heights, [heights - _ONE_SURFACE, heights + _ONE_SURFACE])
+    best = len(heights) - 1 - int(np.argmax((high - low)[::-1]))
+    return round(float(np.median(heights[low[best] : high[best]])), 3)

@@ -1,0 +1,99 @@
+"""Free-standing columns: short faces that reach the ceiling and turn their backs on each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from shapely import Polygon
+
+from comnsense_ros.core.geometry import Pose2, moved
+from comnsense_ros.core.geometry.segments import ends_of, lines_of, main_direction, near_pairs
+from comnsense_ros.core.model.plan import Fixture, Level, Space
+from comnsense_ros.core.model.report import Face, PlacedScan
+
+SIDES = (0.15, 1.5)  # m
+_TALL = 1.6  # m: a face that ends above this, with nothing seen over it, may reach the ceiling
+_OVER_DOORS = 2.15  # m
+_JOINED = 0.25  # m between the faces of one column
+_FREE = 0.3  # m between a column and the nearest wall
+_SEEN_ROUND = 0.45  # of its outline
+
+
+def with_columns(level: Level, scans: Sequence[PlacedScan], first_number: int) -> Level:
+    """A column takes the place of the walls and obstacles that were drawn for it."""
+    seen = [
+        (moved(face, scan.pose), scan.report.key)
+        for scan in scans
+        for face in scan.report.faces
+        if face.high > _TALL
+    ]
+    ends = ends_of(face for face, _ in seen)
+    pairs = near_pairs(ends, ends, _JOINED)
+    is_short = np.array([face.length < SIDES[1] for face, _ in seen], bool)
+    joined = is_short[pairs[0]] & is_short[pairs[1]]
+    links = sparse.coo_matrix((joined, pairs), (len(seen), len(seen))).tocsr()
+    links.eliminate_zeros()
+    groups = connected_components(links, directed=False)[1] if seen else np.empty(0, int)
+    long_faces = shapely.STRtree(lines_of(ends[~is_short])) if not is_short.all() else None
+    floors = shapely.STRtree([Polygon(space.outline.exterior) for space in level.spaces])
+    columns: list[Fixture] = []
+    for group in np.unique(groups[is_short]):
+        own = [seen[index] for index in np.flatnonzero(groups == group)]
+        outline = _outline([face for face, _ in own])
+        if outline is None or not len(floors.query(outline.centroid, "within")):
+            continue
+        if long_faces is None or not len(long_faces.query(outline, "dwithin", _FREE)):
+            witnesses = tuple(sorted({key for _, key in own}))
+            name = f"column_{first_number + len(columns)}"
+            columns.append(Fixture(name, "column", outline, seen_by=witnesses))
+    return _carved(level, columns) if columns else level
+
+
+def _outline(faces: Sequence[Face]) -> Polygon | None:
+    """The rectangle that the faces are the outside of, if they are a column's."""
+    weights = np.array([face.support for face in faces], float)
+    is_topped = np.average([face.overlooked for face in faces], weights=weights) > 0.25
+    if len(faces) < 2 or is_topped or max(face.high for face in faces) < _OVER_DOORS:
+        return None
+    frame = Pose2(*faces[0].start, main_direction(ends_of(faces), weights))
+    local = [moved(face, frame.inverse()) for face in faces]
+    corners = ends_of(local).reshape(-1, 2)
+    bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
+    middles, normals = (
+        np.array([getattr(f, name) for f in local]) for name in ("middle", "normal")
+    )
+    outward = ((middles - bounds.mean(axis=0)) * normals).sum(axis=1) > 0.03
+    seen_length = 0.0
+    for side, axis in np.ndindex(2, 2):
+        # A side lies on its faces, whose ends overshoot the corners.
+        own = outward & (normals[:, axis] * (2 * side - 1) > 0.7)
+        if own.any():
+            bounds[side, axis] = np.average(middles[own, axis], weights=weights[own])
+            seen_length += float(np.ptp(ends_of(local)[own, :, 1 - axis]))
+    size = bounds[1] - bounds[0]
+    if size.min() < SIDES[0] or size.max() > SIDES[1] or np.average(outward, weights=weights) < 0.6:
+        return None
+    if seen_length < _SEEN_ROUND * 2 * size.sum():
+        return None
+    return Polygon(frame.apply(shapely.get_coordinates(shapely.box(*bounds.ravel()))))
+
+
+def _carved(level: Level, columns: Sequence[Fixture]) -> Level:
+    solid = shapely.union_all([column.outline for column in columns])
+    around = solid.buffer(_JOINED, join_style="mitre")
+    walls = tuple(wall for wall in level.walls if not around.covers(shapely.LineString(wall.ends)))
+    others = (one for one in level.fixtures if not around.covers(one.outline))
+    spaces = tuple(_round(space, solid, around) for space in level.spaces)
+    return replace(level, spaces=spaces, walls=walls, fixtures=(*others, *columns))
+
+
+def _round(space: Space, solid: shapely.Geometry, around: shapely.Geometry) -> Space:
+    """The space with the columns as its holes, in place of those that were drawn for them."""
+    holes = [ring for ring in space.outline.interiors if not shapely.covers(around, ring)]
+    outline = Polygon(space.outline.exterior, holes).difference(solid)
+    return replace(space, outline=outline) if isinstance(outline, Polygon) else space

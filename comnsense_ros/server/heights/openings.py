@@ -1,0 +1,113 @@
+"""Windows, and the heads of doors, from what the scans saw of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from comnsense_ros.core.geometry import Floats, Ints, as_point, moved
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, near_pairs, relative
+from comnsense_ros.core.model.plan import Door, Level, Wall, Window
+from comnsense_ros.core.model.report import Opening, OpeningKind, PlacedScan
+from comnsense_ros.core.model.trace import ScanKey
+
+_IN_WALL = 0.35  # m from a wall's line to its faces
+_PARALLEL = 0.95
+_NARROWEST = 0.4  # m
+_SHARED = 0.5  # of the shorter of two sightings, if they are of one opening
+
+
+class _Sighting(NamedTuple):
+    opening: Opening
+    scan: ScanKey
+
+
+def doors_with_heads(doors: Sequence[Door], scans: Sequence[PlacedScan]) -> tuple[Door, ...]:
+    seen = [one.opening for one in _sightings(scans) if one.opening.kind != OpeningKind.WINDOW]
+    door, sighting = _overlapping(ends_of(doors), ends_of(seen))
+    heads = (_median(seen[i].head for i in sighting[door == n]) for n in range(len(doors)))
+    return tuple(
+        replace(one, sill=0.0, head=head) if head else one
+        for one, head in zip(doors, heads, strict=True)
+    )
+
+
+def windows_in(level: Level, scans: Sequence[PlacedScan], first_number: int) -> tuple[Window, ...]:
+    """A hole counts only in a wall of the plan, and not where that has a door."""
+    seen = [one for one in _sightings(scans) if one.opening.kind == OpeningKind.WINDOW]
+    ends = ends_of(one.opening for one in seen)
+    pairs = _overlapping(ends, ends)
+    links = sparse.coo_matrix((np.ones(len(pairs[0])), pairs), (len(seen), len(seen)))
+    count, groups = connected_components(links, directed=False) if seen else (0, None)
+    walls = [wall for wall in level.walls if wall.status == "measured"]
+    wall_ends, door_ends = ends_of(walls), ends_of(level.doors)
+    windows: list[Window] = []
+    for group in range(count):
+        own = [seen[index] for index in np.flatnonzero(groups == group)]
+        whole = _merged(ends[groups == group])
+        hosts = [walls[index] for index in _overlapping(whole[None], wall_ends)[1]]
+        if not hosts or len(_overlapping(whole[None], door_ends)[0]):
+            continue
+        start, end = max((_laid_on(whole, wall) for wall in hosts), key=_length)
+        if np.linalg.norm(end - start) < _NARROWEST:
+            continue
+        head = _median(one.opening.head for one in own)
+        windows.append(
+            Window(
+                as_point(start),
+                as_point(end),
+                f"window_{first_number + len(windows)}",
+                seen_by=tuple(sorted({one.scan for one in own})),
+                # Each sighting, and wall seen above it, halves the doubt.
+                confidence=1 - 0.5 ** min(len(own) + (head is not None), 5),
+                sill=_median(one.opening.sill for one in own),
+                head=head,
+            )
+        )
+    return tuple(windows)
+
+
+def _sightings(scans: Sequence[PlacedScan]) -> list[_Sighting]:
+    return [
+        _Sighting(moved(opening, scan.pose), scan.report.key)
+        for scan in scans
+        for opening in scan.report.openings
+    ]
+
+
+def _overlapping(first: Floats, second: Floats) -> tuple[Ints, Ints]:
+    """The pairs that lie side by side, whichever way they run."""
+    i, j = near_pairs(first, second, _IN_WALL)
+    along = np.sort(relative(first[i], second[j])[0], axis=1)
+    lengths = np.linalg.norm(first[i, 1] - first[i, 0], axis=1)
+    shared = np.minimum(along[:, 1], lengths) - np.maximum(along[:, 0], 0)
+    kept = np.abs((directions_of(first[i]) * directions_of(second[j])).sum(axis=1)) > _PARALLEL
+    kept &= shared > _SHARED * np.minimum(lengths, along[:, 1] - along[:, 0])
+    return i[kept], j[kept]
+
+
+def _merged(ends: Floats) -> Floats:
+    """A sighting may end early where the view did, so the wider ones count most."""
+    longest = max(ends, key=_length)
+    along = np.sort(relative(longest[None], ends)[0], axis=1)
+    span = np.percentile(along[:, 0], 20), np.percentile(along[:, 1], 80)
+    return np.asarray(longest[0] + np.outer(span, directions_of(longest)))
+
+
+def _laid_on(ends: Floats, wall: Wall) -> Floats:
+    along = np.sort((ends - wall.start) @ wall.direction).clip(0, wall.length)
+    return np.asarray(wall.start + np.outer(along, wall.direction))
+
+
+def _length(ends: Floats) -> float:
+    return float(np.linalg.norm(ends[1] - ends[0]))
+
+
+def _median(heights: Iterable[float | None]) -> float | None:
+    seen = [height for height in heights if height is not None]
+    return round(float(np.median(seen)), 3) if seen else None

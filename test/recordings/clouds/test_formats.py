@@ -1,0 +1,121 @@
+import laspy
+import numpy as np
+import pyproj
+import pytest
+from support.box_room import HIGH, LOW
+from support.clouds import FAR, ROOM, findings_of, opened, placed, write, write_mesh
+
+from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.recordings.clouds import formats
+from comnsense_ros.recordings.clouds.formats import open_cloud
+
+
+def assert_is_the_room(path, shift=(0, 0, 0), **settings):
+    findings = findings_of(path, **settings)
+    walls = [face for face in placed(findings, "faces") if face.length > 3.5]
+    middles = np.array(sorted((face.middle - shift[:2]).round(1).tolist() for face in walls))
+    assert middles.tolist() == [[-2.5, 0], [0, -2], [0, 2], [2.5, 0]]
+    for face in walls:
+        across = (face.middle - shift[:2]) @ face.normal
+        assert across == pytest.approx(-abs(HIGH[:2] @ face.normal), abs=0.004)
+    assert findings[0].floor_z - shift[2] == pytest.approx(LOW[2], abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("name", "shift"),
+    [
+        *((name, FAR) for name in ("a.ply", "a.xyz", "a.las", "a.e57")),
+        *((name, np.zeros(3)) for name in ("ascii.ply", "lzf.pcd", "a.laz", "a.pts")),
+    ],
+)
+def test_each_format_gives_the_room(name, shift, tmp_path):
+    assert_is_the_room(write(tmp_path / name, ROOM + shift), shift)
+    assert opened(tmp_path / name).notes == []
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.obj", "a.glb"])
+def test_a_mesh_counts_by_its_surfaces(name, tmp_path):
+    assert_is_the_room(write_mesh(tmp_path / name))
+
+
+def test_an_e57_file_tells_its_stations(tmp_path):
+    stations = open_cloud(write(tmp_path / "a.e57", ROOM)).stations
+    assert stations == pytest.approx(np.array([h.mean(axis=0) for h in np.array_split(ROOM, 2)]))
+
+
+@pytest.mark.parametrize(
+    ("system", "units"),
+    [("EPSG:2263", [1200 / 3937] * 3), ("EPSG:2263+5703", [1200 / 3937, 1200 / 3937, 1])],
+)
+def test_las_is_read_in_the_units_of_its_coordinate_system(system, units, tmp_path):
+    las = laspy.create(point_format=6, file_version="1.4")
+    las.header.add_crs(pyproj.CRS(system))
+    las.header.scales = [0.001] * 3
+    las.x, las.y, las.z = (ROOM / units).T
+    las.write(tmp_path / "a.las")
+    assert_is_the_room(tmp_path / "a.las")
+
+
+def test_las_in_degrees_is_refused(tmp_path):
+    las = laspy.read(write(tmp_path / "a.las", ROOM))
+    las.header.add_crs(pyproj.CRS("EPSG:4326"))
+    las.write(tmp_path / "a.las")
+    with pytest.raises(RecordingError, match="longitudes"):
+        opened(tmp_path / "a.las")
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.las"])
+def test_the_unit_is_judged_from_all_of_a_sorted_cloud(name, tmp_path, monkeypatch):
+    for module in (formats.cloud_file, formats.las):
+        monkeypatch.setattr(module, "PIECE", 3000)
+    assert_is_the_room(write(tmp_path / name, ROOM[np.argsort(ROOM[:, 0])] * 1000))
+
+
+def test_a_heading_tells_the_columns_and_their_unit(tmp_path):
+    table = np.c_[np.arange(len(ROOM)), ROOM / 0.3048]
+    np.savetxt(
+        tmp_path / "a.csv", table, "%.4f", ",", header="id,X (ft),Y (ft),Z (ft)", comments=""
+    )
+    assert_is_the_room(tmp_path / "a.csv")
+    np.savetxt(tmp_path / "a.csv", table, "%.4f", ",")
+    with pytest.raises(RecordingError, match="first column counts the rows"):
+        opened(tmp_path / "a.csv")
+
+
+def test_a_cloud_too_small_for_a_building_names_the_scale(tmp_path):
+    path = write(tmp_path / "a.ply", ROOM / 8)
+    with pytest.raises(RecordingError, match=r"measures 0\.6\d x 0\.5 x 0\.3\d m.*--depth-scale"):
+        opened(path)
+    assert_is_the_room(path, depth_scale=8.0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a.ply", "ascii.ply", "a.pcd", "ascii.pcd", "lzf.pcd", "a.las", "a.laz", "a.e57", "a.glb"],
+)
+def test_a_file_cut_short_is_refused_in_one_line(name, tmp_path, capfd):
+    path = write_mesh(tmp_path / name) if name == "a.glb" else write(tmp_path / name, ROOM)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(RecordingError, match=r"cut short|damaged") as refusal:
+        opened(path)
+    assert "\n" not in str(refusal.value)
+    assert capfd.readouterr() == ("", "")
+    assert path.exists()
+
+
+def test_a_header_that_claims_too_many_points_is_refused(tmp_path):
+    (tmp_path / "a").write_text("ply\nformat ascii 1.0\nelement vertex 9000000000\nend_header\n")
+    with pytest.raises(RecordingError, match="the limit is 200,000,000"):
+        opened(tmp_path / "a")
+
+
+def test_a_mesh_too_large_to_strew_is_refused(tmp_path):
+    with pytest.raises(RecordingError, match="square metres of surface"):
+        opened(write_mesh(tmp_path / "a.obj"), depth_scale=100.0)
+
+
+def test_a_las_header_that_claims_billions_of_records_is_refused(tmp_path):
+    data = write(tmp_path / "a.las", ROOM).read_bytes()
+    (tmp_path / "a.las").write_bytes(data[:100] + b"\xff" * 4 + data[104:])
+    with pytest.raises(RecordingError, match="header does not fit"):
+        opened(tmp_path / "a.las")

@@ -1,0 +1,86 @@
+"""Clouds of boxes, and files of them."""
+
+import laspy
+import numpy as np
+import pye57
+import trimesh
+from scipy.spatial.transform import Rotation
+from support.box_room import HIGH, LOW
+
+from comnsense_ros.core.geometry import moved
+from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.device.clouds.evidence import read_cloud_tile
+from comnsense_ros.recordings import open_recording
+from comnsense_ros.recordings.clouds.formats.ply_pcd import open3d
+
+FAR = np.array([650_000.37, 5_400_000.81, 300.2])
+
+
+def box(low, high, spacing=0.08):
+    """Points on its six sides."""
+    axes = [np.linspace(a, b, round((b - a) / spacing) + 1) for a, b in zip(low, high, strict=True)]
+    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+    return grid[((grid == low) | (grid == high)).any(axis=1)]
+
+
+def without(points, low, high):
+    return points[~((points > low) & (points < high)).all(axis=1)]
+
+
+ROOM = box(LOW, HIGH)
+DESKS = np.r_[box([-1, -0.5, 0], [0.8, 0.4, 0.75]), box([1.2, 0.6, 0], [2.0, 1.5, 1.1])]
+OFFICE = np.r_[ROOM, DESKS]
+
+
+def write(path, points):
+    if path.suffix in (".las", ".laz"):
+        las = laspy.create()
+        las.header.offsets, las.header.scales = points[0].round(), [0.001] * 3
+        las.x, las.y, las.z = points.T
+        las.write(path)
+    elif path.suffix in (".ply", ".pcd"):
+        o3d = open3d()
+        cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points))
+        o3d.io.write_point_cloud(str(path), cloud, "auto", "ascii" in path.name, "lzf" in path.name)
+    elif path.suffix == ".e57":
+        _write_e57(path, points)
+    elif path.suffix == ".pts":
+        with path.open("w") as file:
+            for half in np.array_split(points, 2):
+                np.savetxt(
+                    file, half, "%.4f %.4f %.4f -100 1 2 3", header=str(len(half)), comments=""
+                )
+    else:
+        np.savetxt(path, points, "%.4f")
+    return path
+
+
+def _write_e57(path, points):
+    """As two stations, each with its half of the points in its own frame."""
+    with pye57.E57(str(path), "w") as file:
+        for half, yaw in zip(np.array_split(points, 2), (0.7, -2.0), strict=True):
+            turn, station = Rotation.from_euler("z", yaw), half.mean(axis=0)
+            own = turn.inv().apply(half - station)
+            fields = {f"cartesian{name}": column for name, column in zip("XYZ", own.T, strict=True)}
+            file.write_scan_raw(fields, rotation=np.roll(turn.as_quat(), 1), translation=station)
+
+
+def write_mesh(path):
+    """The room as twelve triangles, with y up where the format has it so."""
+    mesh = trimesh.creation.box(bounds=[LOW, HIGH])
+    if path.suffix != ".ply":
+        mesh.apply_transform(trimesh.transformations.rotation_matrix(-np.pi / 2, (1, 0, 0)))
+    mesh.export(path)
+    return path
+
+
+def opened(path, **settings):
+    return open_recording(path, RecordingSettings(**settings))
+
+
+def findings_of(path, **settings):
+    return [read_cloud_tile(tile) for tile in opened(path, **settings).events()]
+
+
+def placed(findings, name):
+    return [moved(one, found.pose) for found in findings for one in getattr(found, name)]
