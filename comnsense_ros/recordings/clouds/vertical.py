@@ -100,7 +100,7 @@ def _judged(surfels: Surfels, direction: Floats, hint: Floats) -> _Axis:
     below = ndimage.maximum_filter(high, 3)[cells] - heights
     nearer = np.minimum(above, below)
     sides = np.sign(below - above) * ((nearer > _FURNITURE[0]) & (nearer < _FURNITURE[1]))
-    span = max(np.ptp(np.percentile(heights, [2, 98])), 0.1)
+    span = max(float(np.ptp(np.percentile(heights, [2, 98]))), 0.1)
     clutter = np.mean(sides * ~upright.is_upright)
     score = upright.is_level.sum() / upright.is_flat.sum() + 6 * abs(clutter)
     score -= min(abs(math.log(span / _STOREY)), _UNLIKE_STOREY)
