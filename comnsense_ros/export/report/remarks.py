@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 import shapely
+from shapely import Point
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.model.outcome import Outcome
@@ -38,11 +39,15 @@ class _Places:
         self._spaces = level.spaces
         self._tree = shapely.STRtree([space.outline for space in level.spaces])
 
+    def holding(self, point: Point) -> str | None:
+        inside = self._tree.query(point, predicate="intersects")
+        return title_of(self._spaces[inside[0]]) if len(inside) else None
+
     def name(self, shape: BaseGeometry) -> str:
         """The space that a shape lies in, or else the one beside it."""
         point = shape.representative_point()
-        if len(inside := self._tree.query(point, predicate="intersects")):
-            return title_of(self._spaces[inside[0]])
+        if title := self.holding(point):
+            return title
         near = self._tree.query(shape, predicate="dwithin", distance=BESIDE)
         beside = min(
             (self._spaces[i] for i in near), key=lambda s: s.outline.distance(point), default=None
@@ -57,7 +62,8 @@ def _remark(kind: str, title: str, where: str, text: str, path: str) -> Json:
 
 
 def _query(query: Query, places: _Places, frame: PageFrame) -> Json:
-    where = places.name(query.area)
+    own, seen_from = map(places.holding, (query.area.representative_point(), Point(query.stand)))
+    where = own or (f"From {seen_from}" if seen_from else places.name(query.area))
     stand = "x {:.1f} m, y {:.1f} m".format(*query.stand)
     title = f"Scan request {query.rank}"
     return _remark("query", title, where, query.reason, frame.shape(query.area)) | {

@@ -5,6 +5,7 @@ const LAYERS = [
   "walls measured", "openings inferred", "openings measured", "changes", "hypotheses", "traces",
   "quality", "labels inferred", "labels measured", "picked", "queries", "checks",
 ];
+const PINNED_LAYERS = ["labels inferred", "labels measured", "queries", "checks"];
 const NUMBERED_PINS = 9;
 
 const maskBox = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
@@ -73,7 +74,9 @@ class Floor {
     this.add(layer, Infinity, group);
   }
 
-  fitLabels(pixel) {
+  // Pins and labels keep their size on the screen.
+  scaleTo(pixel) {
+    for (const name of PINNED_LAYERS) this.layers[name].style.setProperty("--pixel", pixel);
     for (const label of this.labels) label.fit(pixel);
   }
 

@@ -4,12 +4,10 @@ const LABEL_METRES = 0.4;
 const LABEL_PIXELS = [11, 17];
 const LINE_SPACING = 1.2;
 const ruler = html("canvas").getContext("2d");
+ruler.font = "bold 100px Helvetica, Arial, sans-serif";
 
 // In ems. Bold is the wider, so it does for every line.
-function textWidth(text) {
-  ruler.font = "bold 100px Helvetica, Arial, sans-serif";
-  return ruler.measureText(text).width / 100;
-}
+const textWidth = (text) => ruler.measureText(text).width / 100;
 
 // The two lines that are most alike in length, if the name has a space to break at.
 function wrapped(name) {

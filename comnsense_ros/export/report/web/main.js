@@ -9,7 +9,7 @@ class Page {
       tap: (...given) => this.tools.tap(...given),
       hover: (...given) => this.tools.hover(...given),
       grab: (...given) => this.tools.grab(...given),
-      zoomed: (pixel) => this.floor?.fitLabels(pixel),
+      zoomed: (pixel) => this.floor?.scaleTo(pixel),
       resized: () => this.floor.outlined && this.viewport.reveal(this.floor.outlined, this.coarsest),
     });
     if (data.session) this.session = new Session(this);
@@ -74,7 +74,7 @@ class Page {
     if (this.floor && level.index !== this.floor.level.index) this.tools.use("select");
     const own = remarks.filter((remark) => (remark.level ?? level.index) === level.index);
     this.floor = new Floor(byId("floor"), level, own, bounds, this.colours);
-    this.floor.fitLabels(this.viewport.pixel);
+    this.floor.scaleTo(this.viewport.pixel);
     this.tools.planChanged();
     this.replay.follow(this.floor);
     byId("level").value = level.index;

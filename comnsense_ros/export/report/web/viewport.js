@@ -85,7 +85,7 @@ class Viewport {
     this.map.setAttribute("viewBox", [this.x - width / 2, this.y - height / 2, width, height].join(" "));
     if (this.pixel === this.drawnPixel) return;
     this.drawnPixel = this.pixel;
-    this.map.style.setProperty("--pixel", this.pixel);
+    byId("sketch").style.setProperty("--pixel", this.pixel);
     this.listener.zoomed(this.pixel);
     const decade = 10 ** Math.floor(Math.log10(120 * this.pixel));
     const metres = decade * [5, 2, 1].find((step) => step * decade <= 120.01 * this.pixel);
