@@ -30,6 +30,7 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- The Python libraries that only pip has are listed in docs/installation.md. -->
+  <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>

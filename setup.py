@@ -16,6 +16,7 @@ NAME = "comnsense_ros"
 ROOT = Path(__file__).resolve().parent
 
 LIBRARIES = [
+    "aiohttp>=3.8",
     "contourpy",
     "lz4",
     "matplotlib>=3.6",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from comnsense_ros.core.model.outcome import Outcome
@@ -27,10 +28,15 @@ _RESULTS: dict[str, Callable[[Outcome], str | None]] = {
 
 
 def write_results(
-    outcome: Outcome, settings_yaml: str | None, folder: Path, tell: Tell = warn
+    outcome: Outcome,
+    settings_yaml: str | None,
+    folder: Path,
+    tell: Tell = warn,
+    traces: bool = False,
 ) -> None:
     """All are made before the first is written, so that they belong together."""
-    files = {name: render(outcome) for name, render in _RESULTS.items()}
+    renders = _RESULTS | {"report.html": partial(report_html, traces=traces)}
+    files = {name: render(outcome) for name, render in renders.items()}
     if settings_yaml is not None:
         files["settings.yaml"] = settings_yaml
     write_files(files, folder, tell)

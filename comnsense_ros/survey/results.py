@@ -34,7 +34,7 @@ def save_results(outcome: Outcome, settings: Settings, folder: Path, tell: Tell 
     with suppress(SettingsError):
         if load_settings(folder / "settings.yaml") == settings:
             settings_yaml = None  # it may be the user's own, given with --settings
-    write_results(outcome, settings_yaml, folder, tell)
+    write_results(outcome, settings_yaml, folder, tell, settings.report.traces)
 
 
 def save_without(name: str, outcome: Outcome, settings: Settings, folder: Path, tell: Tell) -> None:

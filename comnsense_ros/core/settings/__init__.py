@@ -16,6 +16,7 @@ from comnsense_ros.core.settings.motion import MotionSettings
 from comnsense_ros.core.settings.plan import PlanSettings
 from comnsense_ros.core.settings.quality import QualitySettings
 from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.core.settings.report import ReportSettings
 
 EXTRACTOR_VERSION = 2
 """Raise it when a release makes other reports from the same input, so that old ones give way."""
@@ -31,6 +32,7 @@ class Settings:
     link: LinkSettings = field(default_factory=LinkSettings)
     alignment: AlignmentSettings = field(default_factory=AlignmentSettings)
     plan: PlanSettings = field(default_factory=PlanSettings)
+    report: ReportSettings = field(default_factory=ReportSettings)
 
     def entries(self) -> Iterator[tuple[str, Value, Meaning]]:
         """Each setting's full name, value and meaning."""

@@ -6,7 +6,13 @@ from collections.abc import Mapping
 
 from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, Wall, Window
 from comnsense_ros.core.model.report import Verdict
-from comnsense_ros.export.measures import doors_by_space, extent_of, name_of, witnesses_text
+from comnsense_ros.export.measures import (
+    doors_by_space,
+    extent_of,
+    name_of,
+    title_of,
+    witnesses_text,
+)
 from comnsense_ros.export.text import area_text
 
 Feature = Space | Wall | Door | Window | Fixture
@@ -18,10 +24,6 @@ VERDICTS = {
     Verdict.SPARSE: "sparse: go closer",
     Verdict.MISSING: "parts missing: try another angle, or it is glass",
 }
-
-
-def title_of(feature: Feature) -> str:
-    return (feature.name if isinstance(feature, Space) else None) or name_of(feature.id)
 
 
 def quality_of(wall: Wall) -> str:

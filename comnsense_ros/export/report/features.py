@@ -15,8 +15,8 @@ from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.labels import STEEPEST_FALL
-from comnsense_ros.export.measures import extent_of
-from comnsense_ros.export.report.facts import Facts, Feature, quality_of, title_of
+from comnsense_ros.export.measures import extent_of, name_of, title_of
+from comnsense_ros.export.report.facts import Facts, Feature, quality_of
 from comnsense_ros.export.report.frame import PageFrame
 from comnsense_ros.export.text import area_text
 
@@ -35,7 +35,7 @@ def features_of(
         seen = [steps[key] for key in feature.seen_by if key in steps]
         return {
             "id": feature.id,
-            "title": title_of(feature),
+            "title": title_of(feature) if isinstance(feature, Space) else name_of(feature.id),
             "kind": kind,
             "status": feature.status,
             "edited": feature.edited,

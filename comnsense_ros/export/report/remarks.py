@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
 from typing import Any
 
 import shapely
@@ -11,9 +10,8 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Query
-from comnsense_ros.core.model.review import Change, Check, Correction
-from comnsense_ros.export.measures import name_of
-from comnsense_ros.export.report.facts import title_of
+from comnsense_ros.core.model.review import Change, Check, Correction, day_of
+from comnsense_ros.export.measures import name_of, title_of
 from comnsense_ros.export.report.frame import PageFrame
 
 Json = dict[str, Any]
@@ -85,9 +83,7 @@ def _check(number: int, check: Check, places: _Places, frame: PageFrame) -> Json
 
 def _change(change: Change, places: _Places, frame: PageFrame) -> Json:
     where = places.name(change.shape)
-    after, before = (
-        datetime.fromtimestamp(time, timezone.utc).date() for time in (change.after, change.before)
-    )
+    after, before = day_of(change.after), day_of(change.before)
     when = f"on {after}" if after == before else f"between {after} and {before}"
     title = f"{name_of(change.id or change.kind)} {change.change}"
     return _remark("change", title, where, f"{title} {when}.", frame.shape(change.shape)) | {

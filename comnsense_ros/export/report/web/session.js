@@ -71,10 +71,10 @@ class Session {
     document.body.classList.add("busy");
     tell("Saving…");
     try {
-      const message = await (await this.ask("edit", { action, arguments: words, level })).text();
+      const { done, notes } = await (await this.ask("edit", { action, arguments: words, level })).json();
       await this.refresh();
-      tell(message);
-      setTimeout(() => byId("status").textContent === message && tell(""), MESSAGE_MS);
+      tell([done, ...notes].join("\n"));
+      setTimeout(() => byId("status").textContent === done && tell(""), MESSAGE_MS);
     } catch (error) {
       tell(error.message, true);
     }

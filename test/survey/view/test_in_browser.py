@@ -1,0 +1,245 @@
+"""`comnsense view` in headless Chromium: from the click to the stored correction to the export."""
+
+import csv
+import io
+import zipfile
+
+import numpy as np
+import pytest
+import shapely
+from support.browser import (
+    DESKTOP,
+    PHONE,
+    TAG,
+    chromium,
+    details,
+    labels,
+    on_screen,
+    settle,
+    text_of,
+    touch,
+)
+from support.served import BUILDING, room_report, survey_two_rooms, viewing
+
+from comnsense_ros.export.plan_json import read_plan
+from comnsense_ros.survey import edit_survey, read_survey
+
+NAME = f"مكتب 会议室 {TAG}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("survey")
+    survey_two_rooms(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def address(folder):
+    with viewing(folder, "--no-browser") as address:
+        yield address
+
+
+@pytest.fixture
+def open_view(browser, folder, address):
+    """Afterwards takes back the test's corrections, and checks that the page raised no error."""
+    errors, pages = [], []
+
+    def open_view(screen=DESKTOP):
+        pages.append(page := browser.new_page(**screen))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        return page
+
+    yield open_view
+    for page in pages:
+        page.close()
+    for _ in read_survey(folder).corrections:
+        edit_survey(folder, "undo")
+    assert errors == []
+
+
+def at(page, x, y):
+    """Where a point of the building is on the screen."""
+    return on_screen(page, *BUILDING.apply((x, y)).tolist())
+
+
+def click(page, *points):
+    for point in points:
+        page.mouse.click(*at(page, *point))
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def saved(page, folder):
+    """The storey in plan.json, once the page has had its answer."""
+    page.evaluate("page.session.queue")
+    assert page.locator("#status.error").count() == 0, text_of(page, "#status")
+    return read_plan(folder).levels[0]
+
+
+def space_at(level, x, y):
+    point = BUILDING.apply((x, y))
+    return next(space for space in level.spaces if shapely.contains_xy(space.outline, *point))
+
+
+def edited_ends(features):
+    [feature] = [one for one in features if one.edited]
+    ends = BUILDING.inverse().apply(feature.ends)
+    return ends[np.argsort(ends.sum(axis=1))].ravel().tolist()
+
+
+def export(page, name):
+    page.click("#export")
+    page.select_option("[name=format]", name)
+    with page.expect_download() as download:
+        page.click("text=Download")
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def test_by_mouse_from_click_to_export(open_view, folder):
+    page = open_view()
+    click(page, (2, 4))
+    page.fill("#details input", NAME)
+    page.click("#details >> text=Save")
+    named = space_at(saved(page, folder), 2, 4)
+    assert named.name == NAME and details(page).startswith(NAME)
+
+    page.click("[data-tool=door]")
+    click(page, (4.14, 1), (4.07, 1.9))
+    level = saved(page, folder)
+    assert edited_ends(level.doors) == pytest.approx([4.1, 1, 4.1, 1.9], abs=0.025)
+    assert set(level.doors[0].connects) == {space.id for space in level.spaces}
+
+    page.click("[data-tool=split]")
+    click(page, (6.2, 0.03), (6.26, 4.95))
+    areas = sorted(space.outline.area for space in saved(page, folder).spaces)
+    assert areas == pytest.approx([10, 10, 20], abs=0.3)
+
+    page.click("[data-tool=select]")
+    click(page, (7.5, 4))
+    page.click("text=Make hallway")
+    assert space_at(saved(page, folder), 7.5, 4).kind == "hallway"
+
+    click(page, (4.1, 1.45))
+    page.mouse.down()
+    page.mouse.move(*at(page, 4.3, 2.45), steps=2)
+    page.mouse.up()
+    level = saved(page, folder)
+    assert edited_ends(level.doors) == pytest.approx([4.1, 2, 4.1, 2.9], abs=0.04)
+
+    rows = list(csv.DictReader(io.StringIO(export(page, "csv")[1].decode("utf-8-sig"))))
+    assert {row["id"] for row in rows} == {space.id for space in level.spaces}
+    assert next(row["name"] for row in rows if row["id"] == named.id) == NAME
+    file_name, content = export(page, "nav2")
+    names = zipfile.ZipFile(io.BytesIO(content)).namelist()
+    assert file_name == "plan_nav2.zip" and {"level_0.pgm", "level_0.yaml"} <= set(names)
+    assert b'"trace":"M' in export(page, "report_with_traces")[1]
+    passed_on = export(page, "report")[1]
+    assert b'"trace":"M' not in passed_on and b'"session"' not in passed_on.split(b"<script>")[0]
+
+    page.dblclick("#undo")
+    assert edited_ends(saved(page, folder).doors) == pytest.approx([4.1, 1, 4.1, 1.9], abs=0.025)
+    assert len(read_survey(folder).corrections) == 4
+    page.click("#corrections li:last-child >> text=Undo")
+    assert space_at(saved(page, folder), 2, 4).name is None
+
+
+def test_by_keyboard(open_view, folder):
+    page = open_view()
+    before = read_plan(folder).levels[0]
+    page.focus("#map")
+    press(page, "n", "Enter")
+    page.keyboard.type("Lab w 0")
+    press(page, "Enter")
+    first, second = saved(page, folder).spaces
+    assert first.name == "Lab w 0"
+
+    # From the room's middle up to one wall, and down to the other.
+    page.focus("#map")
+    presses = round(abs(at(page, 0, 2.5)[1] - at(page, 0, 0)[1]) / 10)
+    press(page, "l", *["ArrowUp"] * presses, "Enter", *["ArrowDown"] * 2 * presses, "Enter")
+    x = BUILDING.inverse().apply(first.outline.centroid.coords)[0, 0]
+    assert edited_ends(saved(page, folder).walls) == pytest.approx([x, 0, x, 5], abs=0.02)
+    press(page, "Escape", "Control+z")
+    assert saved(page, folder).walls == before.walls
+
+    press(page, "Enter", "Tab", "Tab", "Enter")
+    page.focus(f"#spaces [data-key={second.id}]")
+    press(page, "Enter")
+    assert len(saved(page, folder).spaces) == 1
+    page.focus("#map")
+    press(page, "Control+z")
+    saved(page, folder)
+
+    press(page, "Escape", "w", "Enter")
+    page.keyboard.type("far")
+    press(page, "Enter")
+    page.wait_for_selector("#status.error:has-text('far')")
+    assert len(read_survey(folder).corrections) == 1
+    page.focus("#map")
+    press(page, "Delete")
+    assert before.walls[0].id not in {wall.id for wall in saved(page, folder).walls}
+
+
+def test_by_touch(open_view, folder):
+    page = open_view(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.touchscreen.tap(*at(page, 4.1, 3.8))
+    settle(page)
+    touch(page, [at(page, 4.1, 3.8)], [at(page, 4.6, 3.8)], [at(page, 5.1, 3.8)])
+    level = saved(page, folder)
+    areas = [space_at(level, x, 2).outline.area for x in (1, 7)]
+    assert areas == pytest.approx([25, 15], abs=0.3)
+
+    page.tap("[data-tool=wall]")
+    for point in (0.2, 2), (4.9, 2.1):
+        page.touchscreen.tap(*at(page, *point))
+    assert space_at(saved(page, folder), 1, 1).outline.area == pytest.approx(10, abs=0.5)
+
+
+def test_it_follows_a_running_server_and_corrects_its_plan(browser, tmp_path):
+    msg = pytest.importorskip("comnsense_ros.msg")
+    from support.graph import Graph
+
+    from comnsense_ros.nodes.interfaces import qos
+
+    folder = tmp_path / "survey"
+    with Graph(tmp_path) as graph:
+        probe = graph.probe()
+        graph.start("map_aggregator", {"output": str(folder)}).says("no data yet on /reports")
+        reports = probe.publisher(msg.Report, "/reports", qos.QUEUE)
+        plans = probe.collect(msg.FloorPlan, "/plan")
+        probe.until(reports.get_subscription_count)
+        with viewing(folder, "--no-browser") as address, browser.new_page(**DESKTOP) as page:
+            page.set_default_timeout(120_000)
+            page.goto(address)
+            assert "0 rooms" in page.inner_text("#summary")
+            reports.publish(room_report(0))
+            page.wait_for_selector("#summary:has-text('1 room,')")
+
+            # A new plan disturbs neither the view nor what is being typed.
+            click(page, (2, 4))
+            page.click("#zoom-out")
+            page.fill("#details input", "Kitch")
+            place = at(page, 2, 4)
+            reports.publish(room_report(1))
+            page.wait_for_selector("#summary:has-text('2 rooms')")
+            assert at(page, 2, 4) == pytest.approx(place)
+            page.keyboard.type("en")
+            press(page, "Enter")
+            assert space_at(saved(page, folder), 2, 4).name == "Kitchen"
+            probe.until(lambda: plans and "Kitchen" in plans[-1].geojson)
+
+            edit_survey(folder, "project", "Annex")
+            page.wait_for_selector("h1:text('Annex')")
+            assert "Kitchen" in labels(page)
