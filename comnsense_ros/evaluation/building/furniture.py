@@ -26,12 +26,13 @@ TRIES = 6
 def furnish(
     space: Space,
     doorways: Sequence[BuiltDoorway],
+    mirrors: Sequence[Segment],
     clutter: float,
     untidy: bool,
     rng: np.random.Generator,
 ) -> list[Piece]:
     """It returns pieces that leave a way between all the space's doors and most of its floor."""
-    floor = _Floor(space.outline, doorways)
+    floor = _Floor(space.outline, doorways, mirrors)
     for doorway in doorways:
         floor.place(_door_leaves(space, doorway, rng), may_near_doors=True)
     walls = [edge for edge in edges_of(simplified(space.outline, 0.02)) if edge.length > 1.2]
@@ -45,12 +46,15 @@ def furnish(
 
 
 class _Floor:
-    def __init__(self, outline: Polygon, doorways: Sequence[BuiltDoorway]) -> None:
+    def __init__(
+        self, outline: Polygon, doorways: Sequence[BuiltDoorway], mirrors: Sequence[Segment]
+    ) -> None:
         self.pieces: list[Piece] = []
         self._outline = outline.buffer(0.01)
         self._crossings = [doorway.crossing.buffer(0.15) for doorway in doorways]
-        self._door_fronts = shapely.union_all(
+        self._kept_clear = shapely.union_all(
             [band(each.door, each.right - 0.8, each.left + 0.8) for each in doorways]
+            + [band(mirror, 0.0, 0.7) for mirror in mirrors]
         )
         self._walkable = outline.buffer(-ELBOW_ROOM, join_style="mitre")
 
@@ -60,7 +64,7 @@ class _Floor:
             footprint = piece.footprint
             if (
                 not self._outline.contains(footprint)
-                or (not may_near_doors and footprint.intersects(self._door_fronts))
+                or (not may_near_doors and footprint.intersects(self._kept_clear))
                 or any(footprint.intersects(other.footprint) for other in self.pieces)
             ):
                 continue

@@ -55,21 +55,21 @@ class FurnishedStorey:
         self.doorways = find_doorways(level, closed)
         if untidy:
             self.doorways = list(with_open_fronts(self.doorways, builder))
+        self._cuts = shapely.union_all([Polygon(), *(each.cut for each in self.doorways)])
+        self.mirrors: list[Segment] = []
+        """Each is the foot of a mirror that faces left. Add your own before a ray is cast."""
+        for space in level.spaces if untidy else ():
+            self.mirrors += hang_mirror(self.faces(space), builder)
         self.furniture: dict[str, list[Piece]] = {
-            space.id: furnish(space, self.doorways_of(space.id), clutter, untidy, rng)
+            space.id: furnish(space, self.doorways_of(space.id), self.mirrors, clutter, untidy, rng)
             for space in level.spaces
             if not self.is_stairwell(space)
         }
-        self._cuts = shapely.union_all([Polygon(), *(each.cut for each in self.doorways)])
         self._floor = shapely.union_all([space.outline for space in level.spaces])
         self._glass: list[tuple[Segment, float]] = []
         self._inner_windows: list[tuple[Polygon, float]] = []
         self._outdoors: list[Polygon] = []
-        self.mirrors: list[Segment] = []
-        """Each is the foot of a mirror that faces left. Add your own before a ray is cast."""
         self._glaze(rng, builder if untidy else None)
-        for space in level.spaces if untidy else ():
-            self.mirrors += hang_mirror(self.faces(space), builder)
 
     def is_stairwell(self, space: Space) -> bool:
         return self.stairs is not None and space.id == self.stairs.space_id(self.level)
