@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from shapely.geometry.base import BaseGeometry
 
@@ -14,6 +15,7 @@ from comnsense_ros.server.completion.stage import complete_plan
 from comnsense_ros.server.floor.level import draw_level
 from comnsense_ros.server.heights import with_heights
 from comnsense_ros.server.heights.stairs import with_stairs
+from comnsense_ros.server.mirrors import without_reflections
 from comnsense_ros.server.storeys import split_storeys
 
 
@@ -23,6 +25,7 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
     free: list[BaseGeometry] = []
     trusted = [scan for scan in ordered if scan.weight > 0]
     for storey in split_storeys(trusted):
+        storey = replace(storey, scans=tuple(without_reflections(storey.scans)))
         level, seen_free = draw_level(storey, levels, settings.plan)
         if level.walls:
             levels.append(with_heights(level, storey.scans, levels))

@@ -1,0 +1,40 @@
+from dataclasses import replace
+
+import pytest
+from shapely import box
+from support.mirrored import DOOR_SIZED, LEVEL, WHOLE_WALL, scans_of
+
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.plan import Door, Level, Space
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.evaluation.routing.routes import Spot
+from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.server.mirrors import without_reflections
+from comnsense_ros.server.planner import make_plan
+
+
+@pytest.mark.parametrize("mirror", [WHOLE_WALL, DOOR_SIZED], ids=["wall", "door"])
+@pytest.mark.parametrize(("clutter", "frame"), [(0, Pose2()), (1, Pose2(300, -40, 2.0))])
+def test_a_mirror_is_a_wall_with_nothing_behind(mirror, clutter, frame):
+    scans = [replace(s, pose=frame @ s.pose) for s in scans_of(mirror, clutter=clutter)]
+    (level,) = make_plan(scans, load_building(None), Settings()).levels
+    back = frame.inverse()
+    assert max(back.apply(s.outline.exterior.coords)[:, 0].max() for s in level.spaces) < 5.2
+    assert max(back.apply(wall.ends)[:, 0].max() for wall in level.walls) < 5.3
+    assert all(back.apply(door.middle)[0] < 4 for door in level.doors)
+    assert any(abs(back.apply(wall.ends)[:, 0] - 5).max() < 0.1 for wall in level.walls)
+
+
+@pytest.mark.parametrize("wall", [0.1, 0.2])
+def test_a_like_office_seen_through_a_door_is_no_reflection(wall):
+    twin = Space("twin", "room", box(5 + wall, 0, 10 + wall, 4))
+    door = Door((5 + wall / 2, 1.5), (5 + wall / 2, 2.4), "between", ("room", "twin"))
+    level = replace(LEVEL, spaces=(*LEVEL.spaces, twin), doors=(*LEVEL.doors, door))
+    scans = scans_of(None, level, clutter=0)
+    assert without_reflections(scans) == scans
+
+
+def test_a_symmetric_room_seen_from_one_half_stays_whole():
+    level = Level(0, 0.0, (Space("room", "room", box(0, 0, 10, 4)),))
+    scans = scans_of(None, level, clutter=0, stops=[Spot(1, 1), Spot(4, 1), Spot(4, 3), Spot(1, 3)])
+    assert without_reflections(scans) == scans
