@@ -15,7 +15,6 @@ from comnsense_ros.core.model.plan import Level
 
 ASSUMED_THICKNESS = 0.12
 """Of a wall with one face seen. It is put behind that face, so that rooms keep their size."""
-ASSUMED_DOOR_HEIGHT = 2.05
 LEAF = 0.04
 JOINT_REACH = 0.2
 """A wall that ends this near another is joined to it."""
@@ -39,6 +38,8 @@ def measured_part(level: Level) -> Level:
         spaces=tuple(space for space in level.spaces if space.status == "measured"),
         walls=tuple(wall for wall in level.walls if wall.status == "measured"),
         doors=tuple(door for door in level.doors if door.status == "measured"),
+        windows=tuple(window for window in level.windows if window.status == "measured"),
+        fixtures=tuple(fixture for fixture in level.fixtures if fixture.status == "measured"),
     )
 
 
@@ -50,6 +51,23 @@ def bodies_of(level: Level) -> Bodies:
     walls = _strips(ends, sides)
     tree = shapely.STRtree(np.asarray(shapely.polygons(walls)))
     return Bodies(_joined(walls, tree, floors, level), *_doorways(level, walls, tree))
+
+
+def window_bodies(level: Level, walls: Floats) -> tuple[Floats, list[int | None]]:
+    """Each window as deep as the wall that it lies in, and that wall's index if there is one."""
+    ends = ends_of(level.windows)
+    sides = np.tile([-ASSUMED_THICKNESS / 2, ASSUMED_THICKNESS / 2], (len(ends), 1))
+    hosts: list[int | None] = [None] * len(ends)
+    tree, directions = shapely.STRtree(np.asarray(shapely.polygons(walls))), _directions(walls)
+    for index, window in enumerate(level.windows):
+        near = _near(tree, window.middle[None], JOINT_REACH)[1]
+        near = near[np.abs(directions[near] @ window.direction) > PARALLEL]
+        if len(near):
+            gaps = shapely.distance(tree.geometries[near], shapely.Point(window.middle))
+            hosts[index] = host = int(near[np.argmin(gaps)])
+            normal = left_of(directions[host]) * np.sign(directions[host] @ window.direction)
+            sides[index] = np.sort((walls[host, [0, 3]] - window.middle) @ normal)
+    return _strips(ends, sides), hosts
 
 
 def widened(bodies: Floats, along: float, across: float) -> Floats:

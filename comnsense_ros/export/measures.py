@@ -112,11 +112,15 @@ def roomiest_point(area: BaseGeometry) -> Point:
 
 
 def wall_height(plan: Plan, level: Level) -> float:
-    """How high to extrude a level: as high as its walls were seen, but below the next floor."""
+    """How high to extrude a level: to its highest ceiling, or as high as its walls were seen.
+
+    It stays below the next floor.
+    """
     seen = [wall.height for wall in level.walls if wall.height > 0]
     height = float(np.quantile(seen, 0.75)) if seen else 0.0
     # Walls seen to less than a door's height were only looked at low down.
     height = height if height >= 2.2 else ASSUMED_WALL_HEIGHT
+    height = max(filter(None, (space.ceiling_height for space in level.spaces)), default=height)
     rises = (other.elevation - level.elevation for other in plan.levels)
     return min([height, *(rise - SLAB for rise in rises if rise >= 2.2 + SLAB)])
 

@@ -72,4 +72,7 @@ def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) 
     paint(floor("measured"), FREE)
     walls = [ring for wall in solid_walls(bodies, touch) for ring in rings_of(wall)]
     paint([*walls, *widened(bodies.doors[blind], touch, touch)], OCCUPIED)
+    # No wheeled robot may plan across stairs.
+    solids = (one.outline.buffer(touch) for one in measured.fixtures if one.kind != "obstacle")
+    paint([ring for solid in solids for ring in rings_of(solid)], OCCUPIED)
     return LevelOccupancy(cells, as_point(origin), resolution)

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level, Plan
-from comnsense_ros.export.bodies import bodies_of, rings_of
+from comnsense_ros.export.bodies import bodies_of, rings_of, window_bodies
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.dimensions import dimensions_of, draw_dimensions
-from comnsense_ros.export.drawing.labels import labels_of
+from comnsense_ros.export.drawing.labels import labels_of, stairs_text
 from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Text, circle
 from comnsense_ros.export.drawing.title_block import BLOCK_HEIGHT, BLOCK_WIDTH, draw_title_block
-from comnsense_ros.export.measures import corners_of, upright_turn
+from comnsense_ros.export.measures import corners_of, roomiest_point, upright_turn
 
 PAPERS = ((297, 210), (420, 297), (594, 420), (841, 594), (1189, 841))
 """They run from A4 to A0."""
@@ -71,7 +71,9 @@ def floor_sheets(plan: Plan, on_paper: bool = False, queries: bool = False) -> l
         symbols = door_symbols(level, bodies.doors)
         sheet.fill(view(bodies.doors), styles.DOORWAY)
         _draw_spaces(sheet, level, symbols, view)
+        _draw_fixtures(sheet, level, view)
         _draw_walls(sheet, level, bodies.walls, view)
+        _draw_windows(sheet, level, bodies.walls, view)
         for door, symbol in zip(level.doors, symbols, strict=True):
             style = styles.DOOR if door.status == "measured" else styles.INFERRED_DOOR
             sheet.stroke(map(view, symbol), style)
@@ -118,6 +120,23 @@ def _draw_walls(sheet: Sheet, level: Level, bodies: Floats, view: PaperView) -> 
     sheet.fill(walls[measured & ~two_faced], styles.ONE_FACED_WALL)
     sheet.stroke(faces[measured & ~two_faced], styles.FACE)
     sheet.fill(walls[measured & two_faced], styles.WALL)
+
+
+def _draw_windows(sheet: Sheet, level: Level, walls: Floats, view: PaperView) -> None:
+    for window, body in zip(level.windows, view(window_bodies(level, walls)[0]), strict=True):
+        style = styles.WINDOW if window.status == "measured" else styles.INFERRED_WINDOW
+        sheet.fill([body], style)
+        sheet.stroke([(body[:2] + body[:1:-1]) / 2], style)
+
+
+def _draw_fixtures(sheet: Sheet, level: Level, view: PaperView) -> None:
+    looks = {"obstacle": styles.OBSTACLE, "stairs": styles.STAIRS, "column": styles.COLUMN}
+    for kind, style in looks.items():
+        own = [fixture for fixture in level.fixtures if fixture.kind == kind]
+        sheet.fill((view(ring) for fixture in own for ring in rings_of(fixture.outline)), style)
+        for stairs in own if kind == "stairs" else ():
+            at = as_point(view(roomiest_point(stairs.outline)))
+            sheet.write(Text(stairs_text(stairs, level), at, 2.4, "middle", colour=style.stroke))
 
 
 def _draw_queries(sheet: Sheet, level: Level, view: PaperView) -> None:

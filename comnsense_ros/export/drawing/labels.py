@@ -12,7 +12,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
-from comnsense_ros.core.model.plan import Level, Space
+from comnsense_ros.core.model.plan import Fixture, Level, Space
 from comnsense_ros.export.drawing.sheet import box, text_width
 from comnsense_ros.export.measures import Extent, extent_of, roomiest_point, status_text, title_of
 from comnsense_ros.export.text import area_text, is_approximate, length_text, shortened
@@ -41,12 +41,19 @@ def labels_of(
     """
     swings = shapely.STRtree(
         [Polygon(line) for lines in symbols for line in lines if len(line) > 2]
+        + [one.outline for one in level.fixtures if one.kind == "stairs"]
     )
     labels = []
     for space in level.spaces:
         doors = swings.geometries[swings.query(space.outline)]
         labels.append(_label(space, shapely.union_all(doors), size, reading))
     return labels
+
+
+def stairs_text(stairs: Fixture, level: Level) -> str:
+    if stairs.leads_to is None:
+        return "stairs"
+    return f"{'up' if stairs.leads_to > level.index else 'down'} to {stairs.leads_to}"
 
 
 def _label(space: Space, doors: BaseGeometry, size: float, reading: float) -> list[LabelLine]:
@@ -63,7 +70,12 @@ def _label(space: Space, doors: BaseGeometry, size: float, reading: float) -> li
 
     # An inferred space keeps the line that says so, however little room there is.
     least = texts[: 2 if space.status == "inferred" else 1]
-    layouts = [[texts, [name, ", ".join(details)]], [texts[:2], [f"{name}, {details[0]}"]], [least]]
+    layouts = [
+        [texts, [name, ", ".join(details)]],
+        [texts[:3]],
+        [texts[:2], [f"{name}, {details[0]}"]],
+        [least],
+    ]
     places = [extent.middle, roomiest_point(clear)] if clear.area else []
     for choices, shrinking, angle in product(layouts, SHRINKING, (level, upright)):
         for lines, place in product(choices, places):
@@ -78,7 +90,8 @@ def _texts(space: Space, extent: Extent) -> list[str]:
     if space.status == "inferred":
         return [name, status_text(space), f"about {space.outline.area:.0f} m²"]
     sides = (length_text(side, is_approximate(space)) for side in (extent.width, extent.length))
-    return [name, area_text(space), *[" \u00d7 ".join(sides)] * extent.rectangular]
+    ceiling = [f"ceiling {space.ceiling_height:.2f}"] if space.ceiling_height else []
+    return [name, area_text(space), *[" \u00d7 ".join(sides)] * extent.rectangular, *ceiling]
 
 
 def _fits(area: BaseGeometry, lines: list[str], size: float, pose: Pose2) -> bool:

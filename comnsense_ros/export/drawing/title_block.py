@@ -39,6 +39,15 @@ LEGEND = (
     (styles.INFERRED_WALL, "Inferred wall"),
     (styles.DOOR, "Door (swing not measured)"),
     (styles.INFERRED_DOOR, "Inferred door"),
+    (styles.WINDOW, "Window"),
+    (styles.INFERRED_WINDOW, "Inferred window"),
+    (styles.COLUMN, "Column"),
+    (styles.STAIRS, "Stairs (width not measured)"),
+    (styles.OBSTACLE, "Obstacle"),
+)
+THIN = (
+    *(styles.WALL, styles.ONE_FACED_WALL, styles.INFERRED_WALL),
+    *(styles.WINDOW, styles.INFERRED_WINDOW),
 )
 
 
@@ -59,8 +68,9 @@ def draw_title_block(sheet: Sheet, plan: Plan, level: Level, scale: int, turn: f
         sheet.write(Text(line, (LEFT, y), SMALL, colour=FAINT_INK))
 
     entries = [(style, meaning) for style, meaning in LEGEND if style in used]
+    rows = max(5, math.ceil(len(entries) / 2))
     for number, (style, meaning) in enumerate(entries):
-        x, y = right - 196 + 58 * (number // 5), 36 - 6 * (number % 5)
+        x, y = right - 196 + 58 * (number // rows), 37 - min(6, 28 / (rows - 1)) * (number % rows)
         _draw_swatch(sheet, style, x, y)
         sheet.write(Text(meaning, (x + 10, y), SMALL))
 
@@ -92,7 +102,7 @@ def _draw_swatch(sheet: Sheet, style: Style, x: float, y: float) -> None:
         sheet.stroke([swing(hinge, np.add(hinge, (4, 0)), np.array([0, 1]))], style)
     elif style == styles.QUERY:
         sheet.fill([circle((x + 4, y), 2.2)], style)
-    elif style in (styles.WALL, styles.ONE_FACED_WALL, styles.INFERRED_WALL):
+    elif style in THIN:
         sheet.fill([box(x, y - 0.8, 8, 1.6)], style)
         if style == styles.ONE_FACED_WALL:
             sheet.stroke([[(x, y + 0.8), (x + 8, y + 0.8)]], styles.FACE)

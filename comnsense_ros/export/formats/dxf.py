@@ -16,16 +16,17 @@ from ezdxf.enums import TextEntityAlignment
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.model.plan import Level, Plan, Status
-from comnsense_ros.export.bodies import Bodies, bodies_of, rings_of
+from comnsense_ros.export.bodies import Bodies, bodies_of, rings_of, window_bodies
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.dimensions import GAPS, dimensions_of
-from comnsense_ros.export.drawing.labels import LabelLine, labels_of
+from comnsense_ros.export.drawing.labels import LabelLine, labels_of, stairs_text
 from comnsense_ros.export.formats.options import Files, Options
-from comnsense_ros.export.measures import corners_of, upright_turn
+from comnsense_ros.export.measures import corners_of, roomiest_point, upright_turn
 from comnsense_ros.export.text import printable, survey_dates_text
 
 BLACK, GREY, BLUE, GREEN, ORANGE = 7, 8, 150, 92, 30
 LAYERS = {"WALLS": BLACK, "DOORS": GREEN, "ROOMS": BLUE, "HALLWAYS": BLUE, "LABELS": BLACK}
+LAYERS |= {"WINDOWS": BLUE, "COLUMNS": BLACK, "STAIRS": GREY}
 """Each has a twin that ends in _INFERRED, which is orange and dashed."""
 SEEN_FLOOR_COLOUR, OBSTACLE_COLOUR = 0xDCEBDC, 0xB08968
 LABEL_SIZE = 0.3
@@ -69,6 +70,7 @@ def _drawing(plan: Plan, level: Level, turn: Pose2) -> str:
     for door, symbol in zip(level.doors, symbols, strict=True):
         for line in (door.ends, *symbol):
             model.add_lwpolyline(line.tolist(), dxfattribs=_on("DOORS", door.status))
+    _add_heights(model, level, bodies, turn)
     _add_dimensions(model, level, turn)
     if len(corners := corners_of(level)):
         _add_title(model, plan, level, turn)
@@ -119,6 +121,19 @@ def _add_walls(model: Any, level: Level, bodies: Bodies) -> None:
     _add_solids(model, bodies.walls[measured & two_faced], _on("WALLS"))
     for index in np.flatnonzero(measured & ~two_faced):
         model.add_lwpolyline(level.walls[index].ends.tolist(), dxfattribs=_on("WALLS"))
+
+
+def _add_heights(model: Any, level: Level, bodies: Bodies, turn: Pose2) -> None:
+    for window, body in zip(level.windows, window_bodies(level, bodies.walls)[0], strict=True):
+        model.add_lwpolyline(body.tolist(), close=True, dxfattribs=_on("WINDOWS", window.status))
+    for fixture in level.fixtures:
+        if fixture.kind == "column":
+            _add_areas(model, [fixture.outline], _on("COLUMNS", fixture.status))
+        elif fixture.kind == "stairs":
+            layer, at = _on("STAIRS", fixture.status), roomiest_point(fixture.outline)
+            _add_areas(model, [fixture.outline], layer, filled=False)
+            line = LabelLine(stairs_text(fixture, level), at, LABEL_SIZE * 0.7, -turn.yaw)
+            _add_text(model, line, layer, TextEntityAlignment.MIDDLE_CENTER)
 
 
 def _add_solids(model: Any, bodies: Floats, layer: dict[str, str], filled: bool = True) -> None:

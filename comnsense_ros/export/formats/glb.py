@@ -7,14 +7,17 @@ from collections.abc import Iterator
 
 import mapbox_earcut
 import numpy as np
+import shapely
 import trimesh
+from shapely.geometry.base import BaseGeometry
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.plan import Level, Plan
-from comnsense_ros.export.bodies import ASSUMED_DOOR_HEIGHT, bodies_of, leaf_in, rings_of
+from comnsense_ros.export.bodies import bodies_of, leaf_in, rings_of, widened, window_bodies
 from comnsense_ros.export.formats.options import Files, Options
+from comnsense_ros.export.heights import Span, rise_of, span_of
 from comnsense_ros.export.measures import corners_of, wall_height
 from comnsense_ros.export.text import printable
 
@@ -25,6 +28,9 @@ COLOURS = {
     "walls": (225, 225, 225, 255),
     "walls_one_face": (225, 225, 225, 255),
     "doors": (110, 70, 35, 255),
+    "windows": (120, 180, 230, 110),
+    "columns": (160, 160, 160, 255),
+    "stairs": (130, 110, 190, 110),
     "inferred": (255, 130, 20, 100),
 }
 """glTF's colours are linear. Walls overlap at their joints, where two colours would flicker."""
@@ -39,7 +45,7 @@ def glb_files(plan: Plan, options: Options) -> Files:
             name=name,
             baseColorFactor=np.array(colour, dtype=np.uint8),
             metallicFactor=0.0,
-            alphaMode="BLEND" if name == "inferred" else "OPAQUE",
+            alphaMode="BLEND" if colour[3] < 255 else "OPAQUE",
         )
         for name, colour in COLOURS.items()
     }
@@ -50,7 +56,7 @@ def glb_files(plan: Plan, options: Options) -> Files:
         storey = f"level_{level.index}"
         position = _y_up(np.array([*origin, level.elevation]))
         scene.graph.update(storey, scene.graph.base_frame, translation=position)
-        for name, material, prisms in _parts(level, wall_height(plan, level)):
+        for name, material, prisms in _parts(plan, level):
             mesh = _mesh(prisms, origin)
             mesh.visual = TextureVisuals(material=materials[material])
             node = f"{storey} {printable(name)}"
@@ -59,7 +65,7 @@ def glb_files(plan: Plan, options: Options) -> Files:
     return {"plan.glb": scene.export(file_type="glb", include_normals=False)}
 
 
-def _parts(level: Level, height: float) -> Iterator[tuple[str, str, list[Prism]]]:
+def _parts(plan: Plan, level: Level) -> Iterator[tuple[str, str, list[Prism]]]:
     """Each part's name, material and prisms."""
     for space in level.spaces:
         slab: list[Prism] = [(rings_of(space.outline), -FLOOR, 0.0)]
@@ -69,20 +75,55 @@ def _parts(level: Level, height: float) -> Iterator[tuple[str, str, list[Prism]]
         else:
             yield f"{name} (inferred)", "inferred", slab
 
-    bodies = bodies_of(level)
+    bodies, height = bodies_of(level), wall_height(plan, level)
+    panes, hosts = window_bodies(level, bodies.walls)
+    spans = [span_of(window, height) for window in level.windows]
     groups: dict[str, list[Prism]] = defaultdict(list)
-    for wall, body in zip(level.walls, bodies.walls, strict=True):
+    for index, (wall, body) in enumerate(zip(level.walls, bodies.walls, strict=True)):
         group = "walls" if wall.thickness else "walls_one_face"
-        groups[group if wall.status == "measured" else "inferred"].append(([body], -FLOOR, height))
+        # A guess cuts no hole in a wall that was measured.
+        holes = [
+            (pane, span)
+            for window, pane, span, host in zip(level.windows, panes, spans, hosts, strict=True)
+            if host == index and window.status == wall.status
+        ]
+        groups[group if wall.status == "measured" else "inferred"] += _pierced(body, holes, height)
+    for window, pane, span in zip(level.windows, panes, spans, strict=True):
+        glass: Prism = ([leaf_in(pane)], span.bottom, span.top)
+        groups["windows" if window.status == "measured" else "inferred"].append(glass)
+    for fixture in level.fixtures:
+        if fixture.kind == "column":
+            groups["columns"].append((rings_of(fixture.outline), -FLOOR, height))
+        elif fixture.kind == "stairs" and (rise := rise_of(fixture, level, plan)) > 0:
+            groups["stairs"].append((rings_of(fixture.outline), 0.0, rise))
     for door, body in zip(level.doors, bodies.doors, strict=True):
         measured = door.status == "measured"
-        lintel: Prism = ([body], ASSUMED_DOOR_HEIGHT, height)
+        head = span_of(door, height).top
+        lintel: Prism = ([body], head, height)
         groups["walls" if measured else "inferred"].append(lintel)
-        leaf: Prism = ([leaf_in(body)], 0.0, ASSUMED_DOOR_HEIGHT)
+        leaf: Prism = ([leaf_in(body)], 0.0, head)
         sill: Prism = ([body], -FLOOR, 0.0)
         groups["doors" if measured else "inferred"] += [sill, leaf] if door.closed else [sill]
     for material, prisms in groups.items():
         yield "walls (inferred)" if material == "inferred" else material, material, prisms
+
+
+def _pierced(wall: Floats, holes: list[tuple[Floats, Span]], height: float) -> list[Prism]:
+    """A wall as its piers, and what is left under and over each hole."""
+    if not holes:
+        return [([wall], -FLOOR, height)]
+    rest: BaseGeometry = shapely.Polygon(wall).buffer(0)
+    prisms = []
+    for body, span in holes:
+        cut = shapely.Polygon(widened(body[None], 0, 0.2)[0])
+        for rings in _solids(rest & cut):
+            prisms += [(rings, -FLOOR, span.bottom), (rings, span.top, height)]
+        rest -= cut
+    return [*prisms, *((rings, -FLOOR, height) for rings in _solids(rest))]
+
+
+def _solids(shape: shapely.Geometry) -> list[list[Floats]]:
+    return [rings_of(part) for part in shapely.get_parts(shape) if part.area > 1e-6]
 
 
 def _mesh(prisms: list[Prism], origin: Floats) -> trimesh.Trimesh:

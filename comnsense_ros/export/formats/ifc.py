@@ -1,23 +1,25 @@
-"""An IFC4 model: storeys, spaces, walls, and doors in their openings."""
+"""An IFC4 model: storeys, spaces, walls with their doors and windows, columns and stairs."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Plan, Space, Wall, Window
 from comnsense_ros.export.bodies import (
-    ASSUMED_DOOR_HEIGHT,
     Bodies,
     bodies_of,
     leaf_in,
     rings_of,
     widened,
+    window_bodies,
 )
 from comnsense_ros.export.formats.ifc_model import Entity, IfcModel, label
 from comnsense_ros.export.formats.options import Files, Options
+from comnsense_ros.export.heights import rise_of, span_of
 from comnsense_ros.export.measures import name_of, wall_height
 
 
@@ -25,7 +27,7 @@ def ifc_files(plan: Plan, options: Options) -> Files:
     model = IfcModel(plan.survey_id or min(plan.contributors, default=""), plan.project or "Survey")
     site = model.add("IfcSite", "", Name="Site", ObjectPlacement=model.place(None))
     building = model.add("IfcBuilding", "", Name="Building", ObjectPlacement=model.place(site))
-    storeys = [_Storey(model, building, level, wall_height(plan, level)) for level in plan.levels]
+    storeys = [_Storey(model, building, level, plan) for level in plan.levels]
     model.aggregate(model.project, [site])
     model.aggregate(site, [building])
     model.aggregate(building, [storey.filled() for storey in storeys])
@@ -33,8 +35,9 @@ def ifc_files(plan: Plan, options: Options) -> Files:
 
 
 class _Storey:
-    def __init__(self, model: IfcModel, building: Entity, level: Level, height: float) -> None:
-        self.model, self.level, self.height = model, level, height
+    def __init__(self, model: IfcModel, building: Entity, level: Level, plan: Plan) -> None:
+        self.model, self.level, self.plan = model, level, plan
+        self.height = wall_height(plan, level)
         self.entity = model.add(
             "IfcBuildingStorey",
             _storey_key(level),
@@ -55,6 +58,17 @@ class _Storey:
                 lintel = Wall(door.start, door.end, f"wall_over_{door.id}", status=door.status)
                 elements.append(self._wall(lintel, doorway, confidence=False))
             elements.append(self._door(door, doorway, elements[hosts[index]]))
+        for window, pane, host in zip(
+            level.windows, *window_bodies(level, bodies.walls), strict=True
+        ):
+            # A guess cuts no hole in a wall that was measured.
+            wall = (
+                None
+                if host is None or level.walls[host].status != window.status
+                else elements[host]
+            )
+            elements.append(self._filling("IfcWindow", window, pane, wall, {}))
+        elements += self._fixtures()
         if elements:
             model.add(
                 "IfcRelContainedInSpatialStructure",
@@ -65,7 +79,12 @@ class _Storey:
         return self.entity
 
     def _element(
-        self, kind: str, feature: Space | Wall | Door, rings: list[Floats], height: float
+        self,
+        kind: str,
+        feature: Space | Wall | Door | Window | Fixture,
+        rings: list[Floats],
+        height: float,
+        z: float = 0.0,
     ) -> Entity:
         """Placed at its first corner, with x along its first side, as BIM tools expect."""
         (x, y), (run, rise) = as_point(rings[0][0]), rings[0][1] - rings[0][0]
@@ -76,18 +95,26 @@ class _Storey:
             feature.id,
             Name=label(name_of(feature.id)[:240] + " (inferred)" * inferred),
             Description=feature.status,
-            ObjectPlacement=self.model.place(self.entity, pose),
+            ObjectPlacement=self.model.place(self.entity, pose, z),
             Representation=self.model.prism([*map(pose.inverse().apply, rings)], height, inferred),
         )
 
     def _space(self, space: Space) -> Entity:
-        element = self._element("IfcSpace", space, rings_of(space.outline), self.height)
+        element = self._element(
+            "IfcSpace", space, rings_of(space.outline), space.ceiling_height or self.height
+        )
         element.LongName = label(space.name or space.kind.capitalize())
         element.ObjectType = space.kind.capitalize()
         element.PredefinedType = "SPACE"
         tolerance = {"AreaTolerance": float(space.area_tolerance)} if space.area_tolerance else {}
         self.model.describe(
-            element, {"Status": space.status, "Confidence": float(space.confidence), **tolerance}
+            element,
+            {
+                "Status": space.status,
+                "Confidence": float(space.confidence),
+                "HeightMeasured": space.ceiling_height is not None,
+                **tolerance,
+            },
         )
         if space.status == "measured":
             self.model.set_floor_area(element, round(space.outline.area, 3))
@@ -103,28 +130,56 @@ class _Storey:
         return element
 
     def _door(self, door: Door, doorway: Floats, wall: Entity) -> Entity:
-        element = self._element("IfcDoor", door, [leaf_in(doorway)], ASSUMED_DOOR_HEIGHT)
-        element.OverallWidth, element.OverallHeight = door.length, ASSUMED_DOOR_HEIGHT
-        element.PredefinedType = "DOOR"
-        facts = {"Status": door.status, "Connects": ", ".join(door.connects)}
-        self.model.describe(element, {**facts, "FoundClosed": bool(door.closed)})
+        facts: dict[str, str | bool] = {"Connects": ", ".join(door.connects), "FoundClosed": bool(door.closed)}
+        return self._filling("IfcDoor", door, doorway, wall, facts)
 
-        void = widened(doorway[None], 0, 0.2)[0]
-        opening = self._element("IfcOpeningElement", door, [void], ASSUMED_DOOR_HEIGHT)
+    def _filling(
+        self,
+        kind: str,
+        feature: Door | Window,
+        body: Floats,
+        wall: Entity | None,
+        facts: Mapping[str, str | bool],
+    ) -> Entity:
+        """A door or a window, and the opening that it fills in its wall."""
+        span = span_of(feature, self.height)
+        element = self._element(kind, feature, [leaf_in(body)], span.height, span.bottom)
+        element.OverallWidth, element.OverallHeight = feature.length, span.height
+        element.PredefinedType = kind.removeprefix("Ifc").upper()
+        self.model.describe(
+            element, {"Status": feature.status, **facts, "HeightMeasured": span.is_measured}
+        )
+        if wall is None:
+            return element
+        void = widened(body[None], 0, 0.2)[0]
+        opening = self._element("IfcOpeningElement", feature, [void], span.height, span.bottom)
         opening.PredefinedType = "OPENING"
         self.model.add(
             "IfcRelVoidsElement",
-            door.id,
+            feature.id,
             RelatingBuildingElement=wall,
             RelatedOpeningElement=opening,
         )
         self.model.add(
             "IfcRelFillsElement",
-            door.id,
+            feature.id,
             RelatingOpeningElement=opening,
             RelatedBuildingElement=element,
         )
         return element
+
+    def _fixtures(self) -> Iterator[Entity]:
+        """Stairs are the room that they take, from their lower storey up."""
+        for fixture in self.level.fixtures:
+            rings, facts = rings_of(fixture.outline), {"Status": fixture.status}
+            if fixture.kind == "column":
+                element = self._element("IfcColumn", fixture, rings, self.height)
+                self.model.describe(element, facts)
+                yield element
+            elif fixture.kind == "stairs" and (rise := rise_of(fixture, self.level, self.plan)) > 0:
+                element = self._element("IfcStair", fixture, rings, rise)
+                self.model.describe(element, {**facts, "LeadsTo": f"Level {fixture.leads_to}"})
+                yield element
 
 
 def _storey_key(level: Level) -> str:

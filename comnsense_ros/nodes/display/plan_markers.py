@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ import shapely
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.segments import ring_edges
 from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.export.heights import span_of
 from comnsense_ros.export.measures import extent_of, title_of
 from comnsense_ros.nodes.display import markers
 from comnsense_ros.nodes.display.markers import Colour, lift
@@ -24,6 +26,12 @@ _INK: Colour = (0.1, 0.1, 0.12, 1.0)
 _INFERRED_INK: Colour = (0.75, 0.4, 0.0, 1.0)
 _DOOR: Colour = (0.55, 0.35, 0.15, 1.0)
 _QUERY: Colour = (0.84, 0.15, 0.16, 1.0)
+_WINDOW: Colour = (0.12, 0.44, 0.7, 1.0)
+_FIXTURES: dict[str, tuple[str, Colour, float]] = {
+    "obstacle": ("obstacles", (0.69, 0.54, 0.41, 1.0), 0.05),
+    "stairs": ("stairs", (0.55, 0.47, 0.75, 1.0), 0.08),
+    "column": ("columns", _INK, 0.3),
+}
 _DASH = 0.25
 
 
@@ -49,7 +57,8 @@ def _layer(space: Space) -> str:
 
 def _caption(space: Space) -> str:
     guess = f"?\n{space.confidence:.0%}" if space.status == "inferred" else ""
-    return title_of(space).replace(" ", "\n") + guess  # RViz draws spaces far too wide
+    ceiling = f"\nh={space.ceiling_height:.2f}" if space.ceiling_height else ""
+    return title_of(space).replace(" ", "\n") + guess + ceiling  # RViz draws spaces far too wide
 
 
 def _level_markers(level: Level) -> Iterator[Any]:
@@ -65,10 +74,27 @@ def _level_markers(level: Level) -> Iterator[Any]:
     yield markers.lines(prefix + "inferred walls", dashes, _INFERRED_INK, 0.06)
     doors = (lift(door.ends, z + 0.25) for door in level.doors)
     yield markers.lines(prefix + "doors", doors, _DOOR, 0.05)
+    yield from _height_markers(level, prefix)
     for number, space in enumerate(level.spaces):
         at = lift(extent_of(space.outline).middle, z + 0.6)
         ink = _INFERRED_INK if space.status == "inferred" else _INK
         yield markers.label(prefix + "labels", number, _caption(space), at, ink, 0.5)
+
+
+def _height_markers(level: Level, prefix: str) -> Iterator[Any]:
+    """A window is a frame from its sill to its head."""
+    z = level.elevation
+    for status, colour in (("measured", _WINDOW), ("inferred", _INFERRED_INK)):
+        frames = (
+            ring_edges(np.r_[lift(one.ends, z + span.bottom), lift(one.ends[::-1], z + span.top)])
+            for one in level.windows
+            if one.status == status
+            for span in [span_of(one, math.inf)]
+        )
+        yield markers.lines(f"{prefix}{status} windows", frames, colour, 0.05)
+    for kind, (name, colour, height) in _FIXTURES.items():
+        own = (lift(_fill(one.outline), z + height) for one in level.fixtures if one.kind == kind)
+        yield markers.triangles(prefix + name, own, colour)
 
 
 def plan_markers(plan: Plan, frame_id: str) -> Any:
