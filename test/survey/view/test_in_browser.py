@@ -153,6 +153,14 @@ def test_by_mouse_from_click_to_export(open_view, folder):
     page.click("#corrections li:last-child >> text=Undo")
     assert space_at(saved(page, folder), 2, 4).name is None
 
+    page.fill("[name=project]", "Annex")
+    page.keyboard.press("Enter")
+    page.fill("[name=day]", "2024-07-03")
+    page.click("text=Set date")
+    saved(page, folder)
+    plan = read_plan(folder)
+    assert (plan.project, plan.surveyed) == ("Annex", ("2024-07-03", "2024-07-03"))
+
 
 def test_by_keyboard(open_view, folder):
     page = open_view()

@@ -42,8 +42,8 @@ function correctionsFor(page, item) {
     onSubmit(html("form", { class: "row" }, input, html("button", { "data-key": "submit" }, submit)), ({ text }) =>
       session.edit(action, item.id, text.value.trim()));
   if (isMovable(item)) {
-    const metres = field({ required: "", placeholder: "Metres along the arrow", "aria-label": "Metres to move it along the arrow; negative for the other way" });
-    return [filled(form("move", metres, "Move"), {}, [remove])];
+    const metres = field({ required: "", placeholder: "Metres", "aria-label": "Metres to move it along the arrow; negative for the other way" });
+    return [filled(form("move", metres, "Move"), {}, [remove]), note("Drag it, or type how far it goes along the arrow.")];
   }
   if (!isSpace(item)) return [html("div", { class: "row" }, remove)];
   const other = item.kind === "room" ? "hallway" : "room";

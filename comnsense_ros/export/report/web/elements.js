@@ -41,6 +41,12 @@ function onSubmit(form, action) {
   return form;
 }
 
+// A menu whose choices stay is left alone, as it may be open.
+function offer(select, choices) {
+  if (JSON.stringify([...select.options].map((option) => option.value)) === JSON.stringify(choices.map(([value]) => value))) return;
+  select.replaceChildren(...choices.map(([value, text]) => html("option", { value }, text)));
+}
+
 // Rebuilds a part of the page without losing the keyboard's place in it, or what was being typed.
 function keepingFocus(part, rebuild) {
   const before = part.contains(document.activeElement) ? document.activeElement : null;

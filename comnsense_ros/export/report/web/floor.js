@@ -7,6 +7,7 @@ const LAYERS = [
 ];
 const PINNED_LAYERS = ["labels inferred", "labels measured", "queries", "checks"];
 const NUMBERED_PINS = 9;
+const DISTANT_PIXEL = 0.08; // m; from there on, numbered pins would hide the rooms
 
 const maskBox = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
 
@@ -77,6 +78,7 @@ class Floor {
   // Pins and labels keep their size on the screen.
   scaleTo(pixel) {
     for (const name of PINNED_LAYERS) this.layers[name].style.setProperty("--pixel", pixel);
+    this.root.classList.toggle("distant", pixel > DISTANT_PIXEL);
     for (const label of this.labels) label.fit(pixel);
   }
 

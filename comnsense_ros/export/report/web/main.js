@@ -55,9 +55,8 @@ class Page {
     for (const level of data.levels) for (const feature of level.features) feature.level = level.index;
     this.colours = new Map(data.devices.map((device, index) => [device.name, deviceColour(index)]));
     document.title = byId("title").textContent = data.project ?? "Survey report";
-    if (byId("level").length !== data.levels.length) {
-      byId("level").replaceChildren(...data.levels.map(({ index }) => html("option", { value: index }, `Level ${index}`)));
-    }
+    offer(byId("level"), data.levels.map(({ index }) => [String(index), `Level ${index}`]));
+    offer(byId("dating").elements.device, data.devices.map(({ name }) => [name, name]));
     byId("level").hidden = data.levels.length < 2;
     showAxes((data.pose[2] * 180) / Math.PI);
     showAside(data.aside);

@@ -1,6 +1,7 @@
 // The page's link to `comnsense view`: it follows the survey, sends corrections and fetches exports.
 
 const POLL_MS = 1000;
+const RETRY_MS = 5000;
 const MESSAGE_MS = 6000;
 const GONE = "comnsense view does not answer, so nothing can be saved. Start it again, and use its new address.";
 
@@ -12,6 +13,7 @@ class Session {
     document.body.classList.add("editable");
     onClick(byId("undo"), () => this.undo());
     onSubmit(byId("project").querySelector("form"), ({ project }) => this.edit("project", project.value.trim()));
+    onSubmit(byId("dating"), ({ device, day }) => this.edit("date", device.value, day.value));
     this.offerExports(page.data.session.formats);
     this.poll();
   }
@@ -43,7 +45,7 @@ class Session {
     setTimeout(async () => {
       if (!document.hidden) await this.inTurn(() => this.refresh());
       this.poll();
-    }, POLL_MS);
+    }, byId("offline").hidden ? POLL_MS : RETRY_MS);
   }
 
   // As `comnsense edit` takes a point: X,Y in the plan's frame.
@@ -85,7 +87,7 @@ class Session {
     const dialog = byId("export-dialog");
     const form = dialog.querySelector("form");
     const choice = form.elements.format;
-    choice.append(...formats.map(([value, text]) => html("option", { value }, text)));
+    offer(choice, formats);
     choice.addEventListener("change", () => (byId("place").hidden = byId("place").disabled = choice.value !== "geojson"));
     byId("export").addEventListener("click", () => {
       byId("export-error").textContent = "";

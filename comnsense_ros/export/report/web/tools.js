@@ -1,7 +1,6 @@
 // What a tap or a drag on the plan does: pick, measure, draw a line, merge or move.
 
 const REACH = { mouse: 10, touch: 18 }; // pixels within which a point snaps
-const SHORTEST_LINE = 0.02; // m
 const HINTS = {
   select: [""],
   measure: ["Measure: set the first point.", "Measure: set the second point."],
@@ -87,7 +86,7 @@ class Tools {
     if (!this.first || this.last) {
       [this.first, this.last] = [point, null];
       tell(HINTS[this.name][1]);
-    } else if (apart(point.at, this.first.at) >= SHORTEST_LINE) {
+    } else if (apart(point.at, this.first.at) >= TAP_SLACK * this.page.viewport.pixel) {
       this.last = point;
       this.finish(this.first.at, point.at);
     }
