@@ -15,12 +15,13 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Pose2, Segment
 from comnsense_ros.core.model.plan import Space
-from comnsense_ros.evaluation.building.storey import FurnishedStorey
+from comnsense_ros.evaluation.building.storey import SILL, FurnishedStorey
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.walks import Walk
 
 IN_SIGHT = 4.0
 """A wall is required where half of it lies this near a walk in its own space."""
+COLUMN_AREA = 2.0
 LOBBY_DOORS = 4
 PASSAGE_WIDTH = 2.5
 PASSAGE_LENGTH = 6.0
@@ -45,7 +46,7 @@ def true_plan(scene: Scene, walks: Sequence[Walk], frame: Pose2 | None = None) -
             "geometry": mapping(shapely.transform(shape, move)),
         }
         for storey in scene.storeys
-        for shape, properties in _entries(storey, trodden)
+        for shape, properties in (*_entries(storey, trodden, scene.ceiling), *_fittings(scene, storey))
     ]
     return {
         "type": "FeatureCollection",
@@ -58,7 +59,7 @@ def true_plan(scene: Scene, walks: Sequence[Walk], frame: Pose2 | None = None) -
     }
 
 
-def _entries(storey: FurnishedStorey, trodden: dict[str, Floats]) -> Iterator[Entry]:
+def _entries(storey: FurnishedStorey, trodden: dict[str, Floats], ceiling: float) -> Iterator[Entry]:
     walked_hallways = {space.id for space in storey.level.hallways} & trodden.keys()
     for space in storey.level.spaces:
         doorways = storey.doorways_of(space.id)
@@ -68,7 +69,8 @@ def _entries(storey: FurnishedStorey, trodden: dict[str, Floats]) -> Iterator[En
             "either": space.kind == "room" and _is_lobby(storey, space),
             "sealed": not any(each.open for each in doorways),
         }
-        yield space.outline, {"id": space.id, "kind": space.kind, **marks}
+        height = None if storey.is_stairwell(space) else ceiling
+        yield space.outline, {"id": space.id, "kind": space.kind, "ceiling_height": height, **marks}
         for number, face in enumerate(storey.faces(space), start=1):
             marks = {"entered": space.id in trodden and _in_sight(face, trodden[space.id])}
             name = f"{space.id}_wall_{number}"
@@ -80,6 +82,22 @@ def _entries(storey: FurnishedStorey, trodden: dict[str, Floats]) -> Iterator[En
         entered = doorway.open and all(name in trodden for name in doorway.spaces)
         state = {"connects": list(doorway.spaces), "closed": not doorway.open, "entered": entered}
         yield LineString(door.ends), {"id": door.id, "kind": "door", **state}
+
+
+def _fittings(scene: Scene, storey: FurnishedStorey) -> Iterator[Entry]:
+    """Windows, columns and stairs. A small hole in a space is a column."""
+    index = storey.level.index
+    for number, (foot, head) in enumerate(storey.windows(scene.ceiling), start=1):
+        name = f"level_{index}_window_{number}"
+        yield LineString(foot.ends), {"id": name, "kind": "window", "sill": SILL, "head": head}
+    for space in storey.level.spaces:
+        for number, hole in enumerate(map(shapely.Polygon, space.outline.interiors), start=1):
+            if hole.area < COLUMN_AREA:
+                yield hole, {"id": f"{space.id}_column_{number}", "kind": "column"}
+    for other in (level.index for level in scene.plan.levels):
+        if scene.stairs and abs(other - index) == 1:
+            name = f"stairs_{index}_to_{other}"
+            yield scene.stairs.well, {"id": name, "kind": "stairs", "leads_to": other}
 
 
 def _is_lobby(storey: FurnishedStorey, room: Space) -> bool:

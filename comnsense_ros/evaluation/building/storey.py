@@ -97,6 +97,12 @@ class FurnishedStorey:
         blocked = shapely.union_all([Polygon(), *(each.buffer(BODY_RADIUS) for each in obstacles)])
         return Navigator(shapely.union_all(floors).difference(blocked), self.level.spaces)
 
+    def windows(self, ceiling: float) -> list[tuple[Segment, float]]:
+        """Each window above a sill, with the height of its head."""
+        glazed = [(foot, _glass_head(ceiling)) for foot, sill in self._glass if sill == SILL]
+        holes = (hole for hole, sill in self._inner_windows if sill == SILL)
+        return glazed + [(max(edges_of(h), key=lambda e: e.length), DOOR_HEIGHT) for h in holes]
+
     def build(self, mesh: Mesh, ceiling: float, top: float) -> None:
         """Add the surfaces. Walls reach `top`, past the ceiling, to close the stairwell."""
         z = self.level.elevation
@@ -126,7 +132,7 @@ class FurnishedStorey:
         for thing in self._outdoors:
             mesh.box(thing, z, top)
         for foot, sill in self._glass:
-            mesh.upright(foot, z + sill, z + min(2.2, ceiling - 0.2), glass=True)
+            mesh.upright(foot, z + sill, z + _glass_head(ceiling), glass=True)
         for pieces in self.furniture.values():
             for rectangle, low, high in (box for piece in pieces for box in piece.boxes):
                 mesh.box(rectangle, z + low, z + high)
@@ -181,3 +187,7 @@ class FurnishedStorey:
             self._glass += [(edge, 0.1) for edge in edges_of(through)]
         elif draw < GLASS_FRONT_SHARE + INNER_WINDOW_SHARE:
             self._inner_windows.append((through, SILL))
+
+
+def _glass_head(ceiling: float) -> float:
+    return min(2.2, ceiling - 0.2)

@@ -130,7 +130,10 @@ class _Storey:
         return element
 
     def _door(self, door: Door, doorway: Floats, wall: Entity) -> Entity:
-        facts: dict[str, str | bool] = {"Connects": ", ".join(door.connects), "FoundClosed": bool(door.closed)}
+        facts: dict[str, str | bool] = {
+            "Connects": ", ".join(door.connects),
+            "FoundClosed": bool(door.closed),
+        }
         return self._filling("IfcDoor", door, doorway, wall, facts)
 
     def _filling(
