@@ -46,7 +46,10 @@ def true_plan(scene: Scene, walks: Sequence[Walk], frame: Pose2 | None = None) -
             "geometry": mapping(shapely.transform(shape, move)),
         }
         for storey in scene.storeys
-        for shape, properties in (*_entries(storey, trodden, scene.ceiling), *_fittings(scene, storey))
+        for shape, properties in (
+            *_entries(storey, trodden, scene.ceiling),
+            *_fittings(scene, storey),
+        )
     ]
     return {
         "type": "FeatureCollection",
@@ -59,7 +62,9 @@ def true_plan(scene: Scene, walks: Sequence[Walk], frame: Pose2 | None = None) -
     }
 
 
-def _entries(storey: FurnishedStorey, trodden: dict[str, Floats], ceiling: float) -> Iterator[Entry]:
+def _entries(
+    storey: FurnishedStorey, trodden: dict[str, Floats], ceiling: float
+) -> Iterator[Entry]:
     walked_hallways = {space.id for space in storey.level.hallways} & trodden.keys()
     for space in storey.level.spaces:
         doorways = storey.doorways_of(space.id)

@@ -24,7 +24,18 @@ ROOM = Level(
 
 def scan(number=0, floor_z=0.0, **found):
     blank = Report(
-        ScanKey("a", number), "a", "map", "", 0, Pose2(), floor_z, False, (), (), (), np.empty((0, 2))
+        ScanKey("a", number),
+        "a",
+        "map",
+        "",
+        0,
+        Pose2(),
+        floor_z,
+        False,
+        (),
+        (),
+        (),
+        np.empty((0, 2)),
     )
     return PlacedScan(replace(blank, **found), Pose2(), floor_z)
 
@@ -32,7 +43,9 @@ def scan(number=0, floor_z=0.0, **found):
 def faces_round(x, y, side, **traits):
     ring = shapely.get_coordinates(shapely.box(x, y, x + side, y + side, ccw=False))[:-1]
     face = Face((0, 0), (0, 0), 0.1, 2.6, 100, 0.01)
-    return tuple(replace(face, start=(*a,), end=(*b,), **traits) for a, b in ring_edges(ring).tolist())
+    return tuple(
+        replace(face, start=(*a,), end=(*b,), **traits) for a, b in ring_edges(ring).tolist()
+    )
 
 
 def test_the_ceiling_is_the_surface_that_most_patches_lie_on():
@@ -45,10 +58,15 @@ def test_sightings_of_a_window_are_one_and_lie_in_a_wall():
     seen = Opening((2, 0.03), (3.5, 0.03), OpeningKind.WINDOW, sill=0.9)
     in_the_open = replace(seen, start=(2, 3), end=(3.5, 3))
     door = Opening((0, 3), (0, 2), OpeningKind.WALKED, head=2.1)
-    scans = [scan(0, openings=(seen, in_the_open)), scan(1, openings=(replace(seen, head=2.2), door))]
+    scans = [
+        scan(0, openings=(seen, in_the_open)),
+        scan(1, openings=(replace(seen, head=2.2), door)),
+    ]
     level = with_heights(ROOM, scans, [])
     (window,) = level.windows
-    assert (*window.start, *window.end, window.sill, window.head) == pytest.approx((2, 0, 3.5, 0, 0.9, 2.2))
+    assert (*window.start, *window.end, window.sill, window.head) == pytest.approx(
+        (2, 0, 3.5, 0, 0.9, 2.2)
+    )
     assert level.doors[0].head == 2.1
 
 
