@@ -9,8 +9,9 @@ import numpy as np
 from comnsense_ros.core.geometry import Segment, as_point
 from comnsense_ros.core.geometry.segments import directions_of, relative
 from comnsense_ros.core.model.report import Opening, OpeningKind
+from comnsense_ros.server.changes.lines import DOORWAY, FURNITURE_DEPTH
 from comnsense_ros.server.changes.visits import PARALLEL, SAME_WALL, STEP, WITNESSES, Occasion
-from comnsense_ros.server.changes.walls import FURNITURE_DEPTH, Lacking
+from comnsense_ros.server.changes.walls import Lacking
 from comnsense_ros.server.corrections.strips import shared_length
 
 _SAME_DOOR = 0.4  # m between the middles of two sightings
@@ -26,7 +27,9 @@ def _doorways_of(visit: Occasion) -> Iterator[Segment]:
         same = [one for one in left if _is_same(first, one)]
         left = [one for one in left if not _is_same(first, one)]
         is_sure = first.kind == OpeningKind.WALKED or (
-            first.kind == OpeningKind.SEEN_THROUGH and any(one.lintel for one in same)
+            first.kind == OpeningKind.SEEN_THROUGH
+            and first.length < DOORWAY
+            and any(one.lintel for one in same)
         )
         if is_sure and len(same) >= WITNESSES:
             along, off = relative(first.ends, np.concatenate([one.ends for one in same]))
@@ -61,15 +64,20 @@ def _has_doorway(visit: Occasion, door: Segment) -> bool:
 
 
 def _has_moved(door: Segment, own: Occasion, other: Occasion) -> bool:
-    """The other visit saw the floor on both sides, and a door nearby where `own` saw wall."""
-    offsets = np.linspace(-1, 1, 5)[:, None] * door.direction
-    sides = (door.middle + offsets + side * FURNITURE_DEPTH * door.normal for side in (1, -1))
-    return all(other.free_votes(points).any() for points in sides) and any(
+    """Each visit saw a door where the other saw a wall with floor on both sides."""
+    return _has_floor_on_both_sides(door, other) and any(
         shared_length(door, one, SAME_WALL) > -_FARTHEST_MOVE
         and not _has_doorway(own, one)
-        and _sides_walled_up(one, own) == 2
+        and _sides_walled_up(one, own)
+        and _has_floor_on_both_sides(one, own)
         for one in _doorways_of(other)
     )
+
+
+def _has_floor_on_both_sides(door: Segment, visit: Occasion) -> bool:
+    row = door.middle + np.outer([-0.4, 0, 0.4], door.direction)
+    depths = np.array([1, 1.5])[:, None, None] * FURNITURE_DEPTH * door.normal
+    return all(visit.free_votes((row + k * depths).reshape(-1, 2)).any() for k in (1, -1))
 
 
 def _sides_walled_up(door: Segment, visit: Occasion) -> int:

@@ -14,9 +14,10 @@ from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.review import Change
 from comnsense_ros.server.changes.doors import doors_lacking
+from comnsense_ros.server.changes.lines import FURNITURE_DEPTH
 from comnsense_ros.server.changes.outdated import opened, walled, without_furniture
 from comnsense_ros.server.changes.visits import SAME_WALL, Occasion, occasions_of
-from comnsense_ros.server.changes.walls import FURNITURE_DEPTH, Lacking, walls_lacking
+from comnsense_ros.server.changes.walls import Lacking, walls_lacking
 from comnsense_ros.server.corrections.features import Feature, counterparts, segment_of, shape_of
 from comnsense_ros.server.storeys import split_storeys
 
