@@ -19,19 +19,16 @@ _FARTHEST_MOVE = 5.0  # m along one wall
 _LEAF = 0.06  # m; two faces closer than this are those of a shut door
 
 
-def _doorways_of(visit: Occasion) -> Iterator[Segment]:
-    """Each door that was seen open, and more than once. A recess may be a cupboard's."""
+def _doorways_of(visit: Occasion, walks: int = 1) -> Iterator[Segment]:
+    """Each door that was walked, or seen open more than once. A recess may be a cupboard's."""
     left = [one for one in visit.openings if one.kind != OpeningKind.WINDOW]
     while left:
         first = min(left, key=lambda one: one.kind)
         same = [one for one in left if _is_same(first, one)]
         left = [one for one in left if not _is_same(first, one)]
-        is_sure = first.kind == OpeningKind.WALKED or (
-            first.kind == OpeningKind.SEEN_THROUGH
-            and first.length < DOORWAY
-            and any(one.lintel for one in same)
-        )
-        if is_sure and len(same) >= WITNESSES:
+        is_walked = first.kind == OpeningKind.WALKED
+        is_gap = first.kind == OpeningKind.SEEN_THROUGH and first.length < DOORWAY
+        if (is_walked and len(same) >= walks) or (is_gap and len(same) >= WITNESSES):
             along, off = relative(first.ends, np.concatenate([one.ends for one in same]))
             span = np.median(np.sort(along.reshape(-1, 2)), axis=0)
             middle = (off.min() + off.max()) / 2 * first.normal
@@ -49,7 +46,8 @@ def doors_lacking(own: Occasion, others: Sequence[Occasion]) -> Iterator[Lacking
 
     From one side a shut door can look like wall, so one side is enough only if the door has moved.
     """
-    for door in _doorways_of(own):
+    is_newer = bool(others) and own.first > others[0].first
+    for door in _doorways_of(own, WITNESSES if is_newer else 1):
         for other in others:
             if _has_doorway(other, door):
                 break

@@ -83,6 +83,9 @@ def _lacking_on(
         high, meets_high = _end(whole, stands, crossings, gone[-1], run.stop - 1, 1)
         if high - low >= _SHORTEST:
             saw = Sighting(part_of(whole.line, (low, high)), own)
+            # In a wall that still stands, a stretch that is struck here and there is glass.
+            if stands.any() and other.is_struck(saw.points, saw.high).mean() > SOME:
+                continue
             if _is_wall(saw, meets_low and meets_high, other) and _is_sure(saw, own, other, others):
                 yield saw, other
 
