@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.plan import Level, Plan
@@ -24,7 +25,7 @@ from comnsense_ros.survey import map_recordings
 
 BUILDINGS = ((2.3, 1), (2.7, 2), (3.4, 1), (5.0, 1), (8.0, 1))
 """Each one's ceiling, and its number of storeys."""
-SAME_PLACE = 0.4  # m between the middles of a true and a found feature
+LEAST_IOU = 0.3
 
 
 def building(ceiling: float, storeys: int, seed: int) -> Simulation:
@@ -53,19 +54,20 @@ def write_inputs(simulation: Simulation, folder: Path) -> dict[str, Path]:
     return {"walk": folder / "device_1", "cloud": folder / "cloud.ply"}
 
 
-def _places(level: Level, kind: str) -> Floats:
+def _shapes(level: Level, kind: str) -> list[BaseGeometry]:
     if kind == "window":
-        return np.reshape([w.middle for w in level.windows if w.status == "measured"], (-1, 2))
-    outlines = [one.outline for one in level.fixtures if one.kind == kind]
-    return shapely.get_coordinates(shapely.centroid(outlines)) if outlines else np.empty((0, 2))
+        measured = (one for one in level.windows if one.status == "measured")
+        return [shapely.LineString(one.ends).buffer(0.3, cap_style="flat") for one in measured]
+    return [one.outline for one in level.fixtures if one.kind == kind]
 
 
 def matches(plan: Plan, truth: Plan, kind: str) -> Floats:
     """How many were found rightly, were found, and are there."""
     counts = np.zeros(3)
     for found, true in zip(plan.levels, truth.levels, strict=False):
-        ours, theirs = _places(found, kind), _places(true, kind)
-        near = np.linalg.norm(ours[:, None] - theirs, axis=2) < SAME_PLACE
+        ours, theirs = _shapes(found, kind), _shapes(true, kind)
+        overlaps = [(a & b).area / (a | b).area for a in ours for b in theirs]
+        near = np.reshape(overlaps, (len(ours), len(theirs))) > LEAST_IOU
         counts += min(near.any(axis=0).sum(), near.any(axis=1).sum()), len(ours), len(theirs)
     return counts
 

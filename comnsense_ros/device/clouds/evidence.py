@@ -28,6 +28,7 @@ from comnsense_ros.device.heights.windows import find_windows
 _OVERLAP = 2.5  # m past the tile's edge, so that a door on it is found whole
 _HANGING = 1.7  # m: a face that begins above this is a beam or a lintel
 _MISSED_POINTS = 25  # that a wall as dense as its neighbours would have left in a doorway
+_GLASS_FRONT = 3.5  # m; a wider opening is the room under a beam
 _THICKENED = 0.3  # m
 _CEILING_PATCH = 1.0  # m
 
@@ -112,7 +113,9 @@ def _is_door(opening: Opening, faces: Sequence[Face], volume: Volume, floor: See
     span = shapely.LineString(opening.ends)
     jambs = [face for face in faces if span.dwithin(shapely.LineString(face.ends), 0.15)]
     density = sum(face.support for face in jambs) / sum([0.1, *(face.length for face in jambs)])
-    return opening.length <= DOOR_WIDTHS[1] and density * opening.length >= _MISSED_POINTS
+    in_long_wall = opening.lintel and sum(face.length for face in jambs) > opening.length
+    widest = _GLASS_FRONT if in_long_wall else DOOR_WIDTHS[1]
+    return opening.length <= widest and density * opening.length >= _MISSED_POINTS
 
 
 def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:

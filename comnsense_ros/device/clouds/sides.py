@@ -10,7 +10,7 @@ from comnsense_ros.device.clouds import volume as sums_of
 from comnsense_ros.device.clouds.seen_floor import SCALE, SeenFloor
 from comnsense_ros.device.clouds.volume import CELL, Volume
 from comnsense_ros.device.extraction.columns import COUNT, NORMAL_X, NORMAL_Y, RANGE, WEIGHT, X, Y
-from comnsense_ros.device.extraction.strips import count_levels
+from comnsense_ros.device.extraction.strips import count_levels, top_level
 
 _SCREEN = np.arange(0.075, 0.42, 0.04)  # m before a column, where a wall's other face would be
 _AHEAD = 0.45  # m
@@ -30,15 +30,19 @@ def oriented_columns(volume: Volume, floor: SeenFloor) -> tuple[Floats, Ints]:
     angles = np.arctan2(doubled[:, 1], doubled[:, 0]) / 2
     normals = np.column_stack([np.cos(angles), np.sin(angles)])
     # A sheet that straddles two cells is as full as both together.
-    widened = count_levels(_across(volume, places, normals))
-    screens = np.zeros_like(fullness)
-    screens[cells] = widened
+    screen_masks = np.zeros_like(fullness)
+    screen_masks[cells] = _across(volume, places, normals)
+    widened, tops = count_levels(screen_masks[cells]), top_level(screen_masks[cells])
     away = ndimage.distance_transform_edt(~floor.free) * CELL * SCALE
     noise = 2 * _ROUGH_AS_RANGE * max(0.7 - float(volume.surfels.is_flat.mean()), 0.0)
+    is_crisp = (flatness > 0.7) & (noise == 0)
     rows, masks = [], []
     for facing in (normals, -normals):
         before = places[:, None] + facing[:, None] * _SCREEN[:, None]
-        exposed = screens[volume.cells(before)].max(axis=1, initial=0) < 0.8 * widened
+        screens = screen_masks[volume.cells(before)]
+        # A wall's other face may be seen less well, but reaches as high, which furniture does not.
+        shares = np.where(is_crisp[:, None] & (top_level(screens) >= tops[:, None] - 1), 0.3, 0.8)
+        exposed = (count_levels(screens) < shares * widened[:, None]).all(axis=1)
         ahead, behind = (
             away[volume.cells(places + way * facing, SCALE)] for way in (_AHEAD, -_AHEAD)
         )

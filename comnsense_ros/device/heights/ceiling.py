@@ -6,7 +6,7 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats
 
-LOWEST = 1.95  # m above the floor; lower down are shelves and lamps
+LOWEST = 2.0  # m above the floor; lower down are shelves and lamps
 _THICKNESS = 0.08  # m that one surface's samples spread over
 _FEWEST = 5
 

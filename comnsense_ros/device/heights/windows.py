@@ -13,6 +13,7 @@ from comnsense_ros.device.extraction.elevations import STRIP, Elevations
 from comnsense_ros.device.extraction.lines import FIRST, point_on
 
 _PANE = slice(13, 18)  # levels that nearly every window spans, above desks and sills
+_KNEES = slice(2, 7)  # levels that a doorway spans, and a window does not
 _NARROWEST = 5  # strips
 _MULLION = 1  # strips
 _PIER = 3  # strips of wall beside a window
@@ -32,20 +33,11 @@ def find_windows(lines: Floats, elevations: Elevations, blank: Ints) -> list[Ope
     windows = []
     for line, (start, end) in zip(lines.tolist(), pairwise(elevations.starts), strict=True):
         for first, last in _runs(start + np.flatnonzero(is_pane[start:end])):
-            sill, head = _edges(hit[first:last], hollow[first:last])
-            if sill is None:
-                continue
-            levels = slice(int(sill / LEVEL) + 1, int(head / LEVEL) if head else _PANE.stop)
             piers = hit[max(first - _PIER, start) : first], hit[last : min(last + _PIER, end)]
-            sides = sum(pier[:, levels].any(axis=0).mean() > _WELL_SEEN for pier in piers)
-            is_hole = hollow[first:last, levels].mean() > 0.5 > 5 * hit[first:last, levels].mean()
-            if is_hole and sides + (head is not None) >= 2:
-                one, other = (
-                    point_on(line, line[FIRST] + (at - start) * STRIP) for at in (first, last)
-                )
-                windows.append(
-                    Opening(one, other, OpeningKind.WINDOW, head is not None, sill, head)
-                )
+            if edges := _framed(hit[first:last], hollow[first:last], piers):
+                left, right = (line[FIRST] + (at - start) * STRIP for at in (first, last))
+                ends = point_on(line, left), point_on(line, right)
+                windows.append(Opening(*ends, OpeningKind.WINDOW, edges[1] is not None, *edges))
     return windows
 
 
@@ -58,6 +50,22 @@ def _runs(strips: Ints) -> list[tuple[int, int]]:
         return []
     runs = np.split(strips, np.flatnonzero(np.diff(strips) > _MULLION + 1) + 1)
     return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run) >= _NARROWEST]
+
+
+def _framed(
+    hit: Bools, hollow: Bools, piers: tuple[Bools, Bools]
+) -> tuple[float | None, float | None] | None:
+    """The sill and the head of a hole with wall round it. Desks hide many sills."""
+    sill, head = _edges(hit, hollow)
+    if sill is None and hollow[:, _KNEES].mean() > 0.25:
+        return None
+    low = int(sill / LEVEL) + 1 if sill else _PANE.start
+    levels = slice(low, int(head / LEVEL) if head else _PANE.stop)
+    sides = sum(pier[:, levels].any(axis=0).mean() >= _WELL_SEEN for pier in piers)
+    is_hole = hollow[:, levels].mean() > 0.5 > 5 * hit[:, levels].mean()
+    # Without a sill it may be a doorway behind a desk, unless there is wall below.
+    is_framed = sides + (head is not None) >= (2 if sill else 3 - hit[:, _KNEES].any())
+    return (sill, head) if is_hole and is_framed else None
 
 
 def _edges(hit: Bools, hollow: Bools) -> tuple[float | None, float | None]:

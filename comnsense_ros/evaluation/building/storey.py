@@ -28,6 +28,7 @@ from comnsense_ros.evaluation.routing.navigation import Navigator
 
 BODY_RADIUS = 0.2
 SILL = 0.9
+EYE_LEVEL = 1.5
 WINDOW_SPACING = 2.8
 GLASS_FRONT_SHARE = 0.12
 INNER_WINDOW_SHARE = 0.06
@@ -98,10 +99,14 @@ class FurnishedStorey:
         return Navigator(shapely.union_all(floors).difference(blocked), self.level.spaces)
 
     def windows(self, ceiling: float) -> list[tuple[Segment, float]]:
-        """Each window above a sill, with the height of its head."""
+        """Each window above a sill, with its head. Those that furniture hides are left out."""
+        boxes = (box for own in self.furniture.values() for piece in own for box in piece.boxes)
+        tall = [outline.buffer(0.15) for outline, _, high in boxes if high > EYE_LEVEL]
+        hidden = shapely.union_all([Polygon(), *tall])
         glazed = [(foot, _glass_head(ceiling)) for foot, sill in self._glass if sill == SILL]
         holes = (hole for hole, sill in self._inner_windows if sill == SILL)
-        return glazed + [(max(edges_of(h), key=lambda e: e.length), DOOR_HEIGHT) for h in holes]
+        glazed += [(max(edges_of(h), key=lambda e: e.length), DOOR_HEIGHT) for h in holes]
+        return [one for one in glazed if (LineString(one[0].ends) - hidden).length > one[0].length / 2]
 
     def build(self, mesh: Mesh, ceiling: float, top: float) -> None:
         """Add the surfaces. Walls reach `top`, past the ceiling, to close the stairwell."""

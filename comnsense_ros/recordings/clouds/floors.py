@@ -43,8 +43,12 @@ def floor_heights(surfels: Surfels) -> list[float]:
     for height, area in candidates:
         if area < 0.08 * candidates[0][1]:
             break
-        under = (z for z, own in candidates if 0.3 < height - z < _TALLEST_DESK and own > area / 3)
-        floor = min(under, default=height)
+        rivals = [z for z, own in candidates if own > area / 3]
+        # The widest surface may be the desks, or higher up the ceiling of the storey below.
+        if height - foot < _TALLEST_DESK:
+            floor = min((z for z in rivals if 0.3 < height - z < _TALLEST_DESK), default=height)
+        else:
+            floor = max(z for z in rivals if 0 <= z - height < _DESK - 0.15)
         if all(abs(floor - other) > _LEAST_STOREY for other in floors):
             floors.append(floor)
     floors.sort()
@@ -75,11 +79,11 @@ def _standing_room(surfels: Surfels) -> list[tuple[float, float, float]]:
     # One rising number for cell and height lets a search count what lies above a point.
     ranks = np.unique(cells, return_inverse=True)[1]
     places: Floats = ranks * (np.ptp(heights) + 10) + heights
-    rises = (-_SLAB[1], -_SLAB[0], -_HEADROOM[0], *_HEADROOM, 8.0)
-    under, _, beside, near, over = np.diff(
+    rises = (-_SLAB[1], -_SLAB[0], -_HEADROOM[0], _HEADROOM[0], _SLAB[0], _HEADROOM[1], 8.0)
+    under, _, beside, near, within, over = np.diff(
         [np.searchsorted(places, places + z) for z in rises], axis=0
     )
-    clear = 2 * near < beside
+    clear = (2 * near < beside) & (8 * within < beside)
     heights, ranks, backed = heights[clear], ranks[clear], (under + over > 0)[clear]
     if not len(heights):
         return []

@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry import Floats, moved
 from comnsense_ros.core.model.plan import Space
 from comnsense_ros.core.model.report import PlacedScan
 
 _CLEAR_OF_WALLS = 0.15  # m, as a patch by the wall may be a lintel's underside
+_WALL_LENGTH = 1.0  # m
+_TOP_BLUR = 0.3  # m
 _ONE_SURFACE = 0.06  # m
 
 
@@ -21,11 +23,17 @@ def spaces_with_ceilings(spaces: Sequence[Space], scans: Sequence[PlacedScan]) -
     places = np.concatenate([np.empty((0, 2)), *(pose.apply(own[:, :2]) for pose, own in ceilings)])
     heights = np.concatenate([np.empty(0), *(own[:, 2] for _, own in ceilings)])
     patches = shapely.STRtree(np.asarray(shapely.points(places)))
-    return tuple(
-        replace(space, ceiling_height=_commonest(heights[inside]))
-        for space in spaces
-        for inside in [patches.query(space.outline.buffer(-_CLEAR_OF_WALLS), "contains")]
-    )
+    faces = [moved(face, scan.pose) for scan in scans for face in scan.report.faces]
+    faces = [face for face in faces if face.length > _WALL_LENGTH and not face.overlooked]
+    fronts = shapely.STRtree([shapely.Point(face.middle + 0.2 * face.normal) for face in faces])
+    measured = []
+    for space in spaces:
+        own = heights[patches.query(space.outline.buffer(-_CLEAR_OF_WALLS), "contains")]
+        tops = [faces[index].high for index in fronts.query(space.outline, "contains")]
+        # What lies below the top of most walls is a shelf or a lamp.
+        lowest = float(np.median(tops)) - _TOP_BLUR if tops else 0.0
+        measured.append(replace(space, ceiling_height=_commonest(own[own > lowest])))
+    return tuple(measured)
 
 
 def _commonest(heights: Floats) -> float | None:

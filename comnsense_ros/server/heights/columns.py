@@ -21,7 +21,7 @@ _TALL = 1.6  # m: a face that ends above this, with nothing seen over it, may re
 _OVER_DOORS = 2.15  # m
 _JOINED = 0.25  # m between the faces of one column
 _FREE = 0.3  # m between a column and the nearest wall
-_SEEN_ROUND = 0.45  # of its outline
+_SEEN_ROUND = 0.4  # of its outline
 
 
 def with_columns(level: Level, scans: Sequence[PlacedScan], first_number: int) -> Level:
@@ -67,6 +67,7 @@ def _outline(faces: Sequence[Face]) -> Polygon | None:
     middles, normals = (
         np.array([getattr(f, name) for f in local]) for name in ("middle", "normal")
     )
+    # A cloud that shows a sheet alone gives a face for each of its sides.
     outward = ((middles - bounds.mean(axis=0)) * normals).sum(axis=1) > 0.03
     seen_length = 0.0
     for side, axis in np.ndindex(2, 2):
@@ -76,7 +77,7 @@ def _outline(faces: Sequence[Face]) -> Polygon | None:
             bounds[side, axis] = np.average(middles[own, axis], weights=weights[own])
             seen_length += float(np.ptp(ends_of(local)[own, :, 1 - axis]))
     size = bounds[1] - bounds[0]
-    if size.min() < SIDES[0] or size.max() > SIDES[1] or np.average(outward, weights=weights) < 0.6:
+    if size.min() < SIDES[0] or size.max() > SIDES[1] or np.average(outward, weights=weights) < 0.4:
         return None
     if seen_length < _SEEN_ROUND * 2 * size.sum():
         return None
