@@ -1,137 +1,157 @@
-"""Where a track is said to lie, before any search."""
+"""The priors of a track's place: a start pose, a jump in tracking, or a frame that others use."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
-from enum import Enum, auto
-from typing import NamedTuple
+import bisect
+from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.geometry import Ints, Pose2
 from comnsense_ros.core.settings.alignment import StartPose
-from comnsense_ros.server.alignment.atlas import Atlas, Placed
-from comnsense_ros.server.alignment.plane import move, pose_taking
-from comnsense_ros.server.alignment.sheet import Laid
-from comnsense_ros.server.alignment.tracks import Track, leads
-from comnsense_ros.server.alignment.trials import Window, laid_at
+from comnsense_ros.server.alignment.atlas import Atlas
+from comnsense_ros.server.alignment.plane import Poses, as_rows, cross, dot
+from comnsense_ros.server.alignment.priors import PosePrior
+from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap
+from comnsense_ros.server.alignment.tracks import leads
 from comnsense_ros.server.store.anchor import Origin
 
-REACH = 2.0  # m by which a claim may be off
-TURN = 0.25  # rad
+ROUGH = (1.0, 0.15)  # m and rad, of a start pose or a frame that is off
+ONWARD = (0.5, 2.0)  # of where a walk goes on after a jump
 MAX_FRAMES = 4  # maps that devices may be localised in; the search finds any more
-
-
-class Ground(Enum):
-    USER = auto()
-    """A start pose."""
-    SAME_DEVICE = auto()
-    """The frame of the recording's track before or after a jump."""
-    SHARED = auto()
-    """Another recording's frame, for a device that was localised in some map."""
-    MAPPER = auto()
-    """The same, for a device that began at its origin: it may have made that map."""
-    SAME_START = auto()
-    """Both began at their origins, which are one only if they began at the same spot."""
-
-
-class Claim(NamedTuple):
-    ground: Ground
-    origin: Origin
-    held: bool
-    windows: tuple[Window, ...]
+FARTHEST = 30.0  # m along which a wall is followed
+# These are the log odds that a device uses another's frame. One that began at its own origin
+# does so only if it made the other's map, or if both began at one spot.
+LOCALISED, MAPPER, SAME_START = 0.0, -2.0, -7.0
+OFF = -3.0  # more, that the frame is off by about a metre
+_LEAST_IN_LINE = 8.0  # m
+_PARALLEL = 0.012  # rad
+_IN_LINE, _IN_LINE_A_METRE = 0.06, 0.003
 
 
 class Claims:
-    def __init__(
-        self, tracks: Sequence[Track], atlas: Atlas, starts: Mapping[str, StartPose]
-    ) -> None:
-        self._tracks, self._atlas, self._starts = tracks, atlas, starts
-        self._leads = leads(tracks)
-        self._frames: dict[Origin, tuple[bool, bool]] = {}
-        """Whether each is the anchor's, and whether some device in it began elsewhere."""
-        self._watched = np.tile([np.inf, np.inf, -np.inf, -np.inf], (len(tracks), 1))
-        """A box around where each track's claims put it."""
-        self._siblings: dict[str, list[int]] = {}
-        for number, track in enumerate(tracks):
-            self._siblings.setdefault(track.recording, []).append(number)
+    def __init__(self, atlas: Atlas, starts: Mapping[str, StartPose]) -> None:
+        self._atlas, self._tracks = atlas, atlas.tracks
+        self._leads = leads(self._tracks)
+        self.starts = {
+            number: start
+            for recording, number in self._leads.items()
+            if (start := starts.get(recording) or starts.get(self._tracks[number].device))
+        }
+        self._frames: dict[int, bool] = {}
+        """This tells of each frame, by its first track, whether a device was localised in it."""
+        self._placed: dict[str, list[int]] = defaultdict(list)
+        self._reported = cKDTree(as_rows(atlas.centres(np.arange(len(atlas.submaps)))))
 
-    def note(self, number: int) -> bool:
-        """Take in a track that was just placed. True if it gives all the others a new claim."""
-        placed = self._atlas.placed[number]
-        before = self._frames.get(placed.origin)
-        held, localised = before or (False, False)
-        now = (held or placed.held, localised or not placed.track.began_at_origin)
-        is_lead = self._leads[placed.track.recording] == number
-        has_room = before is not None or len(self._frames) < MAX_FRAMES
-        if is_lead and has_room and any(now) and now != before:
-            self._frames[placed.origin] = now
-            return True
-        return False
-
-    def touched_by(self, number: int, margin: float) -> set[int]:
-        """The tracks that have a claim within `margin` of a placed one, or because of it."""
-        placed = self._atlas.placed[number]
-        box = _box(laid_at(placed.track.storeys, placed.origin))
-        near = (self._watched[:, :2] <= box[2:] + margin) & (
-            self._watched[:, 2:] >= box[:2] - margin
+    def note(self, number: int, keys: Ints) -> set[int]:
+        """A track was placed, with new `keys`. This gives the tracks that a frame puts near."""
+        track, atlas = self._tracks[number], self._atlas
+        bisect.insort(self._placed[track.recording], number)
+        origin = atlas.origin(number)
+        known = [
+            frame for frame in self._frames if _is_same(atlas.origin(frame), origin, track.ends[0])
+        ]
+        frame, localised = known[0] if known else number, not track.began_at_origin
+        is_news = localised > self._frames[frame] if known else localised or atlas.held[number]
+        if (
+            is_news
+            and self._leads[track.recording] == number
+            and (known or len(self._frames) < MAX_FRAMES)
+        ):
+            self._frames[frame], keys = localised, atlas.keys
+        centres = atlas.centres(keys)
+        places = np.concatenate(
+            [centres[:0], *(atlas.origin(frame).undo(centres) for frame in self._frames)]
         )
-        return {*np.flatnonzero(near.all(axis=1)).tolist(), *self._siblings[placed.track.recording]}
+        near = self._reported.query_ball_point(as_rows(places), FARTHEST)
+        return {int(atlas.owners[node]) for nodes in near for node in nodes}
 
-    def of(self, number: int) -> list[Claim]:
-        claims = self._claims(number)
-        origins = [window.origin for claim in claims for window in claim.windows]
-        if laid := [one for at in origins for one in laid_at(self._tracks[number].storeys, at)]:
-            self._watched[number] = _box(laid)
-        return claims
-
-    def _claims(self, number: int) -> list[Claim]:
+    def firm(self, number: int) -> list[PosePrior]:
+        """These claims come from the user or from the device's own tracking."""
         track = self._tracks[number]
-        if after_jump := self._from_neighbour(number):
-            return [after_jump]
-        start = self._starts.get(track.recording) or self._starts.get(track.device)
-        if start and self._leads[track.recording] == number:
-            return [self._from_user(track, start)]
-        claims = []
-        for origin, (held, localised) in self._frames.items():
-            ground = Ground.SHARED
-            if track.began_at_origin:
-                ground = Ground.MAPPER if localised else Ground.SAME_START
-            if held or ground != Ground.SAME_START:
-                window = Window(origin, complex(track.path[0]), REACH, TURN)
-                claims.append(Claim(ground, origin, held, (window,)))
-        return claims
-
-    def _from_user(self, track: Track, start: StartPose) -> Claim:
-        first: Placed = next(iter(self._atlas.placed.values()))
-        z = first.scans[0].z - track.scans[0].z if start.z is None else start.z
-        origin = Origin(Pose2(start.x, start.y, start.yaw), z)
-        return Claim(
-            Ground.USER, origin, False, (Window(origin, complex(track.path[0]), REACH, TURN),)
+        if placed := self._placed[track.recording]:
+            at = bisect.bisect(placed, number)
+            return self._after_jump(
+                number, min(placed[max(at - 1, 0) : at + 1], key=lambda other: abs(other - number))
+            )
+        if not (start := self.starts.get(number)):
+            return []
+        anchor = self._atlas.starts[next(iter(self._atlas.held))]
+        z = (
+            self._atlas.poses.heights[anchor] - track.poses.heights[0]
+            if start.z is None
+            else start.z
         )
+        motion = Poses.of([Origin(Pose2(start.x, start.y, start.yaw), z)])
+        return [PosePrior(motion, 0.0, ROUGH, complex(track.ends[0]))]
 
-    def _from_neighbour(self, number: int) -> Claim | None:
-        """After a jump the frame may be the same, or else the walk goes on where it was."""
-        track = self._tracks[number]
-        siblings = self._siblings[track.recording]
-        for other in sorted(siblings, key=lambda sibling: abs(sibling - number)):
-            if placed := self._atlas.placed.get(other):
-                end = 0 if other < number else -1
-                hinge = complex(track.path[end])
-                joint = move(placed.origin.pose, complex(placed.track.path[-1 - end]))
-                onward = Origin(
-                    pose_taking(hinge, joint, placed.origin.pose.yaw),
-                    placed.scans[-1 - end].z - track.scans[end].z,
-                )
-                windows = (
-                    Window(placed.origin, hinge, REACH, TURN),
-                    Window(onward, hinge, REACH, math.tau),
-                )
-                return Claim(Ground.SAME_DEVICE, placed.origin, False, windows)
-        return None
+    def _after_jump(self, number: int, other: int) -> list[PosePrior]:
+        """The frame may be the same or a little off, or else the walk goes on where it was."""
+        track, neighbour, atlas = self._tracks[number], self._tracks[other], self._atlas
+        end = 0 if other < number else -1
+        last = atlas.poses[int(atlas.nodes(other)[-1 - end])]
+        frame = (
+            last @ neighbour.reported[-1 - end].inverse()
+            if neighbour.drifts
+            else atlas.origin(other)
+        )
+        hinge = (track.poses[end] @ track.reported[end].inverse()).apply(track.ends[end])
+        joint = frame.apply(neighbour.ends[-1 - end])
+        rise = last.heights - track.poses.heights[end]
+        onward = Poses(joint - frame.headings * hinge, frame.headings, rise)
+        return [
+            PosePrior(frame, 0.0, held=atlas.held[other] and not neighbour.drifts),
+            PosePrior(frame, OFF, ROUGH, complex(hinge[0])),
+            PosePrior(onward, OFF, ONWARD, complex(hinge[0])),
+        ]
+
+    def shared(self, number: int) -> list[PosePrior]:
+        track, priors = self._tracks[number], []
+        for frame, localised in self._frames.items():
+            odds = (MAPPER if localised else SAME_START) if track.began_at_origin else LOCALISED
+            origin = self._atlas.origin(frame)
+            priors.append(PosePrior(origin, odds, held=self._atlas.held[frame]))
+            if odds == LOCALISED:
+                priors.append(PosePrior(origin, OFF, ROUGH))
+        return priors
+
+    def runs_in_line(self, number: int, motion: Poses) -> bool:
+        """Two walls that face each other both run on beyond a gap, or stand over a storey's."""
+        track, atlas = self._tracks[number], self._atlas
+        mine = LocalMap(track.submaps, motion @ track.poses)
+        rises = np.abs(atlas.poses.heights[atlas.keys] - np.median(mine.poses.heights))
+        keys = atlas.keys[(rises < SAME_STOREY / 2) | (rises > 1.5 * SAME_STOREY)]
+        apart = np.abs(atlas.centres(keys)[:, None] - mine.poses.positions)
+        near = keys[np.argsort(apart.min(axis=1), kind="stable")[:40]]
+        if not len(near):
+            return False
+        theirs = atlas.local_map(near)
+        closest = np.argsort(apart.min(axis=0), kind="stable")[:20]
+        own = mine.ends[mine.long_walls & np.isin(mine.owners, closest)]
+        other = theirs.ends[theirs.long_walls]
+        spans, their_spans = np.diff(own), np.diff(other).T
+        gaps = other.mean(axis=1) - own.mean(axis=1)[:, None]
+        along = spans + their_spans
+        in_line = (
+            (np.abs(np.angle(their_spans / spans)) < _PARALLEL)
+            & (np.abs(gaps) < FARTHEST)
+            & (
+                np.abs(cross(along, gaps))
+                < np.abs(along) * (_IN_LINE + _IN_LINE_A_METRE * np.abs(gaps))
+            )
+        )
+        found = spans[in_line.any(axis=1), 0]
+        lengths = np.abs(found)
+        cosines = dot((found / lengths)[:, None], found / lengths)
+        facing = np.minimum((cosines > 0.99) @ lengths, (cosines < -0.99) @ lengths)
+        return bool(np.any(facing >= _LEAST_IN_LINE))
 
 
-def _box(sheets: Sequence[Laid]) -> Floats:
-    bounds = np.array([sheet.bounds for sheet in sheets])
-    return np.concatenate([bounds[:, :2].min(axis=0), bounds[:, 2:4].max(axis=0)])
+def _is_same(first: Poses, second: Poses, place: complex) -> bool:
+    return bool(
+        abs(first.apply(place) - second.apply(place))[0] < 0.1
+        and abs(first.headings - second.headings)[0] < 0.01
+        and abs(first.heights - second.heights)[0] < 0.1
+    )

@@ -2,179 +2,155 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
 
 from comnsense_ros.core.settings.alignment import StartPose
-from comnsense_ros.server.alignment import verdicts
-from comnsense_ros.server.alignment.atlas import Atlas, Placed
-from comnsense_ros.server.alignment.claims import REACH, Claim, Claims, Ground
-from comnsense_ros.server.alignment.drift import bent_onto
-from comnsense_ros.server.alignment.fit import weigh
-from comnsense_ros.server.alignment.kinship import FARTHEST
-from comnsense_ros.server.alignment.scattered import gathered
-from comnsense_ros.server.alignment.searches import Searches
-from comnsense_ros.server.alignment.sheet import Laid
+from comnsense_ros.server.alignment.atlas import Atlas
+from comnsense_ros.server.alignment.claims import LOCALISED, Claims
+from comnsense_ros.server.alignment.loops import close_own_loops, follow
+from comnsense_ros.server.alignment.matching import DECISIVE, Match, Matcher
+from comnsense_ros.server.alignment.plane import Poses
+from comnsense_ros.server.alignment.priors import PosePrior
 from comnsense_ros.server.alignment.tracks import Track
-from comnsense_ros.server.alignment.trials import (
-    Fit,
-    laid_at,
-    origins_in,
-    promising,
-    try_origins,
-)
-from comnsense_ros.server.alignment.votes import Votes
+from comnsense_ros.server.alignment.votes import PairIndex, Votes
 from comnsense_ros.server.store.anchor import Origin
 
-Way = Callable[[int], Placed | None]
-_FIRM = (Ground.SHARED, Ground.SAME_DEVICE, Ground.USER)
+TRUST = 9.0  # log odds for a firm claim that nothing better has replaced
+IN_LINE = 6.0  # log odds for a shared frame in which walls run on in line
+WIDEST_GAP = 200.0  # m from the plan, for what is placed on trust
+LIKELY_PARTNERS = 3
+_SLIGHT = 4.0  # m of wall in common
+
+
+class Turn(IntEnum):
+    """Every turn applies the same test. A later one allows more candidates or less evidence."""
+
+    CLAIMED = 0
+    """The track overlaps the plan at or near a claim."""
+    IN_LINE = 1
+    """It overlaps nothing, but in a shared frame its walls continue the plan's."""
+    SEARCHED = 2
+    """It overlaps the plan anywhere."""
+    TRUSTED = 3
+    """Nothing better was found than a claim that little contradicts."""
 
 
 class Placer:
     def __init__(
-        self, tracks: Sequence[Track], pins: Mapping[int, Origin], starts: Mapping[str, StartPose]
+        self, tracks: Sequence[Track], starts: Mapping[str, StartPose], correct: bool
     ) -> None:
-        self._tracks = tracks
-        self.atlas = Atlas()
-        self.doubts: dict[int, verdicts.Doubt] = {}
-        """Why a track has no place, if anything was found against it."""
-        self._claims = Claims(tracks, self.atlas, starts)
-        self._searches = Searches(tracks, self.atlas)
-        self._nearly: dict[int, Origin] = {}
-        ways = (
-            self._as_claimed,
-            self._near_claim,
-            self._in_shared_frame,
-            self._bent,
-            self._on_trust,
-        )
-        self._due: dict[Way, set[int]] = {
-            way: set(range(len(tracks))) - pins.keys() for way in ways
-        }
-        """A way is tried again only once something has changed around a track's claims."""
+        self.atlas = Atlas(tracks)
+        self.claims = Claims(self.atlas, starts)
+        self.matches: dict[int, Match] = {}
+        """This holds the match that placed a track, or else the last that failed to."""
+        self._tracks, self._correct = tracks, correct
+        self._index = PairIndex(self.atlas.submaps)
+        self._queue: list[tuple[Turn, int]] = []
+        self._tried: dict[tuple[Turn, int], int] = {}
+        self._unannounced: list[int] = []
+
+    def run(self, pins: Mapping[int, Origin]) -> None:
+        """A track gets another turn when one near it is placed, and all do once that ends."""
         for number, origin in pins.items():
-            self.atlas.add(number, Placed(tracks[number], origin, held=True))
-            self._claims.note(number)
+            self._add(number, 0, Poses.of([origin]), held=True)
+        waiting = [number for number in range(len(self._tracks)) if number not in pins]
+        for number in waiting if self._correct else ():
+            close_own_loops(self._tracks[number])
+        self._call(self.claims.starts, Turn.CLAIMED, Turn.TRUSTED)
+        before = 0
+        while before < len(self.atlas.held) < len(self._tracks):
+            self._take_turns()
+            before = len(self.atlas.held)
+            self._call(waiting, *Turn)
+            self._take_turns()
 
-    def run(self) -> None:
-        """Whenever a track is placed, the surer ways get their turn again."""
-        while len(self.atlas.placed) < len(self._tracks) and (
-            self._place_one(self._as_claimed)
-            or self._place_one(self._near_claim)
-            or self._place_one(self._in_shared_frame)
-            or self._find_one(self._searches.promising())
-            or self._place_one(self._bent)
-            or self._find_one(self._searches.remaining())
-            or self._place_one(self._on_trust)
-        ):
-            pass
+    def _call(self, numbers: Iterable[int], *turns: Turn) -> None:
+        for number in numbers:
+            for turn in turns if number not in self.atlas.held else ():
+                heapq.heappush(self._queue, (turn, number))
 
-    def _add(self, number: int, placed: Placed) -> None:
-        self.atlas.add(number, placed)
-        waiting = set(range(len(self._tracks))) - self.atlas.placed.keys()
-        everyone = self._claims.note(number) or not waiting
-        for way, due in self._due.items():
-            margin = FARTHEST if way == self._in_shared_frame else 2 * REACH
-            due |= waiting if everyone else self._claims.touched_by(number, margin)
-            due &= waiting
+    def _take_turns(self) -> None:
+        while len(self.atlas.held) < len(self._tracks) and (self._queue or self._unannounced):
+            if self._unannounced and not (self._queue and self._queue[0][0] < Turn.SEARCHED):
+                self._call(self._partners[self._unannounced.pop()], Turn.SEARCHED)
+                continue
+            turn, number = heapq.heappop(self._queue)
+            size = len(self.atlas.held)
+            if number in self.atlas.held or self._tried.get((turn, number)) == size:
+                continue
+            self._tried[turn, number] = size
+            if match := self._match(turn, number):
+                self.matches[number] = match
+                if _is_accepted(turn, match):
+                    held = bool(match.prior and match.prior.held and match.as_claimed)
+                    self._add(number, match.fit.scan, match.motion, held)
 
-    def _place_one(self, way: Way) -> bool:
-        due = self._due[way]
-        for number in sorted(due):
-            due.remove(number)
-            if placed := way(number):
-                self._add(number, placed)
-                return True
-        return False
+    def _match(self, turn: Turn, number: int) -> Match | None:
+        track, firm = self._tracks[number], self.claims.firm(number)
+        priors, votes, keys = firm or self.claims.shared(number), None, self.atlas.keys
+        if turn == Turn.SEARCHED:
+            if firm and number in self.claims.starts:  # no look-alike overrules the user
+                return None
+            votes = self._votes(number)
+        elif turn == Turn.TRUSTED and firm:
+            gap = self.atlas.gaps(firm[0].motion @ track.poses, keys).min() if len(keys) else 0.0
+            priors = [_raised(prior, TRUST) for prior in firm[:2] if gap < WIDEST_GAP]
+        elif turn != Turn.CLAIMED:
+            priors = [
+                _raised(prior, IN_LINE)
+                for prior in ([] if firm else priors)
+                if prior.log_odds == LOCALISED and self.claims.runs_in_line(number, prior.motion)
+            ]
+        matcher = Matcher(self.atlas, number, track.poses, np.arange(len(track)), keys)
+        return matcher.match(priors, votes)
 
-    def _find_one(self, searches: Iterator[tuple[int, Votes]]) -> bool:
-        for number, votes in searches:
-            if placed := self._by_search(number, votes):
-                self._add(number, placed)
-                return True
-        return False
+    def _add(self, number: int, seed: int, origin: Poses, held: bool) -> None:
+        known = len(self.atlas.keys)
+        follow(self.atlas, number, seed, origin, held, self._correct)
+        self._call(self.claims.note(number, self.atlas.keys[known:]), Turn.CLAIMED, Turn.IN_LINE)
+        recording = self._tracks[number].recording
+        neighbours = range(max(number - 1, 0), min(number + 2, len(self._tracks)))
+        siblings = [other for other in neighbours if self._tracks[other].recording == recording]
+        self._call(siblings, Turn.CLAIMED, Turn.SEARCHED, Turn.TRUSTED)
+        self._unannounced.append(number)
 
-    def _claimed(self, number: int, *grounds: Ground) -> Iterator[tuple[Claim, list[Laid]]]:
-        for claim in self._claims.of(number):
-            if claim.ground in grounds:
-                yield claim, laid_at(self._tracks[number].storeys, claim.origin)
+    def _votes(self, number: int) -> Votes:
+        self._index.extend(self.atlas.keys[self._index.size :])
+        nodes, others, inside, weights = self._index.matches(self.atlas.nodes(number))
+        scans = nodes - self.atlas.starts[number]
+        motions = self.atlas.poses[others] @ inside @ self._tracks[number].poses[scans].inverse()
+        return Votes(scans, motions, weights)
 
-    def _as_claimed(self, number: int) -> Placed | None:
-        for claim, laid in self._claimed(number, Ground.SHARED, Ground.SAME_DEVICE):
-            if verdicts.leaves_no_doubt(weigh(laid, self.atlas.sheets_near(laid))):
-                return Placed(self._tracks[number], claim.origin, claim.held)
-        return None
+    @cached_property
+    def _partners(self) -> dict[int, set[int]]:
+        """These tracks look most like each track, so they are searched for once it is placed."""
+        partners: dict[int, set[int]] = defaultdict(set)
+        waiting = [number for number in range(len(self._tracks)) if number not in self.atlas.held]
+        if len(waiting) <= LIKELY_PARTNERS:
+            return defaultdict(lambda: set(waiting))
+        index = PairIndex(self.atlas.submaps)
+        index.extend(np.arange(len(self.atlas.submaps)))
+        for number in waiting:
+            _, others, _, weights = index.matches(self.atlas.nodes(number))
+            backing = np.bincount(self.atlas.owners[others], weights, len(self._tracks))
+            backing[number] = 0
+            for other in np.argsort(-backing, kind="stable")[:LIKELY_PARTNERS].tolist():
+                partners[other].add(number)
+        return partners
 
-    def _near_claim(self, number: int) -> Placed | None:
-        storeys = self._tracks[number].storeys
-        for claim, _ in self._claimed(number, *_FIRM):
-            laid = [one for window in claim.windows for one in laid_at(storeys, window.origin)]
-            if near := self.atlas.sheets_near(laid):
-                origins = [one for w in claim.windows for one in origins_in(w, storeys, near)]
-                if fit := verdicts.best_nearby(try_origins(storeys, near, origins), claim):
-                    return self._at(number, fit)
-        return None
 
-    def _trusted(self, number: int, *grounds: Ground) -> Placed | None:
-        for claim, laid in self._claimed(number, *grounds):
-            if verdicts.can_be_trusted(claim, laid, self.atlas.sheets):
-                return Placed(self._tracks[number], claim.origin, claim.held)
-            if claim.ground == Ground.USER:
-                self.doubts[number] = verdicts.Doubt.START_POSE
-        return None
+def _is_accepted(turn: Turn, match: Match) -> bool:
+    if turn == Turn.IN_LINE:  # where there is overlap, a search has its say first
+        return match.is_sure and match.fit.evidence.agreed < _SLIGHT
+    # A claim that is trusted leaves few places, one of which must be right.
+    return match.is_sure or (turn == Turn.TRUSTED and match.log_odds > DECISIVE)
 
-    def _in_shared_frame(self, number: int) -> Placed | None:
-        return self._trusted(number, Ground.SHARED)
 
-    def _on_trust(self, number: int) -> Placed | None:
-        return self._trusted(number, *(ground for ground in Ground if ground != Ground.SHARED))
-
-    def _by_search(self, number: int, votes: Votes) -> Placed | None:
-        """A look-alike elsewhere overrules neither a user nor a device's own tracking."""
-        if any(self._claimed(number, Ground.USER)) or self._trusted(number, Ground.SAME_DEVICE):
-            return None
-        storeys = self._tracks[number].storeys
-        origins = [
-            *promising(storeys, self.atlas.sheets, votes),
-            *(claim.origin for claim in self._claims.of(number)),
-        ]
-        fits = try_origins(storeys, self.atlas.sheets, origins)
-        verdict = verdicts.best_anywhere(fits)
-        if isinstance(verdict, Fit):
-            return self._at(number, verdict)
-        self.doubts[number] = verdict
-        if verdict == verdicts.Doubt.CONTRADICTED and (nearly := verdicts.near_miss(fits)):
-            self._nearly[number] = nearly.origin
-            self._due[self._bent].add(number)
-        return None
-
-    def _at(self, number: int, fit: Fit) -> Placed:
-        """A frame that the survey already has is kept exactly."""
-        for claim in self._claims.of(number):
-            if claim.ground != Ground.USER and fit.is_at(claim.origin, verdicts.SAME_FRAME):
-                return Placed(self._tracks[number], claim.origin, claim.held)
-        return Placed(self._tracks[number], fit.origin, held=False)
-
-    def _bent(self, number: int) -> Placed | None:
-        """A track that has drifted fits nowhere as a whole."""
-        track = self._tracks[number]
-        origins = [claim.origin for claim, _ in self._claimed(number, *_FIRM)]
-        if number in self._nearly:
-            origins.append(self._nearly.pop(number))
-        for origin in origins:
-            near = self.atlas.scans_near(laid_at(track.storeys, origin))
-            if near and (placed := self._if_worth_it(bent_onto(track, origin, near), origin)):
-                return placed
-        for claim, laid in self._claimed(number, Ground.SHARED):
-            near = self.atlas.sheets_near(laid)
-            if near and (
-                placed := self._if_worth_it(gathered(track, claim.origin, near), claim.origin)
-            ):
-                return placed
-        return None
-
-    def _if_worth_it(self, bent: Track | None, origin: Origin) -> Placed | None:
-        if bent and verdicts.is_worth_bending(
-            weigh(laid_at(bent.storeys, origin), self.atlas.sheets)
-        ):
-            return Placed(bent, origin, held=False)
-        return None
+def _raised(prior: PosePrior, log_odds: float) -> PosePrior:
+    return prior._replace(log_odds=prior.log_odds + log_odds)

@@ -1,17 +1,71 @@
-"""Points and directions as complex numbers, for which a turn is one multiplication."""
+"""Points and directions are complex numbers here, so that a turn is one multiplication."""
 
 from __future__ import annotations
 
-import cmath
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.geometry import Floats, Ints, Pose2
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2
+from comnsense_ros.core.geometry.segments import ranks
+from comnsense_ros.server.store.anchor import Origin
 
 Points = NDArray[np.complexfloating[Any, Any]]
-P = TypeVar("P", complex, Points)
+Selection = int | slice | Ints | Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """Each row is a rigid motion of the plane and a rise. A single row applies to all others."""
+
+    positions: Points
+    headings: Points
+    heights: Floats
+
+    @classmethod
+    def of(cls, origins: Iterable[Origin]) -> Poses:
+        rows = [(one.pose.x, one.pose.y, one.pose.yaw, one.z) for one in origins]
+        x, y, yaw, z = np.array(rows, float).reshape(-1, 4).T
+        return cls(x + 1j * y, np.exp(1j * yaw), z.copy())
+
+    @classmethod
+    def joined(cls, parts: Iterable[Poses]) -> Poses:
+        columns = zip(*((one.positions, one.headings, one.heights) for one in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def origins(self) -> list[Origin]:
+        columns = (self.positions.real, self.positions.imag, np.angle(self.headings), self.heights)
+        return [Origin(Pose2(x, y, yaw), z) for x, y, yaw, z in np.column_stack(columns).tolist()]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: Selection) -> Poses:
+        at = [rows] if isinstance(rows, int) else rows
+        return Poses(self.positions[at], self.headings[at], self.heights[at])
+
+    def __setitem__(self, rows: Selection, poses: Poses) -> None:
+        at = [rows] if isinstance(rows, int) else rows
+        self.positions[at], self.headings[at] = poses.positions, poses.headings
+        self.heights[at] = poses.heights
+
+    def __matmul__(self, inner: Poses) -> Poses:
+        headings = self.headings * inner.headings
+        return Poses(
+            self.apply(inner.positions), headings / np.abs(headings), self.heights + inner.heights
+        )
+
+    def inverse(self) -> Poses:
+        return Poses(-self.positions / self.headings, self.headings.conj(), -self.heights)
+
+    def apply(self, points: Points | complex, rows: Ints | slice = np.s_[:]) -> Points:
+        return self.positions[rows] + self.headings[rows] * points
+
+    def undo(self, points: Points, rows: Ints | slice = np.s_[:]) -> Points:
+        return (points - self.positions[rows]) / self.headings[rows]
 
 
 def as_points(coordinates: Floats) -> Points:
@@ -19,21 +73,9 @@ def as_points(coordinates: Floats) -> Points:
     return points
 
 
-def position(pose: Pose2) -> complex:
-    return complex(pose.x, pose.y)
-
-
-def heading(pose: Pose2) -> complex:
-    return cmath.rect(1.0, pose.yaw)
-
-
-def move(pose: Pose2, points: P) -> P:
-    return points * heading(pose) + position(pose)
-
-
-def pose_taking(source: complex, target: complex, yaw: float = 0.0) -> Pose2:
-    shift = target - source * cmath.rect(1.0, yaw)
-    return Pose2(float(shift.real), float(shift.imag), float(yaw))
+def as_rows(*columns: Points) -> Floats:
+    """Complex columns become pairs of real ones, as a k-d tree needs them."""
+    return np.stack(columns, axis=-1).astype(complex).view(float)
 
 
 def dot(first: Points, second: Points) -> Floats:
@@ -44,16 +86,10 @@ def cross(first: Points, second: Points) -> Floats:
     return first.real * second.imag - first.imag * second.real
 
 
-def oriented(points: Points, normals: Points, lever: float, *more: Floats) -> Floats:
-    """Rows for a k-d tree, in which turning by a radian is as far as moving by `lever`."""
-    turned = normals * lever
-    return np.column_stack([points.real, points.imag, turned.real, turned.imag, *more])
-
-
-def cut(starts: Points, ends: Points, longest: float) -> tuple[Ints, Points, Floats]:
-    """Equal pieces of each segment: whose each is, its middle and its length."""
-    lengths = np.abs(ends - starts)
-    counts = np.ceil(lengths / longest).astype(np.intp)
-    owners = np.repeat(np.arange(len(counts)), counts)
-    shares = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners] + 0.5) / counts[owners]
-    return owners, starts[owners] + shares * (ends - starts)[owners], (lengths / counts)[owners]
+def cut(ends: Points, longest: float) -> tuple[Ints, Points, Floats]:
+    """Segments are cut into equal pieces. This gives each piece's segment, middle and length."""
+    spans = ends[:, 1] - ends[:, 0]
+    counts = np.ceil(np.abs(spans) / longest).astype(np.intp)
+    owners, rank = ranks(counts)
+    steps = spans[owners] / counts[owners]
+    return owners, ends[owners, 0] + (rank + 0.5) * steps, np.abs(steps)

@@ -2,41 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2
-from comnsense_ros.server.alignment.plane import Points, cross, dot
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.server.alignment.plane import Points, Poses, cross, dot
 
-_DAMPING = 1e-3
-
-
-class Poses(NamedTuple):
-    positions: Points
-    headings: Points
-
-    @classmethod
-    def of(cls, poses: Sequence[Pose2]) -> Poses:
-        x, y, yaw = np.reshape([(pose.x, pose.y, pose.yaw) for pose in poses], (-1, 3)).T
-        return cls(x + 1j * y, np.exp(1j * yaw))
-
-    def unpacked(self) -> list[Pose2]:
-        rows = np.column_stack([self.positions.real, self.positions.imag, np.angle(self.headings)])
-        return [Pose2(*row) for row in rows.tolist()]
-
-    def outward(self, nodes: Ints, points: Points) -> Points:
-        return self.positions[nodes] + self.headings[nodes] * points
-
-    def inward(self, nodes: Ints, points: Points) -> Points:
-        return (points - self.positions[nodes]) / self.headings[nodes]
+SPRING_TOLERANCE = 8.0  # standard deviations
+_DENSE = 20  # nodes
 
 
-class Links(NamedTuple):
-    """Points are in their own nodes' frames, and directions in the first's."""
+class Constraints(NamedTuple):
+    """Points are in their own nodes' frames, and directions in the second's."""
 
     first: Ints
     second: Ints
@@ -45,63 +26,79 @@ class Links(NamedTuple):
     directions: Points
     stiffness: Floats
     tolerance: Floats
-    """The error at which a link has lost most of its pull."""
+    """At this error a constraint has lost most of its pull."""
 
-    def where(self, keep: Bools) -> Links:
-        return Links._make(column[keep] for column in self)
+    @classmethod
+    def joined(cls, parts: Iterable[Constraints]) -> Constraints:
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def between(self, first: Ints, second: Ints) -> Constraints:
+        """The nodes of either side get new numbers."""
+        return self._replace(first=first[self.first], second=second[self.second])
+
+    def errors(self, poses: Poses) -> Floats:
+        here = poses.undo(poses.apply(self.first_points, self.first), self.second)
+        return dot(here - self.second_points, self.directions)
 
 
-class Spring(NamedTuple):
-    """How firmly two poses keep their places relative to each other."""
+def springs(
+    poses: Poses, first: Ints, second: Ints, sigmas: Floats, hinge: float = 0.5
+) -> Constraints:
+    """These hold pairs of nodes as they lie now, to within (n, 2) shifts and turns.
 
-    sigma: float
-    lever: float
-    """Their angle varies by `sigma` at this distance."""
-    tolerance: float
-
-
-def rigid(poses: Poses, first: Ints, second: Ints, spring: Spring, share: float = 0.5) -> Links:
-    """Hold pairs as they are now. They hinge at `share` of the way from first to second."""
-    hinges = poses.positions[first] * (1 - share) + poses.positions[second] * share
+    A pair hinges at the share `hinge` of the way from its first node to its second.
+    """
+    shifts, turns = sigmas.T
+    # Four tangents of a circle round the hinge hold the shift and the turn independently.
     arms = np.array([1, 1j, -1, -1j])
-    points = (hinges[:, None] + arms * spring.lever / 2**0.5).ravel()
-    first, second = first.repeat(len(arms)), second.repeat(len(arms))
-    return Links(
+    hinges = poses.positions[first] * (1 - hinge) + poses.positions[second] * hinge
+    radii = poses.headings[second] * shifts / turns / 2**0.5
+    points = (hinges[:, None] + radii[:, None] * arms).ravel()
+    first, second, shifts = first.repeat(4), second.repeat(4), shifts.repeat(4)
+    return Constraints(
         first,
         second,
-        poses.inward(first, points),
-        poses.inward(second, points),
-        np.tile(arms * 1j, len(hinges)) / poses.headings[first],
-        np.full(len(points), 0.5 / spring.sigma**2),
-        np.full(len(points), spring.tolerance),
+        poses.undo(points, first),
+        poses.undo(points, second),
+        np.tile(arms * 1j, len(hinges)),
+        0.5 / shifts**2,
+        SPRING_TOLERANCE * shifts,
     )
 
 
 def relax(
-    poses: Poses, parts: Sequence[Links], free: Bools, steps: int, slack: float = 1.0
-) -> Poses:
-    """Gauss-Newton steps with Geman-McClure weights. `slack` widens every link's tolerance."""
-    links = Links._make(np.concatenate(column) for column in zip(*parts, strict=True))
-    size = 3 * len(free)
-    unknown = np.flatnonzero(free.repeat(3))
-    columns = (3 * np.column_stack([links.first, links.second])[:, :, None] + np.arange(3)).ravel()
-    row_starts = np.arange(len(links.first) + 1) * 6
-    for _ in range(steps if len(unknown) else 0):
-        here = poses.outward(links.first, links.first_points)
-        there = poses.outward(links.second, links.second_points)
-        along = links.directions * poses.headings[links.first]
-        errors = dot(here - there, along)
-        roots = np.sqrt(links.stiffness) / (1 + (errors / (slack * links.tolerance)) ** 2)
-        slopes = roots[:, None] * np.column_stack([
-            along.real, along.imag, cross(there - poses.positions[links.first], along),
-            -along.real, -along.imag, -cross(there - poses.positions[links.second], along),
-        ])  # fmt: skip
-        jacobian = sparse.csr_matrix((slopes.ravel(), columns, row_starts), (len(errors), size))
-        normal = (jacobian.T @ jacobian + _DAMPING * sparse.identity(size)).tocsr()
-        step = np.zeros(size)
-        step[unknown] = spsolve(
-            normal[unknown][:, unknown], -(jacobian.T @ (roots * errors))[unknown], "MMD_AT_PLUS_A"
+    poses: Poses, constraints: Constraints, free: Bools, slack: float = 1.0, damping: float = 1e-3
+) -> tuple[Poses, Floats]:
+    """This takes one Gauss-Newton step with Geman-McClure weights.
+
+    `slack` widens every tolerance. A small graph also gives its free nodes' information matrix.
+    """
+    first, second = constraints.first, constraints.second
+    here = poses.apply(constraints.first_points, first)
+    along = constraints.directions * poses.headings[second]
+    errors = constraints.errors(poses)
+    roots = np.sqrt(constraints.stiffness) / (1 + (errors / (slack * constraints.tolerance)) ** 2)
+    slopes = roots[:, None] * np.column_stack([
+        along.real, along.imag, cross(here - poses.positions[first], along),
+        -along.real, -along.imag, -cross(here - poses.positions[second], along),
+    ])  # fmt: skip
+    size = 3 * int(free.sum())
+    slots = np.where(free, 3 * (np.cumsum(free) - 1), size)  # the fixed nodes share a spare one
+    columns = np.column_stack([slots[first], slots[second]]).repeat(3, axis=1) + [0, 1, 2] * 2
+    steps, information = np.zeros(size + 3), np.empty((0, 0))
+    if size <= 3 * _DENSE:
+        dense = np.zeros((len(errors), size + 3))
+        np.put_along_axis(dense, columns, slopes, axis=1)
+        dense = dense[:, :size]
+        information = dense.T @ dense
+        steps[:size] = np.linalg.solve(
+            information + damping * np.eye(size), -(roots * errors) @ dense
         )
-        x, y, yaw = step.reshape(-1, 3).T
-        poses = Poses(poses.positions + x + 1j * y, poses.headings * np.exp(1j * yaw))
-    return poses
+    else:
+        layout = slopes.ravel(), columns.ravel(), np.arange(len(errors) + 1) * 6
+        jacobian = sparse.csr_matrix(layout, (len(errors), size + 3)).tocsc()[:, :size]
+        normal = jacobian.T @ jacobian + damping * sparse.identity(size)
+        steps[:size] = spsolve(normal.tocsc(), -(jacobian.T @ (roots * errors)), "MMD_AT_PLUS_A")
+    x, y, yaw = steps.reshape(-1, 3)[slots // 3].T
+    moved = Poses(poses.positions + x + 1j * y, poses.headings * np.exp(1j * yaw), poses.heights)
+    return moved, information

@@ -1,63 +1,67 @@
-"""The stretches of a recording that were tracked without a jump, which are placed as wholes."""
+"""The stretches of a recording that were tracked without a jump."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.model.report import Report
-from comnsense_ros.server.alignment.plane import Points, as_points, move, position
-from comnsense_ros.server.alignment.sheet import Laid, merge, sheet_of
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.report import Report, StepSigma
+from comnsense_ros.server.alignment.plane import Poses, as_points
+from comnsense_ros.server.alignment.submap import Submap
+from comnsense_ros.server.store.anchor import Origin
 
 LONGEST_STEP = 100.0  # m from one scan to the next
 OWN_ORIGIN = 0.6  # m from the origin, within which a walk began there
 LEAD_SHARE = 0.15
+RIGID = StepSigma(1e-3, 1e-5)
+SLAM = StepSigma(0.04, 0.007)
+DRIFT = StepSigma(0.015, 0.0007)  # a metre walked, where a device does not know its own
 
 
-@dataclass(frozen=True, eq=False)
 class Track:
-    reports: tuple[Report, ...]
-    scans: tuple[Laid, ...]
-    """In the device's frame."""
-    began_at_origin: bool
-    """Of its recording. Such a device most likely calls its own start the origin."""
+    def __init__(self, reports: Sequence[Report], began_at_origin: bool) -> None:
+        self.reports = tuple(reports)
+        self.recording, self.device = reports[0].key.recording, reports[0].device
+        self.began_at_origin = began_at_origin
+        """Such a recording most likely calls its own start the origin."""
+        self.submaps = [Submap(report) for report in reports]
+        self.length = sum(submap.length for submap in self.submaps)
+        self.reported = Poses.of(Origin(report.pose, report.floor_z) for report in reports)
+        self.poses = self.reported
+        """These are in the device's frame too, with the track's own loops closed."""
+        self.rigid = not any(len(report.trace) for report in reports)
+        """Nobody walked: the scans are tiles of one map or cloud."""
+        self.drifts = any(report.step_sigma for report in reports)
+        """Its errors add up, as its device said or as a closed loop showed."""
 
-    @property
-    def recording(self) -> str:
-        return self.reports[0].key.recording
-
-    @property
-    def device(self) -> str:
-        return self.reports[0].device
-
-    @cached_property
-    def storeys(self) -> list[Laid]:
-        return merge(self.scans)
-
-    @cached_property
-    def wall_length(self) -> float:
-        return float(sum(np.abs(np.diff(scan.sheet.faces)).sum() for scan in self.scans))
-
-    @cached_property
-    def path(self) -> Points:
-        """The trace, or where there is none the scans' places."""
-        return np.concatenate([
-            move(scan.pose, as_points(report.trace) if len(report.trace) else np.zeros(1, complex))
-            for report, scan in zip(self.reports, self.scans, strict=True)
+        paths = [
+            as_points(report.trace) if len(report.trace) else np.zeros(1) for report in reports
+        ]
+        self.ends = self.reported.apply(np.array([paths[0][0], paths[-1][-1]]), np.array([0, -1]))
+        walked = [float(np.abs(np.diff(path)).sum()) for path in paths]
+        halves = [(before + after) / 2 for before, after in pairwise([0.0, *walked])]
+        self.odometry: Floats = np.array([
+            np.hypot(report.step_sigma or np.multiply(DRIFT, metres), np.divide(SLAM, 2))
+            for report, metres in zip(reports, halves, strict=True)
         ])  # fmt: skip
+        """(n, 2): the shift and turn by which the step to each scan is off, if the track drifts."""
+        if self.rigid:
+            self.odometry[:] = RIGID
 
-    def bent(self, poses: Sequence[Pose2]) -> Track:
-        scans = (replace(scan, pose=pose) for scan, pose in zip(self.scans, poses, strict=True))
-        return replace(self, scans=tuple(scans))
+    def __len__(self) -> int:
+        return len(self.reports)
+
+    @property
+    def step_sigmas(self) -> Floats:
+        return self.odometry if self.drifts or self.rigid else np.tile(SLAM, (len(self), 1))
 
 
 def tracks_of(reports: Sequence[Report]) -> list[Track]:
-    """By recording and scan, whatever order the reports are in."""
+    """The tracks are sorted by recording and scan, whatever order the reports are in."""
     runs: list[list[Report]] = []
     began_at_origin: dict[str, bool] = {}
     for report in sorted(reports, key=lambda report: report.key):
@@ -66,26 +70,18 @@ def tracks_of(reports: Sequence[Report]) -> list[Track]:
         runs[-1].append(report)
         start = report.pose.apply(report.trace[0]) if len(report.trace) else (math.inf, 0.0)
         began_at_origin.setdefault(report.key.recording, math.hypot(*start) < OWN_ORIGIN)
-    return [
-        Track(
-            tuple(run),
-            tuple(Laid(sheet_of(report), report.pose, report.floor_z) for report in run),
-            began_at_origin[run[0].key.recording],
-        )
-        for run in runs
-    ]
+    return [Track(run, began_at_origin[run[0].key.recording]) for run in runs]
 
 
 def _follows(last: Report, report: Report) -> bool:
-    return (
-        (last.key.recording, last.epoch) == (report.key.recording, report.epoch)
-        and abs(position(report.pose) - position(last.pose)) < LONGEST_STEP
-        and abs(report.floor_z - last.floor_z) < LONGEST_STEP
+    step = math.dist(*((one.pose.x, one.pose.y, one.floor_z) for one in (last, report)))
+    return (last.key.recording, last.epoch) == (report.key.recording, report.epoch) and (
+        step < LONGEST_STEP or not len(report.trace)
     )
 
 
 def leads(tracks: Sequence[Track]) -> dict[str, int]:
-    """The track that stands for each recording's frame: its first one of any size.
+    """A recording's first track of any size stands for its frame.
 
     What comes before that is usually a tracker that had not yet found itself.
     """
@@ -94,6 +90,6 @@ def leads(tracks: Sequence[Track]) -> dict[str, int]:
         numbers.setdefault(track.recording, []).append(number)
     found = {}
     for recording, own in numbers.items():
-        least = LEAD_SHARE * max(tracks[number].wall_length for number in own)
-        found[recording] = next(number for number in own if tracks[number].wall_length >= least)
+        least = LEAD_SHARE * max(tracks[number].length for number in own)
+        found[recording] = next(number for number in own if tracks[number].length >= least)
     return found

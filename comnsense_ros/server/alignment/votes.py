@@ -1,150 +1,141 @@
-"""Where a track might lie: pairs of its landmarks vote for the like pairs of others."""
+"""Candidate poses from Hough votes, each of which says that one landmark is another."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from comnsense_ros.core.geometry import Floats, Ints, Pose2
-from comnsense_ros.server.alignment.plane import Points, heading, move, oriented, pose_taking
-from comnsense_ros.server.alignment.sheet import SAME_STOREY, Laid
-from comnsense_ros.server.store.anchor import Origin
+from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.server.alignment.plane import Points, Poses, as_points, as_rows, dot
+from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap, Submap
 
-PAIR_SPAN = (0.8, 8.0)  # m
-PAIRS_A_LANDMARK = 14
 PAIR_TOLERANCE = 0.2  # m
 MATCHES_A_PAIR = 16  # which keeps the cost linear where every room looks alike
-_LEVER = 1.5  # m
-_CELL = 1.0  # m
-_TURN_STEP = 0.15  # rad
-_SLACK, _SLACK_A_METRE = 0.35, 0.03
+MOST_VOTES = 8_000
+_SAME_SHIFT, _SAME_TURN = 0.4, 0.1  # m, rad
+_WALL_VOTE = 0.4
 
 
 class Votes(NamedTuple):
-    """Each says that a landmark of one track is a landmark of another."""
+    """Each moves a track so that one of its scans fits."""
 
-    sources: Points
-    targets: Points
-    turns: Points
-    rises: Floats
+    scans: Ints
+    motions: Poses
     weights: Floats
 
 
-class Ballot:
-    """Tracks are numbered, and their sheets lie in their own frames."""
+def votes_nearby(mine: LocalMap, theirs: LocalMap, reach: float, turn: float) -> Votes:
+    """Like landmarks vote to meet, and long walls to coincide, if that takes a small motion."""
+    (owners, points, directions, is_door), (_, targets, aims, doors) = map(_laid, (mine, theirs))
+    rows, columns = np.nonzero(is_door[:, None] == doors)
+    own, walls = _long_walls(mine)
+    _, their_walls = _long_walls(theirs)
+    wall, other = np.indices((len(walls), len(their_walls))).reshape(2, -1)
+    middles, along = walls.mean(axis=1)[wall], _directions(their_walls)[other]
+    feet = their_walls[other, 0] + along * dot(middles - their_walls[other, 0], along)
 
-    def __init__(self, tracks: Sequence[Sequence[Laid]]) -> None:
-        sheets = [(track, laid) for track, storeys in enumerate(tracks) for laid in storeys]
-        pairs = [_pairs(laid) for _, laid in sheets]
-        sizes = [len(points) for points, _, _ in pairs]
-        self._points, self._directions, self._shapes = map(np.concatenate, zip(*pairs, strict=True))
-        self._tracks = np.repeat([track for track, _ in sheets], sizes)
-        self._heights = np.repeat([laid.z for _, laid in sheets], sizes)
-        self._count = len(tracks)
-        self._stand(np.arange(len(self._shapes)))
+    sources, targets = np.append(points[rows], middles), np.append(targets[columns], feet)
+    turns = np.append(aims[columns] / directions[rows], along / _directions(walls)[wall])
+    motions = Poses(targets - sources * turns, turns, np.zeros(len(turns)))
+    scans = np.append(owners[rows], own[wall])
+    centres = mine.poses.positions[scans]
+    small = (np.abs(motions.apply(centres) - centres) < reach) & (np.abs(np.angle(turns)) < turn)
+    weights = np.append(np.ones(len(rows)), np.full(len(wall), _WALL_VOTE))
+    return Votes(scans[small], motions[small], weights[small])
 
-    def _stand(self, candidates: Ints) -> None:
-        self._candidates = candidates
-        self._tree = cKDTree(self._shapes[candidates])
-        self._matches: dict[int, tuple[Ints, Ints, Floats]] = {}
 
-    def among(self, tracks: Collection[int]) -> Ballot:
-        """A ballot in which only these can be voted for."""
-        ballot = copy.copy(self)
-        ballot._stand(np.flatnonzero(np.isin(self._tracks, list(tracks))))
-        return ballot
+def _laid(local: LocalMap) -> tuple[Ints, Points, Points, Ints]:
+    found = [submap.landmarks for submap in local.submaps]
+    owners = np.arange(len(found)).repeat([len(one.points) for one in found])
+    points, directions, is_door = map(np.concatenate, zip(*found, strict=True))
+    return (
+        owners,
+        local.poses.apply(points, owners),
+        directions * local.poses.headings[owners],
+        is_door,
+    )
 
-    def _matches_of(self, track: int) -> tuple[Ints, Ints, Floats]:
-        if track not in self._matches:
-            own = np.arange(*np.searchsorted(self._tracks, [track, track + 1]))
-            distances, near = self._tree.query(
-                self._shapes[own], MATCHES_A_PAIR, distance_upper_bound=PAIR_TOLERANCE
+
+def _long_walls(local: LocalMap) -> tuple[Ints, Points]:
+    walls = local.long_walls
+    return local.owners[walls], local.ends[walls]
+
+
+def _directions(ends: Points) -> Points:
+    spans: Points = ends[:, 1] - ends[:, 0]
+    return spans / np.abs(spans)
+
+
+class PairIndex:
+    """Pairs of landmarks are found by their shape, wherever they lie.
+
+    Trees are merged as they reach one size, so that a pair is indexed only a few times.
+    """
+
+    def __init__(self, submaps: Sequence[Submap]) -> None:
+        self._submaps = submaps
+        self._trees: list[tuple[cKDTree, Ints, Points]] = []
+        self.size = 0
+
+    def extend(self, nodes: Ints) -> None:
+        if not len(nodes):
+            return
+        self.size += len(nodes)
+        owners, places, shapes = self._pairs(nodes)
+        while self._trees and self._trees[-1][0].n <= 2 * len(shapes):
+            tree, earlier, targets = self._trees.pop()
+            owners, places = np.append(earlier, owners), np.vstack([targets, places])
+            shapes = np.vstack([tree.data, shapes])
+        if len(shapes):
+            self._trees.append((cKDTree(shapes), owners, places))
+
+    def _pairs(self, nodes: Ints) -> tuple[Ints, Points, Floats]:
+        pairs = [self._submaps[node].pairs for node in nodes]
+        places, shapes = map(np.concatenate, zip(*pairs, strict=True))
+        return nodes.repeat([len(one.shapes) for one in pairs]), places, shapes
+
+    def matches(self, nodes: Ints) -> tuple[Ints, Ints, Poses, Floats]:
+        """This gives each match's two nodes, the first's pose in the second, and its rarity."""
+        owners, places, shapes = self._pairs(nodes)
+        parts = [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty((0, 2), complex))]
+        for tree, others, targets in self._trees:
+            distances, near = tree.query(
+                shapes, MATCHES_A_PAIR, distance_upper_bound=PAIR_TOLERANCE
             )
             found = np.isfinite(distances)
-            rows = np.nonzero(found)[0]
-            rarity = 1 / found.sum(axis=1)[rows]
-            self._matches[track] = own[rows], self._candidates[near[found]], rarity
-        return self._matches[track]
-
-    def backing(self, track: int) -> Floats:
-        """The weight of a track's votes for each track."""
-        _, targets, weights = self._matches_of(track)
-        return np.bincount(self._tracks[targets], weights, self._count).astype(float)
-
-    def votes(self, track: int, origins: Mapping[int, Origin]) -> Votes:
-        """A track's votes for the tracks that have an origin, in the survey's frame."""
-        sources, targets, weights = self._matches_of(track)
-        counted = np.isin(self._tracks[targets], list(origins))
-        sources, targets, weights = sources[counted], targets[counted], weights[counted]
-        frames = [origins.get(number, Origin()) for number in range(self._count)]
-        owners = self._tracks[targets]
-        turns = np.array([heading(frame.pose) for frame in frames])[owners]
-        shifts = np.array([move(frame.pose, 0j) for frame in frames])[owners]
-        rises = np.array([frame.z for frame in frames])[owners]
-        return Votes(
-            self._points[sources],
-            self._points[targets] * turns + shifts,
-            self._directions[targets] * turns / self._directions[sources],
-            self._heights[targets] + rises - self._heights[sources],
-            weights,
-        )
+            parts.append((np.nonzero(found)[0], others[near[found]], targets[near[found]]))
+        rows, others, targets = map(np.concatenate, zip(*parts, strict=True))
+        turns = targets[:, 1] / places[rows, 1]
+        inside = Poses(targets[:, 0] - places[rows, 0] * turns, turns, np.zeros(len(rows)))
+        return owners[rows], others, inside, 1 / np.bincount(rows)[rows]
 
 
-def _neighbours(points: Points) -> Ints:
-    """(2, n) indices."""
-    tree = cKDTree(np.column_stack([points.real, points.imag]))
-    spans, near = tree.query(tree.data, PAIRS_A_LANDMARK, distance_upper_bound=PAIR_SPAN[1])
-    usable = np.isfinite(spans) & (spans > PAIR_SPAN[0])
-    return np.array([np.nonzero(usable)[0], near[usable]])
-
-
-def _pairs(laid: Laid) -> tuple[Points, Points, Floats]:
-    """Each pair's first landmark, and the pair's shape as seen from that."""
-    points, directions, is_door = laid.sheet.landmarks
-    # Doors also pair among themselves, since a walk past the rooms sees little else.
-    doors = np.flatnonzero(is_door)
-    first, second = np.unique(
-        np.hstack([_neighbours(points), doors[_neighbours(points[doors])]]), axis=1
-    )
-    shapes = oriented(
-        (points[second] - points[first]) / directions[first],
-        directions[second] / directions[first],
-        _LEVER,
-        is_door[first] + 2.0 * is_door[second],
-    )
-    return move(laid.pose, points[first]), directions[first] * heading(laid.pose), shapes
-
-
-def winners(votes: Votes) -> Iterator[Origin]:
-    """Poses that many votes agree on, the best first."""
-    if not len(votes.weights):
-        return
-    centre = votes.sources.mean()
-    lands = votes.targets + (centre - votes.sources) * votes.turns
-    rows = oriented(lands / _CELL, votes.turns, 1 / _TURN_STEP, votes.rises / SAME_STOREY)
-    keys = np.rint(rows - rows[0]).astype(np.int64) @ (1021 ** np.arange(5, dtype=np.int64))
-    _, cells = np.unique(keys, return_inverse=True)
-    weights = votes.weights.copy()
-    while weights.any():
-        voters = (cells == np.bincount(cells, weights).argmax()) & (weights > 0)
-        origin = _consensus(votes, voters)
-        weights[voters] = 0
-        slack = _SLACK + _SLACK_A_METRE * np.abs(votes.sources - votes.sources[voters].mean())
-        weights[
-            (np.abs(move(origin.pose, votes.sources) - votes.targets) < slack)
-            & (np.abs(votes.turns - heading(origin.pose)) < _TURN_STEP)
-            & (np.abs(votes.rises - origin.z) < SAME_STOREY)
+def winners(votes: Votes, centres: Points) -> Iterator[tuple[int, Poses]]:
+    """These motions have most votes, the best first. Each comes with the scan that chose it."""
+    kept = np.sort(np.argsort(-votes.weights, kind="stable")[:MOST_VOTES])
+    scans, motions, weights = votes.scans[kept], votes.motions[kept], votes.weights[kept]
+    centres = centres[scans]
+    lands = motions.apply(centres)
+    layers = as_points(np.column_stack([10 * scans, motions.heights / SAME_STOREY]))
+    tree = cKDTree(as_rows(lands / _SAME_SHIFT, motions.headings / _SAME_TURN, layers))
+    first, second = tree.query_pairs(1.0, output_type="ndarray").T
+    support = weights + np.bincount(first, weights[second], len(kept))
+    support += np.bincount(second, weights[first], len(kept))
+    while support.any():
+        best = int(support.round(9).argmax())
+        voters = tree.query_ball_point(tree.data[best], 1.0)
+        turn = weights[voters] @ motions.headings[voters]
+        turn, land = turn / abs(turn), np.average(lands[voters], weights=weights[voters])
+        rise = np.median(motions.heights[voters])
+        motion = Poses(*np.atleast_1d(land - centres[best] * turn, turn, rise))
+        slack = 1.5 * _SAME_SHIFT + 0.03 * np.abs(centres - centres[best])
+        support[
+            (np.abs(motion.apply(centres) - lands) < slack)
+            & (np.abs(motions.headings - turn) < 2 * _SAME_TURN)
+            & (np.abs(motions.heights - rise) < SAME_STOREY)
         ] = 0
-        yield origin
-
-
-def _consensus(votes: Votes, voters: Ints) -> Origin:
-    sources, targets = votes.sources[voters], votes.targets[voters]
-    yaw = float(np.angle(votes.turns[voters].sum()))
-    shifts = targets - move(Pose2(yaw=yaw), sources)
-    shift = shifts[np.abs(shifts - shifts.mean()).argmin()]
-    return Origin(pose_taking(0j, shift, yaw), float(np.median(votes.rises[voters])))
+        support[voters] = 0
+        yield int(scans[best]), motion

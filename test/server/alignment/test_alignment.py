@@ -1,7 +1,7 @@
 """Simulated walks through the real device; benchmarks/crowd has the same at length."""
 
 import math
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -142,7 +142,8 @@ def test_a_rough_start_pose_is_refined(walks):
 def test_a_start_pose_places_what_overlaps_nothing(walks):
     alignment = with_start(walks[0] + from_its_start(walks[2]), StartPose(100.0, 0.0, 0.0))
     origin = alignment.origins[walks[2][0].key.recording]
-    assert (origin.pose, origin.z) == (Pose2(100.0), pytest.approx(1.4, abs=0.1))
+    assert astuple(origin.pose) == pytest.approx((100.0, 0.0, 0.0), abs=0.01)
+    assert origin.z == pytest.approx(1.4, abs=0.1)
 
 
 def test_a_start_pose_that_smears_the_plan_is_named(walks):

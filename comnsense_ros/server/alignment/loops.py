@@ -1,0 +1,127 @@
+"""Laying a track into the atlas scan by scan, and closing the loops that it makes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Ints
+from comnsense_ros.server.alignment.atlas import PARTNERS, Atlas
+from comnsense_ros.server.alignment.correspondences import constraints
+from comnsense_ros.server.alignment.likelihood import seen_through
+from comnsense_ros.server.alignment.matching import Match, Matcher
+from comnsense_ros.server.alignment.plane import Poses
+from comnsense_ros.server.alignment.priors import SAME_POSE, PosePrior
+from comnsense_ros.server.alignment.submap import LocalMap
+from comnsense_ros.server.alignment.tracks import Track
+from comnsense_ros.server.store.anchor import Origin
+
+STEP_ODDS, LOOP_ODDS = 4.0, -1.0
+"""These log odds say that a scan overlaps those just before it, and older ones near it."""
+DRIFT_ODDS = -2.0  # of a track whose poses were said to come from a SLAM system
+RECENT = 4  # scans, which are matched together to close a loop
+_GATE = 0.15  # m
+_STRAIN = 1.5  # m of wall
+_TIED = 0.15  # m of uncertainty, below which all is one
+_STILL = Poses.of([Origin()])
+
+
+def close_own_loops(track: Track) -> None:
+    if len(track) > 1 and not track.rigid:
+        atlas = Atlas([track])
+        follow(atlas, 0, 0, _STILL, held=True)
+        track.poses = atlas.poses[atlas.nodes(0)]
+
+
+def follow(
+    atlas: Atlas, number: int, seed: int, origin: Poses, held: bool, correct: bool = True
+) -> None:
+    """This goes outwards from the scan `seed`, which `origin` places rightly."""
+    track, nodes = atlas.tracks[number], atlas.nodes(number)
+    atlas.open(number, origin, held)
+    drifted = track.drifts
+    for scan in [*range(seed, len(track)), *range(seed - 1, -1, -1)]:
+        node, onward = int(nodes[scan]), int(np.sign(scan - seed))
+        carried = origin
+        if onward:
+            carried = atlas.poses[node - onward] @ track.poses[scan - onward].inverse()
+            sigmas = track.odometry[max(scan, scan - onward)]
+            atlas.join(node, node - onward, *sigmas)
+            atlas.join(node - onward, node, *sigmas)
+        atlas.lay(node, carried @ track.poses[scan])
+        if correct and not _agrees(atlas, node, track):
+            recent = np.unique((scan - onward * np.arange(RECENT)).clip(*sorted((seed, scan))))
+            _match_scan(atlas, number, scan, recent, None if drifted else origin)
+        atlas.offer(node)
+    moved = np.abs(atlas.poses.positions[nodes] - origin.apply(track.reported.positions))
+    track.drifts = drifted or bool(np.mean(moved > SAME_POSE) > 0.25)
+
+
+def _agrees(atlas: Atlas, node: int, track: Track) -> bool:
+    """A pose that is not known to drift is taken as it is, unless the walls contradict it."""
+    mine = atlas.local_map(np.array([node]))
+    if not len(near := atlas.near(mine, atlas.keys)):
+        return not track.drifts
+    theirs = atlas.local_map(near)
+    if not track.rigid and (
+        track.drifts or max(seen_through(mine, theirs), seen_through(theirs, mine)) > _STRAIN
+    ):
+        return False
+    atlas.hold(constraints(mine, theirs, _GATE).between(np.array([node]), near))
+    return True
+
+
+def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses | None) -> None:
+    """A track has a `frame` for as long as its poses may be taken at their word."""
+    track, first = atlas.tracks[number], int(atlas.starts[number])
+    node, own = first + scan, np.s_[first : atlas.starts[number + 1]]
+    for rank, (group, sigmas) in enumerate(_groups(atlas, node)):
+        is_step = rank == 0 and (
+            sigmas[0] < 2 * _TIED or bool(np.isin(group, first + recent).any())
+        )
+        scans = np.array([scan]) if is_step else recent[~np.isin(first + recent, group)]
+        odds = STEP_ODDS if is_step else LOOP_ODDS
+        priors = [PosePrior(_STILL, odds + DRIFT_ODDS * (frame is not None), sigmas)]
+        if frame is not None:
+            back = frame @ track.poses[scan] @ atlas.poses[node].inverse()
+            priors.append(PosePrior(back if is_step else _STILL, odds))
+        if len(recent) == 1:  # the seed
+            priors = [PosePrior(_STILL, odds)]
+        match = Matcher(atlas, number, atlas.poses[own], scans, group).match(priors, scan=scan)
+        if not (match and match.is_sure):
+            continue
+        _tie(atlas, first + match.fit.scan, group, match)
+        if len(recent) == 1:
+            continue
+        if is_step:
+            atlas.lay(node, match.motion @ atlas.poses[node])
+        elif not match.fit.pose.is_at(_STILL):
+            track.drifts = True
+            atlas.close_loop()
+            return
+
+
+def _groups(atlas: Atlas, node: int) -> Iterator[tuple[Ints, tuple[float, float]]]:
+    """The key scans nearby are grouped by how surely the scan lies beside them, surest first."""
+    near = atlas.near(atlas.local_map(np.array([node])), atlas.keys, 3.0, 2 * PARTNERS)
+    sigmas = atlas.uncertainty(node, near)
+    order = np.argsort(sigmas[:, 0], kind="stable")
+    levels = np.log2(np.maximum(sigmas[order, 0], _TIED))
+    for group in np.split(order, np.flatnonzero(np.diff(levels) > 1) + 1) if len(near) else ():
+        shift, turn = sigmas[group.min()].tolist()
+        yield near[np.sort(group)], (shift, turn)
+
+
+def _tie(atlas: Atlas, node: int, group: Ints, match: Match) -> None:
+    """The graph keeps the faces that the match brought together."""
+    mine = LocalMap([atlas.submaps[node]], match.fit.pose.motion @ atlas.poses[node])
+    matched = constraints(mine, atlas.local_map(group), _GATE).between(np.array([node]), group)
+    atlas.hold(matched)
+    covariance = match.fit.pose.covariance
+    sigmas = np.sqrt([np.linalg.eigvalsh(covariance[:2, :2])[1], covariance[2, 2]])
+    others, shared = np.unique(matched.second, return_inverse=True)
+    pulls = np.bincount(shared, matched.stiffness)
+    for other in others[pulls > pulls.max(initial=0.0) / 2].tolist():
+        atlas.join(node, other, *sigmas)
+        atlas.join(other, node, *sigmas)

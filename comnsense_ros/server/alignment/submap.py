@@ -1,0 +1,199 @@
+"""What one scan saw, prepared for laying over other scans."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.raster import rasterise
+from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.model.report import OBSTACLE_CELL, OpeningKind, Report
+from comnsense_ros.server.alignment.landmarks import (
+    LandmarkPairs,
+    Landmarks,
+    find_landmarks,
+    pair_up,
+)
+from comnsense_ros.server.alignment.plane import Points, Poses, as_points, cut
+
+SAME_STOREY = 1.2  # m
+SHORTEST_WALL = 1.6  # m; a door leaf, a cupboard or a person is narrower
+LOWEST_WALL = 1.3  # m; rays pass over what is lower
+DOOR_BAR = 0.75  # m
+SPACING = 0.25  # m between samples
+_SCRAP_LENGTHS = (0.3, 0.9)  # m
+_JAMB_MARGIN = 0.2  # m
+_DOORWAY_DEPTH = 0.35  # m
+_CLEAR, _OCCUPIED = 1, 2
+
+
+class Kind(IntEnum):
+    WALL = 0
+    FURNISHING = 1
+    DOOR = 2
+    """A door is a bar through the middle of its doorway, so it holds a fit along its wall."""
+
+
+class Faces(NamedTuple):
+    ends: Points
+    """(n, 2)."""
+    kinds: Ints
+    salience: Floats
+    """From 0 to 1: how surely another scan would find it. Scraps come and go."""
+
+
+class Submap:
+    """Everything is in the scan's own frame."""
+
+    def __init__(self, report: Report) -> None:
+        self.planar = report.planar
+        self.date = math.nan if report.captured is None else report.captured
+        faces = as_points(ends_of(report.faces))
+        openings = [one for one in report.openings if one.kind != OpeningKind.WINDOW]
+        doors = as_points(ends_of(openings))
+        is_open = np.array([one.kind != OpeningKind.CLOSED for one in openings], bool)
+        cells = as_points(report.obstacles)
+        on_faces = cut(faces, OBSTACLE_CELL)[1]
+        rings = [*report.free, *_doorways(doors[is_open])]
+        self._draw(rings, np.concatenate([cells, on_faces, faces.ravel()]))
+
+        lengths = np.abs(faces[:, 1] - faces[:, 0])
+        tall = [report.planar or (f.high > LOWEST_WALL and not f.overlooked) for f in report.faces]
+        # The outline of the free floor closes over thin things, such as door leaves and screens.
+        probes = faces[:, :1] + np.diff(faces) * np.array([0.2, 0.5, 0.8])
+        stands_free = (self.grid[self._cell_of(probes)] & _CLEAR).sum(axis=1) >= 2
+        is_wall = np.array(tall, bool) & ~(
+            stands_free & (report.planar | (lengths < SHORTEST_WALL))
+        )
+        along = np.diff(doors) / np.abs(np.diff(doors))
+        bars = doors.mean(axis=1, keepdims=True) + 0.5j * DOOR_BAR * along * np.array([-1, 1])
+        self.faces = Faces(
+            np.concatenate([faces, bars]),
+            np.append(
+                np.where(is_wall, Kind.WALL, Kind.FURNISHING), [Kind.DOOR] * len(bars)
+            ).astype(np.intp),
+            np.append(np.interp(lengths, _SCRAP_LENGTHS, (0.1, 1.0)), np.ones(len(bars))),
+        )
+        self.long_walls: Ints = np.flatnonzero(is_wall & (lengths > SHORTEST_WALL))
+        """These are indices of the report's faces too."""
+        self.length = float(lengths.sum())
+        seen = on_faces if len(on_faces) else np.zeros(1, complex)
+        self.centre = complex(seen.mean())
+        self.radius = float(np.abs(seen - self.centre).max())
+        self._cells, self._doors = cells, doors
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        return find_landmarks(self.faces.ends[self.faces.kinds != Kind.DOOR], self._doors)
+
+    @cached_property
+    def pairs(self) -> LandmarkPairs:
+        return pair_up(self.landmarks)
+
+    @cached_property
+    def obstacles(self) -> Points:
+        """These cells stand apart from the walls, which speak for themselves."""
+        beside = np.zeros(self.grid.shape, bool)
+        beside[self._cell_of(cut(self.faces.ends[self.long_walls], OBSTACLE_CELL)[1])] = True
+        return self._cells[~_grown(_grown(beside))[self._cell_of(self._cells)]]
+
+    def _draw(self, rings: Sequence[Floats], hits: Points) -> None:
+        everything = np.concatenate([[0j], hits, *map(as_points, rings)]) / OBSTACLE_CELL
+        low = np.floor([everything.real.min(), everything.imag.min()]) - 1
+        shape = int(everything.imag.max() - low[1]) + 2, int(everything.real.max() - low[0]) + 2
+        self.corner = complex(*low) * OBSTACLE_CELL
+        taken, occupied = np.ones(shape, bool), np.zeros(shape, bool)
+        window, free = rasterise(rings, low * OBSTACLE_CELL, OBSTACLE_CELL, shape)
+        taken[window] = ~free
+        occupied[self._cell_of(hits)] = True
+        self.grid = (_CLEAR * ~_grown(taken) + _OCCUPIED * _grown(occupied)).astype(np.uint8)
+
+    def _cell_of(self, points: Points) -> tuple[Ints, Ints]:
+        cells = (points - self.corner) / OBSTACLE_CELL
+        return cells.imag.astype(np.intp), cells.real.astype(np.intp)
+
+
+class LocalMap:
+    """Some submaps lie at poses in one frame, with their faces in one list."""
+
+    def __init__(self, submaps: Sequence[Submap], poses: Poses) -> None:
+        self.submaps, self.poses = submaps, poses
+        self.faces = Faces._make(map(np.concatenate, zip(*(s.faces for s in submaps), strict=True)))
+        self.owners = np.arange(len(submaps)).repeat([len(s.faces.kinds) for s in submaps])
+        self.planar = np.array([submap.planar for submap in submaps])
+        self.ends = poses.apply(self.faces.ends, self.owners[:, None])
+        self.layers = poses.heights[self.owners] + 1e9 * (self.faces.kinds == Kind.DOOR)
+        """Faces can be one another only where these are close."""
+
+    @property
+    def long_walls(self) -> Bools:
+        lengths = np.abs(self.ends[:, 1] - self.ends[:, 0])
+        walls: Bools = (lengths > SHORTEST_WALL) & (self.faces.kinds == Kind.WALL)
+        return walls
+
+    def at(self, poses: Poses) -> LocalMap:
+        moved = copy.copy(self)
+        moved.poses, moved.ends = poses, poses.apply(self.faces.ends, self.owners[:, None])
+        return moved
+
+    def look_up(self, points: Points, heights: Floats) -> tuple[Ints, Ints]:
+        """So many scans saw each point well inside the free floor, and so many beside something.
+
+        Each is (2, n), for cameras and for lasers.
+        """
+        counts, poses = np.zeros((2, 2, len(points)), np.int16), self.poses
+        for submap, position, heading, height in zip(
+            self.submaps, poses.positions, poses.headings, poses.heights, strict=True
+        ):
+            corner = position + heading * submap.corner
+            _count(
+                submap.grid, corner, heading, height, points, heights, counts[int(submap.planar)]
+            )
+        return counts[:, 0], counts[:, 1]
+
+
+def _grown(cells: Bools) -> Bools:
+    padded = np.zeros((cells.shape[0] + 2, cells.shape[1] + 2), bool)
+    padded[1:-1, 1:-1] = cells
+    rows = padded[:-2] | padded[1:-1] | padded[2:]
+    grown: Bools = rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
+    return grown
+
+
+def _doorways(doors: Points) -> list[Floats]:
+    """In a hallway they are all that tells one stretch from the next."""
+    starts, ends = doors[np.abs(doors[:, 1] - doors[:, 0]) > 2.5 * _JAMB_MARGIN].T
+    along = (ends - starts) / np.abs(ends - starts)
+    inset, out = (_JAMB_MARGIN - OBSTACLE_CELL) * along, 1j * _DOORWAY_DEPTH * along
+    first, last = starts + inset, ends - inset
+    boxes = np.column_stack([first - out, last - out, last + out, first + out])
+    return list(np.stack([boxes.real, boxes.imag], axis=-1))
+
+
+@compiled
+def _count(
+    grid: NDArray[np.uint8],
+    corner: complex,
+    heading: complex,
+    height: float,
+    points: Points,
+    heights: Floats,
+    counts: Ints,
+) -> None:
+    scale = 1 / (heading * OBSTACLE_CELL)
+    for index in range(len(points)):
+        cell = (points[index] - corner) * scale
+        inside = 0 <= cell.imag < grid.shape[0] and 0 <= cell.real < grid.shape[1]
+        if inside and abs(heights[index] - height) < SAME_STOREY:
+            state = grid[int(cell.imag), int(cell.real)]
+            counts[0, index] += state & _CLEAR > 0
+            counts[1, index] += state & _OCCUPIED > 0
