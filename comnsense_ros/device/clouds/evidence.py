@@ -30,6 +30,7 @@ _HANGING = 1.7  # m: a face that begins above this is a beam or a lintel
 _MISSED_POINTS = 25  # that a wall as dense as its neighbours would have left in a doorway
 _GLASS_FRONT = 3.5  # m; a wider opening is the room under a beam
 _THICKENED = 0.3  # m
+_PANE_SHARE = 0.4  # of a wall's height
 _CEILING_PATCH = 1.0  # m
 
 
@@ -54,7 +55,8 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
     faces = _without_layers(worth_sending(by_line, planar=False))
     doors = find_openings(lines, by_line, elevations, strips, tile.trajectory)
     openings = [door for door in doors if _is_door(door, faces, volume, floor)]
-    openings += find_windows(lines, elevations, blank)
+    windows = find_windows(lines, elevations, blank)
+    openings += [one for one in windows if _missed(one, faces) * _PANE_SHARE >= _MISSED_POINTS]
     if not floor.was_seen:
         openings = [replace(opening, sill=None, head=None) for opening in openings]
     occupancy = _occupancy(volume, floor, tile.half_side)
@@ -110,12 +112,21 @@ def _is_door(opening: Opening, faces: Sequence[Face], volume: Volume, floor: See
     way = opening.middle + np.linspace(-0.3, 0.3, 7)[:, None] * opening.normal
     if count_levels(np.bitwise_or.reduce(volume.filled[volume.cells(way)]) & band_of(*BODY)) > 2:
         return False
+    jambs = sum(face.length for face in _beside(opening, faces))
+    widest = _GLASS_FRONT if opening.lintel and jambs > opening.length else DOOR_WIDTHS[1]
+    return opening.length <= widest and _missed(opening, faces) >= _MISSED_POINTS
+
+
+def _beside(opening: Opening, faces: Sequence[Face]) -> list[Face]:
     span = shapely.LineString(opening.ends)
-    jambs = [face for face in faces if span.dwithin(shapely.LineString(face.ends), 0.15)]
-    density = sum(face.support for face in jambs) / sum([0.1, *(face.length for face in jambs)])
-    in_long_wall = opening.lintel and sum(face.length for face in jambs) > opening.length
-    widest = _GLASS_FRONT if in_long_wall else DOOR_WIDTHS[1]
-    return opening.length <= widest and density * opening.length >= _MISSED_POINTS
+    return [face for face in faces if span.dwithin(shapely.LineString(face.ends), 0.15)]
+
+
+def _missed(opening: Opening, faces: Sequence[Face]) -> float:
+    """How many points the wall would have across the opening, were it as dense as beside it."""
+    wall = _beside(opening, faces)
+    length = 0.1 + sum(face.length for face in wall)
+    return opening.length * sum(face.support for face in wall) / length
 
 
 def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:

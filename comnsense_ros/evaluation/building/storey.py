@@ -106,7 +106,9 @@ class FurnishedStorey:
         glazed = [(foot, _glass_head(ceiling)) for foot, sill in self._glass if sill == SILL]
         holes = (hole for hole, sill in self._inner_windows if sill == SILL)
         glazed += [(max(edges_of(h), key=lambda e: e.length), DOOR_HEIGHT) for h in holes]
-        return [one for one in glazed if (LineString(one[0].ends) - hidden).length > one[0].length / 2]
+        return [
+            one for one in glazed if (LineString(one[0].ends) - hidden).length > one[0].length / 2
+        ]
 
     def build(self, mesh: Mesh, ceiling: float, top: float) -> None:
         """Add the surfaces. Walls reach `top`, past the ceiling, to close the stairwell."""
