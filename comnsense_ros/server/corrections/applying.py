@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import CorrectionError
+from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space, SpaceKind, Wall
 from comnsense_ros.core.model.review import Correction
 from comnsense_ros.server.corrections import doors, moving, spaces, walls
@@ -121,13 +123,7 @@ class _Step:
     def apply(self, level: Level) -> Level:
         action, targets = self._edit.action, self._edit.targets
         if self._edit.line:
-            line = segment_of(self._frames.shape_of(self._edit.line))
-            if action == "door":
-                level = doors.add_door(level, line, self)
-            elif action == "wall":
-                level = walls.add_wall(level, line, self)
-            elif len(self._drawn_apart(level)) < len(self._edit.made) or not self._edit.made:
-                level = spaces.split(level, self._require(level, targets[0]), line, self)
+            level = self._draw(level, segment_of(self._frames.shape_of(self._edit.line)))
             return renumbered(level, self._drawn_apart(level))
         if action == "merge":
             return self._merge(level, *targets)
@@ -140,6 +136,29 @@ class _Step:
         if action == "kind":
             changed = replace(feature, kind=cast(SpaceKind, value), edited=True)
         return swapped(level, "spaces", feature, changed)
+
+    def _draw(self, level: Level, line: Segment) -> Level:
+        if self._edit.action == "split":
+            if self._edit.made and not self._parts_lost(level):
+                return level
+            return spaces.split(level, self._require(level, self._edit.targets[0]), line, self)
+        add = doors.add_door if self._edit.action == "door" else walls.add_wall
+        parted = [one for one in self.made if one.group == "spaces"]
+        if parted and level.spaces:
+            with suppress(CorrectionError):
+                if not self._parts_lost(drawn := add(level, line, self)):
+                    return drawn
+            # The space has grown past the line's end. It stays parted, along an open boundary.
+            self._unused, shape = list(self.made), self._shape(parted[0])
+            whole = max(level.spaces, key=lambda space: (space.outline & shape).area)
+            with suppress(CorrectionError):
+                level = spaces.split(level, whole, line, self)
+        return add(level, line, self)
+
+    def _parts_lost(self, level: Level) -> list[Known]:
+        """The spaces that this correction once made, and that the level lacks."""
+        apart = self._drawn_apart(level).values()
+        return [one for one in self._unused if one.group == "spaces" and one.id not in apart]
 
     def _drawn_apart(self, level: Level) -> dict[str, str]:
         """The spaces that this correction once made and that scans now show, with their old ids."""

@@ -265,6 +265,15 @@ def test_a_room_keeps_its_id_and_name_when_scans_bear_the_correction_out(office,
     assert len(office.ground.walls) == 13
 
 
+@pytest.mark.parametrize("words", [["wall 0,4 4,4"], ["wall 1,4 4,4", "door 0,4 1,4"]])
+def test_a_room_stays_parted_when_it_grows_past_the_end_of_the_wall(office, words):
+    office.edit(*words, "name room_5 Lab")
+    room, *others = small_office().levels[0].spaces
+    office.redraw(ground_with(spaces=(replace(room, outline=box(-1, 2.2, 4, 7.2)), *others)))
+    assert not any(office.problems)
+    assert (office["room_5"].name, office.area("room_5")) == ("Lab", pytest.approx(8.8, abs=0.1))
+
+
 def test_a_merged_room_keeps_its_id_when_scans_bear_the_merge_out(office):
     office.edit("merge room_2 room_1")
     ground = small_office().levels[0]
