@@ -80,6 +80,7 @@ def lasting_crossings(line: Segment, visit: Occasion, other: Occasion) -> Floats
     ends, along, off = ends[chosen], along[chosen], off[chosen]
     points, faces = points_along(ends, STEP)
     lasting = other.is_solid(points, directions_of(ends)[faces])
-    shares = np.bincount(faces, lasting, len(ends)) / np.bincount(faces, None, len(ends))
+    gone = ~lasting & (other.free_votes(points) > 0)
+    stays, goes, whole = (np.bincount(faces, mask, len(ends)) for mask in (lasting, gone, None))
     places: Floats = along[:, 0] + np.diff(along)[:, 0] * off[:, 0] / (off[:, 0] - off[:, 1])
-    return places[shares > SOME]
+    return places[(stays > SOME * whole) & (goes < SOME * whole)]
