@@ -51,6 +51,8 @@ def test_a_name_stays_text_in_every_format(name, tmp_path):
     assert plan_from_json(plan_to_json(plan)) == plan
     assert [node.text for node in ElementTree.parse(file("svg")).iter()].count(name) == 2
     assert [one.dxf.text for one in ezdxf.readfile(file("dxf")).query("TEXT")].count(name) == 2
+    outline = ezdxf.readfile(file("dxf")).query('LWPOLYLINE[layer=="ROOMS"]')[0]
+    assert outline.get_xdata("COMNSENSE") == [(1000, "room_1")]
     model = ifcopenshell.open(file("ifc"))
     assert model.by_type("IfcSpace")[0].LongName == model.by_type("IfcProject")[0].Name == name
     assert next(csv.DictReader(file("csv").read_text("utf-8-sig").splitlines()))["name"] == name

@@ -29,6 +29,7 @@ LAYERS = {"WALLS": BLACK, "DOORS": GREEN, "ROOMS": BLUE, "HALLWAYS": BLUE, "LABE
 LAYERS |= {"WINDOWS": BLUE, "COLUMNS": BLACK, "STAIRS": GREY}
 """Each has a twin that ends in _INFERRED, which is orange and dashed."""
 SEEN_FLOOR_COLOUR, OBSTACLE_COLOUR = 0xDCEBDC, 0xB08968
+APPLICATION = "COMNSENSE"
 LABEL_SIZE = 0.3
 CAPITALS = 0.72
 """DXF sizes text by the height of its capitals."""
@@ -57,6 +58,7 @@ def _drawing(plan: Plan, level: Level, turn: Pose2) -> str:
     document.layers.add("OBSTACLES", true_color=OBSTACLE_COLOUR)
     document.layers.add("TITLE", color=BLACK)
     document.styles.get("Standard").dxf.font = "arial.ttf"  # the default has Latin letters only
+    document.appids.add(APPLICATION)
     document.dimstyles.new("METRES", DIMENSION_STYLE)
     model = document.modelspace()
 
@@ -69,7 +71,7 @@ def _drawing(plan: Plan, level: Level, turn: Pose2) -> str:
     _add_walls(model, level, bodies)
     for door, symbol in zip(level.doors, symbols, strict=True):
         for line in (door.ends, *symbol):
-            model.add_lwpolyline(line.tolist(), dxfattribs=_on("DOORS", door.status))
+            _tag(model.add_lwpolyline(line.tolist(), dxfattribs=_on("DOORS", door.status)), door.id)
     _add_heights(model, level, bodies, turn)
     _add_dimensions(model, level, turn)
     if len(corners := corners_of(level)):
@@ -85,11 +87,16 @@ def _on(layer: str, status: Status = "measured") -> dict[str, str]:
     return {"layer": layer if status == "measured" else f"{layer}_INFERRED"}
 
 
+def _tag(entity: Any, id_: str) -> None:
+    """Extended data carries the feature's id, which a named space's label does not show."""
+    entity.set_xdata(APPLICATION, [(1000, printable(id_)[:60])])
+
+
 def _add_spaces(model: Any, level: Level, labels: list[list[LabelLine]]) -> None:
     for space, label in zip(level.spaces, labels, strict=True):
         layer = _on(f"{space.kind.upper()}S", space.status)
         for ring in rings_of(space.outline):
-            model.add_lwpolyline(ring.tolist(), close=True, dxfattribs=layer)
+            _tag(model.add_lwpolyline(ring.tolist(), close=True, dxfattribs=layer), space.id)
         for line in label:
             _add_text(model, line, _on("LABELS", space.status), TextEntityAlignment.MIDDLE_CENTER)
 
@@ -120,7 +127,8 @@ def _add_walls(model: Any, level: Level, bodies: Bodies) -> None:
     _add_solids(model, bodies.walls[measured & ~two_faced], _on("WALLS_ASSUMED_THICKNESS"))
     _add_solids(model, bodies.walls[measured & two_faced], _on("WALLS"))
     for index in np.flatnonzero(measured & ~two_faced):
-        model.add_lwpolyline(level.walls[index].ends.tolist(), dxfattribs=_on("WALLS"))
+        wall = level.walls[index]
+        _tag(model.add_lwpolyline(wall.ends.tolist(), dxfattribs=_on("WALLS")), wall.id)
 
 
 def _add_heights(model: Any, level: Level, bodies: Bodies, turn: Pose2) -> None:
