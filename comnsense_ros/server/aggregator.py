@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import RecordingError, ReportError, SettingsError, StorageError
 from comnsense_ros.core.model.grammar import Building, Guidance, Hypothesis
@@ -16,13 +17,16 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose, parse_start_poses
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.corrections.book import CorrectionBook
+from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.corrections.edits import noon_of
-from comnsense_ros.server.snapshot import Planned, Snapshot, align_snapshot, plan_snapshot
 from comnsense_ros.server.store.anchor import Anchor, Origin
 from comnsense_ros.server.store.database import Contributor, Store
 from comnsense_ros.server.store.folder import SurveyFolder
 from comnsense_ros.server.store.intake import Acknowledgement, RateLimit, Status
 from comnsense_ros.server.store.validation import read_report
+
+if TYPE_CHECKING:  # planning takes a second to load, and a correction needs none of it
+    from comnsense_ros.server.snapshot import Planned, Snapshot
 
 REPLAN_GROWTH = 4  # so all earlier plans together cost about as much as the last
 _FULL_DISK_RETRY = 5.0
@@ -158,6 +162,8 @@ class Aggregator:
             self._hypotheses.append(hypothesis)
 
     def snapshot(self) -> Snapshot:
+        from comnsense_ros.server.snapshot import Snapshot
+
         with self._lock:
             return Snapshot(
                 self.revision,
@@ -187,6 +193,8 @@ class Aggregator:
 
     def replan(self) -> Planned:
         """From every report stored before the call."""
+        from comnsense_ros.server.snapshot import plan_snapshot
+
         planned = self._planned
         if not planned or planned.revision != self.revision:
             planned = plan_snapshot(self.snapshot())
@@ -211,7 +219,7 @@ class Aggregator:
     def stored_outcome(self) -> Outcome:
         """Like `outcome`, but it reuses the survey's last plan while the evidence is the same."""
         with self._book_lock:
-            if draft := self._book.draft(self.snapshot().fingerprint):
+            if draft := self._book.draft(fingerprint(self.store.reports(), self._book.dates())):
                 return self._book.corrected(draft)
         return self.outcome()
 
@@ -246,6 +254,8 @@ class Aggregator:
 
     def withdraw(self, name: str) -> int:
         """Erase a device's or one recording's reports, from the backups too, and count them."""
+        from comnsense_ros.server.snapshot import align_snapshot
+
         recordings = {one.recording for one in self.store.called([name])}
         with self._lock:
             earlier = self._folder.erase_from_backups({name, *recordings}) if self._folder else 0

@@ -53,7 +53,7 @@ def test_ids_and_corrections_outlive_a_new_recording(folder):
 
 def test_an_edit_makes_no_new_plan(folder, monkeypatch):
     stamp = survey_stamp(folder)
-    monkeypatch.delattr(aggregator, "plan_snapshot")
+    monkeypatch.delattr("comnsense_ros.server.snapshot.plan_snapshot")
     assert edit_survey(folder, "name", "room_1", "Lab") == "correction 1: name room_1 Lab"
     assert "Lab" in (folder / "plan.svg").read_text()
     assert survey_stamp(folder) != stamp

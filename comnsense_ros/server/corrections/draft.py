@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.core.model.trace import ScanKey
+
+
+def fingerprint(reports: Iterable[bytes], dates: Mapping[str, float]) -> str:
+    """It changes with the evidence, and with the dates that a person gave."""
+    return hashlib.sha256(b"".join((repr(sorted(dates.items())).encode(), *reports))).hexdigest()
 
 
 @dataclass(frozen=True)
