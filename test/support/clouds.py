@@ -18,7 +18,10 @@ FAR = np.array([650_000.37, 5_400_000.81, 300.2])
 
 def box(low, high, spacing=0.08):
     """Points on its six sides."""
-    axes = [np.linspace(a, b, round((b - a) / spacing) + 1) for a, b in zip(low, high, strict=True)]
+    axes = [
+        np.linspace(a, b, max(round((b - a) / spacing), 1) + 1)
+        for a, b in zip(low, high, strict=True)
+    ]
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
     return grid[((grid == low) | (grid == high)).any(axis=1)]
 

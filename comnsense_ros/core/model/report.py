@@ -12,8 +12,19 @@ from comnsense_ros.core.geometry import Floats, Pose2, Segment
 from comnsense_ros.core.model.trace import ScanKey
 
 WALL_HEIGHT = 2.25
-"""Door leaves and shelves end below this many metres."""
+"""Door leaves and shelves end below this many metres, under a usual ceiling."""
 OBSTACLE_CELL = 0.1  # m
+
+
+def wall_height(ceiling: float | None, overlooked: bool = False) -> float:
+    """How high a face must reach to be a wall under this ceiling.
+
+    Under a low one, walls end sooner. Under a high one, a face that the sensor saw past is a rack
+    or a screen, however tall.
+    """
+    if ceiling is None:
+        return WALL_HEIGHT
+    return max(min(WALL_HEIGHT, ceiling - 0.2), (ceiling - 0.45) * overlooked)
 
 
 class Verdict(IntEnum):
@@ -104,6 +115,14 @@ class Report:
     """(n, 3): the place of each patch of ceiling, and its height above the floor."""
     trace_heights: Floats = field(default_factory=lambda: np.empty(0))
     """The ground's height above `floor_z` under each point of the trace. Empty if it is level."""
+
+    @property
+    def ceiling_height(self) -> float | None:
+        return usual_height(self.ceiling)
+
+
+def usual_height(ceiling: Floats) -> float | None:
+    return float(np.median(ceiling[:, 2])) if len(ceiling) else None
 
 
 @dataclass(frozen=True, eq=False)

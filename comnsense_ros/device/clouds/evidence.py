@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import AnySegment, Bools, Floats, as_point
-from comnsense_ros.core.model.report import Face, Opening, OpeningKind
+from comnsense_ros.core.model.report import Face, Opening, OpeningKind, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
 from comnsense_ros.device.clouds.fronts import cloud_elevations
 from comnsense_ros.device.clouds.seen_floor import SCALE, SeenFloor
@@ -47,7 +47,10 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
     columns, masks = columns[near], masks[near]
     lines, owners = grow_lines(columns)
     elevations, blank = cloud_elevations(volume, floor, lines, columns, masks, owners)
-    strips = read_strips(elevations, planar=False)
+    overhead = tile.surfels.centres[tile.surfels.is_level & floor.was_seen]
+    overhead = overhead[np.abs(overhead[:, :2]).max(axis=1, initial=0) < tile.half_side]
+    ceiling = ceiling_patches(overhead, _CEILING_PATCH)
+    strips = read_strips(elevations, planar=False, ceiling=usual_height(ceiling))
     by_line = [
         {run: face for run, face in own.items() if face.low < _HANGING}
         for own in faces_by_line(lines, elevations, strips, planar=False)
@@ -61,8 +64,6 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
         openings = [replace(opening, sill=None, head=None) for opening in openings]
     occupancy = _occupancy(volume, floor, tile.half_side)
     faces = list(_cut_to(faces, tile.half_side))
-    overhead = tile.surfels.centres[tile.surfels.is_level & floor.was_seen]
-    overhead = overhead[np.abs(overhead[:, :2]).max(axis=1, initial=0) < tile.half_side]
     return Findings(
         pose=tile.pose,
         floor_z=tile.floor_z,
@@ -71,7 +72,7 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
         openings=[each for each in openings if np.abs(each.middle).max() <= tile.half_side],
         free=occupancy.free_rings(),
         obstacles=occupancy.obstacles(faces),
-        ceiling=ceiling_patches(overhead, _CEILING_PATCH),
+        ceiling=ceiling,
         examined=len(tile.surfels),
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.model.frames import LaserSweep, MapTile
 from comnsense_ros.core.model.grammar import Hypothesis
-from comnsense_ros.core.model.report import Face, Opening
+from comnsense_ros.core.model.report import Face, Opening, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.clouds.evidence import read_cloud_tile
@@ -79,13 +79,14 @@ class Extractor:
         places = np.array([one.pose[:3, 3] for one in carried if one.reading.frame_id == lead])
         floor = self._floor(sensors[0], is_climb(places))
         path: Floats = pose.inverse().apply(scan.trace.points)
-        found = [self._faces(samples, floor, path) for samples in sensors]
+        overhead = sensors[0].points[sensors[0].normals[:, 2] < -0.95] - (0, 0, floor)
+        ceiling = ceiling_patches(overhead, CEILING_PATCH)
+        found = [self._faces(samples, floor, usual_height(ceiling), path) for samples in sensors]
         faces = [face for own, _ in found for face in own]
         occupancy = cast_rays(sensors, floor)
         heights: Floats = np.empty(0)
         if is_climb(places):
             path, heights = climbed_path(path, places - (0, 0, floor + (self._carried_at or 0.0)))
-        overhead = sensors[0].points[sensors[0].normals[:, 2] < -0.95] - (0, 0, floor)
         return Findings(
             pose=pose,
             floor_z=floor + float(middle[2, 3]),
@@ -96,7 +97,7 @@ class Extractor:
             obstacles=occupancy.obstacles(faces),
             path=path,
             path_heights=heights,
-            ceiling=ceiling_patches(overhead, CEILING_PATCH),
+            ceiling=ceiling,
             boxes=boxes,
             examined=sum(samples.examined for samples in sensors),
         )
@@ -111,7 +112,7 @@ class Extractor:
         return floor
 
     def _faces(
-        self, samples: Samples, floor: float, path: Floats
+        self, samples: Samples, floor: float, ceiling: float | None, path: Floats
     ) -> tuple[list[Face], list[Opening]]:
         columns, masks = gather_columns(
             samples.points, samples.normals, samples.starts, samples.sensors, floor,
@@ -119,7 +120,7 @@ class Extractor:
         )  # fmt: skip
         lines, owners = grow_lines(columns)
         elevations = survey_lines(samples, floor, lines, columns, masks, owners)
-        strips = read_strips(elevations, samples.planar)
+        strips = read_strips(elevations, samples.planar, ceiling)
         by_line = faces_by_line(lines, elevations, strips, samples.planar)
         openings = find_openings(lines, by_line, elevations, strips, path)
         if not samples.planar:

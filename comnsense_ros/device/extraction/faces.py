@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
-from comnsense_ros.core.model.report import WALL_HEIGHT, Face
+from comnsense_ros.core.model.report import Face, wall_height
 from comnsense_ros.device.extraction.elevations import Elevations
 from comnsense_ros.device.extraction.lines import point_on
 from comnsense_ros.device.extraction.strips import Strips
@@ -57,7 +57,9 @@ def _solid_runs(elevations: Elevations, strips: Strips) -> list[list[Run]]:
 
 def _split_off_leaves(own: Ints, strips: Strips) -> list[Run]:
     """A door leaf or a cupboard in line with a wall is a lower, overlooked end of its run."""
-    tall = np.flatnonzero((strips.high[own] >= WALL_HEIGHT) & ~strips.overlooked[own])
+    tall = np.flatnonzero(
+        (strips.high[own] >= wall_height(strips.ceiling)) & ~strips.overlooked[own]
+    )
     cuts = [0, len(own)]
     if len(tall) >= 2:
         for cut, tail in ((tall[0], own[: tall[0]]), (tall[-1] + 1, own[tall[-1] + 1 :])):
@@ -77,7 +79,7 @@ def _face(
         return None
     rank = (len(own) - 1) // 4
     low, high = float(np.sort(strips.low[own])[rank]), float(np.sort(strips.high[own])[-1 - rank])
-    tall = own[strips.high[own] >= WALL_HEIGHT]
+    tall = own[strips.high[own] >= wall_height(strips.ceiling)]
     if len(tall) >= 4 and tall[-1] - tall[0] > 0.7 * (run[1] - run[0]):
         # Piers on both sides: what is low between them is a sill, however wide its window.
         high = float(np.median(strips.high[tall]))

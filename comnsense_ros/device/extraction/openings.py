@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, Point
-from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Opening, OpeningKind
+from comnsense_ros.core.model.report import Face, Opening, OpeningKind, wall_height
 from comnsense_ros.device.extraction.elevations import STRIP, Elevations
 from comnsense_ros.device.extraction.faces import END_MARGIN, Run
 from comnsense_ros.device.extraction.lines import FIRST, point_on
@@ -35,7 +35,7 @@ def find_openings(
     openings = []
     for line, own, whole in zip(rows, faces, pairwise(starts), strict=True):
         for gap in (
-            *_between(own),
+            *_between(own, strips),
             *_under_end_lintels(line, whole, list(own), elevations, strips),
         ):
             if opening := _opening(*gap, strips, walked):
@@ -43,7 +43,7 @@ def find_openings(
     for index, first, end, lintel in find_recesses(elevations.starts, elevations.relief):
         line, leaf = rows[index], slice(first, end)
         beside = [face for run, face in faces[index].items() if run[0] <= end and first <= run[1]]
-        if np.mean(strips.open[leaf]) < 0.3 and not any(map(_is_furniture, beside)):
+        if np.mean(strips.open[leaf]) < 0.3 and not any(_is_furniture(f, strips) for f in beside):
             along = line[FIRST] + (np.array([first, end]) - starts[index]) * STRIP
             start, stop = (point_on(line, distance) for distance in along)
             openings.append(
@@ -57,13 +57,13 @@ def _head(strips: Strips, gap: slice) -> float | None:
     return float(seen[len(seen) // 3]) if len(seen) >= 3 else None
 
 
-def _is_furniture(face: Face) -> bool:
-    return face.overlooked and face.high < WALL_HEIGHT
+def _is_furniture(face: Face, strips: Strips) -> bool:
+    return face.overlooked and face.high < wall_height(strips.ceiling, overlooked=True)
 
 
-def _between(faces: dict[Run, Face]) -> Iterator[Gap]:
+def _between(faces: dict[Run, Face], strips: Strips) -> Iterator[Gap]:
     for (before, left), (after, right) in pairwise(faces.items()):
-        if not _is_furniture(left) and not _is_furniture(right):
+        if not _is_furniture(left, strips) and not _is_furniture(right, strips):
             yield left.end, right.start, slice(before[1], after[0])
 
 

@@ -27,6 +27,7 @@ class Strips:
     high: Floats
     head: Floats
     """The height of a lintel's lower edge, or NaN if that was not seen."""
+    ceiling: float | None = None
 
 
 def count_levels(masks: Ints) -> Ints:
@@ -39,7 +40,7 @@ def top_level(masks: Ints) -> Ints:
     return np.frexp(masks)[1].astype(np.int64)
 
 
-def read_strips(elevations: Elevations, planar: bool) -> Strips:
+def read_strips(elevations: Elevations, planar: bool, ceiling: float | None = None) -> Strips:
     hit, through, recessed = elevations.hit, elevations.through, elevations.recessed
     if planar:
         # What more beams passed than struck has moved, or is a fringe of something else.
@@ -64,4 +65,5 @@ def read_strips(elevations: Elevations, planar: bool) -> Strips:
         low=np.where(hit > 0, top_level(hit & -hit) - 1, LEVELS) * LEVEL,
         high=top * LEVEL,
         head=np.where(has_edge, (top_level(lowest_over) - 0.75) * LEVEL, np.nan),
+        ceiling=ceiling,
     )

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import shapely
 from scipy.spatial.transform import Rotation
 from support.box_room import Y_UP, rigid
 from support.clouds import FAR, OFFICE, ROOM, box, findings_of, opened, placed, without, write
@@ -70,3 +71,25 @@ def test_a_trajectory_marks_the_doors_that_it_passes(tmp_path):
     assert [door.kind.name for door in placed(findings, "openings")] == ["WALKED"] * 2
     with pytest.raises(RecordingError, match="trajectory lies outside"):
         opened(write(tmp_path / "a.ply", ROOM + 50), trajectory=str(path))
+
+
+def test_a_gallery_has_its_floor_its_void_and_its_stairs(tmp_path):
+    hall = box([0, 0, 0], [9, 5, 5.6])
+    slab = box([0, 0, 2.6], [4, 5, 2.9])
+    treads = [
+        box([4 + 0.27 * n, 0, 2.71 - 0.18 * n], [4.27 + 0.27 * n, 1, 2.72 - 0.18 * n], 0.05)
+        for n in range(15)
+    ]
+    lower, upper, stairs = findings_of(
+        write(tmp_path / "a.ply", np.concatenate([hall, slab, *treads]))
+    )
+    assert (lower.floor_z, upper.floor_z) == pytest.approx((0, 2.9), abs=0.02)
+    gallery = shapely.Polygon(upper.pose.apply(*upper.free))
+    assert gallery.contains(shapely.box(0.3, 0.3, 3.7, 4.7))
+    assert not gallery.intersects(shapely.box(4.6, 1.8, 9, 5))
+    over_void = lower.pose.apply(lower.ceiling[:, :2])[:, 0] > 4.5
+    assert np.median(lower.ceiling[over_void, 2]) == pytest.approx(5.6, abs=0.02)
+    assert stairs.path_heights[[0, -1]] == pytest.approx((0, 2.9), abs=0.02)
+    assert stairs.pose.apply(stairs.path[[0, -1]]) == pytest.approx(
+        np.array([(7.8, 0.5), (4.2, 0.5)]), abs=0.4
+    )

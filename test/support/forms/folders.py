@@ -11,6 +11,7 @@ from support.forms.common import (
 )
 
 from comnsense_ros.core.model.frames import DepthImage
+from comnsense_ros.recordings.messages.depth_images import png_pixels
 
 
 def _pose_cells(pose):
@@ -33,6 +34,18 @@ def stray_scanner(events, folder):
     (folder / "odometry.csv").write_text("\n".join(lines))
     focal = 1920 / depth.shape[1] / (image.rays[0, 1, 0] - image.rays[0, 0, 0])
     (folder / "camera_matrix.csv").write_text(f"{focal}, 0.0, 959.5\n0.0, {focal}, 719.5\n0, 0, 1")
+    return folder
+
+
+@form
+def early_stray_scanner(events, folder):
+    """Its depths are arrays, and its odometry has neither stamps nor frame numbers."""
+    stray_scanner(events, folder)
+    for image in (folder / "depth").iterdir():
+        np.save(image.with_suffix(".npy"), png_pixels(image.read_bytes()))
+        image.unlink()
+    rows = (line.split(", ")[2:9] for line in (folder / "odometry.csv").read_text().split("\n"))
+    (folder / "odometry.csv").write_text("\n".join(map(", ".join, rows)))
     return folder
 
 
