@@ -76,7 +76,7 @@ def _cleaned(form: str, word: str) -> str:
     word = word.strip()
     if form == "TEXT":
         return _text(word)
-    if form == "ID":  # drawings show room_3 as "Room 3"
+    if form == "ID" and re.fullmatch(r"[A-Za-z]+[ _]\d+", word):  # drawings show "Room 3"
         return word.lower().replace(" ", "_")
     if form == "METRES" and not metres(word):
         raise CorrectionError("a move of 0 m changes nothing")
