@@ -1,4 +1,4 @@
-"""Remake docs/images/plan.png and report.png from a results folder. Needs Chromium.
+"""Remake plan.png, report.png and view.png in docs/images from the demo. Needs Chromium.
 
 make demo && .venv/bin/python docs/make_images.py out/demo
 """
@@ -7,17 +7,74 @@ from __future__ import annotations
 
 import argparse
 import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
+from typing import Any
 
 from playwright.sync_api import Page, sync_playwright
 
 IMAGES = Path(__file__).parent / "images"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+NAMES = ("Robot lab", "Kitchen", "Workshop", "Library")
 
 
 def save(page: Page, name: str) -> None:
     page.screenshot(path=IMAGES / name)
     print(IMAGES / name)
+
+
+def click(page: Page, room: dict[str, Any], right: float = 0.0, down: float = 0.0) -> None:
+    """Click so many metres from a room's middle, and wait for any correction to be saved."""
+    x, y = room["label"]["at"]
+    place = page.evaluate(
+        "([x, y]) => new DOMPoint(x, y).matrixTransform(byId('map').getScreenCTM()).toJSON()",
+        [x + right, y + down],
+    )
+    page.mouse.click(place["x"], place["y"])
+    page.evaluate("page.session.queue")
+
+
+def correct(page: Page) -> None:
+    """Name rooms, put a wall with a door into a large one, and measure another."""
+    rooms = page.evaluate("page.floor.level.features.filter((one) => one.kind === 'room')")
+    upright = [r for r in rooms if r["status"] == "measured" and abs(r["label"]["angle"]) < 1]
+    upright.sort(key=lambda room: -room["area"])
+    largest, parted, *others = upright
+    page.fill("[name=project]", "East wing")
+    page.keyboard.press("Enter")
+    for room, name in zip((largest, *others), NAMES, strict=False):
+        click(page, room)
+        page.fill("#details input", name)
+        page.keyboard.press("Enter")
+    half = parted["label"]["room"][0] / 2
+    for tool, sides in (("wall", (-half, half)), ("door", (0.4, 1.3))):
+        page.click(f"[data-tool={tool}]")
+        for right in sides:
+            click(page, parted, right, 0.3)
+    page.click("[data-tool=select]")
+    click(page, largest)
+    page.click("[data-tool=measure]")
+    half = others[-1]["label"]["room"][0] / 2
+    for right in (-half, half):
+        click(page, others[-1], right, -1.2)
+    page.uncheck("[name=traces]")
+    page.evaluate("byId('lists').scrollTop = 0")
+
+
+def save_view(page: Page, results: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(results, Path(scratch, "survey"))
+        command = [sys.executable, "-m", "comnsense_ros.cli", "view", str(copy), "--no-browser"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            assert server.stdout
+            try:
+                page.goto(server.stdout.readline())
+                correct(page)
+                save(page, "view.png")
+            finally:
+                server.terminate()
 
 
 def main() -> None:
@@ -29,7 +86,7 @@ def main() -> None:
     with sync_playwright() as playwright:
         program = shutil.which("chromium") or shutil.which("google-chrome")
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        page = browser.new_page(device_scale_factor=1.5, offline=True)
+        page = browser.new_page(device_scale_factor=1.5)
 
         page.goto((results / "plan.svg").as_uri())
         width, height = page.get_attribute("svg", "viewBox").split()[2:]
@@ -40,6 +97,7 @@ def main() -> None:
         page.goto((results / "report.html").as_uri())
         page.locator("#floor .measured .room").first.click()
         save(page, "report.png")
+        save_view(page, results)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,27 @@ PHONE_ON_ITS_SIDE = PHONE | {"viewport": {"width": 667, "height": 320}}
 TAG = "</script><img src=x onerror=alert(1)><!--$style"
 
 
+class Tabs:
+    """Tests share one tab for the mouse and one for touch, as each costs seconds to open."""
+
+    def __init__(self, browser):
+        self._browser, self._pages = browser, {}
+        self.errors, self.messages, self.requests = [], [], []
+
+    def open(self, address, screen=DESKTOP):
+        page = self._pages.get("has_touch" in screen)
+        if page is None:
+            page = self._pages["has_touch" in screen] = self._browser.new_page(**screen)
+            page.set_default_timeout(120_000)  # it only bounds a failure
+            page.on("pageerror", lambda error: self.errors.append(error))
+            page.on("dialog", lambda dialog: self.errors.append(dialog))
+            page.on("console", lambda message: self.messages.append(message.text))
+            page.on("request", lambda request: self.requests.append(request.url))
+        page.set_viewport_size(screen["viewport"])
+        page.goto(address)
+        return page
+
+
 @contextmanager
 def chromium():
     api = pytest.importorskip("playwright.sync_api")
@@ -19,7 +40,7 @@ def chromium():
     if program is None:
         pytest.skip("Chromium is not installed")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield Tabs(playwright.chromium.launch(executable_path=program, args=QUIET))
 
 
 def on_screen(page, x, y):

@@ -37,22 +37,14 @@ def browser():
 def open_report(browser, tmp_path):
     """Afterwards checks that the page raised no error and asked for nothing but itself."""
     path = tmp_path / "report.html"
-    complaints, pages = [], []
 
     def open_report(outcome=None, screen=DESKTOP):
         path.write_text(report_html(outcome or small_survey(), traces=True), encoding="utf-8")
-        page = browser.new_page(offline=True, **screen)
-        pages.append(page)
-        for event in ("pageerror", "console", "dialog"):
-            page.on(event, lambda complaint: complaints.append(complaint))
-        page.on("request", lambda ask: ask.url == path.as_uri() or complaints.append(ask.url))
-        page.goto(path.as_uri())
-        return page
+        return browser.open(path.as_uri(), screen)
 
     yield open_report
-    for page in pages:
-        page.close()
-    assert complaints == []
+    assert browser.errors + browser.messages == []
+    assert all(address.endswith("/report.html") for address in browser.requests)
 
 
 def reviewed_survey():

@@ -3,12 +3,12 @@
 import csv
 import io
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
 import shapely
 from support.browser import (
-    DESKTOP,
     PHONE,
     TAG,
     chromium,
@@ -49,20 +49,10 @@ def address(folder):
 @pytest.fixture
 def open_view(browser, folder, address):
     """Afterwards takes back the test's corrections, and checks that the page raised no error."""
-    errors, pages = [], []
-
-    def open_view(screen=DESKTOP):
-        pages.append(page := browser.new_page(**screen))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(address)
-        return page
-
-    yield open_view
-    for page in pages:
-        page.close()
+    yield partial(browser.open, address)
     for _ in read_survey(folder).corrections:
         edit_survey(folder, "undo")
-    assert errors == []
+    assert browser.errors == []
 
 
 def at(page, x, y):
@@ -228,9 +218,8 @@ def test_it_follows_a_running_server_and_corrects_its_plan(browser, tmp_path):
         reports = probe.publisher(msg.Report, "/reports", qos.QUEUE)
         plans = probe.collect(msg.FloorPlan, "/plan")
         probe.until(reports.get_subscription_count)
-        with viewing(folder, "--no-browser") as address, browser.new_page(**DESKTOP) as page:
-            page.set_default_timeout(120_000)
-            page.goto(address)
+        with viewing(folder, "--no-browser") as address:
+            page = browser.open(address)
             assert "0 rooms" in page.inner_text("#summary")
             reports.publish(room_report(0))
             page.wait_for_selector("#summary:has-text('1 room,')")
@@ -251,3 +240,23 @@ def test_it_follows_a_running_server_and_corrects_its_plan(browser, tmp_path):
             edit_survey(folder, "project", "Annex")
             page.wait_for_selector("h1:text('Annex')")
             assert "Kitchen" in labels(page)
+        page.wait_for_selector("#offline:has-text('nothing can be saved')")
+        page.goto("about:blank")
+
+
+def test_another_page_gets_nothing_even_with_the_address(browser, folder, address, tmp_path):
+    other = tmp_path / "other.html"
+    other.write_text(f"<iframe src='{address}'></iframe>")
+    page = browser.open(other.as_uri())
+    assert page.frames[1].locator("#map").count() == 0
+    answers = page.evaluate(
+        """address => Promise.allSettled(["cors", "no-cors"].flatMap(mode => [
+            fetch(`${address}survey`, {mode}),
+            fetch(`${address}edit`, {
+                mode, method: "POST", headers: {"Content-Type": "application/json"},
+                body: JSON.stringify({action: "project", arguments: ["Mine"], level: 0}),
+            }),
+        ])).then(all => all.map(one => one.status))""",
+        address,
+    )
+    assert answers == ["rejected"] * 4 and read_survey(folder).corrections == ()
