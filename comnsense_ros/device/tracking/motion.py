@@ -36,14 +36,14 @@ class MotionModel(Protocol):
 class Odometry:
     """Steps as given, but for a scale, a gain on turns and a pull to one side."""
 
-    def __init__(self, is_wheeled: bool) -> None:
-        self._noise = np.array([0.08, 0.08, 0.08] if is_wheeled else [0.04, 0.04, 0.01]) ** 2
+    def __init__(self) -> None:
+        self._noise = np.array([0.08, 0.08, 0.08]) ** 2
         """Variances for each metre or radian of motion."""
-        self._least_noise = self._noise / 16
-        self._scale, self._scale_variance = 1.0, (0.1 if is_wheeled else 0.02) ** 2
+        self._least_noise = np.array([0.02, 0.02, 0.003]) ** 2
+        self._scale, self._scale_variance = 1.0, 0.1**2
         self._bias: Floats = np.zeros(2)
         """The correction's turn for each metre, and for each radian."""
-        self._bias_covariance: Floats = np.eye(2) * (0.05 if is_wheeled else 0.003) ** 2
+        self._bias_covariance: Floats = np.eye(2) * 0.05**2
 
     @property
     def scale(self) -> float:

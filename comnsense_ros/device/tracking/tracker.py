@@ -68,7 +68,7 @@ class Tracker:
 
     def _start(self, frame: Frame, pose: Floats) -> Frame:
         outline = outline_of(frame)
-        self._motion = Odometry(outline.is_clear) if self._has_odometry else Momentum()
+        self._motion = Odometry() if self._has_odometry else Momentum()
         self._map.clear()
         self._last, self._pose, self._covariance = frame, pose, _MAP_NOISE
         self._remember(outline)

@@ -1,0 +1,1 @@
+"""Tracking on the device, and the checks before a plan is written."""
