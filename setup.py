@@ -26,6 +26,7 @@ LIBRARIES = [
     "pillow>=10",
     "pyyaml>=6",
     "rosbags>=0.10.11",
+    "small-gicp>=1.0",
     "scikit-learn>=1.4",
     "scipy>=1.11",
     "shapely>=2.1",

@@ -6,7 +6,9 @@ uint64 bytes_up
 uint64 bytes_down
 uint32 frames
 uint32 frames_dropped
+uint32 scans_left_out
 float32 cpu_s
 string name
 string recording
+string calibration  # a JSON object, as in run.json
 bool finished  # the recording is over, and each of its reports was acknowledged

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from comnsense_ros.cli.options import add_settings_arguments, printable, settings_from
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.core.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    settings = settings_from(arguments).recording
+    settings = settings_from(arguments)
     for number, path in enumerate(arguments.inputs):
         for index, line in enumerate(_report(path, settings)):
             if line.startswith("\n") or (number and not index):
@@ -27,28 +27,31 @@ def execute(arguments: argparse.Namespace) -> None:
             print(printable(line.removeprefix("\n")))
 
 
-def _report(path: Path, settings: RecordingSettings) -> Iterator[str]:
+def _report(path: Path, settings: Settings) -> Iterator[str]:
     from comnsense_ros.core.model.surfels import Tile
-    from comnsense_ros.device.poses.lookup import rehearse
+    from comnsense_ros.device.localiser import rehearse
     from comnsense_ros.recordings import Recording, open_recording
     from comnsense_ros.recordings.bags.containers.bag import bag_files
     from comnsense_ros.recordings.description import describe_bag
     from comnsense_ros.recordings.opening import inspect_bag, naming
 
     with naming(path):
-        bag = inspect_bag(path, settings) if bag_files(path) else None
-    recording: Recording = bag or open_recording(path, settings)
+        bag = inspect_bag(path, settings.recording) if bag_files(path) else None
+    recording: Recording = bag or open_recording(path, settings.recording)
     yield f"{path} (device {recording.name!r}, recording {recording.id})"
     yield from describe_bag(bag) if bag else recording.contents
     lacks = (bag.selection.lacks or [bag.fault()]) if bag and bag.fault() else []
     notes: list[str] = []
+    calibration: list[str] = []
     if not lacks:
         try:
             posed = (event for event in recording.events() if not isinstance(event, Tile))
-            notes = rehearse(posed, settings)
+            lookup = rehearse(posed, settings)
+            notes, calibration = lookup.notes, [*lookup.calibration.lines()]
         except RecordingError as error:
             lacks = [str(error)]
-    for title, lines in ("Notes", recording.notes + notes), ("Missing", lacks):
+    sections = {"Calibration": calibration, "Notes": recording.notes + notes, "Missing": lacks}
+    for title, lines in sections.items():
         if lines:
             yield f"\n{title}"
             yield from (f"  {line}" for line in lines)

@@ -13,6 +13,10 @@ class RecordingError(ComnsenseError):
     """A recording cannot be read, or lacks what a plan needs."""
 
 
+class UnsoundError(RecordingError):
+    """A recording disagrees with itself, so that a plan of it would be wrong."""
+
+
 class ReportError(ComnsenseError):
     """A device's message is malformed or past a limit."""
 

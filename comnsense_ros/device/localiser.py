@@ -1,61 +1,156 @@
-"""From frames at their given poses to scans that are sharp inside."""
+"""From sensor events to scans that are sharp inside: pose, calibrate, track, cut and check."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 
+from comnsense_ros.core.errors import RecordingError, UnsoundError
 from comnsense_ros.core.frame_names import is_odometry
-from comnsense_ros.core.model.frames import Frame
+from comnsense_ros.core.model.frames import Event, Frame
 from comnsense_ros.core.model.report import StepSigma
-from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.device.calibration.scale import ScaleCheck
+from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.device.scans.cutting import Scan, ScanCutter
+from comnsense_ros.device.tracking.agreement import SHARP, SMEARED, agreement_of
+from comnsense_ros.device.tracking.drift import tracked_if_drifting
 from comnsense_ros.device.tracking.sources import GivenPoses, PoseSource
 from comnsense_ros.device.tracking.tracker import Tracker
 
 _LEAST_SIGMA = StepSigma(0.01, 0.001)
+_MOST_HELD = 3
+_RETRY_MARGIN = 0.06
+_CAUSES = (
+    "check that the sensor's mount and clock are right, and that it is the sensor which the "
+    "poses describe"
+)
 
 
 class Localiser:
-    def __init__(
-        self, cutter: ScanCutter, settings: RecordingSettings, note: Callable[[str], None]
-    ) -> None:
-        self._cutter, self._settings, self._note = cutter, settings, note
+    """It holds its first scans back until their scale is known to be right."""
+
+    def __init__(self, recording: str, settings: Settings) -> None:
+        self.lookup = PoseLookup(settings.recording)
+        self.cutter = ScanCutter(recording, settings.device)
+        self._tracking = settings.recording.tracking
+        self._scale = ScaleCheck()
+        self._scale.is_over = bool(settings.recording.pose_scale)
         self._source: PoseSource = GivenPoses()
         self._given: tuple[str, bool] | None = None
-        """The world of the latest frame, and whether it had a pose in it."""
+        """These are the latest frame's world, and whether it came tracked."""
         self._epoch, self._source_epoch = -1, -1
-        self._middle: Frame | None = None
-        """The middle frame of the latest scan."""
+        self._suspect_below = SHARP
+        self._held: list[Scan] = []
+        self._sound = self._smeared = self._untold = self._withheld = 0
+        """These count scans. An untold one shows too little from two places to be judged."""
+        self._before: Frame | None = None
+        """This is the middle frame of the latest scan that was kept."""
 
-    def add(self, frame: Frame) -> list[Scan]:
-        """Take a frame, and give the scans that it ends."""
-        if (frame.world, frame.is_posed) != self._given:
-            self._given, self._source = (frame.world, frame.is_posed), self._source_for(frame)
-            self._source_epoch = -1
-        located = self._source.locate(frame)
-        if located is None:
-            return []
-        self._epoch += located.epoch != self._source_epoch
-        self._source_epoch = located.epoch
-        return self._completed(self._cutter.add(replace(located, epoch=self._epoch)))
+    @property
+    def left_out(self) -> int:
+        return self._smeared + self._withheld
+
+    def push(self, event: Event) -> list[Scan]:
+        """Take an event, and give the scans that it completes."""
+        for frame in self.lookup.push(event):
+            self._add(frame)
+        return self._release() if self._scale.is_over or len(self._held) > _MOST_HELD else []
 
     def finish(self) -> list[Scan]:
-        return self._completed(self._cutter.finish())
+        """Give the scans that are left. Raise an UnsoundError if most of the data was unsound."""
+        for frame in self.lookup.finish():
+            self._add(frame)
+        self._scale.judge()
+        self._note_scale()
+        if scan := self.cutter.finish():
+            self._check(scan)
+        if self._smeared > self._sound:
+            raise UnsoundError(
+                f"its frames disagree with each other in {self._smeared} of "
+                f"{self._smeared + self._sound + self._untold} scans; {_CAUSES}"
+            )
+        return self._release()
 
-    def _source_for(self, frame: Frame) -> PoseSource:
-        if not frame.is_posed:
-            return Tracker(has_odometry=False)
-        if is_odometry(frame.world):
-            return Tracker(has_odometry=True)
-        return GivenPoses()
-
-    def _completed(self, scan: Scan | None) -> list[Scan]:
-        if scan is None:
+    def _release(self) -> list[Scan]:
+        if self._smeared > self._sound:  # these may be just as wrong, with too little to show it
+            self._withheld += len(self._held[:-_MOST_HELD])
+            del self._held[:-_MOST_HELD]
             return []
-        before, self._middle = self._middle, scan.middle
-        return [replace(scan, step_sigma=_step_sigma(before, scan))]
+        scans, self._held = self._held, []
+        return scans
+
+    def _add(self, frame: Frame) -> None:
+        if (frame.world, bool(frame.drift)) != self._given:
+            self._given, self._source_epoch = (frame.world, bool(frame.drift)), -1
+            wanted = self._tracking == "always" or (
+                self._tracking == "auto" and is_odometry(frame.world)
+            )
+            self._use(Tracker(has_odometry=True) if wanted else GivenPoses())
+        if not self._scale.is_over:
+            self._scale.add(frame)
+            self._note_scale()
+        source = self._source
+        # A frame that was matched with no odometry cannot be improved on.
+        located = frame if frame.drift else source.locate(frame)
+        if located is None:
+            return
+        self._epoch += located.epoch != self._source_epoch
+        self._source_epoch = located.epoch
+        if scan := self.cutter.add(replace(located, epoch=self._epoch)):
+            self._check(scan)
+            if self._source is not source:
+                self._add(frame)
+
+    def _note_scale(self) -> None:
+        if (scale := round(self._scale.pose_scale, 2)) != 1:
+            self.lookup.calibration.pose_scale = scale
+            self.lookup.note(f"the poses fit the ranges when multiplied by {scale:g}; mended")
+
+    def _use(self, source: PoseSource) -> None:
+        self._source = source
+        self.lookup.calibration.tracking = "never" if isinstance(source, GivenPoses) else "always"
+
+    def _check(self, scan: Scan) -> None:
+        agreement = agreement_of(scan.frames)
+        is_suspect = agreement.is_known and agreement.share < self._suspect_below
+        if is_suspect and (tracked := self._tracked_again(scan, agreement.share)):
+            scan, agreement = tracked, agreement_of(tracked.frames)
+        if agreement.is_known and agreement.share < SMEARED:
+            self._smeared += 1
+            self.lookup.note(f"leaving out scans whose frames disagree with each other; {_CAUSES}")
+            return
+        self._sound += agreement.is_known
+        self._untold += not agreement.is_known
+        share = agreement.share if agreement.is_known else None
+        self._held.append(
+            replace(scan, step_sigma=_step_sigma(self._before, scan), agreement=share)
+        )
+        self._before = scan.middle
+
+    def _tracked_again(self, scan: Scan, agreement: float) -> Scan | None:
+        """If the given poses prove to drift, the tracker that showed it takes over from here."""
+        if (
+            self._tracking != "auto"
+            or scan.middle.drift
+            or self._given != (scan.middle.world, False)
+        ):
+            return None
+        tracker = Tracker(has_odometry=True)
+        frames = tuple(replace(frame, epoch=self._source_epoch) for frame in scan.frames)
+        tracked = tracked_if_drifting(replace(scan, frames=frames), agreement, tracker)
+        if tracked is None:
+            self._suspect_below = max(agreement - _RETRY_MARGIN, SMEARED)
+            return None
+        self.lookup.note(
+            f"the poses in {scan.middle.world!r} drift as odometry does; refined by tracking"
+        )
+        epoch = scan.middle.epoch
+        if epoch == self._epoch:
+            self._use(tracker)
+            self.cutter.go_on_from(tracked)
+        return replace(tracked, frames=tuple(replace(f, epoch=epoch) for f in tracked.frames))
 
 
 def _step_sigma(before: Frame | None, scan: Scan) -> StepSigma | None:
@@ -71,3 +166,12 @@ def _step_sigma(before: Frame | None, scan: Scan) -> StepSigma | None:
     return StepSigma(
         math.sqrt(shift + _LEAST_SIGMA.shift**2), math.sqrt(turn + _LEAST_SIGMA.turn**2)
     )
+
+
+def rehearse(events: Iterable[Event], settings: Settings) -> PoseLookup:
+    """Run a recording up to its first sound scan. Raise a RecordingError if it has no poses."""
+    localiser = Localiser("", settings)
+    is_sound = any(map(localiser.push, events)) or localiser.finish()
+    if not is_sound and localiser.lookup.calibration.sensors and localiser.lookup.waiting_for:
+        raise RecordingError(localiser.lookup.waiting_for)
+    return localiser.lookup

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, moved
-from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
+from comnsense_ros.core.model.frames import DepthImage, Event, Transform
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
@@ -21,8 +20,7 @@ from comnsense_ros.device.extraction.extractor import Extractor
 from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.weak_faces import check_weak_faces
 from comnsense_ros.device.localiser import Localiser
-from comnsense_ros.device.poses.lookup import PoseLookup
-from comnsense_ros.device.scans.cutting import Scan, ScanCutter
+from comnsense_ros.device.scans.cutting import Scan
 from comnsense_ros.device.warm_up import warm_up
 
 __all__ = ["Device", "Scan"]
@@ -41,7 +39,8 @@ class Device:
     ) -> None:
         warm_up()
         self.stats = DeviceStats(name)
-        self.pose_lookup = PoseLookup(settings.recording)
+        self._localiser = Localiser(recording, settings)
+        self.pose_lookup = self._localiser.lookup
         self.search_boxes: Floats = np.empty((0, 4, 2))
         """Corners of the last scan's boxes, in the device's frame."""
         self.patches: Patches | None = None
@@ -50,8 +49,6 @@ class Device:
         self._source = source or Source()
         self._digest = settings.device_digest(self._source.content)
         self._assessor = assessor if settings.quality.enabled else None
-        self._cutter = ScanCutter(recording, settings.device)
-        self._localiser = Localiser(self._cutter, settings.recording, self.pose_lookup.note)
         self._extractor = Extractor(settings.device)
         self._unregistered = 0
 
@@ -60,21 +57,21 @@ class Device:
         if isinstance(event, Tile):
             self.stats.frames += 1
             self.stats.bytes_raw += event.raw_bytes
-            return [self._cutter.scan_of(event)]
+            return [self._localiser.cutter.scan_of(event)]
         started = time.thread_time()
         if not isinstance(event, Transform):
             data = event.depth if isinstance(event, DepthImage) else event.points
             self.stats.frames += 1
             self.stats.points += data.size if isinstance(event, DepthImage) else len(data)
             self.stats.bytes_raw += data.nbytes
-        scans = self._cut(self.pose_lookup.push(event))
+        scans = self._counted(self._localiser.push(event))
         self.stats.cpu_s += time.thread_time() - started
         return scans
 
     def finish(self) -> list[Scan]:
         """The scans that are left when the recording ends."""
         started = time.thread_time()
-        scans = [*self._cut(self.pose_lookup.finish()), *self._localiser.finish()]
+        scans = self._counted(self._localiser.finish())
         self.stats.cpu_s += time.thread_time() - started
         return scans
 
@@ -106,10 +103,13 @@ class Device:
         self.stats.cpu_s += time.thread_time() - started
         return report
 
-    def _cut(self, frames: Iterable[Frame]) -> list[Scan]:
+    def _counted(self, scans: list[Scan]) -> list[Scan]:
         self.stats.frames_dropped += self.pose_lookup.dropped - self._unregistered
         self._unregistered = self.pose_lookup.dropped
-        return [scan for frame in frames for scan in self._localiser.add(frame)]
+        self.stats.scans_left_out = self._localiser.left_out
+        if scans:
+            self.stats.calibration = self.pose_lookup.calibration.as_document()
+        return scans
 
     def _checked(self, scan: Scan, found: Findings) -> tuple[Face, ...]:
         self.patches = None

@@ -18,7 +18,7 @@ from comnsense_ros.core.errors import (
     SettingsError,
     StorageError,
 )
-from comnsense_ros.core.model.outcome import DeviceStats, Outcome
+from comnsense_ros.core.model.outcome import DeviceStats, Outcome, read_calibration
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.nodes.display.diagnostics import Health, diagnose
@@ -112,6 +112,7 @@ class MapAggregator(StageNode):
     def _on_status(self, status: Any) -> None:
         self._answers.open(status.name)
         stats = DeviceStats(**{key.name: getattr(status, key.name) for key in fields(DeviceStats)})
+        stats.calibration = read_calibration(status.calibration)
         try:
             self.aggregator.record_stats(status.recording, stats)
         except StorageError as error:

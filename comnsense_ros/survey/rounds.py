@@ -70,7 +70,8 @@ class Rounds:
     def _admit(self) -> None:
         while self._waiting and len(self._active) < AT_ONCE:
             name = self._waiting.popleft()
-            walker = Walker(name, self._recordings[name], self._settings)
+            is_first = name == next(iter(self._recordings))
+            walker = Walker(name, self._recordings[name], self._settings, is_first)
             self._active.append(_Active(name, walker, Worker(name, walker.advance, self._forked)))
 
     def _wants_new_guidance(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import json
 import multiprocessing
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from comnsense_ros.core import wire
-from comnsense_ros.core.errors import RecordingError
+from comnsense_ros.core.errors import RecordingError, UnsoundError
 from comnsense_ros.core.model.frames import Event, Transform
 from comnsense_ros.core.model.grammar import Guidance, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
@@ -18,6 +19,7 @@ from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.stage import Device, Scan
+from comnsense_ros.export.text import counted
 from comnsense_ros.quality.assessor import Assessor
 from comnsense_ros.recordings import Recording
 from comnsense_ros.server.guidance.stages import RuleInference, hypothesise, segment_trace
@@ -51,7 +53,8 @@ class Batch:
 class Walker:
     """Every message is packed and unpacked, so that bytes and results are the graph's."""
 
-    def __init__(self, name: str, recording: Recording, settings: Settings) -> None:
+    def __init__(self, name: str, recording: Recording, settings: Settings, is_first: bool) -> None:
+        self._is_first = is_first
         self._recording, self._settings = recording, settings
         assess = Assessor(settings.quality).assess if settings.quality.enabled else None
         self._device = Device(name, recording.id, settings, assess, recording.source())
@@ -62,6 +65,15 @@ class Walker:
         """Read so far. It is shared with a forked process."""
 
     def _read(self) -> Iterator[Scan]:
+        """An unsound recording is left out, unless the others need it for their frame."""
+        try:
+            yield from self._localise()
+        except UnsoundError as error:
+            if self._is_first:
+                raise
+            self._recording.note(f"left out: {error}")
+
+    def _localise(self) -> Iterator[Scan]:
         for event in self._recording.events():
             self.readings.value += not isinstance(event, Transform)
             yield from self._naming_the_input(self._device.feed, event)
@@ -76,13 +88,15 @@ class Walker:
         try:
             return step(*event)
         except RecordingError as error:
-            raise RecordingError(f"{self._recording.path}: {error}") from error
+            raise type(error)(f"{self._recording.path}: {error}") from error
 
     def _notes(self) -> list[str]:
         notes = [*self._recording.notes, *self._device.pose_lookup.notes]
         stats = self._device.stats
         if stats.frames_dropped > _NOTEWORTHY_LOSS * stats.frames:
             notes.append(f"{stats.frames_dropped} of {stats.frames} frames had no usable pose")
+        if stats.scans_left_out:
+            notes.append(f"left out {counted(stats.scans_left_out, 'scan')}")
         return notes
 
     def advance(self, order: Order) -> Batch:
@@ -99,6 +113,7 @@ class Walker:
             stats.bytes_down += _size(_ACKNOWLEDGEMENT, recording=report.key.recording)
         batch.finished = len(batch.reports) < order.scans
         batch.notes = self._notes() if batch.finished else []
+        stats.bytes_up += len(json.dumps(stats.calibration)) * batch.finished
         return batch
 
     def _ask(self, trace: Trace, guidance: Guidance) -> Hypothesis:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.review import Change, Check, Correction
+
+_LONGEST_CALIBRATION = 8000
 
 
 @dataclass
@@ -25,6 +30,18 @@ class DeviceStats:
     bytes_up: int = 0
     bytes_down: int = 0
     cpu_s: float = 0.0
+    scans_left_out: int = 0
+    """The frames of these disagreed with each other."""
+    calibration: dict[str, Any] = field(default_factory=dict)
+
+
+def read_calibration(text: str) -> dict[str, Any]:
+    """A device sends its calibration as JSON. Anything else, or too much, counts as none."""
+    with suppress(ValueError):
+        if len(text) <= _LONGEST_CALIBRATION and text.count("{") + text.count("[") < 100:
+            document = json.loads(text, parse_constant=lambda _: None)
+            return document if isinstance(document, dict) else {}
+    return {}
 
 
 @dataclass(frozen=True)

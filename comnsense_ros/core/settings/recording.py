@@ -9,6 +9,12 @@ from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings.declare import setting
 
 UP_AXES = ("auto", "z", "y", "x", "-z", "-y", "-x")
+_CHOICES = {
+    "up": UP_AXES,
+    "sensor_axes": ("auto", "given", "body", "twice_optical", "opengl"),
+    "beam_order": ("auto", "given", "reversed"),
+    "tracking": ("auto", "always", "never"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,16 @@ class RecordingSettings:
         0.0, "Length of one unit of a depth image or cloud. 0: as it says.", "m", (0.0, 1000.0)
     )
     up: str = setting("auto", "The world's upward axis: auto, z, y, x, -z, -y or -x.")
+    levelling: bool = setting(True, "Level a world that is tilted.")
+    sensor_axes: str = setting(
+        "auto", "What a 3D sensor's poses describe: auto, given, body, twice_optical or opengl."
+    )
+    pose_scale: float = setting(
+        0.0, "Positions are multiplied by this. 0: checked against the ranges.", "", (0.0, 1000.0)
+    )
+    tracking: str = setting(
+        "auto", "Refine given poses by scan matching: auto (where they drift), always or never."
+    )
     max_pose_gap: float = setting(
         0.6, "Longest break in a stream of poses to interpolate across.", "s", (0.01, 60.0)
     )
@@ -41,11 +57,17 @@ class RecordingSettings:
         "s",
         (-60.0, 60.0),
     )
+    beam_order: str = setting(
+        "auto", "The order in which a 2D laser fired its beams: auto, given or reversed."
+    )
     trajectory: str = setting("", "A file of poses (TUM format) for a registered cloud.")
 
     def __post_init__(self) -> None:
-        if self.up not in UP_AXES:
-            raise SettingsError(f"recording.up is {self.up!r}; use one of {', '.join(UP_AXES)}")
+        for key, choices in _CHOICES.items():
+            if (value := getattr(self, key)) not in choices:
+                raise SettingsError(
+                    f"recording.{key} is {value!r}; use one of {', '.join(choices)}"
+                )
         if 0 < self.end <= self.start:
             raise SettingsError(f"recording.end ({self.end:g} s) must come after recording.start")
         if self.pinhole and min(self.pinhole[:2]) <= 0:

@@ -11,8 +11,9 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import DepthImage, Frame, Reading
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.calibration.labels import diagnose
+from comnsense_ros.device.calibration.labels import FAULTS, TURNS, diagnose, turned
 from comnsense_ros.device.calibration.own_body import OwnBody
+from comnsense_ros.device.calibration.record import Calibration
 from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
 from comnsense_ros.device.calibration.uprighting import up_axis, world_turn
 
@@ -30,17 +31,18 @@ def size_of(reading: Reading) -> int:
 
 
 class FirstFrames:
-    def __init__(self, settings: RecordingSettings, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: RecordingSettings, calibration: Calibration, note: Callable[[str], None]
+    ) -> None:
         self.thinned = 0
         """Frames let go, each between two near neighbours, to keep within the memory limit."""
-        self._up = settings.up
+        self._settings, self._calibration = settings, calibration
         self._note = note
         self._is_over = False
         self._held: list[Frame] = []
         self._held_bytes = 0
         self._samples: dict[str, list[CalibrationSample]] = {}
         self._world_turn: Floats | None = None
-        self._sensor_turns: dict[str, Floats] = {}
         self._bodies: dict[str, OwnBody] = {}
 
     @property
@@ -92,43 +94,47 @@ class FirstFrames:
     def _judge(self, is_last_chance: bool) -> list[Frame]:
         seen = {sensor: samples for sensor, samples in self._samples.items() if samples}
         solid = [sensor for sensor, samples in seen.items() if not samples[0].is_planar]
-        diagnoses = {sensor: diagnose(seen[sensor], is_last_chance) for sensor in solid}
-        turns = {sensor: each.turn for sensor, each in diagnoses.items() if each.turn is not None}
-        for sensor, turn in turns.items():
-            seen[sensor] = [replace(each, pose=each.pose @ turn) for each in seen[sensor]]
+        axes, up = self._settings.sensor_axes, self._settings.up
+        diagnoses = {sensor: diagnose(seen[sensor], axes, is_last_chance) for sensor in solid}
+        for sensor, diagnosis in diagnoses.items():
+            seen[sensor] = turned(seen[sensor], diagnosis.axes)
         if seen:
             busiest = max(seen.values(), key=len)
-            axis, is_settled = up_axis(busiest) if self._up == "auto" else (self._up, True)
+            axis, is_settled = up_axis(busiest) if up == "auto" else (up, True)
             is_settled = is_settled and all(each.is_settled for each in diagnoses.values())
             if not (is_settled or is_last_chance):
                 return []
             normals = [np.empty((0, 3)), *(each.surfaces.normals for each in diagnoses.values())]
             self._level(busiest, np.concatenate(normals), axis)
-        for sensor in turns:
-            self._note(diagnoses[sensor].note)
-        self._sensor_turns = turns
+        for sensor, diagnosis in diagnoses.items():
+            self._calibration.of(sensor).sensor_axes = diagnosis.axes
+            if axes == "auto" and diagnosis.axes in FAULTS:
+                self._note(f"the poses of {sensor!r} {FAULTS[diagnosis.axes]}; mended")
         for sensor, samples in seen.items():
             if body := OwnBody.find(samples):
                 self._bodies[sensor] = body
+                self._calibration.of(sensor).sees_own_body = True
                 self._note(f"{sensor!r} sees the robot or the walker; dropping those returns")
         self._is_over = True
         return [self._mend(frame) for frame in self.take_back()]
 
     def _level(self, samples: list[CalibrationSample], normals: Floats, axis: str) -> None:
-        self._world_turn, tilt = world_turn(samples, normals, axis)
-        if axis != "z" and self._up == "auto":
+        self._world_turn, tilt = world_turn(samples, normals, axis, self._settings.levelling)
+        self._calibration.up, self._calibration.tilt = axis, round(math.degrees(tilt), 1)
+        if axis != "z" and self._settings.up == "auto":
             self._note(f"the world has {axis} up; turned to z up (--up overrides this)")
         if tilt:
             self._note(f"the world is tilted by {math.degrees(tilt):.1f} degrees; levelled")
 
     def _mend(self, frame: Frame) -> Frame:
-        if self._world_turn is None and not self._sensor_turns and not self._bodies:
+        axes = self._calibration.of(frame.reading.frame_id).sensor_axes
+        if self._world_turn is None and axes not in TURNS and not self._bodies:
             return frame
         reading, pose = frame.reading, frame.pose
         if self._world_turn is not None:
             pose = self._world_turn @ pose
-        if reading.frame_id in self._sensor_turns:
-            pose = pose @ self._sensor_turns[reading.frame_id]
+        if axes in TURNS:
+            pose = pose @ TURNS[axes]
         if body := self._bodies.get(reading.frame_id):
             reading = body.remove_from(reading)
         return replace(frame, reading=reading, pose=pose)

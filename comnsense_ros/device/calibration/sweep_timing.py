@@ -13,7 +13,7 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.surfaces import cell_keys
-from comnsense_ros.core.model.frames import LaserSweep
+from comnsense_ros.core.model.frames import LaserSweep, Reading
 from comnsense_ros.device.poses.rigid import as_matrix
 from comnsense_ros.device.poses.transforms import PoseChain
 
@@ -30,15 +30,16 @@ class Timing:
     offset: float = 0.0
     backwards: bool = False
 
-    def applied(self, sweep: LaserSweep) -> LaserSweep:
-        times = sweep.times[::-1] if self.backwards and sweep.times is not None else sweep.times
-        return replace(sweep, stamp=sweep.stamp + self.offset, times=times)
+    def applied(self, reading: Reading) -> Reading:
+        if isinstance(reading, LaserSweep) and self.backwards and reading.times is not None:
+            reading = replace(reading, times=reading.times[::-1])
+        return replace(reading, stamp=reading.stamp + self.offset) if self.offset else reading
 
     def __str__(self) -> str:
         return f"shifted by {self.offset:+.2f} s" + " with its beams in reverse" * self.backwards
 
 
-def find_timing(sweeps: Sequence[LaserSweep], chain: PoseChain) -> Timing | None:
+def find_timing(sweeps: Sequence[LaserSweep], chain: PoseChain, any_order: bool) -> Timing | None:
     """The timing under which the sweeps cover clearly fewer cells than as they are stamped."""
     placed = []
     for sweep in sweeps[:: len(sweeps) // _SWEEPS + 1]:
@@ -57,10 +58,8 @@ def find_timing(sweeps: Sequence[LaserSweep], chain: PoseChain) -> Timing | None
         points = (1 - share) * places[before, beams] + share * places[before + 1, beams]
         return int(np.count_nonzero(np.diff(np.sort(cell_keys(points + _CELL / 3, _CELL)))))
 
-    orders = (False, True) if times.any() else (False,)
-    best = min(
-        (Timing(offset, order) for order in orders for offset in _COARSE.tolist()), key=spread
-    )
+    orders = (False, True) if times.any() and any_order else (False,)
+    best = min((Timing(offset, each) for each in orders for offset in _COARSE.tolist()), key=spread)
     best = min((replace(best, offset=best.offset + step) for step in _FINE.tolist()), key=spread)
     return best if spread(best) < _CLEAR_GAIN * spread(Timing()) else None
 

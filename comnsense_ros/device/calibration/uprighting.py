@@ -13,7 +13,8 @@ from comnsense_ros.core.model.frames import DepthImage
 from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
 
 _LEAST_TILT = math.radians(0.5)
-_LASER_WOBBLE, _LASER_TILT = math.radians(1.0), math.radians(10)
+_MOST_TILT = math.radians(44)
+_LASER_WOBBLE, _SQUARE = math.radians(1.0), math.radians(3.0)
 _NEAR_ORIGIN = 300.0
 _CLEAR_LEAD = 0.25
 _SHORTEST_WALK = 1.0
@@ -42,12 +43,12 @@ def up_axis(samples: Sequence[CalibrationSample]) -> tuple[str, bool]:
 
 
 def world_turn(
-    samples: Sequence[CalibrationSample], normals: Floats, axis: str
+    samples: Sequence[CalibrationSample], normals: Floats, axis: str, levels: bool
 ) -> tuple[Floats | None, float]:
     """The (4, 4) motion that levels the world, if any is needed, and the tilt that it removes."""
     quarter = turn_to_z(np.array(UP_VECTORS[axis]))
     nominal = quarter[2]
-    up = find_vertical(normals, nominal) if len(normals) else _laser_vertical(samples, nominal)
+    up = _vertical(samples, normals, nominal) if levels else None
     tilt = 0.0 if up is None else math.acos(min(float(up @ nominal), 1.0))
     motion = np.eye(4)
     motion[:3, :3] = quarter
@@ -60,6 +61,25 @@ def world_turn(
     return motion, tilt
 
 
+def _vertical(
+    samples: Sequence[CalibrationSample], normals: Floats, nominal: Floats
+) -> Floats | None:
+    """Surfaces find the vertical only from nearby, so the axis of turning is tried too."""
+    if not len(normals):
+        return _laser_vertical(samples, nominal)
+    steadiest = np.linalg.svd(np.mean([each.pose[:3, :3] for each in samples], axis=0))[0][:, 0]
+    guesses = (nominal, steadiest * (np.sign(steadiest @ nominal) or 1))
+    found = [up for guess in guesses if (up := find_vertical(normals, guess)) is not None]
+    found = [up for up in found if up @ nominal > math.cos(_MOST_TILT)]
+    return max(found, key=lambda up: _count_square(normals, up), default=None)
+
+
+def _count_square(normals: Floats, up: Floats) -> int:
+    """Count the surfaces that are upright or level."""
+    angles = np.arccos(np.minimum(np.abs(normals @ up), 1))
+    return int(np.count_nonzero(np.minimum(angles, math.pi / 2 - angles) < _SQUARE))
+
+
 def _laser_vertical(samples: Sequence[CalibrationSample], nominal: Floats) -> Floats | None:
     """A scan plane that stays put while the robot turns is level."""
     own = [each for each in samples if each.sensor == samples[0].sensor]
@@ -67,4 +87,4 @@ def _laser_vertical(samples: Sequence[CalibrationSample], nominal: Floats) -> Fl
     mean = normals.mean(axis=0)
     up: Floats = mean / max(float(np.linalg.norm(mean)), 1e-9) * np.sign(mean @ nominal)
     steady = np.linalg.norm(normals - mean, axis=1).max() < _LASER_WOBBLE
-    return up if steady and widest_turn(own) > 1 and up @ nominal > math.cos(_LASER_TILT) else None
+    return up if steady and widest_turn(own) > 1 and up @ nominal > math.cos(_MOST_TILT) else None

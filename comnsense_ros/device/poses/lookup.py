@@ -10,7 +10,6 @@ from itertools import count
 
 import numpy as np
 
-from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.frame_names import is_odometry
 from comnsense_ros.core.model.frames import (
     Cloud,
@@ -24,10 +23,12 @@ from comnsense_ros.core.model.frames import (
 )
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.calibration.first_frames import FirstFrames, size_of
-from comnsense_ros.device.calibration.sweep_timing import Timing, find_timing
+from comnsense_ros.device.calibration.record import Calibration
+from comnsense_ros.device.calibration.sweep_timing import find_timing
 from comnsense_ros.device.poses.deskewing import deskew, seen_from
 from comnsense_ros.device.poses.rigid import Rigid, angle, as_matrix, compose, distance, inverse
 from comnsense_ros.device.poses.transforms import PoseChain, TransformBuffer
+from comnsense_ros.device.tracking.sources import PoseSource, odometry_for
 
 MAX_EXTENT = 2000.0
 """Metres from the first pose, past which frames are dropped."""
@@ -53,8 +54,10 @@ class PoseLookup:
         """Readings that got no pose, came too late or came twice."""
         self.world_frame = settings.world_frame.lstrip("/")
         self._settings = settings
+        self.calibration = Calibration(pose_scale=settings.pose_scale or 1.0)
         self._transforms = TransformBuffer(settings)
-        self._first_frames = FirstFrames(settings, self.note)
+        self._first_frames = FirstFrames(settings, self.calibration, self.note)
+        self._odometry: PoseSource | None = None
         self._waiting: list[tuple[float, int, Reading]] = []
         self._waiting_bytes = 0
         self._order = count()
@@ -68,7 +71,6 @@ class PoseLookup:
         self._lost_since = math.inf
         self._clock_shift = 0.0
         self._stale_run = 0
-        self._timings: dict[str, Timing] = {}
         self._first_sweeps: dict[str, list[LaserSweep]] | None = (
             None if settings.time_offset else {}
         )
@@ -92,8 +94,10 @@ class PoseLookup:
         if isinstance(event, Transform):
             self._transforms.add(event, self._clock_shift)
             return self._release() if self._lack else []
-        if shift := self._clock_shift + self._settings.time_offset:
-            event = replace(event, stamp=event.stamp + shift)
+        if event.frame_id not in self.calibration.sensors:
+            self._meet(event)
+        if self._clock_shift:
+            event = replace(event, stamp=event.stamp + self._clock_shift)
         event = self._timed(event)
         is_stale = event.stamp < self._latest - _CLOCK_RESET
         self._stale_run = self._stale_run + 1 if is_stale else 0
@@ -111,33 +115,48 @@ class PoseLookup:
         heapq.heappush(self._waiting, (reading.stamp, next(self._order), reading))
         self._waiting_bytes += size_of(reading)
 
+    def _meet(self, reading: Reading) -> None:
+        sensor = self.calibration.of(reading.frame_id)
+        sensor.time_offset = self._settings.time_offset
+        if isinstance(reading, DepthImage):
+            sensor.depth_scale = reading.scale
+        elif isinstance(reading, LaserSweep) and self._settings.beam_order == "reversed":
+            sensor.beam_order = "reversed"
+
     def _timed(self, reading: Reading) -> Reading:
-        timing = self._timings.get(reading.frame_id)
-        return timing.applied(reading) if timing and isinstance(reading, LaserSweep) else reading
+        return self.calibration.of(reading.frame_id).timing.applied(reading)
 
     def _retime(self, first: list[Frame]) -> bool:
         """If a laser's timing proves wrong, the first frames go round once more."""
         sweeps, self._first_sweeps = self._first_sweeps or {}, None
+        mended, any_order = {}, self._settings.beam_order == "auto"
         for sensor, own in sweeps.items():
             chain = self._transforms.chain(sensor)
-            if timing := find_timing(own, chain) if chain else None:
-                self._timings[sensor] = timing
+            if timing := find_timing(own, chain, any_order) if chain else None:
+                mended[sensor] = timing
                 self.note(f"the sweeps of {sensor!r} fit the poses best {timing}; mended")
-        if not self._timings:
+        if not mended:
             return False
         readings = [frame.reading for frame in first if frame.reading.frame_id not in sweeps]
         readings += [sweep for own in sweeps.values() for sweep in own]
         readings += [reading for _, _, reading in self._waiting]
         self._waiting, self._waiting_bytes = [], 0
-        self._first_frames = FirstFrames(self._settings, self.note)
-        self._start_again(map(self._timed, readings))
+        self._first_frames = FirstFrames(self._settings, self.calibration, self.note)
+        for sensor, timing in mended.items():
+            self.calibration.of(sensor).time_offset = round(timing.offset, 3)
+            if timing.backwards:
+                self.calibration.of(sensor).beam_order = "reversed"
+        self._start_again(
+            mended[r.frame_id].applied(r) if r.frame_id in mended else r for r in readings
+        )
         return True
 
     def _checked(self, frames: list[Frame]) -> list[Frame]:
         """Only once frames go out is it too late for a map frame to appear."""
         if frames and self._first_sweeps is not None and self._retime(frames):
             return []
-        if frames and is_odometry(world := frames[-1].world):
+        is_tracked = self._settings.tracking != "never" and not self._odometry
+        if frames and is_tracked and is_odometry(world := frames[-1].world):
             self.note(f"the only poses are odometry (frame {world!r}); refined by tracking")
         return frames
 
@@ -192,7 +211,9 @@ class PoseLookup:
     def _hand_on(self, frame: Frame, as_it_came: Reading) -> list[Frame]:
         if not frame.is_posed:
             self.note(f"{frame.reading.frame_id!r} has no poses; tracked from its own data")
-            return [frame]
+            self._odometry = self._odometry or odometry_for(frame)
+            located = self._odometry.locate(frame)
+            return self._first_frames.push(located) if located else []
         if self._first_sweeps is not None and isinstance(as_it_came, LaserSweep):
             self._first_sweeps.setdefault(as_it_came.frame_id, []).append(as_it_came)
             del self._first_sweeps[as_it_came.frame_id][:-_MOST_FIRST_SWEEPS]
@@ -228,6 +249,7 @@ class PoseLookup:
             self._enqueue(reading)
         self._chains, self._latest_by_sensor = {}, {}
         self._start, self._latest, self._epoch = None, -math.inf, 0
+        self._odometry = None
 
     def _viewpoint(self, reading: Reading) -> str:
         graph, frame = self._transforms.graph, reading.frame_id
@@ -304,11 +326,3 @@ def _as_before(frame: Frame, chain: PoseChain) -> Frame:
     """The first frame in a new world is also given in the old one, which ties the two together."""
     pose = chain.pose_at(frame.reading.stamp)
     return replace(frame, pose=as_matrix(pose) if pose else frame.pose, world=chain.route.world)
-
-
-def rehearse(events: Iterable[Event], settings: RecordingSettings) -> list[str]:
-    """The notes that a recording's start gives; a RecordingError if no reading gets a pose."""
-    pose_lookup = PoseLookup(settings)
-    if not any(map(pose_lookup.push, events)) and not pose_lookup.finish():
-        raise RecordingError(pose_lookup.waiting_for)
-    return pose_lookup.notes

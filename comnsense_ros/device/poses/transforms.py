@@ -84,6 +84,12 @@ class TransformBuffer:
         norm = math.hypot(i, j, k, w)
         if not (0.5 < norm < 2 and math.hypot(x, y, z) < _FURTHEST):
             return
+        scale = self._settings.pose_scale
+        is_joint = not (
+            transform.from_topic or is_world(transform.parent) or is_world(transform.child)
+        )
+        if scale and not (transform.static or is_joint):
+            x, y, z = x * scale, y * scale, z * scale
         pose = (x, y, z, i / norm, j / norm, k / norm, w / norm)
         key = (transform.parent, transform.child, transform.static, transform.from_topic)
         track = self._tracks.get(key)

@@ -30,6 +30,8 @@ class Scan:
     frames: tuple[Frame, ...]
     tile: Tile | None = None
     """A tile stands in for frames."""
+    first_stamp: float = 0.0
+    """The times of the trace count from this stamp."""
     step_sigma: StepSigma | None = None
     agreement: float | None = None
 
@@ -83,7 +85,7 @@ class ScanCutter:
         if not self._frames:
             return None
         trace = _simplified(self._next_key(), np.reshape(self._path, (-1, 3)))
-        scan = Scan(trace, tuple(self._frames))
+        scan = Scan(trace, tuple(self._frames), first_stamp=self._first_stamp or 0.0)
         self._frames, self._path, self._newest = [], [], {}
         return scan
 

@@ -13,6 +13,9 @@ from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.device.tracking.outlines import outline_of
 
+SHARP, SOUND, SMEARED = 0.9, 0.7, 0.55
+"""Good poses give a share above the first, and real ones amid clutter above the second."""
+
 _VIEWS, _RETURNS = 32, 2500
 _BASELINE = 0.5  # m between two sensors, below which they share their faults
 _SAME_SURFACE, _BESIDE, _PARALLEL = 0.5, 0.12, math.cos(math.radians(25))

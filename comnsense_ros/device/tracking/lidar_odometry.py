@@ -1,4 +1,4 @@
-"""A 3D lidar's motion in all six directions, by GICP against its last few views."""
+"""A 3D lidar's motion in all six directions, by point-to-plane ICP against its last few views."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ class LidarOdometry:
         self._sensor = ""
         self._views: deque[Floats] = deque(maxlen=_VIEWS)
         self._target: tuple[small_gicp.PointCloud, small_gicp.KdTree] | None = None
-        self._pose = self._view_pose = np.eye(4)
+        self._pose: Floats = np.eye(4)
+        self._view_pose = self._pose
         self._stamp = -math.inf
         self._velocity: Floats = np.zeros(6)
         """A rotation vector and a shift for each second, in the sensor's frame."""
@@ -76,7 +77,9 @@ class LidarOdometry:
         pose = self._pose @ _motion(self._velocity * min(duration, _LONGEST_COAST))
         target, tree = self._target
         for gate in _GATES:
-            result = small_gicp.align(target, source, tree, pose, "PLANE_ICP", gate, max_iterations=8)
+            result = small_gicp.align(
+                target, source, tree, pose, "PLANE_ICP", gate, max_iterations=8
+            )
             if result.num_inliers >= _FEWEST and np.isfinite(result.T_target_source).all():
                 pose = result.T_target_source
         step = _twist(np.linalg.inv(self._pose) @ pose)

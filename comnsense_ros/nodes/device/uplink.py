@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import threading
 import time
@@ -102,10 +103,11 @@ class Uplink:
     def tell(self, stats: DeviceStats, finished: bool = False) -> None:
         """Send the device's totals, which count this message too."""
         status = msg.DeviceStatus(recording=self._recording, finished=finished, name=stats.name)
+        status.calibration = json.dumps(stats.calibration)
         with self._changed:
             self.bytes_up += cdr_size(status)
             totals = replace(stats, bytes_up=self.bytes_up, bytes_down=self.bytes_down)
-            for name, value in asdict(totals).items():
+            for name, value in (asdict(totals) | {"calibration": status.calibration}).items():
                 setattr(status, name, type(getattr(status, name))(value))
             self._status.publish(status)
 

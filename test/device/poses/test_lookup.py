@@ -19,7 +19,6 @@ from support.box_room import (
 )
 from support.forms import in_world, is_moving
 
-from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.model.frames import Cloud, DepthImage, LaserSweep, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.poses import rigid as tuples
@@ -135,12 +134,6 @@ def test_a_world_that_is_the_first_optical_frame_ends_upright(walk):
     first = box_room.base_at(START) @ box_room.CAMERA
     heights = world_points(register(in_world(walk, np.linalg.inv(first)))[0])[:, 2]
     assert heights.min() == pytest.approx(-1.3, abs=0.03)
-
-
-def test_depth_in_another_unit_is_refused(walk):
-    events = [replace(e, scale=0.005) if isinstance(e, DepthImage) else e for e in walk]
-    with pytest.raises(RecordingError, match=r"--depth-scale 0\.0002"):
-        register(events)
 
 
 def test_no_pose_is_made_up_across_a_gap(walk):

@@ -1,0 +1,140 @@
+"""Whether ranges, poses and focal length are to one scale. Only then do views of a wall agree."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from comnsense_ros.core.errors import UnsoundError
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.frames import DepthImage, Frame, sees_around
+from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
+from comnsense_ros.device.tracking.agreement import SOUND, Agreement, Sightings
+from comnsense_ros.device.tracking.outlines import returns_of
+
+_SAMPLE_DISTANCE, _SAMPLE_TURN = 0.3, 0.5
+_WINDOW, _JUDGE_EVERY, _MOST_SAMPLES = 40, 20, 160
+_POSE_SCALES = np.geomspace(0.1, 10, 49)
+_FOCAL_SCALES = np.geomspace(0.5, 2, 9)
+_HARMLESS = math.log(1.07)
+_CLEAR_LEAD = 0.08
+_PROBE = 1.2
+_WHEEL_ERROR = 1.6
+"""A laser measures true lengths, so up to this factor the odometry is taken to be at fault."""
+_USUAL_CEILING = 2.8
+
+
+class ScaleCheck:
+    """It judges a window of the first sensor's frames, again and again until one is decisive."""
+
+    def __init__(self) -> None:
+        self.is_over = False
+        self.pose_scale = 1.0
+        """A laser's poses fit its ranges when they are multiplied by this."""
+        self._samples: deque[Frame] = deque(maxlen=_WINDOW)
+        self._count = 0
+        self._keeper = KeyFrameKeeper()
+
+    def add(self, frame: Frame) -> None:
+        """Raise an UnsoundError where nothing tells which of the scales is the true one."""
+        if self.is_over:
+            return
+        if self._samples:
+            last = self._samples[-1]
+            if frame.reading.frame_id != last.reading.frame_id or _is_near(last, frame):
+                return
+            if (frame.epoch, frame.world) != (last.epoch, last.world):
+                self._samples.clear()
+        self._samples.append(self._keeper.keep(frame))
+        self._count += 1
+        if self._count % _JUDGE_EVERY == 0:
+            self.judge()
+
+    def judge(self) -> None:
+        if not self.is_over and self._samples:
+            self.is_over = self._is_decided(list(self._samples)) or self._count >= _MOST_SAMPLES
+            if self.is_over:
+                self._samples.clear()
+
+    def _is_decided(self, frames: Sequence[Frame]) -> bool:
+        sightings = Sightings(frames)
+        given = _score(sightings.agreement())
+        if given > SOUND and _is_peak(sightings.agreement, 1.0, given):
+            return True
+        if given > 1 - _CLEAR_LEAD:
+            return False
+        poses, by_poses = _best(sightings.agreement, _POSE_SCALES)
+        focal, by_focal = 1.0, 0.0
+        if isinstance(frames[0].reading, DepthImage):
+            focal, by_focal = _best(lambda scale: _refocused(frames, scale), _FOCAL_SCALES)
+        factor, best = (focal, by_focal) if by_focal > by_poses else (poses, by_poses)
+        if best < max(SOUND, given + _CLEAR_LEAD) or abs(math.log(factor)) < _HARMLESS:
+            return False
+        sensor = frames[0].reading.frame_id
+        if by_focal > by_poses:
+            raise UnsoundError(
+                f"the views of {sensor!r} agree only with a focal length about {focal:.2f} times "
+                "the stated one; calibrate the camera, or give --intrinsics fx,fy,cx,cy"
+            )
+        if not sees_around(frames[0].reading) or abs(math.log(poses)) > math.log(_WHEEL_ERROR):
+            raise UnsoundError(_describe_mismatch(frames, poses))
+        self.pose_scale = poses
+        return True
+
+
+def _is_near(first: Frame, second: Frame) -> bool:
+    change = (first.pose[:3] - second.pose[:3]) ** 2
+    moved, turned = change[:, 3].sum(), change[:, :3].sum() / 2
+    # Only travel shows a scale, so turning on the spot must not use up the window.
+    return bool(moved < (_SAMPLE_DISTANCE / (3 if turned > _SAMPLE_TURN**2 else 1)) ** 2)
+
+
+def _score(agreement: Agreement) -> float:
+    return agreement.share if agreement.is_known else 0.0
+
+
+def _best(agreement_at: Callable[[float], Agreement], scales: Floats) -> tuple[float, float]:
+    """The best of some scales is refined, and returned with its score."""
+    best = max(map(float, scales), key=lambda scale: _score(agreement_at(scale)))
+    finer = best * (scales[1] / scales[0]) ** np.linspace(-0.5, 0.5, 7)
+    score, best = max((_score(agreement_at(scale)), scale) for scale in finer.tolist())
+    return best, score if _is_peak(agreement_at, best, score) else 0.0
+
+
+def _is_peak(agreement_at: Callable[[float], Agreement], scale: float, score: float) -> bool:
+    """Along a bare corridor every scale agrees, and none is shown."""
+    beside = (agreement_at(scale * step).share for step in (_PROBE, 1 / _PROBE))
+    return all(share < score - _CLEAR_LEAD for share in beside)
+
+
+def _refocused(frames: Sequence[Frame], scale: float) -> Agreement:
+    changed = [
+        replace(frame, reading=replace(each, rays=each.rays / np.float32(scale)))
+        for frame in frames
+        if isinstance(each := frame.reading, DepthImage)
+    ]
+    return Sightings(changed).agreement()
+
+
+def _describe_mismatch(frames: Sequence[Frame], factor: float) -> str:
+    """The height of the rooms hints at which of the two scales is wrong."""
+    reading = frames[0].reading
+    heights = np.concatenate([returns_of(f.reading, 500) @ f.pose[2, :3] for f in frames])
+    ceiling = float(np.ptp(np.percentile(heights, [1, 99]))) or _USUAL_CEILING
+    by_unit = "publish the ranges in metres"
+    if isinstance(reading, DepthImage):
+        by_unit = f"give --depth-scale {reading.scale / factor:.2g}"
+    causes = [
+        f"the depths are {factor:.2f} times their true length ({by_unit})",
+        f"the poses are {1 / factor:.2f} times their true size (give --pose-scale {factor:.2f})",
+    ]
+    if abs(math.log(ceiling / _USUAL_CEILING)) < abs(math.log(ceiling / factor / _USUAL_CEILING)):
+        causes.reverse()
+    return (
+        f"{reading.frame_id!r} and its poses are not to one scale: most likely {causes[0]}, "
+        f"or else {causes[1]}"
+    )

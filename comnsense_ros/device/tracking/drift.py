@@ -1,0 +1,56 @@
+"""Telling poses that drift from a SLAM system's, whatever their frame is called."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.model.frames import Frame
+from comnsense_ros.device.scans.cutting import Scan
+from comnsense_ros.device.tracking.agreement import agreement_of
+from comnsense_ros.device.tracking.tracker import Tracker
+
+_SMOOTH_GAIN, _GROSS_GAIN = 0.06, 0.25
+_LEAST_DRIFT = 0.15  # m over a scan
+
+
+def tracked_if_drifting(scan: Scan, agreement: float, tracker: Tracker) -> Scan | None:
+    """Give the scan as a new tracker poses it, if that shows that the given poses drift.
+
+    Tracking also smooths the jitter of a SLAM system, whose poses are still the better ones for
+    the building as a whole. So the gain must be gross, or come from a steadily growing correction.
+    """
+    pairs = [(frame, found) for frame in scan.frames if (found := tracker.locate(frame))]
+    given, tracked = [frame for frame, _ in pairs], [found for _, found in pairs]
+    if len(pairs) < 8 or tracked[-1].epoch != tracked[0].epoch:
+        return None
+    corrections = np.array([_correction(*pair) for pair in pairs])
+    corrections[:, 2] = np.unwrap(corrections[:, 2])
+    if agreement_of(tracked).share < agreement + _GROSS_GAIN:
+        steps = np.diff([frame.pose[:2, 3] for frame in given], axis=0)
+        travel = np.r_[0, np.cumsum(np.hypot(*steps.T) + 1e-3)]
+        smooth = np.array([Polynomial.fit(travel, part, 2)(travel) for part in corrections.T]).T
+        if np.hypot(*np.ptp(smooth[:, :2], axis=0)) < _LEAST_DRIFT:
+            return None
+        if agreement_of([*map(_corrected, given, smooth)]).share < agreement + _SMOOTH_GAIN:
+            return None
+    stamps = np.array([frame.reading.stamp for frame in given])
+    times = scan.trace.times + scan.first_stamp
+    shifts = np.column_stack([np.interp(times, stamps, part) for part in corrections.T[:2]])
+    trace = replace(scan.trace, points=scan.trace.points + shifts)
+    return replace(scan, trace=trace, frames=tuple(tracked))
+
+
+def _correction(given: Frame, tracked: Frame) -> Floats:
+    turn = tracked.pose[:2, :3] @ given.pose[:2, :3].T
+    return np.append(tracked.pose[:2, 3] - given.pose[:2, 3], np.arctan2(turn[1, 0], turn[0, 0]))
+
+
+def _corrected(frame: Frame, correction: Floats) -> Frame:
+    pose = frame.pose.copy()
+    pose[:2, :3] = Pose2(yaw=correction[2]).rotate(pose[:2, :3].T).T
+    pose[:2, 3] += correction[:2]
+    return replace(frame, pose=pose)
