@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import dropwhile
+
+import numpy as np
 
 from comnsense_ros.core.errors import RecordingError, UnsoundError
 from comnsense_ros.core.frame_names import is_odometry
 from comnsense_ros.core.model.frames import Event, Frame
-from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.calibration.scale import ScaleCheck
 from comnsense_ros.device.poses.lookup import PoseLookup
-from comnsense_ros.device.scans.cutting import Scan, ScanCutter
+from comnsense_ros.device.scans.cutting import NewWorld, Scan, ScanCutter
 from comnsense_ros.device.tracking.agreement import SHARP, SMEARED, agreement_of
-from comnsense_ros.device.tracking.drift import tracked_if_drifting
+from comnsense_ros.device.tracking.drift import step_sigma, tracked_if_drifting
 from comnsense_ros.device.tracking.sources import GivenPoses, PoseSource
 from comnsense_ros.device.tracking.tracker import Tracker
 
-_LEAST_SIGMA = StepSigma(0.01, 0.001)
 _MOST_HELD = 3
 _RETRY_MARGIN = 0.06
 _CAUSES = (
@@ -42,6 +42,9 @@ class Localiser:
         """These are the latest frame's world, and whether it came tracked."""
         self._epoch, self._source_epoch = -1, -1
         self._suspect_below = SHARP
+        self._latest: Frame | None = None
+        self._located: tuple[Frame, Frame] | None = None
+        """This is the latest frame that the source took, before and after."""
         self._held: list[Scan] = []
         self._sound = self._smeared = self._untold = self._withheld = 0
         """These count scans. An untold one shows too little from two places to be judged."""
@@ -75,15 +78,17 @@ class Localiser:
 
     def _release(self) -> list[Scan]:
         if self._smeared > self._sound:  # these may be just as wrong, with too little to show it
-            self._withheld += len(self._held[:-_MOST_HELD])
-            del self._held[:-_MOST_HELD]
+            while len(self._held) > _MOST_HELD:
+                self._withheld += 1
+                self._held = list(dropwhile(lambda scan: scan.new_world, self._held[1:]))
             return []
         scans, self._held = self._held, []
         return scans
 
     def _add(self, frame: Frame) -> None:
         if (frame.world, bool(frame.drift)) != self._given:
-            self._given, self._source_epoch = (frame.world, bool(frame.drift)), -1
+            self._given = frame.world, bool(frame.drift)
+            self._source_epoch = frame.epoch if self._carry_into(frame) else -1
             wanted = self._tracking == "always" or (
                 self._tracking == "auto" and is_odometry(frame.world)
             )
@@ -94,14 +99,34 @@ class Localiser:
         source = self._source
         # A frame that was matched with no odometry cannot be improved on.
         located = frame if frame.drift else source.locate(frame)
+        self._latest = frame
         if located is None:
             return
+        self._located = frame, located
         self._epoch += located.epoch != self._source_epoch
         self._source_epoch = located.epoch
         if scan := self.cutter.add(replace(located, epoch=self._epoch)):
             self._check(scan)
             if self._source is not source:
                 self._add(frame)
+
+    def _carry_into(self, frame: Frame) -> bool:
+        """A frame that comes again in another world ties the scans so far to that world."""
+        twin = self._latest
+        if twin is None or self._located is None or twin.reading.stamp != frame.reading.stamp:
+            return False
+        if twin.reading.frame_id != frame.reading.frame_id or twin.epoch != frame.epoch:
+            return False
+        if scan := self.cutter.finish():
+            self._check(scan)
+        if self._before is None or self._before.epoch != self._epoch:
+            return False
+        given, located = self._located
+        old = located.pose @ np.linalg.inv(given.pose) @ twin.pose
+        world = NewWorld(frame.world, frame.pose @ np.linalg.inv(old))
+        self._held.append(replace(self.cutter.scan_of(None), new_world=world))
+        self._before = None
+        return True
 
     def _note_scale(self) -> None:
         if (scale := round(self._scale.pose_scale, 2)) != 1:
@@ -124,9 +149,7 @@ class Localiser:
         self._sound += agreement.is_known
         self._untold += not agreement.is_known
         share = agreement.share if agreement.is_known else None
-        self._held.append(
-            replace(scan, step_sigma=_step_sigma(self._before, scan), agreement=share)
-        )
+        self._held.append(replace(scan, step_sigma=step_sigma(self._before, scan), agreement=share))
         self._before = scan.middle
 
     def _tracked_again(self, scan: Scan, agreement: float) -> Scan | None:
@@ -151,21 +174,6 @@ class Localiser:
             self._use(tracker)
             self.cutter.go_on_from(tracked)
         return replace(tracked, frames=tuple(replace(f, epoch=epoch) for f in tracked.frames))
-
-
-def _step_sigma(before: Frame | None, scan: Scan) -> StepSigma | None:
-    """The first scan of an epoch has no step, and gives the drift since its own start."""
-    after = scan.middle
-    if before is None or before.epoch != after.epoch or before.drift is None:
-        before = scan.frames[0]
-    if before.drift is None or after.drift is None:
-        return None
-    turn = after.drift.turn - before.drift.turn
-    lever = math.dist(before.pose[:2, 3], after.pose[:2, 3])
-    shift = after.drift.shift - before.drift.shift + turn * lever**2 / 3
-    return StepSigma(
-        math.sqrt(shift + _LEAST_SIGMA.shift**2), math.sqrt(turn + _LEAST_SIGMA.turn**2)
-    )
 
 
 def rehearse(events: Iterable[Event], settings: Settings) -> PoseLookup:

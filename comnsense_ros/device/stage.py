@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import replace
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Floats, moved
+from comnsense_ros.core.geometry import Floats, Pose2, moved
 from comnsense_ros.core.model.frames import DepthImage, Event, Transform
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
@@ -20,7 +21,7 @@ from comnsense_ros.device.extraction.extractor import Extractor
 from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.weak_faces import check_weak_faces
 from comnsense_ros.device.localiser import Localiser
-from comnsense_ros.device.scans.cutting import Scan
+from comnsense_ros.device.scans.cutting import NewWorld, Scan
 from comnsense_ros.device.warm_up import warm_up
 
 __all__ = ["Device", "Scan"]
@@ -51,6 +52,7 @@ class Device:
         self._assessor = assessor if settings.quality.enabled else None
         self._extractor = Extractor(settings.device)
         self._unregistered = 0
+        self._report: Report | None = None
 
     def feed(self, event: Event | Tile) -> list[Scan]:
         """Take an event, and give the scans that it completes."""
@@ -76,10 +78,12 @@ class Device:
         return scans
 
     def extract(self, scan: Scan, hypothesis: Hypothesis | None) -> Report:
+        if scan.new_world:
+            return self._restated(scan, scan.new_world)
         started = time.thread_time()
         found = self._extractor.extract(scan, hypothesis)
         self.search_boxes = found.pose.apply(found.boxes)
-        report = Report(
+        self._report = report = Report(
             key=scan.trace.key,
             device=self.stats.name,
             frame_id=scan.tile.frame_id if scan.tile else scan.middle.world,
@@ -102,6 +106,16 @@ class Device:
         self.stats.points_examined += found.examined
         self.stats.cpu_s += time.thread_time() - started
         return report
+
+    def _restated(self, scan: Scan, world: NewWorld) -> Report:
+        """This empty report repeats the last one's pose, by which the server moves those before."""
+        last, (x, y, z, _) = self._report, world.motion[:, 3].tolist()
+        assert last, "scans are extracted in their order"
+        motion = Pose2(x, y, math.atan2(world.motion[1, 0], world.motion[0, 0]))
+        return Report(
+            scan.trace.key, last.device, world.frame_id, self._digest, last.epoch,
+            motion @ last.pose, last.floor_z + z, last.planar, (), (), (), np.empty((0, 2)),
+        )  # fmt: skip
 
     def _counted(self, scans: list[Scan]) -> list[Scan]:
         self.stats.frames_dropped += self.pose_lookup.dropped - self._unregistered

@@ -12,11 +12,13 @@ from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.extraction.extractor import Extractor
 from comnsense_ros.device.scans.cutting import Scan
+from comnsense_ros.device.tracking.agreement import agreement_of
+from comnsense_ros.device.tracking.tracker import Tracker
 
 
 @cache
 def warm_up() -> None:
-    """Extract one flat wall, 2 m ahead, from every kind of reading."""
+    """One flat wall, 2 m ahead, is extracted from every kind of reading, and then tracked."""
     steps = np.linspace(-0.4, 0.4, 24, dtype=np.float32)
     rays = np.dstack(np.meshgrid(steps, steps))
     depth = np.full((24, 24), 2, np.float32)
@@ -32,3 +34,7 @@ def warm_up() -> None:
     scan = Scan(trace, tuple(Frame(reading, ahead) for reading in readings))
     wall = Hypothesis(trace.key, np.array([[[2.0, -1.0], [2.0, 1.0]]]))
     Extractor(DeviceSettings()).extract(scan, wall)
+    agreement_of(scan.frames)
+    tracker, level = Tracker(has_odometry=False), points[12] @ ahead[:3, :3].T.astype(np.float32)
+    for stamp in 0.0, 1.0:
+        tracker.locate(Frame(LaserSweep(stamp, "", level), np.eye(4)))

@@ -17,6 +17,7 @@ from comnsense_ros.server.alignment import NO_WALLS, Alignment, align
 from comnsense_ros.server.changes.stage import plan_as_last_seen
 from comnsense_ros.server.completion.stage import guiding_building
 from comnsense_ros.server.guidance.linking import with_linking_query
+from comnsense_ros.server.late_frames import carried
 from comnsense_ros.server.planner import make_plan
 from comnsense_ros.server.store.anchor import Anchor
 from comnsense_ros.server.store.validation import read_report
@@ -51,11 +52,16 @@ class Planned:
 
 
 def align_snapshot(snapshot: Snapshot) -> Alignment:
-    reports = [
+    reports, renamed = carried(
         replace(report, captured=snapshot.dates.get(report.key.recording, report.captured))
         for report in map(read_report, snapshot.reports)
-    ]
-    return align(reports, snapshot.anchor, snapshot.start_poses, snapshot.settings.alignment)
+    )
+    anchor = snapshot.anchor
+    for recording in anchor.pins:
+        anchor = replace(
+            anchor, frame_id=renamed.get((recording, anchor.frame_id), anchor.frame_id)
+        )
+    return align(reports, anchor, snapshot.start_poses, snapshot.settings.alignment)
 
 
 def plan_snapshot(snapshot: Snapshot) -> Planned:

@@ -6,6 +6,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,14 +19,20 @@ from comnsense_ros.device.tracking.outlines import returns_of
 
 _SAMPLE_DISTANCE, _SAMPLE_TURN = 0.3, 0.5
 _WINDOW, _JUDGE_EVERY, _MOST_SAMPLES = 40, 20, 160
-_POSE_SCALES = np.geomspace(0.1, 10, 49)
+_POSE_SCALES = np.geomspace(1 / 16, 16, 57)
 _FOCAL_SCALES = np.geomspace(0.5, 2, 9)
 _HARMLESS = math.log(1.07)
 _CLEAR_LEAD = 0.08
 _PROBE = 1.2
 _WHEEL_ERROR = 1.6
 """A laser measures true lengths, so up to this factor the odometry is taken to be at fault."""
-_USUAL_CEILING = 2.8
+_USUAL_CEILING, _USUAL_DEPTH = 2.8, 2.0
+
+
+class _Trial(NamedTuple):
+    scale: float
+    score: float
+    is_peak: bool
 
 
 class ScaleCheck:
@@ -61,28 +68,33 @@ class ScaleCheck:
                 self._samples.clear()
 
     def _is_decided(self, frames: Sequence[Frame]) -> bool:
-        sightings = Sightings(frames)
-        given = _score(sightings.agreement())
-        if given > SOUND and _is_peak(sightings.agreement, 1.0, given):
+        zoom = _zoom(frames)
+        sightings = Sightings([_zoomed(frame, zoom) for frame in frames])
+
+        def by_poses(scale: float) -> Agreement:
+            return sightings.agreement(scale * zoom)
+
+        given = _score(by_poses(1.0))
+        if given > SOUND and _is_peak(by_poses, 1.0, given):
             return True
         if given > 1 - _CLEAR_LEAD:
             return False
-        poses, by_poses = _best(sightings.agreement, _POSE_SCALES)
-        focal, by_focal = 1.0, 0.0
+        poses = focal = _best(by_poses, _POSE_SCALES)
         if isinstance(frames[0].reading, DepthImage):
-            focal, by_focal = _best(lambda scale: _refocused(frames, scale), _FOCAL_SCALES)
-        factor, best = (focal, by_focal) if by_focal > by_poses else (poses, by_poses)
-        if best < max(SOUND, given + _CLEAR_LEAD) or abs(math.log(factor)) < _HARMLESS:
+            focal = _best(lambda scale: _refocused(frames, scale), _FOCAL_SCALES)
+        best = focal if focal.score > poses.score else poses
+        is_clear = best.is_peak and best.score >= max(SOUND, given + _CLEAR_LEAD)
+        if not is_clear or abs(math.log(best.scale)) < _HARMLESS:
             return False
         sensor = frames[0].reading.frame_id
-        if by_focal > by_poses:
+        if best is not poses:
             raise UnsoundError(
-                f"the views of {sensor!r} agree only with a focal length about {focal:.2f} times "
-                "the stated one; calibrate the camera, or give --intrinsics fx,fy,cx,cy"
+                f"the views of {sensor!r} agree only with a focal length about {best.scale:.2f} "
+                "times the stated one; calibrate the camera, or give --intrinsics fx,fy,cx,cy"
             )
-        if not sees_around(frames[0].reading) or abs(math.log(poses)) > math.log(_WHEEL_ERROR):
-            raise UnsoundError(_describe_mismatch(frames, poses))
-        self.pose_scale = poses
+        if not sees_around(frames[0].reading) or abs(math.log(best.scale)) > math.log(_WHEEL_ERROR):
+            raise UnsoundError(_describe_mismatch(frames, best.scale))
+        self.pose_scale = best.scale
         return True
 
 
@@ -93,16 +105,30 @@ def _is_near(first: Frame, second: Frame) -> bool:
     return bool(moved < (_SAMPLE_DISTANCE / (3 if turned > _SAMPLE_TURN**2 else 1)) ** 2)
 
 
+def _zoom(frames: Sequence[Frame]) -> float:
+    """Depths in a very wrong unit are first brought to a size at which surfaces can be found."""
+    images = [frame.reading for frame in frames if isinstance(frame.reading, DepthImage)]
+    depths = np.concatenate([[], *(image.depth.ravel()[::37] * image.scale for image in images)])
+    depths = depths[np.isfinite(depths) & (depths > 0)]
+    usual = float(np.median(depths)) if len(depths) else _USUAL_DEPTH
+    return 1.0 if 1 / 2.5 < usual / _USUAL_DEPTH < 2.5 else _USUAL_DEPTH / usual
+
+
+def _zoomed(frame: Frame, zoom: float) -> Frame:
+    if not isinstance(frame.reading, DepthImage):
+        return frame
+    return replace(frame, reading=replace(frame.reading, scale=frame.reading.scale * zoom))
+
+
 def _score(agreement: Agreement) -> float:
     return agreement.share if agreement.is_known else 0.0
 
 
-def _best(agreement_at: Callable[[float], Agreement], scales: Floats) -> tuple[float, float]:
-    """The best of some scales is refined, and returned with its score."""
+def _best(agreement_at: Callable[[float], Agreement], scales: Floats) -> _Trial:
     best = max(map(float, scales), key=lambda scale: _score(agreement_at(scale)))
     finer = best * (scales[1] / scales[0]) ** np.linspace(-0.5, 0.5, 7)
     score, best = max((_score(agreement_at(scale)), scale) for scale in finer.tolist())
-    return best, score if _is_peak(agreement_at, best, score) else 0.0
+    return _Trial(best, score, _is_peak(agreement_at, best, score))
 
 
 def _is_peak(agreement_at: Callable[[float], Agreement], scale: float, score: float) -> bool:

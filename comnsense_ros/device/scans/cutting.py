@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -24,6 +25,14 @@ TRACE_STEP = 0.05  # m
 TRACE_TOLERANCE = 0.12  # m
 
 
+class NewWorld(NamedTuple):
+    """A frame such as `map` has appeared above the one that the scans so far are in."""
+
+    frame_id: str
+    motion: Floats
+    """This is the (4, 4) pose of the old frame in the new one."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     trace: Trace
@@ -34,6 +43,8 @@ class Scan:
     """The times of the trace count from this stamp."""
     step_sigma: StepSigma | None = None
     agreement: float | None = None
+    new_world: NewWorld | None = None
+    """It stands in for frames too."""
 
     @property
     def middle(self) -> Frame:
@@ -74,7 +85,8 @@ class ScanCutter:
         self._frames, self._newest = [], {}
         self._path = [(x, y, scan.trace.times[-1]) for x, y in scan.trace.points[-1:].tolist()]
 
-    def scan_of(self, tile: Tile) -> Scan:
+    def scan_of(self, tile: Tile | None) -> Scan:
+        """It has no frames and no trace."""
         return Scan(_simplified(self._next_key(), np.empty((0, 3))), (), tile)
 
     def _next_key(self) -> ScanKey:

@@ -1,7 +1,8 @@
-"""Telling poses that drift from a SLAM system's, whatever their frame is called."""
+"""Whether given poses drift, whatever their frame is called, and how far tracked ones may."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.polynomial import Polynomial
 
 from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.frames import Frame
+from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.device.scans.cutting import Scan
 from comnsense_ros.device.tracking.agreement import agreement_of
 from comnsense_ros.device.tracking.tracker import Tracker
 
 _SMOOTH_GAIN, _GROSS_GAIN = 0.06, 0.25
 _LEAST_DRIFT = 0.15  # m over a scan
+_LEAST_SIGMA = StepSigma(0.01, 0.001)
 
 
 def tracked_if_drifting(scan: Scan, agreement: float, tracker: Tracker) -> Scan | None:
@@ -42,6 +45,21 @@ def tracked_if_drifting(scan: Scan, agreement: float, tracker: Tracker) -> Scan 
     shifts = np.column_stack([np.interp(times, stamps, part) for part in corrections.T[:2]])
     trace = replace(scan.trace, points=scan.trace.points + shifts)
     return replace(scan, trace=trace, frames=tuple(tracked))
+
+
+def step_sigma(before: Frame | None, scan: Scan) -> StepSigma | None:
+    """`before` is the last scan's middle. An epoch's first scan gives the drift since its start."""
+    after = scan.middle
+    if before is None or before.epoch != after.epoch or before.drift is None:
+        before = scan.frames[0]
+    if before.drift is None or after.drift is None:
+        return None
+    turn = after.drift.turn - before.drift.turn
+    lever = math.dist(before.pose[:2, 3], after.pose[:2, 3])
+    shift = after.drift.shift - before.drift.shift + turn * lever**2 / 3
+    return StepSigma(
+        math.sqrt(shift + _LEAST_SIGMA.shift**2), math.sqrt(turn + _LEAST_SIGMA.turn**2)
+    )
 
 
 def _correction(given: Frame, tracked: Frame) -> Floats:
