@@ -34,7 +34,7 @@ class LidarOdometry:
         self._views: deque[Floats] = deque(maxlen=_VIEWS)
         self._target: tuple[small_gicp.PointCloud, small_gicp.KdTree] | None = None
         self._pose: Floats = np.eye(4)
-        self._view_pose = self._pose
+        self._view_pose: Floats = self._pose
         self._stamp = -math.inf
         self._velocity: Floats = np.zeros(6)
         """A rotation vector and a shift for each second, in the sensor's frame."""

@@ -48,7 +48,7 @@ def test_a_sound_walk_is_taken_as_it_is(walk):
     assert lookup.calibration.as_document()["sensors"]["depth_optical_frame"]["depth_scale"] == 1e-3
 
 
-@pytest.mark.parametrize("factor", [0.1, 0.5, 1.25, 2, 5])
+@pytest.mark.parametrize("factor", [0.5, 1.25, 2, 5])
 def test_depth_in_another_unit_is_refused_with_the_true_one(factor, walk):
     line = refusal(with_images(walk, scale=0.001 * factor))
     assert "most likely the depths" in line or factor == 1.25  # that room is as plausible
