@@ -10,10 +10,10 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.model.plan import Level
 from comnsense_ros.grammar.constrained_walk import Guess, most_probable_rooms
 from comnsense_ros.grammar.learning import tolerance
 from comnsense_ros.grammar.room_states import NARROWEST_ROOM, RoomStates
+from comnsense_ros.server.completion.overlaps import without_overlaps
 from comnsense_ros.server.completion.room_depth import SHALLOWEST_ROOM, guess_depth
 from comnsense_ros.server.completion.row_evidence import (
     DoorHabits,
@@ -38,8 +38,6 @@ RECESS_TRUST = 0.55  # Without heights, a closed door looks like a window or a n
 SUREST = 0.99
 SHORT_LINE = 10.0  # m; such lines are mostly the sides of lobbies and cores
 SHORT_LINE_TRUST = 0.65
-CLEARANCE = 0.05  # m kept from other spaces
-LEAST_LEFT = 0.4  # share of a room that must be left once other spaces are cut out
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,53 +112,21 @@ def _proposals(
                 yield Proposal(gap, low, high, outline, min(probability, SUREST), doorways)
 
 
-def _cut_back(proposal: Proposal, obstacles: Sequence[BaseGeometry]) -> Proposal | None:
-    """What other spaces leave of a room, on the hallway's side."""
-    if not obstacles:
-        return proposal
-    whole = proposal.outline
-    near = shapely.intersection(obstacles, whole.buffer(2 * CLEARANCE, join_style="mitre"))
-    left = whole.difference(shapely.union_all(shapely.buffer(near, CLEARANCE, join_style="mitre")))
-    # Slivers beside an obstacle are no part of a room.
-    left = left.buffer(-0.3, join_style="mitre").buffer(0.3, join_style="mitre").intersection(left)
-    parts = [
-        p for p in shapely.get_parts(left) if isinstance(p, shapely.Polygon) and not p.is_empty
-    ]
-    if not parts:
-        return None
-    front = box(proposal.gap.row.line, proposal.low, proposal.high, 0.0, SHALLOWEST_ROOM)
-    part = max(parts, key=lambda part: part.intersection(front).area)
-    outline = part.simplify(0.01)
-    if not (
-        isinstance(outline, shapely.Polygon) and outline.is_valid and outline.intersects(front)
-    ):
-        return None
-    share = outline.area / whole.area
-    if share < LEAST_LEFT:
-        return None
-    return replace(proposal, outline=outline, probability=proposal.probability * share**2)
-
-
-def _without_overlaps(proposals: list[Proposal], level: Level) -> list[Proposal]:
-    """Measured spaces come first, then the more probable room."""
+def cut_back(proposals: Sequence[Proposal], fixed: Sequence[shapely.Polygon]) -> list[Proposal]:
+    """Fixed outlines come first, then the more probable room. A room stays on its hallway."""
     proposals = sorted(proposals, key=lambda proposal: -proposal.probability)
-    measured = shapely.STRtree([space.outline for space in level.spaces])
-    rivals = shapely.STRtree([proposal.outline for proposal in proposals])
-    kept: dict[int, Proposal] = {}
-    for i, proposal in enumerate(proposals):
-        outline = proposal.outline
-        obstacles = list(measured.geometries[measured.query(outline, predicate="intersects")])
-        crossed = rivals.query(outline, predicate="intersects")
-        obstacles += [kept[j].outline for j in crossed.tolist() if j in kept]
-        if left := _cut_back(proposal, obstacles):
-            kept[i] = left
-    return list(kept.values())
+    outlines = without_overlaps([proposal.outline for proposal in proposals], fixed)
+    kept = []
+    for room, outline in zip(proposals, outlines, strict=True):
+        front = box(room.gap.row.line, room.low, room.high, 0.0, SHALLOWEST_ROOM)
+        if outline is not None and outline.intersects(front):
+            share = outline.area / room.outline.area
+            kept.append(replace(room, outline=outline, probability=room.probability * share**2))
+    return kept
 
 
-def propose_rooms(
-    level: Level, rows: Sequence[Row], free: BaseGeometry, states: RoomStates
-) -> list[Proposal]:
-    """The most probable rooms of every white space with a sign of one, overlapping nothing."""
+def propose_rooms(rows: Sequence[Row], free: BaseGeometry, states: RoomStates) -> list[Proposal]:
+    """The most probable rooms of every white space with a sign of one. They may overlap."""
     shapely.prepare(free)
     gaps = [white_spaces(row) for row in rows]
     seen = _share_of_doors_seen([gap for own in gaps for gap in own])
@@ -178,4 +144,4 @@ def propose_rooms(
             if gap.width >= NARROWEST_ROOM and (gap.doorways or flanked):
                 guesses = most_probable_rooms(states, constraints_of(gap, states, habits, free))
                 proposals += _proposals(gap, guesses, depth, longest)
-    return _without_overlaps(proposals, level)
+    return proposals

@@ -10,16 +10,18 @@ from statistics import median
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine
-from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.grammar import GrammarSettings
 from comnsense_ros.grammar.chain import room_widths
 from comnsense_ros.grammar.learning import learn_grammar
 from comnsense_ros.grammar.room_states import RoomStates
+from comnsense_ros.server.completion.glimpses import Glimpse, find_glimpses, with_mouths
 from comnsense_ros.server.completion.inferred_rooms import Proposal, propose_rooms
 from comnsense_ros.server.completion.reference_lines import find_reference_lines
 from comnsense_ros.server.completion.rows import THICKEST_PARTITION, Row, survey_rows
-from comnsense_ros.server.completion.white_spaces import absorb_white_spaces
+from comnsense_ros.server.completion.unentered import choose_rooms, measured_part, with_rooms
+from comnsense_ros.server.guidance.glimpse_queries import gap_needs, glimpsed_room_needs
 from comnsense_ros.server.guidance.queries import (
     Floor,
     door_needs,
@@ -66,65 +68,57 @@ def _room_names(plan: Plan) -> Iterator[str]:
     return (name for number in count(first) if (name := f"room_{number}") not in taken)
 
 
-def _with_rooms(
-    level: Level, rows: Sequence[Row], rooms: Sequence[Proposal], names: Iterator[str]
-) -> Level:
-    by_row: dict[Row, list[Proposal]] = {row: [] for row in rows}
-    for room in sorted(rooms, key=lambda room: room.low):
-        by_row[room.gap.row].append(room)
-    spaces = []
-    behind: dict[str, str] = {}
-    for room in (room for own in by_row.values() for room in own):
-        name = next(names)
-        spaces.append(Space(name, "room", room.outline, "inferred", round(room.probability, 3)))
-        behind |= {doorway.door.id: name for doorway in room.doorways}
-    doors = tuple(
-        replace(door, connects=(*door.connects, behind[door.id])) if door.id in behind else door
-        for door in level.doors
-    )
-    lines = tuple(_with_partitions(row, own) for row, own in by_row.items())
-    return replace(level, spaces=(*level.spaces, *spaces), doors=doors, reference_lines=lines)
-
-
 def _complete_level(
     level: Level,
     rows: list[Row],
+    glimpses: list[Glimpse],
     free: BaseGeometry,
     grammar: Grammar,
     settings: GrammarSettings,
     names: Iterator[str],
 ) -> Level:
-    smallest_room = min(room_widths(grammar))
-    proposals = []
-    if settings.enabled:
-        level = absorb_white_spaces(level, rows, smallest_room)
-        proposals = propose_rooms(level, rows, free, RoomStates.of(grammar))
+    proposals = propose_rooms(rows, free, RoomStates.of(grammar)) if settings.enabled else []
+    rooms = choose_rooms(level, glimpses, proposals, free, settings.min_probability, names)
+    level = with_rooms(measured_part(level), rooms.glimpsed)
 
     floor = Floor(level)
+    guessed = [room.outline for room in rooms.glimpsed] + [room.outline for room in rooms.proposals]
     needs = (
-        *room_needs(proposals, settings.min_probability, floor),
-        *door_needs(level, proposals, floor),
-        *white_space_needs(rows, proposals, smallest_room, floor),
+        *room_needs(rooms.proposals, settings.min_probability, floor),
+        *glimpsed_room_needs(rooms.glimpsed, level, floor),
+        *gap_needs(glimpses, guessed, level, floor),
+        *door_needs(level, rooms.proposals, floor),
+        *white_space_needs(rows, guessed, min(room_widths(grammar)), floor),
         *weak_wall_needs(level, floor),
         *unseen_side_needs(level, floor),
     )
-    drawn = [room for room in proposals if room.probability >= settings.min_probability]
-    return replace(_with_rooms(level, rows, drawn, names), queries=ranked(needs, level.index))
+    drawn: dict[Row, list[Proposal]] = {row: [] for row in rows}
+    for room in rooms.proposals:
+        drawn[room.gap.row] += [room] * (room.probability >= settings.min_probability)
+    return replace(
+        with_rooms(level, rooms.proposed),
+        reference_lines=tuple(_with_partitions(row, own) for row, own in drawn.items()),
+        queries=ranked(needs, level.index),
+    )
 
 
 def complete_plan(
     plan: Plan, free: Sequence[BaseGeometry], building: Building, settings: Settings
 ) -> Plan:
     """Complete a measured plan. `free` holds each level's floor that was seen to be free."""
-    rows = [rows_of(level, building.reference_lines) for level in plan.levels]
+    glimpses = [find_glimpses(level, seen) for level, seen in zip(plan.levels, free, strict=True)]
+    rows = [
+        rows_of(with_mouths(measured_part(level), own), building.reference_lines)
+        for level, own in zip(plan.levels, glimpses, strict=True)
+    ]
     grammar = building.grammar
     if settings.grammar.learn:
         runs = [run for own in rows for row in own for run in row.runs()]
         grammar = learn_grammar(runs, grammar) or grammar
     names = _room_names(plan)
     levels = tuple(
-        _complete_level(level, own, seen, grammar, settings.grammar, names)
-        for level, own, seen in zip(plan.levels, rows, free, strict=True)
+        _complete_level(level, own, glimpsed, seen, grammar, settings.grammar, names)
+        for level, own, glimpsed, seen in zip(plan.levels, rows, glimpses, free, strict=True)
     )
     return replace(plan, levels=levels, grammar=grammar)
 

@@ -122,10 +122,10 @@ def door_needs(level: Level, proposals: Sequence[Proposal], floor: Floor) -> Ite
 
 
 def white_space_needs(
-    rows: Sequence[Row], proposals: Sequence[Proposal], smallest_room: float, floor: Floor
+    rows: Sequence[Row], guesses: Sequence[shapely.Polygon], smallest_room: float, floor: Floor
 ) -> Iterator[Need]:
     """Each stretch of a row of rooms that could hold one, but has no door and no guess."""
-    guessed = shapely.STRtree([proposal.outline for proposal in proposals])
+    guessed = shapely.STRtree(guesses)
     for row in rows:
         for gap in white_spaces(row) if row.rooms else ():
             if gap.width < smallest_room:

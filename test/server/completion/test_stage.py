@@ -127,11 +127,11 @@ def narrowed(level, wall_seen):
     return replace(level, spaces=(*level.spaces[:3], room, *level.spaces[4:]), walls=tuple(walls))
 
 
-@pytest.mark.parametrize(("wall_seen", "east"), [(False, 8.35), (True, 7.35)])
-def test_a_narrow_white_space_is_absorbed_unless_a_wall_bounds_it(wall_seen, east):
-    level = completed(narrowed(skipping(REGULAR, []), wall_seen))
-    assert level.spaces[3].outline.bounds == pytest.approx((5.65, 0.12, east, 5.0))
-    assert inferred(level) == []
+@pytest.mark.parametrize("wall_seen", [False, True])
+def test_a_measured_room_never_grows_into_a_narrow_white_space(wall_seen):
+    before = narrowed(skipping(REGULAR, []), wall_seen)
+    level = completed(before)
+    assert level.spaces == before.spaces
     assert not any("could hold a room" in query.reason for query in level.queries)
 
 
