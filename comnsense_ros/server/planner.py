@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.model.grammar import Building
 from comnsense_ros.core.model.plan import Level, Plan
-from comnsense_ros.core.model.report import OpeningKind, PlacedScan
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.server.completion.stage import complete_plan
 from comnsense_ros.server.floor.level import draw_level
@@ -17,7 +17,7 @@ from comnsense_ros.server.heights import with_heights
 from comnsense_ros.server.heights.inferred import with_inferred_openings
 from comnsense_ros.server.heights.stairs import with_stairs
 from comnsense_ros.server.mirrors import without_reflections
-from comnsense_ros.server.storeys import Storey, split_storeys
+from comnsense_ros.server.storeys import split_storeys
 
 
 def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Settings) -> Plan:
@@ -27,7 +27,7 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
     trusted = [scan for scan in ordered if scan.weight > 0]
     for storey in split_storeys(trusted):
         storey = replace(storey, scans=tuple(without_reflections(storey.scans)))
-        level, seen_free = draw_level(_without_windows(storey), levels, settings.plan)
+        level, seen_free = draw_level(storey, levels, settings.plan)
         if level.walls:
             levels.append(with_heights(level, storey.scans, levels))
             free.append(seen_free)
@@ -37,12 +37,3 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
         contributors={scan.report.key.recording: scan.report.device for scan in ordered},
     )
     return with_inferred_openings(complete_plan(measured, free, building, settings))
-
-
-def _without_windows(storey: Storey) -> Storey:
-    """A window is no way through its wall."""
-    scans = []
-    for scan in storey.scans:
-        doors = tuple(one for one in scan.report.openings if one.kind != OpeningKind.WINDOW)
-        scans.append(replace(scan, report=replace(scan.report, openings=doors)))
-    return replace(storey, scans=tuple(scans))

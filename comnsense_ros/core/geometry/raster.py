@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import ranks, ring_edges
 
 Window = tuple[slice, slice]
@@ -21,15 +21,29 @@ def rasterise(
     the window that the rings reach, so a small room costs little: `raster[window][mask] = 1`.
     """
     edges = np.concatenate([np.empty((0, 2, 2)), *map(ring_edges, rings)])
+    if not len(edges):
+        return np.s_[:0, :0], np.zeros((0, 0), bool)
+    cells = (edges.reshape(-1, 2) - corner) / cell
+    (left, low), (right, high) = np.clip(
+        [np.floor(cells.min(axis=0)), np.ceil(cells.max(axis=0))], 0, shape[::-1]
+    ).astype(np.intp)
+    start, size = corner + np.array([left, low]) * cell, (high - low, right - left)
+    inside = winding_sums(edges, np.ones(len(edges), np.int32), start, cell, size) > 0
+    return np.s_[low:high, left:right], inside
+
+
+def winding_sums(
+    edges: Floats, values: Ints, corner: Floats, cell: float, shape: tuple[int, int]
+) -> Ints:
+    """Give each cell the sum of the values of the anticlockwise rings around its centre."""
     (x0, x1), (y0, y1) = ((edges - corner) / cell - 0.5).T
     first, last = np.ceil(np.sort([y0, y1], axis=0)).clip(0, shape[0]).astype(np.intp)
     edge, rank = ranks(last - first)
-    if not len(edge):
-        return np.s_[:0, :0], np.zeros((0, 0), bool)
     rows = first[edge] + rank
-    crossing = x0[edge] + (rows - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
+    # An edge and its reverse must cross each row at exactly the same place.
+    low_x, low_y = np.where(y0 < y1, x0, x1)[edge], np.minimum(y0, y1)[edge]
+    crossing = low_x + (rows - low_y) * ((x1 - x0)[edge] / (y1 - y0)[edge])
     columns = np.ceil(crossing).clip(0, shape[1]).astype(np.intp)
-    low, high, left, right = rows.min(), rows.max() + 1, columns.min(), columns.max()
-    winding = np.zeros((high - low, right - left + 1), np.int16)
-    np.add.at(winding, (rows - low, columns - left), np.where(y1 < y0, 1, -1)[edge])
-    return np.s_[low:high, left:right], winding.cumsum(axis=1, out=winding)[:, :-1] > 0
+    steps = np.zeros((shape[0], shape[1] + 1), np.int32)
+    np.add.at(steps, (rows, columns), np.where(y1 < y0, values, -values)[edge])
+    return steps.cumsum(axis=1, out=steps)[:, :-1]

@@ -8,13 +8,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.core.geometry.segments import directions_of, lengths_of, neighbour_lists
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, lengths_of, neighbour_lists
 from comnsense_ros.server.floor.evidence import Evidence
 
-TOLERANCE = 0.075  # m between two sightings of a face, at both ends
-LASER_TOLERANCE = 0.12  # m: its poses turn a little from sweep to sweep, and it sees far
+POSE_SHIFT = 0.02  # m: the standard deviation of a scan's place
+POSE_TURN = 0.003  # rad, likewise; it moves a far face most
+SIGMAS = 3.0  # between two sightings of one face, at both ends
 MAX_GAP = 0.3  # m along the line
 SAME_WAY = math.cos(math.radians(20))
+
+
+def face_sigmas(evidence: Evidence) -> Floats:
+    """Give the standard deviation of each face's place, across it."""
+    reach = np.linalg.norm(ends_of(evidence.faces), axis=2).max(axis=1)
+    spread = np.array([face.sigma for face in evidence.faces])
+    sigmas: Floats = np.sqrt(spread**2 + POSE_SHIFT**2 + (POSE_TURN * reach) ** 2)
+    return sigmas
 
 
 def face_weights(evidence: Evidence) -> Floats:
@@ -23,18 +32,20 @@ def face_weights(evidence: Evidence) -> Floats:
         lengths_of(evidence.face_ends), 0.1
     )
     precision = np.array([face.quality / (1 + (face.sigma / 0.03) ** 2) for face in evidence.faces])
-    trust = np.array([scan.weight for scan in evidence.scans])[evidence.face_scans]
+    trust = evidence.trust[evidence.face_scans]
     weights: Floats = np.sqrt(np.minimum(density, 2000.0)) * precision * trust + 1e-6
     return weights
 
 
-def fuse_faces(evidence: Evidence, weights: Floats) -> Iterator[tuple[Floats, Ints]]:
+def fuse_faces(
+    evidence: Evidence, weights: Floats, sigmas: Floats
+) -> Iterator[tuple[Floats, Ints]]:
     """Each surface's (2, 2) ends and its faces, grown from the strongest face."""
     ends = evidence.face_ends
     lengths = lengths_of(ends)
     neighbours = [near.tolist() for near in neighbour_lists(ends, ends, MAX_GAP)]
     corners, directions = ends.reshape(-1, 4).tolist(), directions_of(ends).tolist()
-    tolerances = [LASER_TOLERANCE if f.high == 0 else TOLERANCE + f.sigma for f in evidence.faces]
+    tolerances = (SIGMAS * sigmas).tolist()
     masses = weights * lengths
     mass_list = masses.tolist()
     taken = (lengths < 0.05).tolist()

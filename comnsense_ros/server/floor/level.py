@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -11,62 +12,75 @@ from shapely.geometry.base import BaseGeometry
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.settings.plan import PlanSettings
+from comnsense_ros.server.floor.costs import Costs
 from comnsense_ros.server.floor.doors import (
+    MIN_CONFIDENCE,
+    confidence_of,
     count_neighbours,
-    is_credible,
-    passages_of,
-    walked_passages,
+    find_passages,
 )
-from comnsense_ros.server.floor.doorways import find_doorways
 from comnsense_ros.server.floor.edges import edges_of
 from comnsense_ros.server.floor.evidence import gather_evidence
 from comnsense_ros.server.floor.kinds import kind_of
 from comnsense_ros.server.floor.naming import Namer
-from comnsense_ros.server.floor.regions import find_regions
-from comnsense_ros.server.floor.sight import survey_sight
-from comnsense_ros.server.floor.spaces import Outline, outline_spaces
+from comnsense_ros.server.floor.obstacles import find_obstacles, seen_floor
+from comnsense_ros.server.floor.occupancy import occupancy_of
+from comnsense_ros.server.floor.openings import fuse_openings
+from comnsense_ros.server.floor.spaces import find_spaces
+from comnsense_ros.server.floor.status import statuses_of
 from comnsense_ros.server.floor.surfaces import find_surfaces
 from comnsense_ros.server.floor.thickness import join_faces
-from comnsense_ros.server.floor.walls import lone_faces, outline_faces
+from comnsense_ros.server.floor.wall_lines import find_wall_lines
+from comnsense_ros.server.floor.walls import lone_faces, outline_faces, without_crossings
 from comnsense_ros.server.storeys import Storey
+
+DEFAULT_COSTS = Costs()
 
 
 def draw_level(
-    storey: Storey, below: Sequence[Level], settings: PlanSettings
+    storey: Storey, below: Sequence[Level], settings: PlanSettings, costs: Costs = DEFAULT_COSTS
 ) -> tuple[Level, BaseGeometry]:
-    """The measured level, and its floor that was seen to be free. Ids go on from `below`."""
+    """Give the level, and the floor that rays passed over. Ids go on from `below`."""
     evidence = gather_evidence(storey.scans)
-    sight = survey_sight(evidence)
-    surfaces = find_surfaces(evidence, sight)
-    doorways, solid = find_doorways(evidence, sight, surfaces, settings.max_door_width)
-    regions = find_regions(sight, solid, doorways, surfaces)
-    outlines = sorted(outline_spaces(regions, sight, surfaces), key=_reading_order)
+    occupancy = occupancy_of(evidence)
+    surfaces = find_surfaces(evidence, occupancy, costs)
+    openings = fuse_openings(evidence, occupancy, surfaces)
+    lines = find_wall_lines(surfaces, openings, occupancy, costs)
+    outlines = find_spaces(lines, openings, occupancy, costs)
+
+    surfaces = lines.surfaces
     polygons = [outline.polygon for outline in outlines]
-    edges = list(edges_of(polygons, ends_of(surfaces), sight))
-    doors = list(passages_of(regions, outlines, sight.planar))
-    gaps = np.reshape([edge.placed(span) for edge in edges for span in edge.walked], (-1, 2, 2))
-    doors += list(walked_passages(gaps, doors, polygons, settings.max_door_width))
-    door_counts = count_neighbours(doors)
-    kinds = [kind_of(polygon, door_counts[k]) for k, polygon in enumerate(polygons)]
-    doors = [door for door in doors if is_credible(door, kinds)]
+    edges = list(edges_of(polygons, surfaces, occupancy))
+    passages = find_passages(outlines, edges, openings, occupancy, settings.max_door_width)
+    neighbours = count_neighbours(passages)
+    kinds = [kind_of(one.polygon, neighbours[k], one.clutter) for k, one in enumerate(outlines)]
+    passages = [replace(one, confidence=confidence_of(one, outlines, kinds)) for one in passages]
+    doors = [one for one in passages if one.confidence >= MIN_CONFIDENCE]
+    statuses = statuses_of(outlines, edges, doors, kinds)
+
+    measured = [k for k, status in statuses.items() if status == "measured"]
+    doors = [door for door in doors if any(statuses.get(k) == "measured" for k in door.spaces)]
+    bounding = [edge for edge in edges if statuses.get(edge.space) == "measured"]
+    glazed = ends_of(one for one in openings if one.lintel and not one.walked)
+    panes = np.concatenate([glazed, evidence.window_ends])
     faces = [
-        *outline_faces(edges, surfaces, ends_of(doors)),
-        *lone_faces(edges, surfaces, polygons),
+        *outline_faces(bounding, surfaces, ends_of(doors), panes),
+        *lone_faces(bounding, surfaces, [polygons[k] for k in measured]),
     ]
+    faces = list(without_crossings(faces, occupancy.steps))
+    drawn = np.reshape([face.ends for face in faces if face.seen], (-1, 2, 2))
+
     namer = Namer(evidence, below)
-    spaces = namer.spaces(polygons, kinds, faces, doors)
+    spaces = namer.spaces(outlines, statuses, kinds, edges, surfaces)
     level = Level(
         index=len(below),
         elevation=storey.elevation,
-        spaces=spaces,
+        spaces=tuple(spaces.values()),
         walls=tuple(map(namer.wall, join_faces(faces))),
         doors=tuple(namer.door(door, spaces) for door in doors),
         scans=tuple(scan.report.key for scan in storey.scans),
+        fixtures=tuple(map(namer.obstacle, find_obstacles(occupancy, drawn, ends_of(doors)))),
+        seen_floor=shapely.MultiPolygon([namer.placed(part) for part in seen_floor(occupancy)]),
     )
-    free = shapely.simplify(sight.grid.outline(sight.free), 0.08, preserve_topology=False)
+    free = shapely.simplify(occupancy.grid.outline(occupancy.free), 0.08, preserve_topology=False)
     return level, shapely.make_valid(shapely.transform(free, evidence.frame.apply))
-
-
-def _reading_order(outline: Outline) -> tuple[float, float]:
-    x, y = outline.polygon.centroid.coords[0]
-    return -round(y / 4), x

@@ -2,67 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import as_point, moved
+from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.segments import lengths_of
-from comnsense_ros.core.model.plan import Door, Level, Space, SpaceKind, Wall
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, SpaceKind, Status, Wall
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.floor.doors import Passage
+from comnsense_ros.server.floor.edges import Edge
 from comnsense_ros.server.floor.evidence import Evidence
+from comnsense_ros.server.floor.spaces import Outline
+from comnsense_ros.server.floor.surfaces import Surface
 from comnsense_ros.server.floor.thickness import WallPiece
-from comnsense_ros.server.floor.walls import WallFace
+from comnsense_ros.server.floor.tolerances import COVERAGE, HIDDEN_EDGE, area_tolerance, face_sigma
 
 
 class Namer:
-    """Gives features their ids, their witnesses and their place in the anchor's frame."""
+    """It gives features their ids, their witnesses and their place in the anchor's frame."""
 
     def __init__(self, evidence: Evidence, below: Sequence[Level]) -> None:
         self._evidence = evidence
-        self._numbers = {
-            kind: count(1 + sum(len(getattr(level, f"{kind}s")) for level in below))
-            for kind in ("room", "hallway", "wall", "door")
-        }
+        self._numbers: Counter[str] = Counter()
+        for level in below:
+            self._numbers.update(space.kind for space in level.spaces)
+            self._numbers.update(fixture.kind for fixture in level.fixtures)
+            self._numbers.update(wall=len(level.walls), door=len(level.doors))
 
     def _id(self, kind: str) -> str:
-        return f"{kind}_{next(self._numbers[kind])}"
+        self._numbers[kind] += 1
+        return f"{kind}_{self._numbers[kind]}"
 
     def _keys(self, scans: Iterable[int]) -> tuple[ScanKey, ...]:
         return tuple(self._evidence.scans[scan].report.key for scan in sorted(set(scans)))
 
-    def _witnesses(self, faces: Iterable[WallFace]) -> tuple[ScanKey, ...]:
-        return self._keys(k for face in faces for surface in face.surfaces for k in surface.scans)
+    def placed(self, polygon: shapely.Polygon) -> shapely.Polygon:
+        return shapely.transform(polygon, self._evidence.frame.apply)
 
     def spaces(
         self,
-        polygons: list[shapely.Polygon],
+        outlines: list[Outline],
+        statuses: Mapping[int, Status],
         kinds: list[SpaceKind],
-        faces: list[WallFace],
-        doors: list[Passage],
-    ) -> tuple[Space, ...]:
-        own: list[list[WallFace]] = [[] for _ in polygons]
-        seen = [0.0] * len(polygons)
-        for face in faces:
-            if face.space is not None:
-                own[face.space].append(face)
-                seen[face.space] += face.seen * float(lengths_of(face.ends))
-        for door in doors:
-            for space in door.spaces:
-                seen[space] += door.length
-        return tuple(
-            Space(
+        edges: list[Edge],
+        surfaces: list[Surface],
+    ) -> dict[int, Space]:
+        own: dict[int, list[Edge]] = defaultdict(list)
+        for edge in edges:
+            own[edge.space].append(edge)
+        spaces = {}
+        for k, status in statuses.items():
+            polygon, kind = outlines[k].polygon, kinds[k] if status == "measured" else "room"
+            seen = max(1 - sum(map(_hidden, own[k])) / polygon.length, 0.0)
+            witnesses = (surfaces[index] for edge in own[k] for index in edge.surfaces)
+            spaces[k] = Space(
                 self._id(kind),
                 kind,
-                shapely.transform(polygon, self._evidence.frame.apply),
-                confidence=min(1.0, seen[k] / polygon.length),
-                seen_by=self._witnesses(own[k]),
+                self.placed(polygon),
+                status,
+                confidence=seen if status == "measured" else (1 + seen) / 2,
+                seen_by=self._keys(scan for surface in witnesses for scan in surface.scans),
+                area_tolerance=round(area_tolerance(own[k], surfaces), 3),
             )
-            for k, (polygon, kind) in enumerate(zip(polygons, kinds, strict=True))
-        )
+        return spaces
 
     def wall(self, piece: WallPiece) -> Wall:
         surfaces = [surface for face in piece.faces for surface in face.surfaces]
@@ -71,20 +77,24 @@ class Namer:
             key=lambda surface: surface.length * surface.weight / max(surface.quality, 0.01),
         )
         seen = max(face.seen for face in piece.faces)
+        sigma = max(face_sigma(face.surfaces) for face in piece.faces)
         start, end = self._evidence.frame.apply(piece.ends)
         return Wall(
             as_point(start),
             as_point(end),
             self._id("wall"),
             thickness=piece.thickness,
-            confidence=float(np.clip(seen * best.quality, 0, 1)),
-            height=max(surface.high for surface in surfaces),
+            status="measured" if seen else "inferred",
+            confidence=float(np.clip(seen * best.quality if seen else best.wallness / 2, 0, 1)),
+            height=max(surface.high for surface in surfaces) if seen else 0.0,
             verdict=best.verdict,
-            seen_by=self._witnesses(piece.faces),
+            seen_by=self._keys(scan for surface in surfaces for scan in surface.scans if seen),
+            tolerance=round(COVERAGE * (sigma if seen else HIDDEN_EDGE), 3),
         )
 
-    def door(self, passage: Passage, spaces: Sequence[Space]) -> Door:
-        placed, own = moved(passage, self._evidence.frame), [spaces[k] for k in passage.spaces]
+    def door(self, passage: Passage, spaces: Mapping[int, Space]) -> Door:
+        placed = moved(passage, self._evidence.frame)
+        own = [spaces[k] for k in passage.spaces if k in spaces]
         smallest = min(own, key=lambda space: space.outline.area)
         return Door(
             placed.start,
@@ -93,4 +103,13 @@ class Namer:
             connects=tuple(space.id for space in own),
             closed=passage.closed,
             seen_by=self._keys(passage.scans) or smallest.seen_by,
+            confidence=round(passage.confidence, 3),
         )
+
+    def obstacle(self, outline: shapely.Polygon) -> Fixture:
+        return Fixture(self._id("obstacle"), "obstacle", self.placed(outline))
+
+
+def _hidden(edge: Edge) -> float:
+    known = [*edge.seen.tolist(), *map(list, edge.passages)]
+    return sum(high - low for low, high in subtract((0.0, float(lengths_of(edge.ends))), known))

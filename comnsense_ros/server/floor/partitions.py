@@ -1,90 +1,105 @@
-"""Following a wall's line across its gaps.
+"""Moves that part one room, or two together, along a wall's straight line.
 
 A laser sees a partition as pieces of wall and of the furniture along it, with glass and doors
-between them. Pieces in a row make a partition for as long as they outweigh their gaps.
+between them. Joining cells one by one leaks through such a wall, but its whole line still pays.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import pairwise
-
 import numpy as np
+import shapely
+from scipy.sparse import coo_matrix, csr_matrix
+from scipy.sparse.csgraph import connected_components
 
-from comnsense_ros.core.geometry import Bools, Floats, left_of
-from comnsense_ros.core.geometry.segments import directions_of, ends_of, lengths_of, near_pairs
-from comnsense_ros.server.floor.grid import CELL
-from comnsense_ros.server.floor.sight import Sight
-from comnsense_ros.server.floor.surfaces import Surface
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.segments import lines_of, relative
+from comnsense_ros.server.floor.costs import Costs
+from comnsense_ros.server.floor.energy import DOOR, FloorGraph, Part, parting_cost
+from comnsense_ros.server.floor.merging import MIN_PASSAGE
+from comnsense_ros.server.floor.outlines import OUTSIDE, members_of
 
-REACH = 9.0  # m each way
-MIN_SEED = 0.6  # m
-LONG_WALL = 2.0  # m: sets the directions that count as square nearby
-BAND = (-0.25, -0.15, -0.05, 0.05)  # m before a face, where things count as in line
-UNSEEN = 0.4  # what a metre of unseen floor is worth, against one of faces
-MEETING_A_WALL = 1.2  # m of gap that it is worth
-MIN_GAP = 0.5  # m; a narrower one is closed
+MIN_PART = 2.0  # m2
+ROUNDS = 4
 
 
 def follow_partitions(
-    sight: Sight, surfaces: list[Surface], solid: Bools, max_gap: float
-) -> tuple[Floats, Floats]:
-    """The stretches of partition, and the gaps between them."""
-    ends = ends_of(surfaces)
-    faces = sight.grid.stroke(ends)
-    steps = np.arange(0, REACH, CELL / 2)
-    stretches, gaps = [], []
-    for middle, direction, length in _seeds(ends):
-        across = np.outer(BAND, left_of(direction))[:, None]
-        for way in (direction, -direction):
-            line = middle + steps[:, None] * way
-            cells = sight.grid.cells(line + across)
-            on_face, in_solid = faces[cells].max(axis=0), solid[cells].max(axis=0)
-            worth = np.where(on_face, 1.0, np.where(in_solid, UNSEEN, -1.0)) * CELL / 2
-            crossed = sight.walked[cells][1:3].max(axis=0)
-            runs = list(_runs(worth, crossed, in_solid, length / 2, max_gap))
-            line -= CELL * left_of(direction)
-            stretches += [line[[first, end - 1]] for first, end in runs]
-            gaps += [line[[before[1] - 1, after[0]]] for before, after in pairwise(runs)]
-    return np.reshape(stretches, (-1, 2, 2)), np.reshape(gaps, (-1, 2, 2))
-
-
-def _seeds(ends: Floats) -> Iterator[tuple[Floats, Floats, float]]:
-    """Faces that stand square to a long wall nearby, turned exactly so."""
-    lengths = lengths_of(ends)
-    seeds, long = ends[lengths >= MIN_SEED], ends[lengths >= LONG_WALL]
-    seed, wall = near_pairs(seeds, long, 5.0)
-    own, theirs = directions_of(seeds) @ (1, 1j), directions_of(long) @ (1, 1j)
-    skews = np.angle((theirs[wall] / own[seed]) ** 4) / 4
-    weights = lengths_of(long)[wall] ** 2 * (np.abs(skews) < np.radians(7))
-    total = np.bincount(seed, weights, len(seeds))
-    turned = own * np.exp(1j * np.bincount(seed, weights * skews, len(seeds)) / (total + 1e-9))
-    for k in np.flatnonzero(total):
-        direction = np.array([turned[k].real, turned[k].imag])
-        yield seeds[k].mean(axis=0), direction, float(lengths_of(seeds[k]))
-
-
-def _runs(
-    worth: Floats, crossed: Bools, in_solid: Bools, credit: float, max_gap: float
-) -> Iterator[tuple[int, int]]:
-    """The standing runs of samples, up to the one after which going on no longer pays."""
-    standing = (worth > 0) & ~crossed
-    edges = np.flatnonzero(np.diff(standing, prepend=False, append=False)).reshape(-1, 2).tolist()
-    runs: list[list[int]] = []
-    for first, end in edges:
-        gap = (first - runs[-1][1]) * CELL / 2 if runs else 0.0
-        if gap > max_gap:
+    graph: FloorGraph, labels: Ints, hallway: Bools, centres: Floats, lines: Floats, costs: Costs
+) -> Ints:
+    """Label the cells again. Those of a `hallway` stay together."""
+    splitter = _Splitter(graph, hallway, centres, lines, costs)
+    first_cell = np.unique(labels, return_index=True)[1][labels]
+    rooms = np.where(hallway, OUTSIDE, first_cell)
+    for _ in range(ROUNDS):
+        before = rooms.copy()
+        for own in members_of(rooms).values():
+            splitter.improve(rooms, own, np.zeros(len(own), bool))
+        members, stale = members_of(rooms), {OUTSIDE}
+        beside = np.sort(rooms[graph.pairs[graph.passable > MIN_PASSAGE]], axis=1)
+        for a, b in np.unique(beside, axis=0).tolist():
+            if a != b and not stale & {a, b}:
+                own = np.concatenate([members[a], members[b]])
+                stale |= {a, b} if splitter.improve(rooms, own, rooms[own] == a) else set()
+        if np.array_equal(before, rooms):
             break
-        if runs and gap < MIN_GAP and not crossed[runs[-1][1] : first].any():
-            runs[-1][1] = end
-        else:
-            runs.append([first, end])
-    totals = credit + np.cumsum(worth)
-    best, kept = -np.inf, 0
-    for count, (first, end) in enumerate(runs, 1):
-        if totals[first] < 0:
-            break
-        total = totals[end - 1] + MEETING_A_WALL * in_solid[first:end].any()
-        if total > best or (total > best - MEETING_A_WALL and not in_solid[runs[kept - 1][1] - 1]):
-            best, kept = total, count
-    yield from ((first, end) for first, end in runs[:kept])
+    a, b = graph.pairs.T
+    labels = np.where(hallway, first_cell, rooms)
+    joined = (labels[a] == labels[b]) & (graph.passable > 0)
+    links = coo_matrix((np.ones(joined.sum()), (a[joined], b[joined])), (len(labels),) * 2)
+    parts: Ints = connected_components(links, directed=False)[1]
+    return parts
+
+
+class _Splitter:
+    def __init__(
+        self, graph: FloorGraph, hallway: Bools, centres: Floats, lines: Floats, costs: Costs
+    ) -> None:
+        self._graph, self._centres, self._lines, self._costs = graph, centres, lines, costs
+        self._tree = shapely.STRtree(lines_of(lines))
+        a, b = graph.pairs.T
+        self._to_hallway = np.bincount(
+            np.append(a, b), np.tile(graph.passable, 2) * hallway[np.append(b, a)], len(hallway)
+        )
+        self._pair_numbers = csr_matrix((np.arange(len(a)) + 1, (a, b)), (len(hallway),) * 2)
+        self._tried: set[bytes] = set()
+
+    def improve(self, labels: Ints, own: Ints, current: Bools) -> bool:
+        """Give these cells their cheapest labelling: as they are, as one, or parted by a line."""
+        key = own.tobytes() + current.tobytes()
+        if key in self._tried or self._graph.areas[own].sum() < 2 * MIN_PART:
+            return False
+        self._tried.add(key)
+        centres = self._centres[own]
+        near = self._tree.query(
+            shapely.box(*centres.min(axis=0), *centres.max(axis=0)), "intersects"
+        )
+        sides = np.vstack([current, relative(self._lines[np.sort(near)], centres)[1] > 0])
+        energies = self._energies(own, sides)
+        best = int(np.argmin(energies))
+        if min(energies[best], 0.0) > energies[0] - 1e-3:
+            return False
+        side = sides[best] & (energies[best] < 0)
+        for part in own[side], own[~side]:
+            labels[part] = part[:1]
+        return True
+
+    def _energies(self, own: Ints, sides: Bools) -> Floats:
+        graph, costs = self._graph, self._costs
+        inner = self._pair_numbers[own][:, own].tocoo()
+        cut, pair = sides[:, inner.row] != sides[:, inner.col], inner.data - 1
+        metres, x, y = (cut @ graph.unwalled[pair]).T
+        boundary = cut @ graph.cost[pair] + costs.bend * (metres - np.hypot(x, y))
+        halves = [
+            map(
+                Part,
+                (half @ graph.areas[own]).tolist(),
+                (half * graph.widths[own]).max(axis=1).tolist(),
+                (half @ self._to_hallway[own] >= DOOR).tolist(),
+            )
+            for half in (sides, ~sides)
+        ]
+        rows = zip(boundary.tolist(), halves[0], halves[1], strict=True)
+        energies = np.array([parting_cost(cost, a, b, costs) for cost, a, b in rows])
+        smaller = np.minimum(sides @ graph.areas[own], ~sides @ graph.areas[own])
+        energies[1:][smaller[1:] < MIN_PART] = np.inf
+        energies[0] *= sides[0].any()
+        return energies

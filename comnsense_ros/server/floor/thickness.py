@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, left_of
+from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, near_pairs, relative
-from comnsense_ros.server.floor.edges import subtract
 from comnsense_ros.server.floor.walls import MIN_LENGTH, WallFace
 
 THICKNESS = (0.02, 0.65)  # m
@@ -30,6 +30,8 @@ def join_faces(faces: list[WallFace]) -> Iterator[WallPiece]:
     lengths, directions = lengths_of(ends), directions_of(ends)
     first, second = near_pairs(ends, ends, THICKNESS[1])
     opposite = (first < second) & (np.sum(directions[first] * directions[second], 1) < OPPOSITE)
+    seen = np.array([face.seen > 0 for face in faces], bool)
+    opposite &= seen[first] == seen[second]
     first, second = first[opposite], second[opposite]
     along, off = relative(ends[first], ends[second, ::-1])
     joined: list[list[list[float]]] = [[] for _ in faces]

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.geometry.raster import rasterise
 from comnsense_ros.core.geometry.segments import lengths_of, main_direction, ring_edges
-from comnsense_ros.server.floor.edges import subtract
 from comnsense_ros.server.floor.grid import CELL, Grid
 from comnsense_ros.server.floor.kinds import kind_of
+from comnsense_ros.server.floor.spaces import plain_polygon
 from comnsense_ros.server.floor.thickness import join_faces
-from comnsense_ros.server.floor.tidying import tidy, without_pinches
 from comnsense_ros.server.floor.walls import WallFace
 
 angles = st.floats(-3.1, 3.1)
@@ -27,7 +27,8 @@ def stars(draw):
 def test_rings_fill_the_cells_that_their_polygon_holds(ring):
     grid, hole = Grid(np.array([-5.0, -5.0]), (100, 100)), 0.4 * ring[::-1]
     raster = np.zeros(grid.shape)
-    grid.add_area(raster, [ring, hole], 1.0)
+    window, inside = rasterise([ring, hole], grid.corner, CELL, grid.shape)
+    raster[window] = inside
     polygon = shapely.Polygon(ring, [hole])
     x, y = np.meshgrid(*[(np.arange(100) + 0.5) * CELL - 5] * 2)
     assert shapely.contains_xy(polygon.buffer(1e-6), x, y)[raster > 0].all()
@@ -35,25 +36,10 @@ def test_rings_fill_the_cells_that_their_polygon_holds(ring):
     assert grid.outline(raster > 0).symmetric_difference(polygon).area < 0.03 * polygon.length
 
 
-@given(stars(), st.floats(0.05, 0.6))
-def test_tidying_keeps_a_polygon_valid_and_in_place(ring, min_edge):
-    jagged = shapely.Polygon(ring).union(shapely.Polygon(ring * 0.9 + 0.3))
-    tidied = tidy(jagged, min_edge)
-    assert tidied.is_valid
-    assert tidied.symmetric_difference(jagged).area < min_edge * jagged.length
-
-
-@given(angles)
-def test_tidying_squares_a_chamfer_and_a_small_step(angle):
-    corners = [(0, 0), (3, 0), (3, 0.05), (4, 0.05), (4, 4.9), (3.9, 5), (0, 5)]
-    tidied = tidy(shapely.Polygon(Pose2(yaw=angle).apply(corners)), 0.2)
-    assert (len(tidied.exterior.coords), tidied.area) == (5, pytest.approx(20))
-
-
 @given(angles)
 def test_a_pillar_that_touches_a_wall_stays_valid_when_the_plan_is_turned(angle):
     pinched = shapely.box(0, 0, 4, 4).exterior, [[(0, 2), (1, 1), (1, 3)]]
-    turned = shapely.transform(without_pinches(shapely.Polygon(*pinched)), Pose2(7, 1, angle).apply)
+    turned = shapely.transform(plain_polygon(shapely.Polygon(*pinched)), Pose2(7, 1, angle).apply)
     assert turned.is_valid
     assert turned.area == pytest.approx(15, abs=0.1)
 
@@ -62,12 +48,6 @@ def test_a_pillar_that_touches_a_wall_stays_valid_when_the_plan_is_turned(angle)
 def test_the_main_direction_ignores_an_oblique_wall(angle):
     ends = Pose2(yaw=angle).apply(ring_edges(np.array([(0, 0), (9, 0), (9, 3), (7, 6), (0, 6)])))
     assert np.cos(4 * (main_direction(ends, lengths_of(ends)) - angle)) > 0.999
-
-
-@given(st.lists(st.lists(st.integers(-2, 12), min_size=2, max_size=2).map(sorted), max_size=5))
-def test_subtracting_spans_agrees_with_sets(gaps):
-    left = [k for low, high in subtract((0, 10), gaps) for k in range(low, high)]
-    assert left == [k for k in range(10) if not any(low <= k < high for low, high in gaps)]
 
 
 @given(angles, st.floats(0.05, 0.6), st.floats(0.5, 3))
@@ -82,14 +62,16 @@ def test_faces_back_to_back_become_one_wall_and_none_is_lost(angle, thickness, o
 
 
 @pytest.mark.parametrize(
-    ("outline", "doors", "kind"),
+    ("outline", "doors", "clutter", "kind"),
     [
-        (shapely.box(0, 0, 2.4, 6), 1, "room"),
-        (shapely.box(0, 0, 8, 20), 6, "room"),
-        (shapely.box(0, 0, 2, 14), 0, "hallway"),
-        (shapely.box(0, 0, 2, 5), 4, "hallway"),
-        (shapely.box(0, 0, 12, 12) - shapely.box(2, 2, 10, 10), 1, "hallway"),
+        (shapely.box(0, 0, 2.4, 6), 1, 0.0, "room"),
+        (shapely.box(0, 0, 8, 20), 6, 0.0, "room"),
+        (shapely.box(0, 0, 2, 14), 0, 0.0, "hallway"),
+        (shapely.box(0, 0, 2, 5), 4, 0.0, "hallway"),
+        (shapely.box(0, 0, 2, 10), 2, 0.12, "room"),
+        (shapely.box(0, 0, 2, 25), 10, 0.1, "hallway"),
+        (shapely.box(0, 0, 12, 12) - shapely.box(2, 2, 10, 10), 1, 0.0, "hallway"),
     ],
 )
-def test_hallways_are_narrow_and_long_or_have_many_doors(outline, doors, kind):
-    assert kind_of(outline, doors) == kind
+def test_hallways_are_long_and_clear_or_have_many_doors(outline, doors, clutter, kind):
+    assert kind_of(outline, doors, clutter) == kind
