@@ -19,7 +19,7 @@ from comnsense_ros.core.geometry.segments import (
     near_pairs,
     relative,
 )
-from comnsense_ros.core.model.report import WALL_HEIGHT, Verdict
+from comnsense_ros.core.model.report import WALL_HEIGHT, Verdict, wall_height
 from comnsense_ros.server.floor.costs import Costs
 from comnsense_ros.server.floor.evidence import MIN_TRUST, Evidence
 from comnsense_ros.server.floor.fusion import face_sigmas, face_weights, fuse_faces
@@ -46,6 +46,8 @@ class Surface(Segment):
     low: float
     high: float
     """The band of heights in which it was seen. A 2D laser gives 0 for both."""
+    stature: float
+    """How high it would reach under a usual ceiling."""
     sigma: float
     """The standard deviation of one sighting's place."""
     weight: float
@@ -61,14 +63,21 @@ class Surface(Segment):
 
 def find_surfaces(evidence: Evidence, occupancy: Occupancy, costs: Costs) -> list[Surface]:
     weights, sigmas = face_weights(evidence), face_sigmas(evidence)
-    highs = np.array([face.high for face in evidence.faces])
+    ceilings = [scan.report.ceiling_height for scan in evidence.scans]
+    # Heights are scaled to those under a usual ceiling.
+    highs = np.array(
+        [
+            face.high * WALL_HEIGHT / wall_height(ceilings[scan], face.overlooked)
+            for face, scan in zip(evidence.faces, evidence.face_scans.tolist(), strict=True)
+        ]
+    )
     overlooked = np.array([face.overlooked for face in evidence.faces], bool)
     tall = (highs >= WALL_HEIGHT) & ~overlooked
     furniture = overlooked & (highs < WALL_HEIGHT + 0.15)
     trust = evidence.trust[evidence.face_scans]
     votes = np.stack([trust, weights * tall, weights * furniture, weights], axis=1)
     surfaces = [
-        _surface(ends, members[own], evidence, weights, sigmas)
+        _surface(ends, members[own], evidence, weights, sigmas, highs)
         for line, members in fuse_faces(evidence, weights, sigmas)
         if not furniture[members].all()
         for ends, own in _standing_runs(
@@ -86,7 +95,7 @@ def find_surfaces(evidence: Evidence, occupancy: Occupancy, costs: Costs) -> lis
 def wallness(surface: Surface, run: float, costs: Costs) -> float:
     """By Bayes' rule: little furniture runs on so far, and less of it stands so high."""
     lamp = surface.low >= HANGING and run < 1.5
-    reaching = 1.0 if lamp else float(np.interp(surface.high, *FURNITURE_HEIGHTS))
+    reaching = 1.0 if lamp else float(np.interp(surface.stature, *FURNITURE_HEIGHTS))
     odds = (run / costs.furniture_length) ** 2
     return odds / (odds + reaching)
 
@@ -149,7 +158,7 @@ def _standing_runs(
 
 
 def _surface(
-    ends: Floats, members: Ints, evidence: Evidence, weights: Floats, sigmas: Floats
+    ends: Floats, members: Ints, evidence: Evidence, weights: Floats, sigmas: Floats, highs: Floats
 ) -> Surface:
     faces = [evidence.faces[member] for member in members]
     # The face that saw most speaks for the surface, even if the quality check marked it down.
@@ -161,6 +170,7 @@ def _surface(
         wallness=0.0,
         low=min(face.low for face in faces),
         high=max(face.high for face in faces),
+        stature=float(highs[members].max()),
         sigma=float(sigmas[members[best]]),
         weight=float(weights[members].sum()),
         quality=faces[best].quality,

@@ -171,8 +171,8 @@ def test_a_pillar_seen_from_three_sides_is_drawn():
     corners = [(0.0, -1.5), (0.0, -1.1), (0.4, -1.1), (0.4, -1.5)]
     sides = [replace(room.faces[0], start=a, end=b) for a, b in pairwise(corners)]
     (level,) = plan_of([placed(room, faces=(*room.faces, *sides))]).levels
-    faces = sum(wall.length * (2 if wall.thickness else 1) for wall in level.walls)
-    assert faces == pytest.approx(18 + 1.2, abs=0.1)
+    (column,) = level.fixtures
+    assert (column.kind, column.outline.area) == ("column", pytest.approx(0.16, abs=0.01))
 
 
 def test_floor_that_others_saw_free_outvotes_a_wall():
