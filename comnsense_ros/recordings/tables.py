@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -35,7 +36,7 @@ def headings_of(cells: Sequence[str]) -> list[tuple[str, str]]:
     """Each column's name and unit in lower case, as ("x", "m") for "X (m)"."""
     headings: list[tuple[str, str]] = []
     for cell in cells:
-        found = _HEADING.fullmatch(cell.lower())
+        found = _HEADING.fullmatch(unicodedata.normalize("NFKC", cell).lower())
         name, unit = (found[1].rstrip("/"), found[2] or found[3] or "") if found else (cell, "")
         if unit and not name and headings:  # Spaces part the cells, and so a name from its unit.
             name = headings.pop()[0]
@@ -81,6 +82,8 @@ def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = 
             headings = [name for name, _ in headings_of(cells)]
             if set(names) <= set(headings):
                 columns = [headings.index(name) for name in names]
+            elif len(set(names) - set(headings)) == 1 < len(names) - 1 and headings[0] not in names:
+                raise RecordingError(f"line {number} of {path.name} does not head all of {form}")
             numbers = sum(_number(c) is not None or _is_error(c) for c in cells)
             if len(cells) < len(names) or 2 * numbers <= len(names):
                 continue

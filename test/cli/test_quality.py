@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 from PIL import Image
+from support import clouds
 from support.range_frames import covered, unorganised, wall
 
 from comnsense_ros.cli.main import main
@@ -129,3 +130,13 @@ def test_bad_input_is_one_line_and_writes_nothing(
     (said,) = capsys.readouterr().err.splitlines()
     assert message in said
     assert not (tmp_path / "out").exists()
+
+
+def test_a_registered_cloud_gets_a_plan_view_of_its_walls(tmp_path, capsys):
+    rooms = np.concatenate([np.add(clouds.ROOM, (5.2 * n, 0, -1.3)) for n in range(3)])
+    path = clouds.write(tmp_path / "map.ply", rooms)
+    assert main(["quality", str(path), "-o", str(tmp_path / "out")]) == 0
+    assert "0% thin, 0% missing" in capsys.readouterr().err
+    walls = json.loads((tmp_path / "out/quality.json").read_text())["walls"]
+    assert sum(math.dist(*wall["ends"]) for wall in walls) == pytest.approx(54, abs=2)
+    assert (tmp_path / "out/quality.png").stat().st_size > 5000

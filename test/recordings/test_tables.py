@@ -39,3 +39,9 @@ def test_a_spreadsheets_error_is_no_comment(error, line, tmp_path):
         read_table(tmp_path / "a.csv", "xyz")
     with pytest.raises(RecordingError, match=f"line {line + 1} is not three numbers"):
         labels_from_rows(rows_of(tmp_path / "a.csv"))
+
+
+def test_a_heading_that_lacks_a_column_lets_no_id_stand_in(tmp_path):
+    (tmp_path / "a.csv").write_text("id,X (m),Y (m)\n1,2,3\n")
+    with pytest.raises(RecordingError, match="does not head all of x y z"):
+        read_table(tmp_path / "a.csv", "xyz")

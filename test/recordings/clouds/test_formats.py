@@ -2,6 +2,7 @@ import laspy
 import numpy as np
 import pyproj
 import pytest
+import trimesh
 from support.box_room import HIGH, LOW
 from support.clouds import FAR, ROOM, findings_of, opened, placed, write, write_mesh
 
@@ -101,6 +102,13 @@ def test_a_file_cut_short_is_refused_in_one_line(name, tmp_path, capfd):
     assert "\n" not in str(refusal.value)
     assert capfd.readouterr() == ("", "")
     assert path.exists()
+
+
+def test_a_text_mesh_that_lacks_faces_is_refused(tmp_path):
+    data = trimesh.creation.box((5, 4, 3)).export(file_type="ply", encoding="ascii")
+    (tmp_path / "a.ply").write_bytes(data[:-30])
+    with pytest.raises(RecordingError, match="lacks some of its 12 faces"):
+        opened(tmp_path / "a.ply")
 
 
 def test_a_header_that_claims_too_many_points_is_refused(tmp_path):

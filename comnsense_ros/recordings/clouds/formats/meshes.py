@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,9 @@ _DENSITY = 1200  # points a square metre, so that few cubes of 5 cm stay empty
 
 def read_mesh(path: Path, form: str) -> CloudFile:
     triangles, loose = _load(path, form)
+    stated = re.search(rb"^element face (\d+)", head_of(path), re.MULTILINE)
+    if form == "ply" and stated and len(triangles) < int(stated[1]):
+        raise RecordingError(f"is cut short: it lacks some of its {int(stated[1]):,} faces")
     unit, up = (1.0 if form == "glb" else None), ("z" if form == "ply" else "y")
     if not len(triangles):
         return CloudFile.holding(loose, unit, up)
