@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from benchmarks.crowd import contributors, drift, pairs, scale
+from benchmarks.crowd import contributors, drift, pairs, repeats, scale
 from benchmarks.tables import DOCS, Table
 
 PARTS = {
@@ -13,6 +13,14 @@ PARTS = {
     "scale": (
         scale.rows,
         ("Devices", "Rooms", "Rooms found", "Alignment (s)", "Whole plan (s)", "Peak memory (MB)"),
+    ),
+    "repeats": (
+        repeats.rows,
+        (
+            "One floor, walked again and again",
+            *(f"{n} rounds" for n in repeats.ROUNDS),
+            "Worst error (m)",
+        ),
     ),
     "pairs": (
         pairs.rows,

@@ -1,4 +1,4 @@
-"""A walk of about 200 m whose odometry drifts by 1%, down a hallway and back."""
+"""A walk of about 200 m whose odometry drifts by 2%, down a hallway and back."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def drifting_walk(seed: int) -> Surveyed:
     stops = rooms if straight_back else [*rooms[::2], *rooms[::-2]]
     scene = Scene(plan, seed=seed)
     walk = walk_through(scene, [*stops, rooms[0]], seed=seed)
-    device = SimulatedDevice(scene, walk, tracking=Tracking(drift=0.01), seed=seed)
+    device = SimulatedDevice(scene, walk, tracking=Tracking(drift=0.02), seed=seed)
     return surveyed(Simulation(scene, (device,)), f"d{seed}")
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import islice, permutations
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,9 @@ from benchmarks.crowd.walks import Walked, aligned, cached
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Pose2
 
-SEEDS = range(24, 48)
+SEEDS = range(100, 148)
+"""The likelihood's weights were fitted on the seeds from 24 to 47."""
+PAIRS = 1000
 PLACED = 0.1  # m
 WRONG = 0.3  # m
 
@@ -46,13 +48,15 @@ def placement_error(first: Walked, second: Walked) -> float | None:
 def pairs(cache: Path | None, seeds: range) -> Iterator[tuple[str, Walked, Walked]]:
     surveys = {seed: cached(cache, f"building_{seed}", partial(building, seed)) for seed in seeds}
     for seed, survey in surveys.items():
-        for first, second in combinations(survey.walks, 2):
+        for first, second in permutations(survey.walks, 2):
             if any(space.startswith("room") for space in first.spaces & second.spaces):
                 yield f"Share a room: {kind_of(seed)}", first, second
             else:
                 yield "Same building, no room in common", first, second
-        # The next building is of another kind, and the one after the last kind of the same.
-        for step, name in ((1, "of other kinds"), (len(KINDS), "of the same kind")):
+    # The next building is of another kind, and the one after the last kind of the same.
+    for step in (len(KINDS), 1, 2 * len(KINDS)):
+        name = "of other kinds" if step == 1 else "of the same kind"
+        for seed, survey in surveys.items():
             other = surveys[seeds[(seeds.index(seed) + step) % len(seeds)]]
             for first, second in zip(survey.walks, other.walks, strict=True):
                 yield f"Different buildings {name}", first, second
@@ -61,7 +65,7 @@ def pairs(cache: Path | None, seeds: range) -> Iterator[tuple[str, Walked, Walke
 def rows(cache: Path | None, seeds: range = SEEDS) -> Iterator[Row]:
     rng = np.random.default_rng(seeds[0])
     errors: dict[str, list[float | None]] = defaultdict(list)
-    for name, *walks in pairs(cache, seeds):
+    for name, *walks in islice(pairs(cache, seeds), PAIRS):
         error = placement_error(*(with_random_origin(walk, rng) for walk in walks))
         errors[name].append(math.inf if error is not None and "Different" in name else error)
     for name in sorted(errors, reverse=True):

@@ -61,7 +61,7 @@ class PosePrior(NamedTuple):
         """It is worth searching this far, and turning this much, for a scan."""
         shift, turn = self.sigmas
         lever = 0.0 if self.hinge is None else abs(scan.positions[0] - self.hinge)
-        return min(_WIDEST_WINDOW, 1.5 + 3 * math.hypot(shift, turn * lever)), 0.15 + 3 * turn
+        return min(_WIDEST_WINDOW, 4 + 4 * math.hypot(shift, turn * lever)), 0.5 + 3 * turn
 
     def log_mass(self, fitted: Fitted) -> float:
         """This much of the prior lies in the fit's basin."""

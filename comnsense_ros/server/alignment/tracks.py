@@ -33,8 +33,8 @@ class Track:
         self.reported = Poses.of(Origin(report.pose, report.floor_z) for report in reports)
         self.poses = self.reported
         """These are in the device's frame too, with the track's own loops closed."""
-        self.rigid = not any(len(report.trace) for report in reports)
-        """Nobody walked: the scans are tiles of one map or cloud."""
+        self.rigid = not any(len(report.trace) and report.faces for report in reports)
+        """Nobody walked: the scans are tiles of one map or cloud, or a cloud's staircases."""
         self.drifts = any(report.step_sigma for report in reports)
         """Its errors add up, as its device said or as a closed loop showed."""
 
@@ -76,7 +76,7 @@ def tracks_of(reports: Sequence[Report]) -> list[Track]:
 def _follows(last: Report, report: Report) -> bool:
     step = math.dist(*((one.pose.x, one.pose.y, one.floor_z) for one in (last, report)))
     return (last.key.recording, last.epoch) == (report.key.recording, report.epoch) and (
-        step < LONGEST_STEP or not len(report.trace)
+        step < LONGEST_STEP or not (len(last.trace) and len(report.trace))
     )
 
 
