@@ -50,6 +50,7 @@ def run_json(outcome: Outcome) -> str:
     run = {
         "devices": [asdict(device) for device in outcome.devices],
         "aside": dict(outcome.aside),
+        "doubts": dict(outcome.doubts),
         "corrections": [
             {"number": one.number, "text": one.text, "problem": one.problem}
             for one in outcome.corrections

@@ -88,7 +88,9 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
     return Planned(
         snapshot.revision,
         len(snapshot.reports),
-        Outcome(plan, alignment.scans, aside=alignment.aside, changes=changes),
+        Outcome(
+            plan, alignment.scans, aside=alignment.aside, changes=changes, doubts=alignment.doubts
+        ),
         Guidance(guiding_building(plan, snapshot.building), placements),
         snapshot.fingerprint,
     )

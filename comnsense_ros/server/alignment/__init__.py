@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
 from comnsense_ros.server.alignment.placement import Placer
-from comnsense_ros.server.alignment.reasons import NO_WALLS, kept_aside, storey_notes
+from comnsense_ros.server.alignment.reasons import NO_WALLS, kept_aside, storey_doubts
 from comnsense_ros.server.alignment.tracks import leads, tracks_of
 from comnsense_ros.server.alignment.trust import weighed
 from comnsense_ros.server.store.anchor import Anchor, Origin
@@ -25,7 +25,7 @@ class Alignment:
     """The keys are recordings."""
     aside: Mapping[str, str] = field(default_factory=dict)
     """This says by device name why some or all of its scans are left out."""
-    notes: Mapping[str, str] = field(default_factory=dict)
+    doubts: Mapping[str, str] = field(default_factory=dict)
     """This says by device name what is doubtful about its place."""
 
 
@@ -57,5 +57,5 @@ def align(
         tuple(by_key[report.key] for report in reports if report.key in by_key),
         {id_: origin.origins()[0] for id_, origin in origins.items()},
         kept_aside(placer),
-        storey_notes(placer),
+        storey_doubts(placer),
     )

@@ -52,9 +52,9 @@ def _doubt(placer: Placer, number: int) -> str:
     return "it has too few walls in common with the plan"
 
 
-def storey_notes(placer: Placer) -> dict[str, str]:
+def storey_doubts(placer: Placer) -> dict[str, str]:
     """Walls alone cannot tell a storey from an identical one, unless a frame is shared."""
-    atlas, notes = placer.atlas, {}
+    atlas, doubts = placer.atlas, {}
     for number in leads(atlas.tracks).values():
         match = placer.matches.get(number)
         if match and number in atlas.held and number not in placer.claims.starts:
@@ -63,9 +63,9 @@ def storey_notes(placer: Placer) -> dict[str, str]:
                 device, (origin,) = atlas.tracks[number].device, atlas.origin(number).origins()
                 x, y, yaw = origin.pose.x, origin.pose.y, math.degrees(origin.pose.yaw)
                 pose = f"{device}={x:.1f},{y:.1f},{yaw:.0f},{origin.z + _A_STOREY:.1f}"
-                notes[device] = (
+                doubts[device] = (
                     "it was placed by its walls alone, with no furniture in common, so it could "
                     f"be an identical storey; if it is {_A_STOREY:.0f} m higher, give it that "
                     f"level with --start-pose {shlex.quote(pose)}"
                 )
-    return notes
+    return doubts
