@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.raster import winding_sums
 from comnsense_ros.core.geometry.segments import lengths_of, lines_of, relative
 from comnsense_ros.server.floor.grid import CELL
@@ -24,8 +25,6 @@ _PRECISION = 1e-4  # m
 class Arrangement:
     cells: NDArray[Any]
     areas: Floats
-    free: Floats
-    """The share of each cell that was seen to be free."""
     edges: Floats
     """Every cell's (n, 2, 2) edges, cell after cell, each with its cell on the left."""
     left: Ints
@@ -33,6 +32,24 @@ class Arrangement:
     """The cell on the other side, or -1."""
     cell_at: Ints
     """The cell that holds each pixel of the raster, or -1."""
+    inner: tuple[Ints, Ints]
+    """A pixel at each cell, which stands in where the cell is too thin to hold one."""
+    floor: Bools
+    """The pixels that were seen to be free, and that no wall's line runs through."""
+
+    @cached_property
+    def free(self) -> Floats:
+        return self.shares(self.floor)
+
+    @cached_property
+    def _pixels(self) -> Ints:
+        return np.bincount(self.cell_at.ravel() + 1, minlength=len(self.cells) + 1)[1:]
+
+    def shares(self, mask: Bools) -> Floats:
+        """Give the share of each cell that a mask on the raster covers."""
+        covered = np.bincount(self.cell_at[mask] + 1, minlength=len(self.cells) + 1)[1:]
+        shares: Floats = (covered + mask[self.inner]) / (self._pixels + 1)
+        return shares
 
     def along(self, segments: Floats, weights: Floats, signed: bool = False) -> Floats:
         """Sum the weighted metres that lie on each edge, as negative where they run against it."""
@@ -55,13 +72,8 @@ def arrange(lines: Floats, walls: Floats, occupancy: Occupancy) -> Arrangement:
     edges, left, right = _edges(cells)
     cell_at = winding_sums(edges, left + 1, grid.corner, CELL, grid.shape) - 1
     floor = occupancy.free & ~grid.stroke(walls)
-    inner = floor[grid.cells(shapely.get_coordinates(shapely.point_on_surface(cells)))]
-    pixels, free = (
-        np.bincount(own + 1, minlength=len(cells) + 1)[1:]
-        for own in (cell_at.ravel(), cell_at[floor])
-    )
-    share = (free + inner) / (pixels + 1)
-    return Arrangement(cells, shapely.area(cells), share, edges, left, right, cell_at)
+    inner = grid.cells(shapely.get_coordinates(shapely.point_on_surface(cells)))
+    return Arrangement(cells, shapely.area(cells), edges, left, right, cell_at, inner, floor)
 
 
 def _edges(cells: NDArray[Any]) -> tuple[Floats, Ints, Ints]:

@@ -34,19 +34,23 @@ def floor_graph(
     costs: Costs,
 ) -> FloorGraph:
     is_floor, pricing = cells.free >= MIN_FREE, _Pricing(cells, lines, openings, occupancy, costs)
-    pairs, rows = [np.empty((0, 2), np.intp)], [np.empty((0, 5))]
+    pairs, rows = [np.empty((0, 2), np.intp)], [np.empty((0, 7))]
     for probes in cast_probes(cells, occupancy.grid, is_floor):
         pairs.append(np.stack([cells.left[probes.edge], probes.other], axis=1))
         # Both cells probe the boundary, so each counts half.
         rows.append(pricing.of(probes) * probes.metres[:, None] / 2)
-    table = np.concatenate(rows)
+    table, areas = np.concatenate(rows), cells.areas * cells.free * is_floor
+    long, probed = (
+        np.bincount(np.concatenate(pairs)[:, 0], own, len(areas)) for own in table.T[5:]
+    )
     return FloorGraph(
-        cells.areas * cells.free * is_floor,
+        areas,
+        areas * long / (probed + 1e-9),
         _widths(cells, lines, occupancy),
         np.concatenate(pairs),
         table[:, 0],
         table[:, 1],
-        table[:, 2:],
+        table[:, 2:5],
     ).contracted(np.arange(len(is_floor)))
 
 
@@ -76,7 +80,11 @@ class _Pricing:
         self._extents = _extents(grid.stroke(lines.pieces) | ~occupancy.free)
         near_trace = ndimage.maximum_filter(occupancy.walked, 2 * round(NEAR_TRACE / CELL) + 1)
         self._traffic = near_trace.astype(np.int8) - ~(near_trace | occupancy.mapped)
-        self._floor = lines.floor
+        doorways = [
+            gaps.ends[gaps.doorness > 0.5],
+            ends_of(one for one in openings if one.wallness == 1),
+        ]
+        self._floor = lines.floor & ~ndimage.binary_dilation(grid.stroke(np.concatenate(doorways)))
 
     def of(self, probes: Probes) -> Floats:
         """Give the columns of a FloorGraph for a metre of boundary at each probe."""
@@ -87,7 +95,7 @@ class _Pricing:
         passable = (self._occupancy.clear[probes.pixels] | ~probes.reached(0.1)).all(axis=1)
         extent = (self._extents[probes.pixels] * probes.reached(0.05)).max(axis=1)
         alone = np.interp(extent, FURNITURE_SIZE, (1, 0))
-        across_hallway, beside_hallway = self._by_hallway(probes)
+        across_hallway, beside_hallway, long = self._by_hallway(probes)
 
         open_cost = (1 - (1 - costs.gap) * gap) * np.where(beside_hallway, costs.gap, 1.0)
         open_cost += costs.through * across_hallway * (1 - door)
@@ -96,9 +104,11 @@ class _Pricing:
         cost = rest * np.where(passable, open_cost, shut_cost)
         cost -= costs.wall * np.minimum(wall + door, 1.0)
         turn = rest * (probes.along @ (1, 1j)) ** 2
-        return np.stack([cost, rest * passable, rest, turn.real, turn.imag], axis=1)
+        return np.stack(
+            [cost, rest * passable, rest, turn.real, turn.imag, long, np.ones_like(rest)], axis=1
+        )
 
-    def _by_hallway(self, probes: Probes) -> tuple[Bools, Bools]:
+    def _by_hallway(self, probes: Probes) -> tuple[Bools, Bools, Bools]:
         grid, inward = self._occupancy.grid, left_of(probes.along)
         sides = (
             probes.spots + BESIDE * inward,
@@ -106,8 +116,12 @@ class _Pricing:
         )
         runs = free_runs(self._floor, grid, np.stack(sides), probes.along).sum(axis=0)
         shorter, longer = np.sort(runs, axis=0)
-        across = runs_through(free_runs(self._floor, grid, probes.spots, inward))
-        return across & (longer < ROOM_RUN), (longer > HALLWAY_RUN) & (shorter < ROOM_RUN)
+        across = free_runs(self._floor, grid, sides[0], inward)
+        return (
+            runs_through(across) & (longer < ROOM_RUN),
+            (longer > HALLWAY_RUN) & (shorter < ROOM_RUN),
+            np.maximum(runs[0], across.sum(axis=0)) > HALLWAY_RUN,
+        )
 
 
 def _extents(solid: Bools) -> Floats:

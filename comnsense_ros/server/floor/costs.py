@@ -18,6 +18,8 @@ class Costs:
     unseen: float = 0.08
     """A square metre that nobody saw earns this, since corners hide behind furniture."""
 
+    far: float = 0.3
+
     # Where two spaces part. The unit is a metre of boundary across open floor.
     wall: float = 1.0
     """A metre of sure wall between two spaces earns this, and so does a doorway in one."""

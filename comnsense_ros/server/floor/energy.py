@@ -20,6 +20,8 @@ class FloorGraph:
     """Parts of the floor, and the boundaries between them."""
 
     areas: Floats
+    long_areas: Floats
+    """The floor of each part that runs straight on for farther than a room does."""
     widths: Floats
     """The diameter of the largest circle of floor whose centre lies in each part."""
     pairs: Ints
@@ -41,8 +43,8 @@ class FloorGraph:
         widths = np.zeros(count)
         np.maximum.at(widths, labels, self.widths)
         pairs = np.stack(np.divmod(keys, count), axis=1)
-        areas = np.bincount(labels, self.areas, count)
-        return FloorGraph(areas, widths, pairs, sums[:, 0], sums[:, 1], sums[:, 2:])
+        areas, long = (np.bincount(labels, own, count) for own in (self.areas, self.long_areas))
+        return FloorGraph(areas, long, widths, pairs, sums[:, 0], sums[:, 1], sums[:, 2:])
 
 
 class Part(NamedTuple):
@@ -66,7 +68,8 @@ def parting_cost(boundary: float, first: Part, second: Part, costs: Costs) -> fl
     smaller = min(first.area, second.area)
     smallness = _smallness(first.area) + _smallness(second.area)
     cost = boundary + costs.space * (1 + smallness - _smallness(first.area + second.area))
-    if not (first.is_hallway and second.is_hallway):
+    alike = max(first.width, second.width) < 2.5 * min(first.width, second.width)
+    if not (first.is_hallway and second.is_hallway and alike):
         cost -= costs.width * min(first.width, second.width, math.sqrt(smaller))
     rooms = first.in_row + second.in_row
     if rooms == 2 or (rooms and (first.is_hallway or second.is_hallway)):

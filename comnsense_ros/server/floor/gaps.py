@@ -90,4 +90,7 @@ def _spans_a_hallway(gaps: Floats, clear: Bools, grid: Grid) -> Bools:
     """Partitions often face each other across a hallway, whose floor runs far on both sides."""
     spots = gaps[:, :1] + np.array([0.3, 0.5, 0.7])[:, None] * np.diff(gaps, axis=1)
     normals = left_of(directions_of(gaps))[:, None]
-    return runs_through(free_runs(clear, grid, spots, normals).max(axis=2))
+    beside = gaps.mean(axis=1, keepdims=True) + np.array([[-1.3], [-0.4], [0.4], [1.3]]) * normals
+    widths = free_runs(clear, grid, beside, directions_of(gaps)[:, None]).sum(axis=0)
+    has_jambs = widths.min(axis=1) > lengths_of(gaps) + 0.5
+    return runs_through(free_runs(clear, grid, spots, normals).max(axis=2)) & ~has_jambs

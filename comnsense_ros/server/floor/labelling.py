@@ -12,6 +12,8 @@ from comnsense_ros.server.floor.partitions import MIN_PART, follow_partitions
 
 HALLWAY_AREA = 10.0  # m2, at least
 HALLWAY_SHAPE = 5.0  # its area over the square of its width, at least
+HALLWAY_WIDTH = 4.5  # m, at most, of a stretch that has few doors
+LONG_SHARE = 0.65  # of such a stretch, whose floor runs far
 HALLWAY_DOORS = 3  # at least; a space of any shape needs twice as many
 
 
@@ -43,4 +45,6 @@ def _hallways(spaces: FloorGraph) -> Bools:
         doors[spaces.areas[doors[:, ::-1]] > MIN_PART], minlength=len(spaces.areas)
     )
     is_long = spaces.areas >= HALLWAY_SHAPE * spaces.widths**2
-    return (spaces.areas >= HALLWAY_AREA) & (counts >= HALLWAY_DOORS * (2 - is_long))
+    serves = (spaces.areas >= HALLWAY_AREA) & (counts >= HALLWAY_DOORS * (2 - is_long))
+    runs_on = (spaces.long_areas > LONG_SHARE * spaces.areas) & (spaces.widths < HALLWAY_WIDTH)
+    return serves | runs_on

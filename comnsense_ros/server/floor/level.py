@@ -58,14 +58,13 @@ def draw_level(
     doors = [one for one in passages if one.confidence >= MIN_CONFIDENCE]
     statuses = statuses_of(outlines, edges, doors, kinds)
 
-    measured = [k for k, status in statuses.items() if status == "measured"]
     doors = [door for door in doors if any(statuses.get(k) == "measured" for k in door.spaces)]
     bounding = [edge for edge in edges if statuses.get(edge.space) == "measured"]
     glazed = ends_of(one for one in openings if one.lintel and not one.walked)
     panes = np.concatenate([glazed, evidence.window_ends])
     faces = [
         *outline_faces(bounding, surfaces, ends_of(doors), panes),
-        *lone_faces(bounding, surfaces, [polygons[k] for k in measured]),
+        *lone_faces(bounding, surfaces),
     ]
     faces = list(without_crossings(faces, occupancy.steps))
     drawn = np.reshape([face.ends for face in faces if face.seen], (-1, 2, 2))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import shapely
+from scipy import ndimage
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import breadth_first_order, connected_components, maximum_flow
 
@@ -17,12 +18,17 @@ OUTSIDE = -1
 REACH = 2.0  # m that an outline may lie beyond the floor that was seen
 ROUGH_EDGE = 2.2  # times the cost of an outline, where it follows no line
 GAP_SUPPORT = 0.35  # of a wall, that its line has in a gap
-LARGEST_CORNER = 6.0  # m2: a larger cell that nobody saw is no hidden corner
+HIDDEN = 10  # pixels from the seen floor, within which furniture may hide more of it
 _FLOW_UNITS = 10_000
 
 
-def fit_outlines(cells: Arrangement, labels: Ints, lines: WallLines, costs: Costs) -> Ints:
-    """Each space in turn trades cells with the outside, so that no two can ever overlap."""
+def fit_outlines(
+    cells: Arrangement, labels: Ints, parted: Bools, lines: WallLines, costs: Costs
+) -> Ints:
+    """Each space in turn trades cells with the outside, so that no two can ever overlap.
+
+    Floor that was `parted` from its neighbours is theirs no more if its own space gives it up.
+    """
     lengths = lengths_of(cells.edges)
     both_ways = np.abs(cells.along(lines.lines, np.ones(len(lines.lines))))
     cut_costs = costs.outline * np.where(both_ways > 0, lengths, ROUGH_EDGE * lengths)
@@ -31,14 +37,15 @@ def fit_outlines(cells: Arrangement, labels: Ints, lines: WallLines, costs: Cost
         np.concatenate([lines.piece_wallness, GAP_SUPPORT * lines.gaps.wallness]),
         signed=True,
     )
-    unseen = cells.areas * (1 - cells.free)
-    cell_costs = -cells.areas * cells.free - costs.unseen * np.minimum(unseen, LARGEST_CORNER)
-    cell_costs += costs.outline * np.maximum(unseen - LARGEST_CORNER, 0)
+    floor = cells.areas * cells.free
+    far = cells.areas * (1 - cells.shares(ndimage.maximum_filter(lines.floor, 2 * HIDDEN + 1)))
+    cell_costs = costs.far * far - floor - costs.unseen * (cells.areas - floor - far)
     # A face pays for having the space before it and not behind it.
     cell_costs -= costs.face * np.bincount(cells.left, support, len(labels))
 
     first_edge = np.searchsorted(cells.left, np.arange(len(labels) + 1))
     tree, bounds = shapely.STRtree(cells.cells), shapely.bounds(cells.cells)
+    first_labels = labels
     labels, place = labels.copy(), np.full(len(labels) + 1, -1)
     members = members_of(labels)
     order = sorted(members, key=lambda label: (cells.areas[members[label]].sum(), label))
@@ -56,13 +63,14 @@ def fit_outlines(cells: Arrangement, labels: Ints, lines: WallLines, costs: Cost
         place[near] = -1
         inner = right >= 0
         own_costs = cell_costs[near] + np.bincount(left, cut_costs[edge] * ~inner, len(near))
+        own_costs += 2 * floor[near] * (parted[near] & (first_labels[near] != label))
         was = labels[near] == label
         left, right = left[inner], right[inner]
         inside = _cheapest_set(own_costs, left, right, cut_costs[edge][inner])
         joined = inside[left] & inside[right]
         graph = csr_matrix((np.ones(joined.sum()), (left[joined], right[joined])), (len(near),) * 2)
         part = connected_components(graph, directed=False)[1]
-        held = np.bincount(part, (cells.areas * cells.free)[near] * (was & inside), 1)
+        held = np.bincount(part, floor[near] * (was & inside), 1)
         labels[near] = np.where((part == held.argmax()) & (held.max() > 0), label, OUTSIDE)
     return labels
 

@@ -9,8 +9,7 @@ import shapely
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import Bools, Floats
-from comnsense_ros.server.floor.arrangement import Arrangement, arrange
+from comnsense_ros.server.floor.arrangement import arrange
 from comnsense_ros.server.floor.boundaries import floor_graph
 from comnsense_ros.server.floor.costs import Costs
 from comnsense_ros.server.floor.grid import CELL
@@ -46,13 +45,15 @@ def find_spaces(
     graph = floor_graph(cells, lines, openings, occupancy, costs)
     centres = shapely.get_coordinates(shapely.centroid(cells.cells))
     labels = label_floor(graph, centres, lines.lines, costs)
+    beside = labels[graph.pairs[graph.passable > 0]]
+    parted = np.isin(labels, beside[beside[:, 0] != beside[:, 1]])
     labels[np.bincount(labels, graph.areas)[labels] < MIN_AREA] = OUTSIDE
-    labels = fit_outlines(cells, labels, lines, costs)
+    labels = fit_outlines(cells, labels, parted, lines, costs)
     walls = ndimage.maximum_filter(
         occupancy.grid.stroke(lines.pieces[lines.piece_wallness > 0.5]), 3
     )
     masks = occupancy.mapped, occupancy.free | occupancy.struck, occupancy.struck & ~walls
-    walked, *shown = (_areas(cells, mask) for mask in (occupancy.walked, *masks))
+    walked, *shown = (cells.areas * cells.shares(mask) for mask in (occupancy.walked, *masks))
     outlines = []
     for own in members_of(labels).values():
         polygon = plain_polygon(shapely.coverage_union_all(cells.cells[own]))
@@ -76,10 +77,6 @@ def plain_polygon(shape: BaseGeometry) -> shapely.Polygon:
 def _largest(shape: BaseGeometry) -> shapely.Polygon:
     parts = [part for part in shapely.get_parts(shape) if isinstance(part, shapely.Polygon)]
     return max(parts, key=lambda part: part.area, default=shapely.Polygon())
-
-
-def _areas(cells: Arrangement, mask: Bools) -> Floats:
-    return np.bincount(cells.cell_at[mask] + 1, minlength=len(cells.cells) + 1)[1:] * CELL**2
 
 
 def _reading_order(outline: Outline) -> tuple[float, float]:

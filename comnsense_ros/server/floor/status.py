@@ -29,7 +29,11 @@ def statuses_of(
         enclosed = walled[k] >= ENCLOSED
         if outline.entered:
             statuses[k] = "measured" if enclosed or outline.seen >= MIN_SEEN else "inferred"
-        elif outline.mapped >= MIN_MAPPED and (enclosed or outline.polygon.area > LARGEST_GLIMPSE):
+        elif (
+            outline.mapped >= MIN_SEEN
+            and outline.seen >= MIN_MAPPED
+            and (enclosed or outline.seen > 0.9 or outline.polygon.area > LARGEST_GLIMPSE)
+        ):
             statuses[k] = "measured"
     known = set(statuses)
     for door in doors:

@@ -31,7 +31,7 @@ from comnsense_ros.server.floor.surfaces import Surface, wallness
 
 EXTENSION = (0.3, 2.0), (1.0, 6.0)
 """The metres that were seen of a square line, and how far it then runs past its pieces."""
-FURNITURE_DEPTH = (0.12, 0.9)  # m from the front of a shelf or cupboard to its wall
+FURNITURE_DEPTH = (0.12, 1.05)  # m from the front of a shelf or cupboard to its wall
 MIN_WALL = (0.38, 0.12)  # m of sure wall that make a line: an oblique one, and a square one
 OBLIQUE = 0.4  # how much less often than furniture a wall stands askew
 SURE_WALL = 0.7

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
 from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.core.geometry.intervals import Span, subtract
@@ -29,7 +28,7 @@ MAX_HIDDEN = 1.0  # m of a measured wall; a longer hidden stretch is inferred
 LONE_LENGTH = 1.2  # m of a wall that bounds no space
 PILLAR_SIDE = 0.25  # m
 CORNER = 0.12  # m between the ends of two faces
-LONE_WALLNESS = (0.65, 0.85)  # outside every space, and inside one
+LONE_WALLNESS = 0.9
 WALKER = 0.3  # m to each side of a trace
 
 
@@ -88,21 +87,17 @@ def _faces(
         yield WallFace(edge.placed((low, high)), 0.0, own, edge.space)
 
 
-def lone_faces(
-    edges: list[Edge], surfaces: list[Surface], polygons: list[shapely.Polygon]
-) -> Iterator[WallFace]:
+def lone_faces(edges: list[Edge], surfaces: list[Surface]) -> Iterator[WallFace]:
     """Find the walls glimpsed outside every space, and those that stand free in one."""
     used = {index for edge in edges for index in edge.surfaces.tolist()}
     unused = [surface for index, surface in enumerate(surfaces) if index not in used]
     long = [s for s in unused if s.length >= LONE_LENGTH] + _pillar_sides(unused)
     ends, outlines = ends_of(long), _ends(edges)
-    tree = shapely.STRtree(polygons)
-    inside = set(tree.query(shapely.points(ends.mean(axis=1)), "dwithin", 0.2)[0].tolist())
     lone, edge = near_pairs(ends.mean(axis=1), outlines, FURNITURE_DEPTH[1])
     same_way = np.sum(directions_of(ends[lone]) * directions_of(outlines[edge]), axis=1) > 0.9
     along_a_wall = set(lone[same_way].tolist())
     for index, surface in enumerate(long):
-        needed = 1.0 if index in along_a_wall else LONE_WALLNESS[index in inside]
+        needed = 1.0 if index in along_a_wall else LONE_WALLNESS
         if surface.wallness >= needed:
             yield WallFace(surface.ends, 1.0, (surface,))
 
