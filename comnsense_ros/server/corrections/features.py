@@ -53,6 +53,8 @@ def swapped(level: Level, group: Group, old: Feature, *new: Feature) -> Level:
 
 
 def renumbered(level: Level, ids: Mapping[str, str]) -> Level:
+    if all(old == new for old, new in ids.items()):
+        return level
     for group in GROUPS:
         level = rewritten(level, group, lambda one: [replace(one, id=ids.get(one.id, one.id))])
     doors = (

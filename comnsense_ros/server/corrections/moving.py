@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,7 @@ from comnsense_ros.server.corrections.strips import (
     polygons_in,
     shared_length,
     shifted,
+    spaces_near,
     span_on,
     strip,
     trimmed,
@@ -55,7 +57,7 @@ def _bordering(level: Level, line: Segment, half: float) -> dict[str, int]:
     found = {}
     for side in (-1, 1):
         edge = LineString(shifted(line, side * (half + _SLACK) * line.normal).ends)
-        for space in level.spaces:
+        for space in spaces_near(level, edge):
             if (space.outline & edge).length > min(_JOINT, line.length / 2):
                 found[space.id] = side
     return found
@@ -66,17 +68,14 @@ def _run_through(level: Level, wall: Wall) -> dict[str, Segment]:
     half = wall.thickness / 2
     spaces = _bordering(level, wall, half).keys()
     lines: tuple[Wall | Door | Window, ...] = (*level.walls, *level.doors, *level.windows)
-    in_line = [
-        line
-        for line in lines
-        if np.isfinite(shared_length(wall, line, half + _SLACK / 2))
-        and _bordering(level, line, half).keys() <= spaces
-    ]
+    in_line = [line for line in lines if np.isfinite(shared_length(wall, line, half + _SLACK / 2))]
     run: dict[str, Segment] = {wall.id: wall}
     while joining := {
         line.id: line
         for line in in_line
-        if line.id not in run and any(shared_length(r, line, 1.0) > -_JOINT for r in run.values())
+        if line.id not in run
+        and any(shared_length(r, line, 1.0) > -_JOINT for r in run.values())
+        and _bordering(level, line, half).keys() <= spaces
     }:
         run |= joining
     return run
@@ -86,8 +85,9 @@ def _with_floor_moved(level: Level, wall: Wall, distance: float) -> Level:
     half, ahead = wall.thickness / 2, int(np.sign(distance))
     behind = {id_ for id_, side in _bordering(level, wall, half).items() if side != ahead}
     taken = strip(wall, (-ahead * _SLACK, distance + ahead * half))
-    outlines = {space.id: space.outline for space in level.spaces}
-    for space in level.spaces:
+    near = spaces_near(level, taken, half + _JOINT)
+    outlines = {space.id: space.outline for space in near}
+    for space in near:
         if space.id not in behind and (space.outline & taken).area > 0.01:
             outlines[space.id] = _without(space, taken)
     inner = -ahead * (half + _SLACK)
@@ -101,7 +101,7 @@ def _with_floor_moved(level: Level, wall: Wall, distance: float) -> Level:
         outlines[id_] = trimmed(closed(outlines[id_] | gained, 0.01))[0]
 
     def follow(space: Space) -> list[Space]:
-        is_same = outlines[space.id] is space.outline
+        is_same = outlines.get(space.id, space.outline) is space.outline
         return [space if is_same else replace(space, outline=outlines[space.id], edited=True)]
 
     return rewritten(level, "spaces", follow)
@@ -120,7 +120,8 @@ def _without(space: Space, taken: BaseGeometry) -> Polygon:
 
 def _still_meeting(other: Wall, wall: Wall, distance: float) -> list[Wall]:
     """A wall that ended at the moved one grows or shrinks with it."""
-    if abs(other.direction @ wall.direction) > PARALLEL:
+    is_far = math.dist(other.start, wall.start) > other.length + wall.length + 1
+    if is_far or abs(other.direction @ wall.direction) > PARALLEL:
         return [other]
     gaps = shapely.distance(shapely.points(other.ends), LineString(wall.ends))
     if gaps.min() > _JOINT + wall.thickness / 2:

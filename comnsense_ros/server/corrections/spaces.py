@@ -23,6 +23,7 @@ from comnsense_ros.server.corrections.strips import (
     part_of,
     polygons_in,
     space_beside,
+    spaces_near,
     span_on,
 )
 
@@ -35,14 +36,21 @@ def merge(level: Level, first: Space, second: Space, ids: IdSource) -> Level:
     pair = first.outline | second.outline
     outline = closed(pair, _HAIRLINE)
     if not isinstance(outline, Polygon):
-        others = [s.outline for s in level.spaces if s.id not in (first.id, second.id)]
+        others = [
+            s.outline
+            for s in spaces_near(level, pair, THICKEST_WALL)
+            if s.id not in (first.id, second.id)
+        ]
         gap = gap_between(first.outline, second.outline) - shapely.union_all(others)
         outline = closed(pair | gap, _HAIRLINE)
         if not isinstance(outline, Polygon):
             raise CorrectionError(f"{first.id} and {second.id} are not next to each other")
+        shapely.prepare(outline)
         inside = gap.buffer(0.1) & outline.buffer(-0.02)
 
         def within(wall: Wall) -> Span | None:
+            if not outline.intersects(LineString(wall.ends)):
+                return None
             part = LineString(wall.ends) & inside
             return span_on(wall, part) if part.length > min(0.25, wall.length / 2) else None
 
@@ -63,6 +71,8 @@ def merge(level: Level, first: Space, second: Space, ids: IdSource) -> Level:
     )
 
     def follow(door: Door) -> list[Door]:
+        if second.id not in door.connects:
+            return [door]
         connects = tuple(first.id if id_ == second.id else id_ for id_ in door.connects)
         return [] if connects.count(first.id) > 1 else [replace(door, connects=connects)]
 

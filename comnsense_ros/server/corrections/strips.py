@@ -42,11 +42,19 @@ def span_on(line: Segment, shape: Segment | BaseGeometry) -> Span:
     return float(along.min()), float(along.max())
 
 
+def _relative(line: Segment, other: Segment) -> tuple[complex, complex]:
+    """The other's ends, along the line and to its left. NumPy would cost more than it saves."""
+    origin = complex(*line.start)
+    turn = line.length / (complex(*line.end) - origin)
+    return (complex(*other.start) - origin) * turn, (complex(*other.end) - origin) * turn
+
+
 def offset_of(line: Segment, other: Segment) -> float:
     """How far `other` lies to the left of `line`, where the two are closest to being abreast."""
-    low, high = span_on(other, line)
-    along = (np.clip(low, 0, other.length) + np.clip(high, 0, other.length)) / 2
-    return float((other.start + along * other.direction - line.start) @ line.normal)
+    start, end = _relative(line, other)
+    run = (end - start).real or 1e-12
+    shares = (min(max((at - start.real) / run, 0.0), 1.0) for at in (0.0, line.length))
+    return (start + (end - start) * sum(shares) / 2).imag
 
 
 def part_of(line: AnySegment, span: Span) -> AnySegment:
@@ -60,10 +68,16 @@ def shifted(line: AnySegment, by: Floats) -> AnySegment:
 
 def shared_length(line: Segment, other: Segment, reach: float) -> float:
     """How much of `line` has `other` beside it. It is negative across a gap between their ends."""
-    if abs(line.direction @ other.direction) < PARALLEL or abs(offset_of(line, other)) > reach:
+    start, end = _relative(line, other)
+    if abs((end - start).real) < PARALLEL * other.length or abs(offset_of(line, other)) > reach:
         return -np.inf
-    low, high = span_on(line, other)
+    low, high = sorted((start.real, end.real))
     return min(high, line.length) - max(low, 0.0)
+
+
+def spaces_near(level: Level, shape: BaseGeometry, reach: float = 0.0) -> list[Space]:
+    tree = shapely.STRtree([space.outline for space in level.spaces])
+    return [level.spaces[k] for k in np.sort(tree.query(shape, "dwithin", reach))]
 
 
 def space_beside(

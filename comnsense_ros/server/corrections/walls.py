@@ -11,8 +11,9 @@ from shapely import LineString
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.geometry.intervals import Span
+from comnsense_ros.core.geometry.segments import ends_of, lines_of
 from comnsense_ros.core.model.plan import Level, Space, Wall
-from comnsense_ros.server.corrections.features import features_of, rewritten, shape_of, swapped
+from comnsense_ros.server.corrections.features import rewritten, swapped
 from comnsense_ros.server.corrections.spaces import SMALLEST_SPACE, gap_between, reshape
 from comnsense_ros.server.corrections.strips import (
     THICKEST_WALL,
@@ -21,6 +22,7 @@ from comnsense_ros.server.corrections.strips import (
     cut_walls,
     polygons_in,
     shared_length,
+    spaces_near,
     span_on,
     strip,
     trimmed,
@@ -35,12 +37,14 @@ _NEAR_THE_PLAN = 10.0  # m
 def add_wall(level: Level, line: Segment, ids: IdSource) -> Level:
     """The wall replaces what stood on its line, and parts any space that it crosses."""
     drawn = LineString(line.ends)
-    built = shapely.GeometryCollection([shape_of(one) for _, one in features_of(level)])
+    built = shapely.GeometryCollection(
+        [*lines_of(ends_of(level.walls)), *(s.outline for s in level.spaces)]
+    )
     if not shapely.distance(built, shapely.points(line.ends)).max() < _NEAR_THE_PLAN:
         raise CorrectionError(
             f"the wall ends over {_NEAR_THE_PLAN:g} m from the plan; give points in its frame"
         )
-    floor = shapely.union_all([s.outline for s in level.spaces if s.outline.distance(drawn) < 1])
+    floor = shapely.union_all([space.outline for space in spaces_near(level, drawn, 1.0)])
     left, right = ((strip(line, (0, side * 0.2)) & floor).area for side in (1, -1))
     one_sided = min(left, right) < max(left, right) / 4
     ends = (line.end, line.start) if one_sided and right > left else (line.start, line.end)
@@ -64,7 +68,7 @@ def divide(level: Level, line: Segment, ids: IdSource, *, carve: bool) -> Level:
     """
     across = -PARTITION / 2, PARTITION / 2
     body, longer = (strip(line, across, (-more, line.length + more)) for more in (0, _SHORTFALL))
-    for space in level.spaces:
+    for space in spaces_near(level, body):
         if (space.outline & body).area < 1e-4:
             continue
         parts = trimmed(space.outline - longer, SMALLEST_SPACE)
@@ -79,8 +83,8 @@ def stretches_of(wall: Wall | None, line: Segment, level: Level) -> list[Wall]:
     """The walls that today stand for one that was drawn on `line`, however they are cut."""
 
     def stands_for_it(other: Wall) -> bool:
-        is_back_face = not other.thickness and other.direction @ line.direction < 0
-        return not is_back_face and shared_length(line, other, SAME_WALL / 2) > other.length / 2
+        is_on_it = shared_length(line, other, SAME_WALL / 2) > other.length / 2
+        return is_on_it and bool(other.thickness or other.direction @ line.direction > 0)
 
     return [other for other in level.walls if other is wall or stands_for_it(other)]
 
@@ -102,16 +106,12 @@ def remove_walls(level: Level, walls: list[Wall], line: Segment, ids: IdSource) 
         return level  # its other face still stands
     half = max(wall.thickness for wall in walls) / 2 + 0.02
     footprint = strip(line, (-half, half))
-    for space in level.spaces:  # one that stood on both sides had a slit for it
+    for space in spaces_near(level, footprint):  # one that stood on both sides had a slit for it
         if (strip(line, (-half - 0.1, half + 0.1)) - footprint - space.outline).area < 0.01:
             level = _grown(level, space, footprint)
     zone = strip(line, (-THICKEST_WALL, THICKEST_WALL))
     sides = [
-        [
-            s.id
-            for s in level.spaces
-            if (s.outline & strip(line, (0.02 * k, k * THICKEST_WALL))).area
-        ]
+        [s.id for s in spaces_near(level, strip(line, (0.02 * k, k * THICKEST_WALL)))]
         for k in (1, -1)
     ]
     for pair in product(*sides):
@@ -119,7 +119,9 @@ def remove_walls(level: Level, walls: list[Wall], line: Segment, ids: IdSource) 
             first, second = (next(s for s in level.spaces if s.id == id_) for id_ in pair)
             gaps = polygons_in(gap_between(first.outline, second.outline) & zone)
             gap = shapely.union_all([gap for gap in gaps if gap.intersects(footprint)])
-            others = shapely.union_all([s.outline for s in level.spaces if s is not first])
+            others = shapely.union_all(
+                [s.outline for s in spaces_near(level, zone) if s is not first]
+            )
             level = _grown(level, first, gap - others)
     return level
 
