@@ -5,7 +5,7 @@ DEMO := out/demo
 # .venv brings its own ROS, so a sourced installation must stay out of it.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH ROS_DISTRO
 
-.PHONY: install demo test lint accuracy bench bench-crowd bench-graph faults
+.PHONY: install demo test lint accuracy bench bench-crowd bench-graph bench-rebuilds faults
 
 install: .venv/installed
 
@@ -39,6 +39,9 @@ faults: install
 
 bench-graph: install
 	PYTHONPATH=test $(BIN)/python -m benchmarks.graph $(ONLY)
+
+bench-rebuilds: install
+	$(BIN)/python -m benchmarks.rebuilds
 
 bench-crowd: install
 	$(BIN)/python -m benchmarks.crowd

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,6 +15,7 @@ from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment import NO_WALLS, Alignment, align
 from comnsense_ros.server.changes.stage import plan_as_last_seen
 from comnsense_ros.server.completion.stage import guiding_building
+from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.guidance.linking import with_linking_query
 from comnsense_ros.server.late_frames import carried
 from comnsense_ros.server.planner import make_plan
@@ -33,12 +33,6 @@ class Snapshot:
     settings: Settings
     dates: Mapping[str, float] = field(default_factory=dict)
     """By recording: when a person says that it was made, whatever its clock said."""
-
-    @property
-    def fingerprint(self) -> str:
-        """It changes with the evidence."""
-        dates = repr(sorted(self.dates.items())).encode()
-        return hashlib.sha256(b"".join((dates, *self.reports))).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -92,5 +86,5 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
             plan, alignment.scans, aside=alignment.aside, changes=changes, doubts=alignment.doubts
         ),
         Guidance(guiding_building(plan, snapshot.building), placements),
-        snapshot.fingerprint,
+        fingerprint(snapshot.reports, snapshot.dates),
     )
