@@ -41,7 +41,7 @@ def from_record(kind: type[T], record: Any) -> T:
 
 
 def _read(kind: Any, record: Any) -> Any:
-    if record is None or kind in (str, int, float, bool):
+    if record is None or kind in (str, int, float, bool, Any):
         return record
     if kind == Floats:
         return np.reshape(record["values"], record["shape"])
