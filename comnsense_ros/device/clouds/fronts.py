@@ -25,6 +25,8 @@ _STEP = 0.04  # m
 _PASSAGE = 0.55  # m to each side of a doorway, in which nothing stands
 _WALL_TOP = 2.6  # m; what reaches this high is a wall under any ceiling
 _SHORT_OF_TOP = 0.45  # m
+_OVER_DESKS = 1.7  # m
+_BEHIND = (-1.2, -0.25)  # m
 _CRISP_RANGE = 3.0
 
 
@@ -57,7 +59,11 @@ def cloud_elevations(
     eye_level = band_of(1.2, np.minimum(DOOR_HEIGHT - 0.1, tops))
     through |= np.where(has_floor & ((in_way & eye_level) == 0), eye_level, 0)
     own_top = top_level(in_wall) * LEVEL
-    ends_low = own_top < np.minimum(tops - _SHORT_OF_TOP, _WALL_TOP)
+    could_see = np.maximum(tops, min(volume.usual_top, _OVER_DESKS))
+    ends_low = own_top < np.minimum(could_see - _SHORT_OF_TOP, _WALL_TOP)
+    # With nothing seen behind it, it is a wall whose top the scanner missed.
+    behind = volume.highest(SCALE)[volume.cells(across(*_BEHIND), SCALE)]
+    ends_low &= np.isfinite(behind).any(axis=1)
     through |= np.where(ends_low & (hit > 0), band_of(own_top + 0.2, own_top + 0.4), 0)
     recessed, relief = _recesses(lines, starts, columns, masks)
     # Noise and voxels spread a wall backwards, where its own line has no claim on it.

@@ -55,12 +55,20 @@ class Volume:
         raster[self.cells(places, scale)] = True
         return raster
 
+    def highest(self, scale: int) -> Floats:
+        """The height of the highest point in each cell; minus infinity where there is none."""
+        heights = np.full(np.floor_divide(self.shape, scale), -np.inf)
+        np.maximum.at(heights, self.cells(self.surfels.centres, scale), self.surfels.centres[:, 2])
+        return heights
+
     @cached_property
     def _tops(self) -> Floats:
-        tops = np.zeros(np.floor_divide(self.shape, _TOP_CELL))
-        centres = self.surfels.centres
-        np.maximum.at(tops, self.cells(centres, _TOP_CELL), centres[:, 2])
-        return np.asarray(ndimage.percentile_filter(tops, 92, size=9))
+        return np.asarray(ndimage.percentile_filter(self.highest(_TOP_CELL).clip(0), 92, size=9))
+
+    @property
+    def usual_top(self) -> float:
+        """How high the scanner saw where it saw best."""
+        return float(np.percentile(self._tops[self._tops > 0], 90)) if self._tops.any() else 0.0
 
     def top_at(self, places: Floats) -> Floats:
         """How high the scanner saw round each place, which is the ceiling if it saw that."""

@@ -15,6 +15,7 @@ from comnsense_ros.core.model.report import PlacedScan
 _CLEAR_OF_WALLS = 0.15  # m, as a patch by the wall may be a lintel's underside
 _WALL_LENGTH = 1.0  # m
 _TOP_BLUR = 0.3  # m
+_LARGEST_SHARE = 25.0  # m2 of a space that one patch speaks for
 _ONE_SURFACE = 0.06  # m
 
 
@@ -32,15 +33,17 @@ def spaces_with_ceilings(spaces: Sequence[Space], scans: Sequence[PlacedScan]) -
         tops = [faces[index].high for index in fronts.query(space.outline, "contains")]
         # What lies below the top of most walls is a shelf or a lamp.
         lowest = float(np.median(tops)) - _TOP_BLUR if tops else 0.0
-        measured.append(replace(space, ceiling_height=_commonest(own[own > lowest])))
+        measured.append(replace(space, ceiling_height=_commonest(own[own > lowest], space.outline.area)))
     return tuple(measured)
 
 
-def _commonest(heights: Floats) -> float | None:
+def _commonest(heights: Floats, area: float) -> float | None:
     """Lamps, beams and ducts hang below a ceiling, so of two equal surfaces the higher is it."""
     if not len(heights):
         return None
     heights = np.sort(heights)
     low, high = np.searchsorted(heights, [heights - _ONE_SURFACE, heights + _ONE_SURFACE])
     best = len(heights) - 1 - int(np.argmax((high - low)[::-1]))
+    if high[best] - low[best] < area / _LARGEST_SHARE:
+        return None
     return round(float(np.median(heights[low[best] : high[best]])), 3)
