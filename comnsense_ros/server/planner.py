@@ -16,6 +16,7 @@ from comnsense_ros.server.floor.level import draw_level
 from comnsense_ros.server.heights import with_heights
 from comnsense_ros.server.heights.inferred import with_inferred_openings
 from comnsense_ros.server.heights.stairs import with_stairs
+from comnsense_ros.server.heights.voids import with_open_voids
 from comnsense_ros.server.mirrors import without_reflections
 from comnsense_ros.server.storeys import split_storeys
 
@@ -36,4 +37,5 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
         levels=tuple(with_stairs(levels, trusted)),
         contributors={scan.report.key.recording: scan.report.device for scan in ordered},
     )
-    return with_inferred_openings(complete_plan(measured, free, building, settings))
+    completed = complete_plan(measured, free, building, settings)
+    return with_inferred_openings(with_open_voids(completed, trusted))

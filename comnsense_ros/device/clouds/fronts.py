@@ -18,6 +18,7 @@ from comnsense_ros.device.extraction.elevations import (
     file_hits,
     strip_starts,
 )
+from comnsense_ros.device.extraction.faces import FURNITURE_HEIGHT
 from comnsense_ros.device.extraction.lines import FIRST, LAST
 from comnsense_ros.device.extraction.strips import DOOR_HEIGHT, count_levels, top_level
 
@@ -25,8 +26,8 @@ _STEP = 0.04  # m
 _PASSAGE = 0.55  # m to each side of a doorway, in which nothing stands
 _WALL_TOP = 2.6  # m; what reaches this high is a wall under any ceiling
 _SHORT_OF_TOP = 0.45  # m
-_OVER_DESKS = 1.7  # m
 _BEHIND = (-1.2, -0.25)  # m
+_LOW_CEILING = 2.1  # m
 _CRISP_RANGE = 3.0
 
 
@@ -59,8 +60,9 @@ def cloud_elevations(
     eye_level = band_of(1.2, np.minimum(DOOR_HEIGHT - 0.1, tops))
     through |= np.where(has_floor & ((in_way & eye_level) == 0), eye_level, 0)
     own_top = top_level(in_wall) * LEVEL
-    could_see = np.maximum(tops, min(volume.usual_top, _OVER_DESKS))
-    ends_low = own_top < np.minimum(could_see - _SHORT_OF_TOP, _WALL_TOP)
+    ends_low = own_top < np.clip(tops - _SHORT_OF_TOP, FURNITURE_HEIGHT, _WALL_TOP)
+    if volume.usual_top < _LOW_CEILING:  # A low lidar sees no wall's top, and near ones least high.
+        ends_low = own_top < min(FURNITURE_HEIGHT, volume.usual_top - _SHORT_OF_TOP)
     # With nothing seen behind it, it is a wall whose top the scanner missed.
     behind = volume.highest(SCALE)[volume.cells(across(*_BEHIND), SCALE)]
     ends_low &= np.isfinite(behind).any(axis=1)

@@ -68,7 +68,9 @@ class SeenFloor:
         trials = enclosed(eyes[::11].copy())
         if not len(trials) or self._closed(self._level_ground)[tuple(trials.T)].mean() > 0.4:
             return np.zeros(clear.shape, bool)
-        return self._closed(self._in_sight(volume, enclosed(eyes), 1.0))
+        parts = ndimage.label(self._closed(self._in_sight(volume, enclosed(eyes), 1.0)))[0]
+        is_room = np.bincount(parts.ravel()) * (CELL * SCALE) ** 2 > _BLIND_SPOT
+        return np.asarray(is_room[parts] & (parts > 0))
 
     def _nearness(self, volume: Volume) -> Floats:
         """From 0 to 1. A wall that was only glimpsed has far fewer points than the typical one."""

@@ -12,6 +12,7 @@ from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.heights import with_heights
 from comnsense_ros.server.heights.inferred import with_inferred_openings
 from comnsense_ros.server.heights.stairs import with_stairs
+from comnsense_ros.server.heights.voids import with_open_voids
 
 ROOM = Level(
     0,
@@ -107,3 +108,10 @@ def test_an_inferred_room_gets_what_its_row_has_and_says_so():
     assert door.connects == ("hallway_1", "room_2")
     assert (*door.middle, *window.middle) == pytest.approx((8.95, 0, 10, 5))
     assert [wall.length for wall in level.walls] == pytest.approx([0.5, 2.6])
+
+
+@pytest.mark.parametrize(("ceiling", "spaces"), [(2.7, 1), (5.7, 0)])
+def test_no_room_is_guessed_over_a_void(ceiling, spaces):
+    upper = Level(1, 3.0, spaces=(replace(ROOM.spaces[0], id="room_2", status="inferred"),))
+    below = scan(ceiling=np.array([(1, 1, ceiling), (3, 1, ceiling)]))
+    assert len(with_open_voids(Plan("map", (ROOM, upper)), [below]).levels[1].spaces) == spaces

@@ -1,0 +1,36 @@
+"""Other people's scans, all the way to a plan. Places were model-labelled from their points."""
+
+import pytest
+import shapely
+
+from comnsense_ros.survey import map_recordings
+
+
+def levels_of(path):
+    return map_recordings(path, parallel=False, settings={"quality.enabled": False}).plan.levels
+
+
+def space_at(level, x, y):
+    return next((one for one in level.spaces if one.outline.contains(shapely.Point(x, y))), None)
+
+
+def test_a_loft_has_its_floors_its_rooms_its_void_and_its_stairs(shared_data):
+    lower, upper = levels_of(shared_data / "scans/loft_mesh.ply")
+    assert (lower.elevation, upper.elevation) == pytest.approx((-1.6, 1.2), abs=0.05)
+    living, bedroom, bathroom = (space_at(lower, *at) for at in ((3, 4), (-1, 0.5), (-3.2, -0.7)))
+    assert len({living.id, bedroom.id, bathroom.id}) == 3
+    assert space_at(upper, -1.5, 2.5).status == "measured"
+    assert space_at(upper, 3, 4) is None
+    assert [one.leads_to for one in lower.fixtures if one.kind == "stairs"] == [1]
+
+
+def test_an_open_office_is_apart_from_its_corridor_and_has_its_columns(shared_data):
+    (level,) = levels_of(shared_data / "scans/open_office.pcd")
+    assert space_at(level, 14, -14).outline.area == pytest.approx(21 * 17, rel=0.06)
+    assert space_at(level, 4, -0.4) not in (None, space_at(level, 14, -14))
+    assert sum(one.kind == "column" for one in level.fixtures) == 2
+
+
+def test_a_part_of_a_room_has_its_walls(shared_data):
+    (level,) = levels_of(shared_data / "scans/part_of_a_room.obj")
+    assert sum(wall.length for wall in level.walls if wall.status == "measured") > 4
