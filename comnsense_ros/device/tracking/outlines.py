@@ -17,7 +17,7 @@ X, Y, NORMAL_X, NORMAL_Y, SIGMA, EXTENT = range(6)
 """A surfel's columns: its place, its normal towards the sensor, its noise and its half-length."""
 
 _NOISE, _LASER_NOISE_PER_METRE, _CAMERA_NOISE_PER_SQUARE_METRE = 0.02, 0.002, 0.003
-_CLUTTER_NOISE = 0.06
+_CLUTTER_NOISE = 0.03
 _MOST_POINTS = 5000
 _BEARINGS = 360
 _LEAST_HEIGHT = 0.25

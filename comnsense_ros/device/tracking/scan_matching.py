@@ -16,11 +16,13 @@ from comnsense_ros.core.geometry import Floats
 from comnsense_ros.device.tracking.local_map import CELL, UNKNOWN, LocalMap
 from comnsense_ros.device.tracking.outlines import Outline
 
-_INDEPENDENT_SHARE = 0.25
+_INDEPENDENT_SHARE = 0.5
 """Neighbouring surfels share their errors, so each counts for this much of a measurement."""
 _FALSE_HOLD = 0.012
 """Noisy normals seem to hold a pose along a bare corridor, by this share of the hold across it."""
 _SEARCH_SIGMAS, _WIDEST_SHIFT, _TURN_STEP = 4.0, 2.0, math.radians(1.25)
+_WIDEST_TURN = 1.9
+"""Past this, a room's symmetry misleads more often than a robot turns so far between sweeps."""
 _SEARCH_SURFELS, _CANDIDATES = 120, 6
 _TAIL = 5.0
 """The degrees of freedom of the prior. Wheels slip, so its tails are heavy."""
@@ -74,7 +76,7 @@ def _search(
     cells = math.ceil(
         min(_SEARCH_SIGMAS * float(sigmas[:2].max()) + 3 * CELL, _WIDEST_SHIFT) / CELL
     )
-    steps = math.ceil(min(_SEARCH_SIGMAS * sigmas[2] + 0.3, math.pi) / _TURN_STEP)
+    steps = math.ceil(min(_SEARCH_SIGMAS * sigmas[2] + 0.3, _WIDEST_TURN) / _TURN_STEP)
     turns, shifts = np.arange(-steps, steps + 1) * _TURN_STEP, np.arange(-cells, cells + 1) * CELL
     stride = len(outline.surfels) // _SEARCH_SURFELS + 1
     points = np.ascontiguousarray(outline.surfels[::stride, :2])

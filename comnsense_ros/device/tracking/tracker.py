@@ -19,7 +19,7 @@ _VIEW_DISTANCE, _VIEW_TURN, _VIEW_FIT = 0.4, math.radians(20), 0.6
 _FEWEST_SURFELS = 8
 _LEADER_PATIENCE = 5.0
 _MAP_NOISE = np.diag([0.005, 0.005, 0.001]) ** 2
-_DRIFT_PER_METRE = Drift(0.008**2, 0.0012**2)
+_DRIFT_PER_METRE = Drift(0.012**2, 0.0016**2)
 """What is left where every match is sure."""
 _LOST_CONFLICT, _SURE_FIT = 0.4, 0.6
 
@@ -93,7 +93,6 @@ class Tracker:
             shift = left[0, 0] + left[1, 1]
             own = np.append(heading.inverse().rotate(step[:2]), step[2])
             self._motion.learn(given, own, np.array([shift, shift, left[2, 2]]))
-        self._add_drift(found, variances, math.hypot(*step[:2]))
         return self._advance(frame, outline, found, given.turn + step[2])
 
     def _bridge(self, frame: Frame, given: GivenStep) -> Frame:
@@ -103,7 +102,6 @@ class Tracker:
         guess = self._pose - np.array([0.0, 0.0, given.turn])
         found = self._match(outline, guess, np.diag(variances)) if outline.is_clear else None
         if found and found.fit > _SURE_FIT and given.duration < _MATCH_PERIOD * 2:
-            self._add_drift(found, variances, math.dist(found.pose[:2], guess[:2]))
             return self._advance(frame, outline, found, found.pose[2] - guess[2])
         self._epoch += 1
         return self._start(frame, np.append(frame.pose[:2, 3], 0.0))
@@ -113,13 +111,12 @@ class Tracker:
             return None
         return match(outline, self._map, guess, covariance)
 
-    def _add_drift(self, found: Match, variances: Floats, length: float) -> None:
-        """Of a step's own uncertainty, what the surfaces do not hold stays for good."""
-        loose = found.covariance @ np.linalg.inv(found.covariance + np.diag(variances))
-        kept = (loose @ np.diag(variances) @ loose.T).diagonal()
+    def _add_drift(self, found: Match) -> None:
+        """A view's error stays for good in so far as the view is new to the map."""
+        variances = found.covariance.diagonal() * (1 - found.fit) ** 2
         self._drift = Drift(
-            self._drift.shift + _DRIFT_PER_METRE.shift * length + float(kept[:2].sum()),
-            self._drift.turn + _DRIFT_PER_METRE.turn * length + float(kept[2]),
+            self._drift.shift + _DRIFT_PER_METRE.shift * self._moved + float(variances[:2].sum()),
+            self._drift.turn + _DRIFT_PER_METRE.turn * self._moved + float(variances[2]),
         )
 
     def _advance(self, frame: Frame, outline: Outline, found: Match, turn: float) -> Frame:
@@ -128,6 +125,7 @@ class Tracker:
         self._last, self._pose, self._covariance = frame, found.pose, found.covariance
         is_new = self._moved > _VIEW_DISTANCE or abs(self._turned) > _VIEW_TURN
         if is_new or found.fit < _VIEW_FIT:
+            self._add_drift(found)
             self._remember(outline)
         return self._placed(frame, found.pose)
 
