@@ -21,7 +21,7 @@ from comnsense_ros.device.tracking.sources import GivenPoses, PoseSource
 from comnsense_ros.device.tracking.tracker import Tracker
 
 _MOST_HELD = 3
-_RETRY_MARGIN = 0.06
+_RETRY_MARGIN = 0.04
 _CAUSES = (
     "check that the sensor's mount and clock are right, and that it is the sensor which the "
     "poses describe"

@@ -13,7 +13,7 @@ from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.device.tracking.outlines import outline_of
 
-SHARP, SOUND, SMEARED = 0.9, 0.7, 0.55
+SHARP, SOUND, SMEARED = 0.93, 0.7, 0.55
 """Good poses give a share above the first, and real ones amid clutter above the second."""
 
 _VIEWS, _RETURNS = 32, 2500

@@ -15,7 +15,9 @@ from comnsense_ros.device.scans.cutting import Scan
 from comnsense_ros.device.tracking.agreement import agreement_of
 from comnsense_ros.device.tracking.tracker import Tracker
 
-_SMOOTH_GAIN, _GROSS_GAIN = 0.06, 0.25
+_GROSS_GAIN = 0.25
+_EXPLAINED = 0.35
+"""A steady drift accounts for at least this share of the disagreement."""
 _LEAST_DRIFT = 0.15  # m over a scan
 _LEAST_SIGMA = StepSigma(0.01, 0.001)
 
@@ -38,7 +40,8 @@ def tracked_if_drifting(scan: Scan, agreement: float, tracker: Tracker) -> Scan 
         smooth = np.array([Polynomial.fit(travel, part, 2)(travel) for part in corrections.T]).T
         if np.hypot(*np.ptp(smooth[:, :2], axis=0)) < _LEAST_DRIFT:
             return None
-        if agreement_of([*map(_corrected, given, smooth)]).share < agreement + _SMOOTH_GAIN:
+        gain = agreement_of([*map(_corrected, given, smooth)]).share - agreement
+        if gain < _EXPLAINED * (1 - agreement):
             return None
     stamps = np.array([frame.reading.stamp for frame in given])
     times = scan.trace.times + scan.first_stamp

@@ -12,6 +12,9 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2
 
+_WHEELS = np.array([[0.08, 0.08, 0.08], [0.02, 0.02, 0.003]])
+_GYROSCOPE = np.array([[0.04, 0.04, 0.002], [0.03, 0.03, 0.001]])
+"""Each gives the noise of x, y and heading that is expected at first, and the least."""
 _LEARNING_RATE = 0.05
 _SURPRISE = 16.0
 """One step's squared error counts for at most this many times what was expected."""
@@ -23,6 +26,7 @@ class GivenStep(NamedTuple):
     shift: Floats
     turn: float
     duration: float
+    tilts: bool
 
 
 class MotionModel(Protocol):
@@ -36,18 +40,14 @@ class MotionModel(Protocol):
 class Odometry:
     """Steps as given, but for a scale, a gain on turns and a pull to one side."""
 
-    def __init__(self) -> None:
-        self._noise = np.array([0.08, 0.08, 0.08]) ** 2
-        """Variances for each metre or radian of motion."""
-        self._least_noise = np.array([0.02, 0.02, 0.003]) ** 2
-        self._scale, self._scale_variance = 1.0, 0.1**2
+    def __init__(self, has_gyroscope: bool) -> None:
+        noise, self._least_noise = (_GYROSCOPE if has_gyroscope else _WHEELS) ** 2
+        self._noise: Floats = noise
+        """These are the variances for each metre or radian of motion."""
+        self._scale, self._scale_variance = 1.0, (0.02 if has_gyroscope else 0.1) ** 2
         self._bias: Floats = np.zeros(2)
-        """The correction's turn for each metre, and for each radian."""
-        self._bias_covariance: Floats = np.eye(2) * 0.05**2
-
-    @property
-    def scale(self) -> float:
-        return self._scale
+        """The correction turns by this much for each metre, and for each radian."""
+        self._bias_covariance: Floats = np.eye(2) * noise[2] * 0.4
 
     def predict(self, given: GivenStep) -> tuple[Floats, Floats]:
         causes = np.array([math.hypot(*given.shift), given.turn])
@@ -71,7 +71,7 @@ class Odometry:
         gains = self._bias_covariance @ causes / total[2]
         self._bias = self._bias + gains * error[2]
         self._bias_covariance = (np.eye(2) - np.outer(gains, causes)) @ self._bias_covariance
-        self._bias_covariance += np.eye(2) * 1e-8 * length
+        self._bias_covariance += np.eye(2) * 1e-3 * self._least_noise[2] * length
         squares[:2] = squares[:2].mean()
         rate = _LEARNING_RATE * spread / (spread + variances)
         self._noise = np.maximum(self._noise * (1 + rate * (squares - 1)), self._least_noise)

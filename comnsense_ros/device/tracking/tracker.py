@@ -18,7 +18,7 @@ _SHORTEST_PERIOD = 0.07
 _VIEW_DISTANCE, _VIEW_TURN, _VIEW_FIT = 0.4, math.radians(20), 0.6
 _FEWEST_SURFELS = 8
 _LEADER_PATIENCE = 5.0
-_MAP_NOISE = np.diag([0.005, 0.005, 0.001]) ** 2
+_MAP_NOISE = np.diag([0.005, 0.005, 0.0003]) ** 2
 _DRIFT_PER_METRE = Drift(0.012**2, 0.0016**2)
 """What is left where every match is sure."""
 _LOST_CONFLICT, _SURE_FIT = 0.4, 0.6
@@ -32,7 +32,7 @@ class Tracker:
 
     def __init__(self, has_odometry: bool) -> None:
         self._has_odometry = has_odometry
-        self._motion: MotionModel = Momentum()
+        self._motion: MotionModel | None = None
         self._map = LocalMap()
         self._last: Frame | None = None
         """The leader's latest matched frame, as it was given."""
@@ -68,7 +68,7 @@ class Tracker:
 
     def _start(self, frame: Frame, pose: Floats) -> Frame:
         outline = outline_of(frame)
-        self._motion = Odometry() if self._has_odometry else Momentum()
+        self._motion = None
         self._map.clear()
         self._last, self._pose, self._covariance = frame, pose, _MAP_NOISE
         self._remember(outline)
@@ -76,6 +76,7 @@ class Tracker:
 
     def _follow(self, frame: Frame, given: GivenStep) -> Frame:
         outline, heading = outline_of(frame), Pose2(yaw=self._pose[2])
+        self._motion = self._motion or self._motion_model(outline, given)
         step, variances = self._motion.predict(given)
         step[:2] = heading.rotate(step[:2])
         lever = np.array([[1, 0, -step[1]], [0, 1, step[0]], [0, 0, 1]])
@@ -94,6 +95,12 @@ class Tracker:
             own = np.append(heading.inverse().rotate(step[:2]), step[2])
             self._motion.learn(given, own, np.array([shift, shift, left[2, 2]]))
         return self._advance(frame, outline, found, given.turn + step[2])
+
+    def _motion_model(self, outline: Outline, given: GivenStep) -> MotionModel:
+        """Odometry that follows a 3D sensor's tilt does not come from wheels alone."""
+        if not self._has_odometry:
+            return Momentum()
+        return Odometry(has_gyroscope=given.tilts and not outline.is_clear)
 
     def _bridge(self, frame: Frame, given: GivenStep) -> Frame:
         """The given poses have jumped. A laser may still know where it is."""
@@ -148,4 +155,5 @@ def _step_between(first: Frame, second: Frame) -> GivenStep:
         second.pose[:2, 3] - first.pose[:2, 3],
         math.atan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1]),
         second.reading.stamp - first.reading.stamp,
+        not np.allclose(first.pose[2, :3], second.pose[2, :3], rtol=0, atol=1e-4),
     )

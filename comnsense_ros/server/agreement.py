@@ -1,0 +1,119 @@
+"""How well the placed scans agree with each other. Those that do not are left out of the plan."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
+from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.server.changes.visits import free_floor
+from comnsense_ros.server.storeys import split_storeys
+
+_STEP, _SHORTEST_FACE = 0.5, 1.0  # m
+_SAME_WALL, _PARALLEL = 0.15, 0.95
+_CLEARANCE = 0.25  # m inside another scan's free floor
+_LEAST_COMPARED = 20  # points, which is about 8 m of wall
+_ONE_VISIT = 12 * 3600.0  # s; over longer, the building may have changed
+_LEAST_AGREEMENT = 0.5
+_MOST_LEFT_OUT = 0.3
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    scans: tuple[PlacedScan, ...]
+    """Those that were left out have no weight."""
+    agreement: float | None
+    """Of the wall that other scans saw or saw through, this share was seen, before any left."""
+    left_out: dict[str, str]
+    """This says by device name how many of its scans were left out, and why."""
+    fault: str = ""
+    """This says why no plan may be written."""
+
+
+def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:
+    seen = through = 0
+    dropped: set[ScanKey] = set()
+    for storey in split_storeys([scan for scan in scans if scan.weight > 0]):
+        witnesses = _Witnesses(storey.scans)
+        kept = np.ones(len(storey.scans), bool)
+        own_seen, own_through = witnesses.counts(kept)
+        seen, through = seen + int(own_seen.sum()), through + int(own_through.sum())
+        while (worst := _worst(*witnesses.counts(kept))) is not None:
+            kept[worst] = False
+            dropped.add(storey.scans[worst].report.key)
+    agreement = seen / (seen + through) if seen + through >= _LEAST_COMPARED else None
+    counts = Counter(scan.report.device for scan in scans if scan.report.key in dropped)
+    cause = (
+        "walls stand where other scans saw free floor, as when tracking fails or a loop stays "
+        "open; record that part again, or give the poses of a SLAM system"
+    )
+    is_hopeless = len(dropped) > max(_MOST_LEFT_OUT * len(scans), 1)
+    return CrossCheck(
+        tuple(replace(scan, weight=0.0) if scan.report.key in dropped else scan for scan in scans),
+        agreement,
+        {name: f"in {count} of its scans, {cause}" for name, count in counts.items()},
+        f"in {len(dropped)} of {len(scans)} scans, {cause}" if is_hopeless else "",
+    )
+
+
+def _worst(seen: Ints, through: Ints) -> int | None:
+    compared = seen + through
+    shares = np.where(compared >= _LEAST_COMPARED, seen / np.maximum(compared, 1), 1.0)
+    return int(shares.argmin()) if len(shares) and shares.min() < _LEAST_AGREEMENT else None
+
+
+class _Witnesses:
+    """For points along each scan's walls, it knows which others saw them or saw through them."""
+
+    def __init__(self, scans: Sequence[PlacedScan]) -> None:
+        faces = [_long_faces(scan) for scan in scans]
+        ends = np.concatenate([np.empty((0, 2, 2)), *faces])
+        face_owners = np.repeat(np.arange(len(scans)), [len(own) for own in faces])
+        places, on_face = points_along(ends, _STEP)
+        self._owners = face_owners[on_face]
+        tree, directions = shapely.STRtree(shapely.points(places)), directions_of(ends)
+        face, point = tree.query(lines_of(ends), "dwithin", _SAME_WALL)
+        is_alike = (directions[face] * directions[on_face[point]]).sum(axis=1) > _PARALLEL
+        self._seen = self._by_others(face_owners[face[is_alike]], point[is_alike])
+
+        witness, point = tree.query(np.array([*map(_clear_floor, scans)], object), "contains")
+        dates = np.array([scan.report.captured or 0.0 for scan in scans])
+        planar = np.array([scan.report.planar for scan in scans], bool)
+        owner = self._owners[point]
+        # A laser passes under what a camera sees, and a camera looks over what a laser hits.
+        is_fair = planar[witness] == planar[owner]
+        is_fair &= np.abs(dates[witness] - dates[owner]) < _ONE_VISIT
+        self._through = self._by_others(witness[is_fair], point[is_fair])
+
+    def _by_others(self, witnesses: Ints, points: Ints) -> tuple[Ints, Ints]:
+        others = witnesses != self._owners[points]
+        return witnesses[others], points[others]
+
+    def counts(self, kept: Bools) -> tuple[Ints, Ints]:
+        """Count each kept scan's points that the others mostly saw, and mostly saw through."""
+        seen, through = (
+            np.bincount(points[kept[witnesses]], minlength=len(self._owners))
+            for witnesses, points in (self._seen, self._through)
+        )
+        owners, own = self._owners, kept[self._owners]
+        return (
+            np.bincount(owners[own & (seen > 0) & (seen >= through)], minlength=len(kept)),
+            np.bincount(owners[own & (through > seen)], minlength=len(kept)),
+        )
+
+
+def _long_faces(scan: PlacedScan) -> Floats:
+    faces = [face for face in scan.report.faces if face.length >= _SHORTEST_FACE]
+    return scan.pose.apply(ends_of(face for face in faces if not face.overlooked))
+
+
+def _clear_floor(scan: PlacedScan) -> shapely.Geometry:
+    floor = free_floor(scan.report).buffer(-_CLEARANCE, quad_segs=1)
+    return shapely.transform(floor, scan.pose.apply)
