@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.storage.files import Tell, warn, write_files
@@ -46,9 +48,25 @@ def remove_results(folder: Path, tell: Tell) -> None:
     write_files(dict.fromkeys(_RESULTS), folder, tell)
 
 
+def _agreement(outcome: Outcome) -> dict[str, object]:
+    """Shares from 0 to 1 tell how well scans agree with each other, and each with itself."""
+    shares = defaultdict(list)
+    for report in (scan.report for scan in outcome.scans):
+        if report.agreement is not None:
+            shares[report.device].append(report.agreement)
+    return {
+        "between_scans": outcome.agreement and round(outcome.agreement, 3),
+        "within_scans": {
+            name: {"median": round(median(own), 3), "least": round(min(own), 3)}
+            for name, own in sorted(shares.items())
+        },
+    }
+
+
 def run_json(outcome: Outcome) -> str:
     run = {
         "devices": [asdict(device) for device in outcome.devices],
+        "agreement": _agreement(outcome),
         "aside": dict(outcome.aside),
         "doubts": dict(outcome.doubts),
         "corrections": [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -13,6 +13,7 @@ from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.server.alignment.likelihood import ONE_VISIT
 from comnsense_ros.server.changes.visits import free_floor
 from comnsense_ros.server.storeys import split_storeys
 
@@ -20,21 +21,23 @@ _STEP, _SHORTEST_FACE = 0.5, 1.0  # m
 _SAME_WALL, _PARALLEL = 0.15, 0.95
 _CLEARANCE = 0.25  # m inside another scan's free floor
 _LEAST_COMPARED = 20  # points, which is about 8 m of wall
-_ONE_VISIT = 12 * 3600.0  # s; over longer, the building may have changed
-_LEAST_AGREEMENT = 0.5
+_LEAST_AGREEMENT = 0.65
 _MOST_LEFT_OUT = 0.3
+"""Past this share of a recording's scans, the rest are not believed either."""
+_CAUSE = (
+    "stand where other scans saw free floor, as when tracking fails, a loop stays open or two "
+    "storeys are taken for one; record that part again, or give the poses of a SLAM system"
+)
 
 
 @dataclass(frozen=True)
 class CrossCheck:
     scans: tuple[PlacedScan, ...]
-    """Those that were left out have no weight."""
+    """These are the ones that were kept."""
     agreement: float | None
     """Of the wall that other scans saw or saw through, this share was seen, before any left."""
     left_out: dict[str, str]
     """This says by device name how many of its scans were left out, and why."""
-    fault: str = ""
-    """This says why no plan may be written."""
 
 
 def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:
@@ -49,18 +52,17 @@ def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:
             kept[worst] = False
             dropped.add(storey.scans[worst].report.key)
     agreement = seen / (seen + through) if seen + through >= _LEAST_COMPARED else None
-    counts = Counter(scan.report.device for scan in scans if scan.report.key in dropped)
-    cause = (
-        "walls stand where other scans saw free floor, as when tracking fails or a loop stays "
-        "open; record that part again, or give the poses of a SLAM system"
-    )
-    is_hopeless = len(dropped) > max(_MOST_LEFT_OUT * len(scans), 1)
-    return CrossCheck(
-        tuple(replace(scan, weight=0.0) if scan.report.key in dropped else scan for scan in scans),
-        agreement,
-        {name: f"in {count} of its scans, {cause}" for name, count in counts.items()},
-        f"in {len(dropped)} of {len(scans)} scans, {cause}" if is_hopeless else "",
-    )
+    totals = Counter(scan.report.key.recording for scan in scans)
+    names = {scan.report.key.recording: scan.report.device for scan in scans}
+    left_out = {}
+    for recording, count in sorted(Counter(key.recording for key in dropped).items()):
+        share = f"{count} of its {totals[recording]} scans"
+        left_out[names[recording]] = f"{share}, whose walls {_CAUSE}"
+        if count > max(_MOST_LEFT_OUT * totals[recording], 1):
+            left_out[names[recording]] = f"the walls of {share} {_CAUSE}"
+            dropped |= {scan.report.key for scan in scans if scan.report.key.recording == recording}
+    sound = tuple(scan for scan in scans if scan.report.key not in dropped)
+    return CrossCheck(sound, agreement, left_out)
 
 
 def _worst(seen: Ints, through: Ints) -> int | None:
@@ -89,7 +91,7 @@ class _Witnesses:
         owner = self._owners[point]
         # A laser passes under what a camera sees, and a camera looks over what a laser hits.
         is_fair = planar[witness] == planar[owner]
-        is_fair &= np.abs(dates[witness] - dates[owner]) < _ONE_VISIT
+        is_fair &= np.abs(dates[witness] - dates[owner]) < ONE_VISIT
         self._through = self._by_others(witness[is_fair], point[is_fair])
 
     def _by_others(self, witnesses: Ints, points: Ints) -> tuple[Ints, Ints]:

@@ -18,6 +18,9 @@ from comnsense_ros.server.store.folder import files_with_traces
 
 def require_walls(outcome: Outcome) -> None:
     if not any(level.walls for level in outcome.plan.levels):
+        if outcome.aside and not outcome.scans:
+            causes = "; ".join(f"{name}: {cause}" for name, cause in outcome.aside.items())
+            raise RecordingError(f"no plan is written, as nothing sound is left: {causes}")
         names = ", ".join(device.name for device in outcome.devices) or "the input"
         raise RecordingError(
             f"{names}: no walls were found; record a walk in which the sensor sees walls, "

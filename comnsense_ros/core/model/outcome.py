@@ -54,6 +54,8 @@ class Outcome:
     """Those of this run, each in its device's frame."""
     aside: Mapping[str, str] = field(default_factory=dict)
     """By device name: why its recording is not in the plan, and what would place it."""
+    agreement: float | None = None
+    """Of the wall that other scans saw or saw through, this share was seen."""
     corrections: tuple[Correction, ...] = ()
     changes: tuple[Change, ...] = ()
     checks: tuple[Check, ...] = ()

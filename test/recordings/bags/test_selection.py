@@ -159,7 +159,14 @@ def test_poses_that_never_meet_the_data_are_refused(walk, bag):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"intrinsics": "1,2,3"}, {"mount": "a"}, {"up": "x"}, {"start": 5.0, "end": 2.0}]
+    "wrong",
+    [
+        {"intrinsics": "1,2,3"},
+        {"mount": "a"},
+        {"tracking": "on"},
+        {"up": "w"},
+        {"start": 5.0, "end": 2.0},
+    ],
 )
 def test_malformed_flags_name_their_key(wrong):
     with pytest.raises(SettingsError, match=f"recording.{list(wrong)[-1]}"):
