@@ -1,4 +1,4 @@
-"""Simulated walks whose poses drift or are missing."""
+"""Simulated walks with no poses."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import shapely
 
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.evaluation.devices import SimulatedDevice
-from comnsense_ros.evaluation.layout import DOOR_WIDTH, WALL, plan_from_grammar
+from comnsense_ros.evaluation.layout import DOOR_WIDTH, WALL
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import Lidar
 from comnsense_ros.evaluation.simulation import Simulation
@@ -43,15 +43,4 @@ def lidar_loop(seed: int, gait: Gait = ROBOT) -> Simulation:
     scene = Scene(plan, seed=seed)
     walk = walk_through(scene, [*rooms, *rooms[:2]], gait, seed)
     device = SimulatedDevice(scene, walk, Lidar(), Tracking(is_recorded=False), seed=seed)
-    return Simulation(scene, (device,))
-
-
-def depth_walk(seed: int, drift: float, rooms: int = 14) -> Simulation:
-    """Half the rooms on the way out and half on the way back, or all and then straight back."""
-    plan = plan_from_grammar(rooms=rooms, bend=0.7 * (seed // 2 % 2), seed=100 + seed)
-    names = [room.id for room in plan.levels[0].rooms]
-    stops = names if seed % 2 else [*names[::2], *names[::-2]]
-    scene = Scene(plan, seed=seed)
-    walk = walk_through(scene, [*stops, names[0]], seed=seed)
-    device = SimulatedDevice(scene, walk, tracking=Tracking(drift=drift), seed=seed)
     return Simulation(scene, (device,))

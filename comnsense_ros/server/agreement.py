@@ -20,7 +20,7 @@ from comnsense_ros.server.storeys import split_storeys
 _STEP, _SHORTEST_FACE = 0.5, 1.0  # m
 _SAME_WALL, _PARALLEL = 0.15, 0.95
 _CLEARANCE = 0.25  # m inside another scan's free floor
-_LEAST_COMPARED = 20  # points, which is about 8 m of wall
+_LEAST_COMPARED = 12  # points, which is about 5 m of wall
 _LEAST_AGREEMENT = 0.65
 _MOST_LEFT_OUT = 0.3
 """Past this share of a recording's scans, the rest are not believed either."""
@@ -80,7 +80,7 @@ class _Witnesses:
         face_owners = np.repeat(np.arange(len(scans)), [len(own) for own in faces])
         places, on_face = points_along(ends, _STEP)
         self._owners = face_owners[on_face]
-        tree, directions = shapely.STRtree(shapely.points(places)), directions_of(ends)
+        tree, directions = shapely.STRtree(np.asarray(shapely.points(places))), directions_of(ends)
         face, point = tree.query(lines_of(ends), "dwithin", _SAME_WALL)
         is_alike = (directions[face] * directions[on_face[point]]).sum(axis=1) > _PARALLEL
         self._seen = self._by_others(face_owners[face[is_alike]], point[is_alike])

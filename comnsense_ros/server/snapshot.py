@@ -12,6 +12,7 @@ from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.review import day_of
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose
+from comnsense_ros.server.agreement import cross_check
 from comnsense_ros.server.alignment import NO_WALLS, Alignment, align
 from comnsense_ros.server.changes.stage import plan_as_last_seen
 from comnsense_ros.server.completion.stage import guiding_building
@@ -60,7 +61,8 @@ def align_snapshot(snapshot: Snapshot) -> Alignment:
 
 def plan_snapshot(snapshot: Snapshot) -> Planned:
     alignment = align_snapshot(snapshot)
-    scans = sorted(alignment.scans, key=lambda scan: scan.report.key)
+    checked = cross_check(alignment.scans)
+    scans = sorted(checked.scans, key=lambda scan: scan.report.key)
     draw = partial(make_plan, building=snapshot.building, settings=snapshot.settings)
     plan, changes = plan_as_last_seen(scans, draw) if scans else (Plan(""), ())
     times = [scan.report.captured for scan in scans if scan.report.captured is not None]
@@ -83,7 +85,12 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
         snapshot.revision,
         len(snapshot.reports),
         Outcome(
-            plan, alignment.scans, aside=alignment.aside, changes=changes, doubts=alignment.doubts
+            plan,
+            checked.scans,
+            aside={**checked.left_out, **alignment.aside},
+            agreement=checked.agreement,
+            changes=changes,
+            doubts=alignment.doubts,
         ),
         Guidance(guiding_building(plan, snapshot.building), placements),
         fingerprint(snapshot.reports, snapshot.dates),

@@ -35,7 +35,7 @@ def test_scans_that_share_nothing_have_no_figure():
 
 
 def test_a_misplaced_scan_is_left_out_by_name():
-    checked = cross_check(placed([Pose2()] * 4 + [Pose2(1.5, 1.5, 0.3)]))
+    checked = cross_check(placed([Pose2()] * 4 + [Pose2(0.7, 0.7, 0.05)]))
     assert [scan.report.key.scan for scan in checked.scans] == [0, 1, 2, 3]
     assert checked.left_out["first"].startswith("1 of its 5 scans")
 
