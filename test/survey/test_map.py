@@ -19,7 +19,7 @@ from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.recordings.bags.writing import write_bag
 from comnsense_ros.server.store.database import Store
-from comnsense_ros.survey import map_recordings
+from comnsense_ros.survey import map_recordings, read_survey, survey_stamp
 
 ROOT = Path(__file__).parents[2]
 CAMERA = DepthCamera(64, 48, rate=1.5)
@@ -62,6 +62,19 @@ def measured_rooms(folder):
 def counts(folder):
     devices = json.loads((folder / "run.json").read_text())["devices"]
     return [{key: value for key, value in row.items() if key != "cpu_s"} for row in devices]
+
+
+def test_the_stored_plan_is_read_back_whole_and_not_made_again(folder):
+    stamp, outcome = survey_stamp(folder), read_survey(folder)
+    assert (outcome.plan, survey_stamp(folder)) == (read_plan(folder), stamp)
+    assert outcome.scans and len(outcome.devices) == 2
+
+
+def test_a_date_that_is_given_twice_is_one_correction(bags, folder, capsys):
+    for _ in range(2):
+        assert command(capsys, "map", bags[1], "-o", folder, "--date", "2031-05-06")[0] == 0
+    assert [one.text for one in read_survey(folder).corrections] == ["date device_2 2031-05-06"]
+    assert read_plan(folder).surveyed == ("2023-11-14", "2031-05-06")
 
 
 def test_the_folder_holds_the_results(mapped):
