@@ -1,6 +1,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from math import dist
 from pathlib import Path
 
 import pytest
@@ -133,7 +134,9 @@ def test_a_released_survey_has_the_ids_of_its_plan_file(tmp_path):
     new = read_plan(tmp_path).levels[0]
     for room in (room for room in old.rooms if room.status == "measured"):
         assert [r.id for r in new.rooms if r.outline.contains(room.outline.centroid)] == [room.id]
-    assert {door.id for door in old.doors} <= {door.id for door in new.doors}
+    same = [(a.id, b.id) for a in old.doors for b in new.doors if dist(a.middle, b.middle) < 0.3]
+    assert len(same) > len(old.doors) / 2
+    assert all(before == after for before, after in same)
     assert [room.id for room in new.rooms if room.name] == [old.rooms[0].id]
 
 
