@@ -42,5 +42,5 @@ def lidar_loop(seed: int, gait: Gait = ROBOT) -> Simulation:
     rooms = [room.id for room in plan.levels[0].rooms]
     scene = Scene(plan, seed=seed)
     walk = walk_through(scene, [*rooms, *rooms[:2]], gait, seed)
-    device = SimulatedDevice(scene, walk, Lidar(), Tracking(is_recorded=False), seed=seed)
+    device = SimulatedDevice(scene, walk, Lidar(rate=5), Tracking(is_recorded=False), seed=seed)
     return Simulation(scene, (device,))
