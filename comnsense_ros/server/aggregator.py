@@ -137,15 +137,16 @@ class Aggregator:
         if not self._anchor.pins and report.faces and self._named_anchor in (None, recording):
             anchor = Anchor(self._anchor.frame_id or report.frame_id, {recording: Origin()})
         replaces = self.store.digest(recording) not in (None, report.settings_digest)
+        is_first_time = recording not in self._replaced  # a live map is replaced again and again
         if replaces and self._folder:
             if self._batch:
                 self._folder.begin_draft()
-            elif recording not in self._replaced:  # so that no device can fill the disk
+            elif is_first_time:  # so that no device can fill the disk
                 self._folder.back_up()
                 self._replaced.add(recording)
         is_new = self.store.add(report, data, anchor)
         self._anchor, self.storage_error = anchor or self._anchor, None
-        if replaces:
+        if replaces and is_first_time:
             self.notes.append(
                 f"{report.device}: settings changed, or its input or comnsense did, "
                 "so its reports are replaced"

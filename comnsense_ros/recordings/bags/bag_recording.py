@@ -21,7 +21,7 @@ from comnsense_ros.recordings.bags.containers.bag import (
     read_file,
 )
 from comnsense_ros.recordings.bags.inventory import Inventory, as_cdr, take_inventory
-from comnsense_ros.recordings.bags.map_topic import select_ranges_or_map
+from comnsense_ros.recordings.bags.selection import select
 from comnsense_ros.recordings.bags.writing import tf_message
 from comnsense_ros.recordings.messages.events import Decoder
 from comnsense_ros.recordings.messages.kinds import Kind
@@ -80,7 +80,7 @@ class BagRecording(Recording):
     def __init__(self, path: Path, inventory: Inventory, settings: RecordingSettings) -> None:
         super().__init__(path, name_of(path))
         self.inventory = inventory
-        self.selection = select_ranges_or_map(inventory, settings)
+        self.selection = select(inventory, settings)
         self.channels = self.selection.channels
         """These are the selected topics."""
         self._settings = settings

@@ -20,6 +20,7 @@ from comnsense_ros.recordings.bags.sensors import (
 from comnsense_ros.recordings.messages.depth_images import DEPTH_ENCODINGS, is_compressed_depth
 from comnsense_ros.recordings.messages.events import Decoder, camera_info_rank, sensor_frame_of
 from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.occupancy_grids import best_map
 
 _SLOWEST_POSE_TOPIC = 2.0
 """A topic below this many hertz, such as AMCL's, is used only if nothing else gives poses."""
@@ -40,9 +41,22 @@ class Selection:
 
 
 def select(inventory: Inventory, settings: RecordingSettings) -> Selection:
+    """An occupancy map is used if it is the one topic named, or if there is no range data."""
+    grids = [topic.name for topic in inventory.of_kind(lambda kind: kind is Kind.MAP)]
+    for name in grids:
+        if [each.strip("/") for each in settings.range_topics] == [name.strip("/")]:
+            return Selection({name: Kind.MAP})
+    offered = _range_topics(inventory, settings)
+    if not offered and (best := best_map(grids)):
+        return Selection({best: Kind.MAP}, notes=[f"no range data; using the last map on {best}"])
+    return _select_ranges(offered, inventory, settings)
+
+
+def _select_ranges(
+    offered: list[TopicSummary], inventory: Inventory, settings: RecordingSettings
+) -> Selection:
     selection = Selection()
     faults: dict[str, str] = {}
-    offered = _range_topics(inventory, settings)
     candidates, frames = [], {}
     for topic in offered:
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ HIDDEN_EDGE = 1.0  # m between what was seen through and the face where the pane
 BEHIND = 0.25  # m past a plane, which its own wall and the frame do not reach
 MATCH = 0.09  # m between an image and its source
 NEAR_MISS = 0.25  # m
+MOST_WITNESSES = 8  # scans
 
 
 class _Likeness(NamedTuple):
@@ -72,12 +74,16 @@ def _mirrors_among(sightings: Sightings, panes: list[Segment], scan: int) -> lis
     agreeing, is_convincing = [], False
     for pane in panes:
         if _compare(sightings, pane, [scan]).share >= CONVINCING.share * 0.75:
-            scans = _viewing_scans(sightings, pane)
+            scans = list(islice(_viewing_scans(sightings, pane), MOST_WITNESSES))
             likeness = _compare(sightings, pane, scans)
             if likeness.share >= CONVINCING.share:
-                agreeing.append(Mirror(pane.start, pane.end, tuple(scans)))
+                agreeing.append(pane)
                 is_convincing |= bool(np.all(np.greater_equal(likeness, CONVINCING)))
-    return agreeing if is_convincing else []
+    return [
+        Mirror(pane.start, pane.end, tuple(_viewing_scans(sightings, pane)))
+        for pane in agreeing
+        if is_convincing
+    ]
 
 
 def _is_same(pane: Segment, other: Segment) -> bool:
@@ -120,27 +126,23 @@ def _seen_through(sightings: Sightings, scan: int, plane: Segment, points: Float
     return free
 
 
-def _viewing_scans(sightings: Sightings, pane: Segment) -> list[int]:
+def _viewing_scans(sightings: Sightings, pane: Segment) -> Iterator[int]:
     spots = np.linspace(pane.start, pane.end, 20)
-    return [
-        scan
-        for scan in sightings.scans_near(pane.middle, REACH + pane.length / 2)
-        if _seen_through(sightings, scan, pane, spots).any() and len(sightings.viewers(scan, pane))
-    ]
+    for scan in sightings.scans_near(pane.middle, REACH + pane.length / 2):
+        if _seen_through(sightings, scan, pane, spots).any() and len(sightings.viewers(scan, pane)):
+            yield scan
 
 
 def _compare(sightings: Sightings, pane: Segment, scans: list[int]) -> _Likeness:
     """It lays what the scans saw through the pane over what stands before it."""
-    points, normals, owners = sightings.hits
-    shown = [np.empty(0, np.intp)]
+    shown: list[Floats] = [np.empty((0, 4))]
     for scan in scans:
-        own = np.flatnonzero(owners == scan)
-        own = own[local(pane, points[own])[:, 1] < -BEHIND]
+        hits = sightings.hits[scan]
+        hits = hits[local(pane, hits[:, :2])[:, 1] < -BEHIND]
         viewers = sightings.viewers(scan, pane)
-        shown.append(own[_shown(pane, points[own], viewers, sightings.eyes[scan])])
+        shown.append(hits[_shown(pane, hits[:, :2], viewers, sightings.eyes[scan])])
     images = np.concatenate(shown)
-    images = images[one_a_cell(points[images], SAMPLE_SPACING)]
-    points, normals = points[images], normals[images]
+    points, normals = np.hsplit(images[one_a_cell(images[:, :2], SAMPLE_SPACING)], 2)
     facing, depths = normals @ pane.normal, local(pane, points)[:, 1]
     sources, turned = reflected(pane, points), normals - 2 * facing[:, None] * pane.normal
     is_face = normals.any(axis=1)

@@ -88,4 +88,7 @@ def _pairs(sightings: Sightings, scan: int) -> tuple[Ints, Ints, Floats]:
     image, sources, depths = image[kept], sources[kept], depths[kept]
     # Somebody who came as near to a face as the plane is, saw the face itself.
     kept = sightings.least_ranges[images[image]] > depths
+    image, sources, depths = image[kept], sources[kept], depths[kept]
+    # Many scans may have seen one face, and it pairs once.
+    kept = np.unique(image + 1j * np.rint(2 * depths / SAME_PLANE), return_index=True)[1]
     return images[image[kept]], sources[kept], depths[kept]

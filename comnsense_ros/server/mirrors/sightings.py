@@ -11,12 +11,21 @@ from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Segment, left_of
-from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
+from comnsense_ros.core.geometry.segments import (
+    directions_of,
+    ends_of,
+    lengths_of,
+    lines_of,
+    points_along,
+    ranks,
+)
 from comnsense_ros.core.model.report import PlacedScan
 
 SAMPLE_SPACING = 0.1  # m
 EYE_SPACING = 0.5  # m
 MOST_VIEWERS = 40
+SAME_PLACE = 0.5  # m
+MOST_REPEATS = 3
 EYE_HEIGHT = 1.5  # m; a camera sees past a face that ends below this, or begins above
 
 
@@ -46,12 +55,32 @@ def floor_of(scan: PlacedScan) -> BaseGeometry:
     return shapely.union_all(areas[0]).difference(shapely.union_all(areas[1]))
 
 
+def _hits(scan: PlacedScan, faces: Floats) -> Floats:
+    """Each row holds a point on a face and its normal, or an obstacle and zeros."""
+    points, owners = points_along(faces, SAMPLE_SPACING)
+    on_faces = np.hstack([points, left_of(directions_of(faces))[owners]])
+    obstacles = np.pad(scan.pose.apply(scan.report.obstacles), ((0, 0), (0, 2)))
+    return np.concatenate([on_faces, obstacles])
+
+
+def _without_repeats(faces: Floats) -> Ints:
+    """It keeps the longest few of each place and direction, so that a crowd costs no more."""
+    order = np.argsort(-lengths_of(faces), kind="stable")
+    places = np.rint(np.hstack([faces.mean(axis=1) / SAME_PLACE, directions_of(faces)]))
+    groups = np.unique(places[order], axis=0, return_inverse=True)[1].ravel()
+    rank = ranks(np.bincount(groups))[1]
+    return np.sort(order[np.argsort(groups, kind="stable")][rank < MOST_REPEATS])
+
+
 class Sightings:
     def __init__(self, scans: Sequence[PlacedScan]) -> None:
         self.scans = scans
         ends = [scan.pose.apply(ends_of(scan.report.faces)) for scan in scans]
-        self.faces: Floats = np.concatenate(ends)
-        self.face_scans: Ints = np.repeat(np.arange(len(scans)), [len(own) for own in ends])
+        self.hits = [_hits(scan, own) for scan, own in zip(scans, ends, strict=True)]
+        faces = np.concatenate(ends)
+        kept = _without_repeats(faces)
+        self.faces: Floats = faces[kept]
+        self.face_scans: Ints = np.repeat(np.arange(len(scans)), [len(own) for own in ends])[kept]
         self.normals = left_of(directions_of(self.faces))
         self.opaque: Bools = np.array(
             [
@@ -59,7 +88,7 @@ class Sightings:
                 for scan in scans
                 for face in scan.report.faces
             ]
-        )
+        )[kept]
         traces = [scan.pose.apply(scan.report.trace) for scan in scans]
         steps = [np.stack([trace[:-1], trace[1:]], axis=1) for trace in traces]
         self._steps = shapely.STRtree(lines_of(np.concatenate(steps)))
@@ -92,27 +121,15 @@ class Sightings:
         return ranges
 
     @cached_property
-    def hits(self) -> tuple[Floats, Floats, Ints]:
-        """These are points on faces and obstacles, their normals (0 on obstacles) and scans."""
-        points, faces = points_along(self.faces, SAMPLE_SPACING)
-        obstacles = [scan.pose.apply(scan.report.obstacles) for scan in self.scans]
-        owners = np.repeat(np.arange(len(obstacles)), [len(own) for own in obstacles])
-        return (
-            np.concatenate([points, *obstacles]),
-            np.concatenate([self.normals[faces], np.zeros((len(owners), 2))]),
-            np.concatenate([self.face_scans[faces], owners]),
-        )
-
-    @cached_property
     def _hit_tree(self) -> KDTree:
         """Its last two axes hold the normals, so that the far side of a thin wall is not near."""
-        return KDTree(np.hstack([self.hits[0], self.hits[1] * SAMPLE_SPACING]))
+        return KDTree(np.concatenate(self.hits) * [1, 1, SAMPLE_SPACING, SAMPLE_SPACING])
 
     def gaps(self, points: Floats, normals: Floats) -> Floats:
         """It measures to the nearest hit that faces the same way. An obstacle faces every way."""
         places = np.hstack([points, normals * SAMPLE_SPACING])
         distances, nearest = self._hit_tree.query(places)
-        unlike = normals.any(axis=1) != self.hits[1][nearest].any(axis=1)
+        unlike = normals.any(axis=1) != self._hit_tree.data[nearest, 2:].any(axis=1)
         gaps: Floats = np.sqrt(np.maximum(distances**2 - unlike * SAMPLE_SPACING**2, 0))
         return gaps
 
