@@ -99,7 +99,7 @@ class _Pricing:
 
         open_cost = (1 - (1 - costs.gap) * gap) * np.where(beside_hallway, costs.gap, 1.0)
         open_cost += costs.through * across_hallway * (1 - door)
-        open_cost += costs.walked * self._traffic[probes.pixels][:, 1]
+        open_cost *= 1 + costs.walked * self._traffic[probes.pixels][:, 1]
         shut_cost = costs.furniture * alone - costs.blocked * (1 - alone)
         cost = rest * np.where(passable, open_cost, shut_cost)
         cost -= costs.wall * np.minimum(wall + door, 1.0)
@@ -118,8 +118,8 @@ class _Pricing:
         shorter, longer = np.sort(runs, axis=0)
         across = free_runs(self._floor, grid, sides[0], inward)
         return (
-            runs_through(across) & (longer < ROOM_RUN),
-            (longer > HALLWAY_RUN) & (shorter < ROOM_RUN),
+            runs_through(across) & (longer < across.sum(axis=0)) & (shorter < ROOM_RUN),
+            (longer > np.maximum(across.sum(axis=0), HALLWAY_RUN)) & (shorter < ROOM_RUN),
             np.maximum(runs[0], across.sum(axis=0)) > HALLWAY_RUN,
         )
 

@@ -106,7 +106,9 @@ def _from_gaps(
             continue
         walked = bool(occupancy.walked[grid.cells(np.linspace(gap[0], gap[1], 30))].any())
         beyond = grid.cells(np.linspace(gap[0], gap[1], 9) - GLIMPSE * inward)
-        if walked or occupancy.free[beyond].any():
+        # A cloud shows the wall at every height, so its tiles report each doorway themselves.
+        in_cloud = occupancy.mapped[grid.cells(middle)] and occupancy.overseen[grid.cells(middle)]
+        if walked or (occupancy.free[beyond].any() and not in_cloud):
             depth = shapely.distance(tree.geometries[list(spaces)], shapely.Point(middle)).max()
             start, end = gap - max(depth / 2, 0.03) * inward
             mapped = bool(occupancy.mapped[grid.cells(middle)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -30,8 +31,13 @@ class Occupancy:
     walked: Bools
     mapped: Bools
     """A map or a registered cloud shows these cells free, and has no trace."""
-    clear: Bools
-    """Rays passed through these cells, or over what stands in them."""
+    overseen: Bools
+    """A sensor that measures heights saw these cells free."""
+
+    @cached_property
+    def clear(self) -> Bools:
+        """Mark where rays passed through, or over what stands there."""
+        return self.free & (~self.struck | self.overseen)
 
 
 def occupancy_of(evidence: Evidence) -> Occupancy:
@@ -62,5 +68,4 @@ def occupancy_of(evidence: Evidence) -> Occupancy:
     # A report's outline of free floor leaves out small holes, so its own vote is taken back.
     struck = (hits >= MIN_TRUST) & (misses - hits <= OUTVOTED * hits) & ~trodden
     free = (votes >= MIN_TRUST) | trodden
-    clear = free & (~struck | (votes > misses))
-    return Occupancy(grid, votes, free, struck, steps, walked, mapped, clear)
+    return Occupancy(grid, votes, free, struck, steps, walked, mapped, votes > misses)

@@ -16,7 +16,7 @@ def free_runs(clear: Bools, grid: Grid, points: Floats, directions: Floats) -> F
     """Give the (2, ...) metres of clear floor ahead of each point and behind it."""
     starts, ways = np.broadcast_arrays((points - grid.corner) / CELL, directions * _STEP)
     rays = np.stack([np.concatenate([starts, way], axis=-1) for way in (ways, -ways)])
-    steps = _clear_steps(clear, rays.reshape(-1, 4), round(HALLWAY_RUN / CELL / _STEP) + 1)
+    steps = _clear_steps(clear, rays.reshape(-1, 4), round(2 * HALLWAY_RUN / CELL / _STEP))
     return steps.reshape(rays.shape[:-1]) * _STEP * CELL
 
 
