@@ -32,12 +32,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT_DIR",
         help="The folder to write to.",
     )
-    parser.add_argument_group("nav2").add_argument(
+    parser.add_argument_group("nav2 and nav2_walls").add_argument(
         "--resolution",
         type=float,
         default=Options.resolution,
         metavar="M",
         help="The side of a cell (default: %(default)s).",
+    )
+    parser.add_argument_group("rmf and goals").add_argument(
+        "--robot-radius",
+        type=float,
+        default=Options.robot_radius,
+        metavar="M",
+        help="How far to keep from walls and obstacles (default: %(default)s).",
     )
     place = parser.add_argument_group("geojson")
     for flag, meaning in (
@@ -52,7 +59,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from comnsense_ros.export.plan_json import read_plan
 
     names = [name.strip(" .").lower() for given in arguments.format for name in given.split(",")]
-    options = Options(_place(arguments, names), arguments.resolution)
+    options = Options(_place(arguments, names), arguments.resolution, arguments.robot_radius)
     plan = read_plan(arguments.plan)
     files: Files = {}
     for name in dict.fromkeys(names):

@@ -1,25 +1,27 @@
-"""A level as an occupancy grid. Only what was measured is free or occupied."""
+"""A level as an occupancy grid. Free means seen to be free, and only what was seen is occupied."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
+from shapely import Polygon
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Floats, Point, as_point
 from comnsense_ros.core.geometry.raster import rasterise
-from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.model.free_floor import THINNEST, THRESHOLD, is_surveyed
+from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.export.bodies import bodies_of, measured_part, rings_of, solid_walls, widened
 from comnsense_ros.export.measures import corners_of
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 MARGIN = 1.0
-THRESHOLD = 0.25
-"""A doorway's floor reaches this far to each side, to meet the measured spaces that it joins."""
+OBSTACLE_BLUR = 0.05
 MOST_CELLS = 200e6
 MOST_LIVE_CELLS = 4e6
 
@@ -33,9 +35,15 @@ class LevelOccupancy:
     resolution: float
 
 
-def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) -> LevelOccupancy:
-    """With `coarsen`, a large building gets larger cells, so that the grid suits a topic."""
-    corners = corners_of(level)
+def occupancy_of(
+    level: Level, resolution: float = 0.05, coarsen: bool = False, walls_only: bool = False
+) -> LevelOccupancy:
+    """With `coarsen`, a large building gets larger cells, so that the grid suits a topic.
+
+    With `walls_only`, measured spaces are free from wall to wall, as if they had been emptied.
+    """
+    seen = [] if walls_only else [level.seen_floor, *(one.outline for one in level.fixtures)]
+    corners = np.concatenate([corners_of(level), shapely.get_coordinates(seen)])
     corners = corners if len(corners) else np.zeros((1, 2))
     low, high = corners.min(axis=0) - MARGIN, corners.max(axis=0) + MARGIN
     area = float(np.prod(high - low))
@@ -51,28 +59,50 @@ def occupancy_of(level: Level, resolution: float = 0.05, coarsen: bool = False) 
     columns, rows = np.ceil((high - origin) / resolution).astype(int)
 
     cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
-
-    def paint(rings: Iterable[Floats], value: int) -> None:
+    # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
+    for rings, value in _layers(level, resolution * math.sqrt(0.5), walls_only):
         window, inside = rasterise(rings, origin, resolution, (rows, columns))
         cells[window][inside] = value
+    return LevelOccupancy(cells, as_point(origin), resolution)
 
-    def floor(status: str) -> list[Floats]:
-        return [ring for s in level.spaces if s.status == status for ring in rings_of(s.outline)]
 
+def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list[Floats], int]]:
+    """Each layer is painted over those before it."""
+    as_seen = is_surveyed(level) and not walls_only
+    if as_seen:
+        # A thickness that is only assumed would let a localiser sink into the wall.
+        faces = (replace(wall, thickness=wall.thickness or THINNEST) for wall in level.walls)
+        level = replace(level, walls=tuple(faces))
     measured = measured_part(level)
     bodies = bodies_of(measured)
-    known = {space.id for space in measured.spaces}
-    through = np.array([len(known & {*door.connects}) == 2 for door in measured.doors], dtype=bool)
-    # A closed door to nowhere known may be a window, and no route needs it.
-    blind = np.array([door.closed and len(door.connects) < 2 for door in measured.doors], bool)
-    # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
-    touch = resolution * math.sqrt(0.5)
-    paint([*bodies.doors, *widened(bodies.doors[through], 0, THRESHOLD)], FREE)
-    paint(floor("inferred"), UNKNOWN)
-    paint(floor("measured"), FREE)
-    walls = [ring for wall in solid_walls(bodies, touch) for ring in rings_of(wall)]
-    paint([*walls, *widened(bodies.doors[blind], touch, touch)], OCCUPIED)
+    if as_seen:
+        drawn = np.array([door.edited for door in measured.doors], dtype=bool)
+        yield [*_rings(level.seen_floor.geoms), *widened(bodies.doors[drawn], 0, THRESHOLD)], FREE
+        # A wall that rays passed through may be glass.
+        guessed = tuple(wall for wall in level.walls if wall.status == "inferred")
+        yield _rings(solid_walls(bodies_of(replace(level, walls=guessed)), touch)), UNKNOWN
+    else:
+        known = {space.id for space in measured.spaces}
+        through = np.array([len(known & {*door.connects}) == 2 for door in measured.doors], bool)
+        yield [*bodies.doors, *widened(bodies.doors[through], 0, THRESHOLD)], FREE
+        yield _rings(space.outline for space in level.spaces if space.id not in known), UNKNOWN
+        yield _rings(space.outline for space in measured.spaces), FREE
+
+    # Even among walls only, a closed door to nowhere known stays shut: it may be a window.
+    shut = [door.closed and not (walls_only and len(door.connects) > 1) for door in measured.doors]
+    leaves = widened(bodies.doors[np.array(shut, dtype=bool)], touch, touch)
+    yield [*_rings(solid_walls(bodies, touch)), *leaves], OCCUPIED
     # No wheeled robot may plan across stairs.
-    solids = (one.outline.buffer(touch) for one in measured.fixtures if one.kind != "obstacle")
-    paint([ring for solid in solids for ring in rings_of(solid)], OCCUPIED)
-    return LevelOccupancy(cells, as_point(origin), resolution)
+    solids = (one for one in measured.fixtures if not (walls_only and one.kind == "obstacle"))
+    yield _rings(_covering(one, touch) for one in solids), OCCUPIED
+
+
+def _covering(fixture: Fixture, touch: float) -> Polygon:
+    """An obstacle's outline is blurred already, and grows less unless it could slip through."""
+    is_wide = fixture.kind == "obstacle" and not fixture.outline.buffer(-touch).is_empty
+    margin = max(touch - OBSTACLE_BLUR, 0) if is_wide else touch
+    return fixture.outline.buffer(margin, quad_segs=2) if margin else fixture.outline
+
+
+def _rings(areas: Iterable[Polygon]) -> list[Floats]:
+    return [ring for area in areas for ring in rings_of(area)]

@@ -29,7 +29,7 @@ def test_every_format_takes_storeys_that_lack_walls_spaces_or_both(tmp_path):
     ground, upstairs = small_office().levels
     levels = (replace(ground, walls=()), replace(upstairs, spaces=()), Level(2, 5.0))
     assert export(tmp_path, "--format", ",".join(FORMATS), *PLACE, plan=Plan("map", levels)) == 0
-    assert len(list((tmp_path / "out").glob("[!.]*"))) == 3 * 6 + 5
+    assert len(list((tmp_path / "out").glob("[!.]*"))) == 3 * 8 + 6
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,7 @@ def test_every_format_takes_storeys_that_lack_walls_spaces_or_both(tmp_path):
         (["--format", "geojson", *PLACE, "--heading", "nan"], "heading nan is out of range"),
         (["--format", "ifc", *PLACE], "only geojson is placed"),
         (["--format", "nav2", "--resolution", "5"], "give 0.005 to 0.5 metres"),
+        (["--format", "rmf", "--robot-radius", "22"], "give 0.05 to 2 metres"),
     ],
 )
 def test_a_mistake_gets_one_line_and_no_files(tmp_path, capsys, arguments, cause):

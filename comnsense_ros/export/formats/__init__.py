@@ -27,6 +27,8 @@ _MODULES = {
     "pdf": "drawings",
     "glb": "glb",
     "csv": "schedule",
+    "nav2_walls": "nav2",
+    "goals": "goals",
 }
 FORMATS = tuple(_MODULES)
 MAX_SPAN = 10_000.0  # m of one storey
@@ -38,9 +40,14 @@ def export_plan(
     folder: Path,
     place: Georeference | None = None,
     resolution: float = Options.resolution,
+    robot_radius: float = Options.robot_radius,
 ) -> list[Path]:
-    """Write the plan in the named format. `place` is for geojson, `resolution` for nav2."""
-    return write_exports(plan, render_plan(plan, name, Options(place, resolution)), Path(folder))
+    """Write the plan in the named format.
+
+    `place` is for geojson, `resolution` for the nav2 maps, and `robot_radius` for rmf and goals.
+    """
+    files = render_plan(plan, name, Options(place, resolution, robot_radius))
+    return write_exports(plan, files, Path(folder))
 
 
 def render_plan(plan: Plan, name: str, options: Options) -> Files:

@@ -18,15 +18,23 @@ FREE_BELOW = 0.196
 
 
 def nav2_files(plan: Plan, options: Options) -> Files:
+    return _maps(plan, options.resolution, walls_only=False)
+
+
+def nav2_walls_files(plan: Plan, options: Options) -> Files:
+    return _maps(plan, options.resolution, walls_only=True)
+
+
+def _maps(plan: Plan, resolution: float, walls_only: bool) -> Files:
     files: Files = {}
     for level in plan.levels:
-        grid = occupancy_of(level, options.resolution)
+        grid = occupancy_of(level, resolution, walls_only=walls_only)
         shades = np.full(grid.cells.shape, GREY, dtype=np.uint8)
         shades[grid.cells == FREE] = WHITE
         shades[grid.cells == OCCUPIED] = BLACK
         image = io.BytesIO()
         Image.fromarray(shades[::-1]).save(image, "PPM")
-        name = f"level_{level.index}"
+        name = f"level_{level.index}{'_walls' if walls_only else ''}"
         files[f"{name}.pgm"] = image.getvalue()
         description = {
             "image": f"{name}.pgm",

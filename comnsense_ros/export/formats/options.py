@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from comnsense_ros.core.errors import SettingsError
+from comnsense_ros.core.model.free_floor import ROBOT_RADIUS
+
+ROBOT_RADII = (0.05, 2.0)  # m
 
 Files = dict[str, str | bytes]
 """Contents by file name."""
@@ -30,9 +33,12 @@ class Options:
     place: Georeference | None = None
     resolution: float = 0.05
     """Of an occupancy grid, in metres."""
+    robot_radius: float = ROBOT_RADIUS
+    """Lanes and goals keep this many metres from walls and obstacles."""
 
     def __post_init__(self) -> None:
         _require("resolution", self.resolution, 0.005, 0.5, "metres")
+        _require("robot radius", self.robot_radius, *ROBOT_RADII, "metres")
 
 
 def _require(name: str, value: float, low: float, high: float, unit: str) -> None:

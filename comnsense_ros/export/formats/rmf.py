@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from comnsense_ros.export.bodies import Bodies, bodies_of, measured_part, rings_
 from comnsense_ros.export.door_symbols import WIDEST_LEAF
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.lanes import lanes_of
+from comnsense_ros.export.measures import corners_of
 from comnsense_ros.export.text import printable
 
 Yaml = dict[str, Any]
@@ -25,7 +27,11 @@ SMALLEST_HOLE = 4.0
 
 
 def rmf_files(plan: Plan, options: Options) -> Files:
-    levels = {f"L{level.index}": _level(measured_part(level)) for level in plan.levels}
+    fiducials = _fiducials(plan)
+    levels = {
+        f"L{level.index}": _level(level, options.robot_radius) | {"fiducials": deepcopy(fiducials)}
+        for level in plan.levels
+    }
     building = {
         "name": "plan",
         "coordinate_system": "cartesian_meters",
@@ -39,7 +45,16 @@ def rmf_files(plan: Plan, options: Options) -> Files:
     return {"plan.building.yaml": text}
 
 
-def _level(level: Level) -> Yaml:
+def _fiducials(plan: Plan) -> list[list[Any]]:
+    """The traffic editor aligns levels by marks of one name. All share a frame, so any will do."""
+    corners = np.concatenate([corners_of(level) for level in plan.levels])
+    (left, low), (right, high) = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
+    marks = {"lower_left": (left, low), "lower_right": (right, low), "upper_right": (right, high)}
+    return [[*as_point(np.array(mark)), name] for name, mark in marks.items()]
+
+
+def _level(whole: Level, robot_radius: float) -> Yaml:
+    level = measured_part(whole)
     vertices: dict[Point, int] = {}
 
     def vertex(point: ArrayLike) -> int:
@@ -50,13 +65,13 @@ def _level(level: Level) -> Yaml:
         return [[*ends, _parameters(values)] for ends, values in found.items() if len({*ends}) > 1]
 
     bodies = bodies_of(level)
-    graph = lanes_of(level)
+    graph = lanes_of(whole, robot_radius)
     # Open-RMF gives every wall one thickness, about the line through its middle.
     middles = (bodies.walls[:, :2] + bodies.walls[:, [3, 2]]) / 2
     wall = {"texture_name": "default", "alpha": 1.0}
     lane = {"bidirectional": True, "graph_idx": 0, "orientation": ""}
     floor = {"texture_name": "blue_linoleum", "texture_scale": 1.0, "texture_rotation": 0.0}
-    outlines, holes = _floors(level, bodies)
+    outlines, holes = _floors(level, bodies, graph.lanes)
     parts = {
         "walls": edges([(start, end, wall) for start, end in middles]),
         "doors": edges([(door.start, door.end, _door(door)) for door in level.doors]),
@@ -94,10 +109,13 @@ def _door(door: Door) -> Yaml:
     }
 
 
-def _floors(level: Level, bodies: Bodies) -> tuple[list[Floats], list[Floats]]:
+def _floors(
+    level: Level, bodies: Bodies, lanes: list[tuple[Point, Point]]
+) -> tuple[list[Floats], list[Floats]]:
     areas = [*(space.outline for space in level.spaces), *map(shapely.Polygon, bodies.doors)]
+    paths = map(shapely.LineString, lanes)  # A lane may cross seen floor that is in no space.
     floor = shapely.union_all(
-        shapely.buffer(areas, FLOOR_MARGIN, join_style="mitre", mitre_limit=2)
+        shapely.buffer([*areas, *paths], FLOOR_MARGIN, join_style="mitre", mitre_limit=2)
     )
     parts = [part for part in shapely.get_parts(floor.simplify(0.05)) if not part.is_empty]
     islands = shapely.STRtree(parts)

@@ -21,6 +21,8 @@ _TITLES = {
     "csv": "CSV room schedule",
     "geojson": "GeoJSON",
     "nav2": "Nav2 map",
+    "nav2_walls": "Nav2 map, walls only",
+    "goals": "Goal poses",
     "rmf": "Open-RMF building",
     "plan": "plan.json",
     "report": "This report",

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
+from support.furnished_office import furnished_office
 from support.small_office import small_office
 
 from comnsense_ros.cli.main import main
@@ -42,7 +43,7 @@ def test_cells(tmp_path, pose):
     for point, state in {
         (2, 5): FREE,
         (1.45, 2.1): FREE,
-        (10.45, 2.05): FREE,
+        (10.45, 2.05): OCCUPIED,
         (4.1, 5): OCCUPIED,
         (6, 0): OCCUPIED,
         (10, 5): UNKNOWN,
@@ -54,6 +55,27 @@ def test_cells(tmp_path, pose):
         assert cells[index(pose.apply(point))] == state, point
     cells, index = load_as_nav2_does(tmp_path / "level_1.yaml")
     assert cells[index(pose.apply([(6, 2.1), (4.05, 5)]))].tolist() == [FREE, OCCUPIED]
+
+
+@pytest.mark.parametrize(
+    ("point", "as_seen", "walls_only"),
+    [
+        ((2, 3), FREE, FREE),
+        ((2, 4.7), OCCUPIED, FREE),  # the desk
+        ((7.013, 3.013), OCCUPIED, FREE),  # a chair's leg
+        ((2, 6.5), UNKNOWN, FREE),  # behind the desk
+        ((1.45, 2.1), FREE, FREE),
+        ((10.45, 2.02), OCCUPIED, FREE),  # the closed door
+        ((4.1, 5), OCCUPIED, OCCUPIED),
+        ((12, 5), FREE, UNKNOWN),  # glimpsed floor
+        ((12.4, 5), UNKNOWN, UNKNOWN),  # an inferred wall that rays passed through
+    ],
+)
+def test_free_means_seen_unless_only_walls_are_asked_for(tmp_path, point, as_seen, walls_only):
+    for name, file, state in (("nav2", "0", as_seen), ("nav2_walls", "0_walls", walls_only)):
+        export_plan(furnished_office(), name, tmp_path)
+        cells, index = load_as_nav2_does(tmp_path / f"level_{file}.yaml")
+        assert cells[index(point)] == state, name
 
 
 @settings(max_examples=25)
@@ -107,8 +129,8 @@ def test_a_huge_level_is_refused_or_coarsened():
 def test_real_laser_points_lie_on_the_walls(shared_data, tmp_path):
     bag = shared_data / "real/freiburg079/robot"
     assert main(["map", str(bag), "-o", str(tmp_path)]) == 0
-    assert main(["export", str(tmp_path), "--format", "nav2", "-o", str(tmp_path)]) == 0
-    cells, index = load_as_nav2_does(tmp_path / "level_0.yaml")
+    assert main(["export", str(tmp_path), "--format", "nav2_walls", "-o", str(tmp_path)]) == 0
+    cells, index = load_as_nav2_does(tmp_path / "level_0_walls.yaml")
 
     pose_lookup = PoseLookup(RecordingSettings())
     events = open_recording(bag, RecordingSettings()).events()
@@ -128,3 +150,10 @@ def test_real_laser_points_lie_on_the_walls(shared_data, tmp_path):
     print(f"wall cells with a point within 5 cm: {borne_out:.0%}; points on walls: {near:.0%}")
     assert best == (0, 0)
     assert borne_out > 0.85 and near > 0.55
+
+    assert main(["export", str(tmp_path), "--format", "nav2", "-o", str(tmp_path)]) == 0
+    cells, index = load_as_nav2_does(tmp_path / "level_0.yaml")
+    rows, columns = index(points[np.isfinite(points[:, 0])])
+    struck = np.ravel_multi_index((rows, columns), cells.shape, mode="clip")
+    often = np.bincount(struck)[struck] >= 100
+    assert np.mean(cells.flat[struck[often]] == FREE) < 0.03

@@ -10,18 +10,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 from shapely import LineString, MultiLineString, Polygon, box
+from support.furnished_office import furnished_office
 from support.small_office import renamed, small_office
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.model.plan import Level, Plan, Space, Wall
+from comnsense_ros.core.model.plan import Fixture, Level, Plan, Space, Wall
 from comnsense_ros.export.formats import render_plan
 from comnsense_ros.export.formats.options import Options
 
 TYPES = {1: str, 2: int, 3: float, 4: bool}
 
 
-def building(plan):
-    return yaml.safe_load(render_plan(plan, "rmf", Options())["plan.building.yaml"])
+def building(plan, **options):
+    return yaml.safe_load(render_plan(plan, "rmf", Options(**options))["plan.building.yaml"])
 
 
 def lines(level, kind):
@@ -95,3 +96,50 @@ def test_a_looping_hallway_can_be_driven_either_way():
     for pair in [("south", "east"), ("east", "north"), ("north", "west"), ("west", "south")]:
         assert table[pair] == pytest.approx(28, abs=2)
     assert len(level["holes"]) == 1
+
+
+@settings(max_examples=15)
+@given(
+    st.floats(0.1, 0.42),
+    st.lists(st.tuples(st.floats(0, 12), st.floats(0, 7), st.floats(0.02, 0.4)), max_size=8),
+)
+def test_lanes_and_waypoints_keep_the_radius_and_join_what_can_be_joined(radius, stools):
+    ground = furnished_office().levels[0]
+    round_ones = [shapely.Point(x, y).buffer(size, 2) for x, y, size in stools]
+    fixtures = (*ground.fixtures, *(Fixture("stool", "obstacle", one) for one in round_ones))
+    level = building(furnished_office(fixtures=fixtures), robot_radius=radius)["levels"]["L0"]
+    walls = [LineString(w.ends).buffer(w.thickness / 2 + 1e-6, cap_style=2) for w in ground.walls]
+    solid = shapely.union_all([*walls, *(one.outline for one in fixtures)])
+    places = {vertex[3]: shapely.Point(vertex[:2]) for vertex in level["vertices"] if vertex[3]}
+    assert solid.distance([*lines(level, "lanes"), *places.values()]).min() >= radius - 1e-3
+    table = distances(level)
+    for part in shapely.get_parts((ground.seen_floor - solid).buffer(-radius - 0.02)):
+        joined = [name for name, place in places.items() if part.contains(place)]
+        assert all(table[joined[0], name] < np.inf for name in joined)
+
+
+@pytest.mark.parametrize(
+    ("closed", "radius", "passes"), [(False, 0.4, True), (False, 0.5, False), (True, 0.2, False)]
+)
+def test_a_lane_needs_an_open_door_that_is_wide_enough(closed, radius, passes):
+    first, *others = small_office().levels[0].doors
+    plan = furnished_office(doors=(replace(first, closed=closed), *others))
+    level = building(plan, robot_radius=radius)["levels"]["L0"]
+    assert (distances(level)["room_1", "hallway_1"] < np.inf) == passes
+
+
+def test_lanes_run_the_length_of_a_hallway_without_doors():
+    plan = Plan("map", (Level(0, 0, (Space("hallway_1", "hallway", box(0, 0, 40, 2)),)),))
+    left, _, right, _ = MultiLineString(lines(building(plan)["levels"]["L0"], "lanes")).bounds
+    assert left < 7 and right > 33
+
+
+def test_levels_share_their_fiducials():
+    ground, upstairs = (level["fiducials"] for level in building(small_office())["levels"].values())
+    assert ground == upstairs
+    assert Polygon([mark[:2] for mark in ground]).area > 10
+
+
+def test_walls_alone_have_no_lanes():
+    level = building(Plan("map", (Level(0, 0, walls=(Wall((0, 0), (3, 0), "wall_1"),)),)))
+    assert level["levels"]["L0"]["lanes"] == []

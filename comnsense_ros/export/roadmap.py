@@ -1,0 +1,85 @@
+"""The middle lines of a level's free floor, as far as a round robot fits along them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree, Voronoi
+from shapely.geometry.base import BaseGeometry
+
+from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.segments import lengths_of, ring_edges
+from comnsense_ros.core.model.free_floor import free_floor
+from comnsense_ros.core.model.plan import Level
+from comnsense_ros.export.bodies import rings_of
+
+SPACING = 0.1
+"""Of the samples of the floor's edge, from which the middle lines are found."""
+MOST_SAMPLES = 300_000
+"""A floor with a longer edge is sampled more thinly."""
+
+
+@dataclass(frozen=True, eq=False)
+class Roadmap:
+    radius: float
+    nodes: Floats
+    clearances: Floats
+    """From each node to the edge of the free floor."""
+    links: Ints
+    """(n, 2) pairs of nodes."""
+    regions: Ints
+    """Links lead between the nodes of one region. Region 0 has the most floor."""
+    edge: shapely.STRtree
+    index: shapely.STRtree
+
+    def nodes_in(self, outline: shapely.Polygon) -> Ints:
+        return np.sort(self.index.query(outline, predicate="contains"))
+
+    def keeps_clear(self, start: Floats, end: Floats, distance: float) -> bool:
+        return bool(_clear(self.edge, np.array([[start, end]]), distance)[0])
+
+
+def roadmap_of(level: Level, radius: float) -> Roadmap:
+    floor = free_floor(level)
+    rings = [ring for part in shapely.get_parts(floor) if part.area for ring in rings_of(part)]
+    sides = np.concatenate([np.empty((0, 2, 2)), *map(ring_edges, rings)])
+    edge = shapely.STRtree(np.asarray(shapely.linestrings(sides)))
+    nodes, clearances, links = _medial_axis(floor, radius)
+    links = links[_clear(edge, nodes[links], radius)]
+    used, links = np.unique(links, return_inverse=True)
+    nodes, clearances, links = nodes[used], clearances[used], links.reshape(-1, 2)
+
+    graph = coo_matrix((np.ones(len(links)), links.T), (len(nodes), len(nodes)))
+    count, regions = connected_components(graph, directed=False)
+    areas = lengths_of(nodes[links]) * clearances[links[:, 0]]
+    order = np.argsort(-np.bincount(regions[links[:, 0]], areas, count), kind="stable")
+    index = shapely.STRtree(np.asarray(shapely.points(nodes)))
+    return Roadmap(radius, nodes, clearances, links, np.argsort(order)[regions], edge, index)
+
+
+def _medial_axis(floor: BaseGeometry, radius: float) -> tuple[Floats, Floats, Ints]:
+    if not floor.area:
+        return np.empty((0, 2)), np.empty(0), np.empty((0, 2), np.intp)
+    # Qhull loses precision far from the origin.
+    corner = np.array(floor.bounds[:2])
+    spacing = max(SPACING, floor.length / MOST_SAMPLES)
+    samples = shapely.get_coordinates(shapely.segmentize(floor.boundary, spacing)) - corner
+    diagram = Voronoi(np.unique(samples, axis=0))
+    nodes, merged = np.unique(np.round(diagram.vertices + corner, 3), axis=0, return_inverse=True)
+    ridges = np.array(diagram.ridge_vertices)
+    links = np.unique(np.sort(merged.ravel()[ridges[ridges.min(axis=1) >= 0]]), axis=0)
+    clearances = KDTree(samples).query(nodes - corner)[0]
+    fits = clearances >= radius
+    shapely.prepare(floor)
+    fits[fits] = shapely.contains_xy(floor, *nodes[fits].T)
+    return nodes, clearances, links[fits[links].all(axis=1) & (links[:, 0] != links[:, 1])]
+
+
+def _clear(edge: shapely.STRtree, lines: Floats, distance: float) -> Bools:
+    clear = np.ones(len(lines), dtype=bool)
+    clear[edge.query(shapely.linestrings(lines), predicate="dwithin", distance=distance)[0]] = False
+    return clear
