@@ -33,7 +33,7 @@ def click(page: Page, room: dict[str, Any], right: float = 0.0, down: float = 0.
         [x + right, y + down],
     )
     page.mouse.click(place["x"], place["y"])
-    page.evaluate("page.session.queue")
+    page.evaluate("page.session?.queue")
 
 
 def correct(page: Page) -> None:
@@ -49,7 +49,7 @@ def correct(page: Page) -> None:
         page.fill("#details input", name)
         page.keyboard.press("Enter")
     half = parted["label"]["room"][0] / 2
-    for tool, sides in (("wall", (-half, half)), ("door", (0.4, 1.3))):
+    for tool, sides in (("wall", (-half, half)), ("door", (-1.8, -0.9))):
         page.click(f"[data-tool={tool}]")
         for right in sides:
             click(page, parted, right, 0.3)
@@ -93,9 +93,9 @@ def main() -> None:
         page.set_viewport_size({"width": 1200, "height": int(1200 * float(height) / float(width))})
         save(page, "plan.png")
 
-        page.set_viewport_size({"width": 1280, "height": 760})
+        page.set_viewport_size({"width": 1280, "height": 800})
         page.goto((results / "report.html").as_uri())
-        page.locator("#floor .measured .room").first.click()
+        click(page, page.evaluate("page.floor.level.features[0]"))
         save(page, "report.png")
         save_view(page, results)
 

@@ -108,7 +108,8 @@ def test_a_click_tells_size_witnesses_and_sureness(open_report):
         (2, 7.2): ["Window 1", "Width 2.00 m", "Sill 0.90 m", "Head 2.20 m"],
         (6.2, 4.7): ["Column 1", "0.40 \u00d7 0.40 m"],
         (8, 0.8): ["Stairs 1", "Leads to Level 1"],
-        (3, 6): ["Obstacle 1"],
+        (3, 6): ["Büro"],
+        (3, 6.1): ["Obstacle 1"],
         (10.4, 1): ["Scan request 1", "Room 3", "Nobody went in.", "x 10.4 m, y 1.0 m"],
     }.items():
         page.mouse.click(*on_screen(page, *point))

@@ -4,6 +4,8 @@
 const SQUARE_SINE = Math.sin((6 * Math.PI) / 180);
 // Lines that meet at a flatter angle than this have no telling point in common.
 const CROSSING_SINE = 0.2;
+// What lies within so many metres of a wall or door is its own evidence, and must not pull it back.
+const OWN_EVIDENCE = 0.05;
 
 // The page's paths hold straight lines only: "M x y x y ...", with a "Z" if closed.
 function segmentsOf(path) {
@@ -90,7 +92,7 @@ class Snapping {
         return [parallel && crossing(point, direction, segment)];
       });
       return found ? [dot(minus(found.at, point), direction)] : [];
-    });
+    }).filter((shift) => Math.abs(shift) > OWN_EVIDENCE);
     return shifts.sort((a, b) => Math.abs(a - metres) - Math.abs(b - metres))[0] ?? metres;
   }
 }

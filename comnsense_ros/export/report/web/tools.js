@@ -78,7 +78,10 @@ class Tools {
     if (this.isDrawing) return this.place(this.snapped(point, event));
     if (this.name === "merge") return this.mergeWith(floor.spaceAt(point));
     tell("");
-    this.page.pick(floor.itemAt(target));
+    // Furniture covers much of a room, so it takes a second tap.
+    const item = floor.itemAt(target);
+    const space = item?.kind === "obstacle" && floor.spaceAt(point);
+    this.page.pick(space && space !== this.page.picked ? space : item);
   }
 
   place(point) {
