@@ -32,6 +32,7 @@ NARROWEST = 0.5  # m
 HIDDEN_EDGE = 1.0  # m between what was seen through and the face where the pane must end
 BEHIND = 0.25  # m past a plane, which its own wall and the frame do not reach
 MATCH = 0.09  # m between an image and its source
+THIN_WALL = 0.08  # m
 NEAR_MISS = 0.25  # m
 MOST_WITNESSES = 8  # scans
 
@@ -45,7 +46,9 @@ class _Likeness(NamedTuple):
     """Things match at this many depths. A wall in the pane's own plane counts for three."""
 
 
-CONVINCING = _Likeness(0.8, 2.0, 4)
+CONVINCING = _Likeness(0.9, 2.0, 4)
+AGREEING_SHARE = 0.8
+DOUBTFUL_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,10 @@ def _mirrors_among(sightings: Sightings, panes: list[Segment], scan: int) -> lis
     """Furniture cuts a mirror into panes, of which one must convince and the others only agree."""
     agreeing, is_convincing = [], False
     for pane in panes:
-        if _compare(sightings, pane, [scan]).share >= CONVINCING.share * 0.75:
+        if _compare(sightings, pane, [scan]).share >= DOUBTFUL_SHARE:
             scans = list(islice(_viewing_scans(sightings, pane), MOST_WITNESSES))
             likeness = _compare(sightings, pane, scans)
-            if likeness.share >= CONVINCING.share:
+            if likeness.share >= AGREEING_SHARE:
                 agreeing.append(pane)
                 is_convincing |= bool(np.all(np.greater_equal(likeness, CONVINCING)))
     return [
@@ -158,6 +161,11 @@ def _compare(sightings: Sightings, pane: Segment, scans: list[int]) -> _Likeness
         ends = np.flatnonzero(matched & square & (depths < -BEHIND - 2 * NEAR_MISS))
         ends = ends[sightings.gaps(points[ends] + step, normals[ends]) > MATCH]
         telling[ends] |= sightings.gaps(sources[ends] - step, turned[ends]) > MATCH
+    # A like room behind a thin wall is an image but for that wall's thickness.
+    opposite = matched & (facing > PARALLEL)
+    nearer = sources[opposite] - THIN_WALL * pane.normal
+    if gaps[opposite].sum() > sightings.gaps(nearer, turned[opposite]).sum():
+        return _Likeness(0.0, 0.0, 0)
     shares = (
         matched[part].sum() / max(seen[part].sum(), len(seen[part]) / 2, 1)
         for part in (~square, slice(None))

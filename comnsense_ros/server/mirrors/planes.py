@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import shapely
 
 from comnsense_ros.core.geometry import Floats, Ints, Segment, as_point, left_of
-from comnsense_ros.core.geometry.segments import extended, lengths_of, lines_of
+from comnsense_ros.core.geometry.segments import directions_of, extended, lengths_of, lines_of
 from comnsense_ros.core.model.report import OpeningKind
 from comnsense_ros.server.mirrors.sightings import Sightings, local
 
@@ -17,6 +18,7 @@ DEPTHS = (0.4, 10.0)  # m between a mirror and a face that it shows
 SAME_PLANE = 0.04  # m
 SAME_DEPTH = 0.2  # m
 SHORTEST_IMAGE = 1.0  # m
+UNVISITED = 1.5  # m
 FRAME = 0.3  # m
 REACH = 6.0  # m to each side of an image, within which its mirror is looked for
 
@@ -40,13 +42,14 @@ def is_framed(sightings: Sightings, pane: Segment) -> bool:
 
 
 def candidate_planes(sightings: Sightings, scan: int) -> Iterator[Segment]:
-    """Each has the sensor on its left. It is a doorway's, or lies halfway between faces."""
+    """Each has the sensor on its left. It is a wall's own, or lies halfway between faces."""
     placed = sightings.scans[scan]
     for opening in placed.report.openings:
         ends = placed.pose.apply(opening.ends[None])
         if opening.kind is not OpeningKind.CLOSED and not sightings.is_crossed(ends[0]):
             start, end = extended(ends, FRAME)[0]
             yield Segment(as_point(start), as_point(end))
+    yield from _past_wall_ends(sightings, scan)
     images, sources, depths = _pairs(sightings, scan)
     normals, middles = sightings.normals[images], sightings.faces[images].mean(axis=1)
     spots = middles + normals * depths[:, None]
@@ -67,6 +70,20 @@ def candidate_planes(sightings: Sightings, scan: int) -> Iterator[Segment]:
             middle = np.average(spots[members], axis=0, weights=weights[members])
             plane = Segment(as_point(middle - REACH * along), as_point(middle + REACH * along))
             yield plane
+
+
+def _past_wall_ends(sightings: Sightings, scan: int) -> Iterator[Segment]:
+    """A mirror in a corner makes no opening, but the scan saw past a wall to where nobody went."""
+    faces = sightings.faces[sightings.face_scans == scan]
+    faces = faces[lengths_of(faces) >= SHORTEST_IMAGE]
+    normals = np.repeat(left_of(directions_of(faces)), 2, axis=0)
+    spots = extended(faces, FRAME).reshape(-1, 2)
+    ways = spots + np.array([FRAME, 0, -FRAME, -UNVISITED / 2])[:, None, None] * normals
+    is_open = np.all(shapely.contains_xy(sightings.floor(scan), *ways.T), axis=1)
+    is_open &= sightings.distance_to_walks(spots - UNVISITED * normals) > UNVISITED
+    for spot, normal in zip(spots[is_open], normals[is_open], strict=True):
+        start, end = spot + np.outer([1, -1], left_of(normal)) * UNVISITED
+        yield Segment(as_point(start), as_point(end))
 
 
 def _pairs(sightings: Sightings, scan: int) -> tuple[Ints, Ints, Floats]:

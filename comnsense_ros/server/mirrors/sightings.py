@@ -138,6 +138,9 @@ class Sightings:
         owners = np.repeat(np.arange(len(self.eyes)), [len(own) for own in self.eyes])
         return KDTree(np.concatenate(self.eyes)), owners
 
+    def distance_to_walks(self, points: Floats) -> Floats:
+        return np.asarray(self._eye_tree[0].query(points)[0])
+
     def scans_near(self, point: Floats, distance: float) -> list[int]:
         tree, owners = self._eye_tree
         return [int(scan) for scan in np.unique(owners[tree.query_ball_point(point, distance)])]
