@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 import shapely
+from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import CorrectionError
@@ -91,7 +92,11 @@ class _Step:
     def __init__(self, edit: Edit, index: int, frames: ScanFrames, register: IdRegister) -> None:
         self._edit, self._index, self._frames, self._register = edit, index, frames, register
         self.made = edit.made
-        self._unused = list(edit.made)
+        self._unused: list[Known] = []
+
+    def _free_ids(self, level: Level) -> None:
+        present = {one.id for _, one in features_of(level)} if self.made else set()
+        self._unused = [one for one in self.made if one.id not in present]
 
     def _shape(self, known: Known) -> BaseGeometry:
         return self._frames.shape_of(known.place)
@@ -105,8 +110,16 @@ class _Step:
         self.made += (known,)
         return known.id
 
-    def earlier_floor(self) -> BaseGeometry:
-        return shapely.union_all([self._shape(k) for k in self._edit.made if k.group == "spaces"])
+    def heir_of(self, space: Space, parts: Sequence[Polygon]) -> Polygon:
+        """At first the largest. Later the one in that place, or else the one that is new."""
+        earlier = {one.id: self._shape(one) for one in self._edit.made if one.group == "spaces"}
+        if space.id in earlier:
+            return max(parts, key=lambda part: (part & earlier[space.id]).area)
+        known = shapely.union_all(list(earlier.values()))
+        heir = max(parts, key=lambda part: round((part - known).area, 6))
+        if not earlier:
+            self.made += (Known(space.id, "spaces", self._frames.tie(heir, self._index)),)
+        return heir
 
     def _find(self, level: Level, known: Known) -> Feature | None:
         features: Sequence[Feature] = getattr(level, known.group)
@@ -122,6 +135,7 @@ class _Step:
 
     def apply(self, level: Level) -> Level:
         action, targets = self._edit.action, self._edit.targets
+        self._free_ids(level)
         if self._edit.line:
             level = self._draw(level, segment_of(self._frames.shape_of(self._edit.line)))
             return renumbered(level, self._drawn_apart(level))
@@ -129,9 +143,10 @@ class _Step:
             return self._merge(level, *targets)
         if action == "remove":
             return self._remove(level, targets[0])
-        feature, value = self._require(level, targets[0]), self._edit.arguments[1]
+        value = self._edit.arguments[1]
         if action == "move":
-            return self._move(level, feature, metres(value))
+            return self._move(level, targets[0], metres(value))
+        feature = self._require(level, targets[0])
         changed = replace(feature, name=value or None, edited=True)
         if action == "kind":
             changed = replace(feature, kind=cast(SpaceKind, value), edited=True)
@@ -149,7 +164,8 @@ class _Step:
                 if not self._parts_lost(drawn := add(level, line, self)):
                     return drawn
             # The space has grown past the line's end. It stays parted, along an open boundary.
-            self._unused, shape = list(self.made), self._shape(parted[0])
+            self._free_ids(level)
+            shape = self._shape(parted[-1])
             whole = max(level.spaces, key=lambda space: (space.outline & shape).area)
             with suppress(CorrectionError):
                 level = spaces.split(level, whole, line, self)
@@ -190,25 +206,33 @@ class _Step:
             line = segment_of(self._shape(known))
             if found := walls.stretches_of(cast("Wall | None", feature), line, level):
                 return walls.remove_walls(level, found, line, self)
-        feature = feature or self._require(level, known)
+        if feature is None:
+            return level  # it is gone, as was asked
         if isinstance(feature, Space):
             return spaces.remove_space(level, feature)
         if isinstance(feature, Door):
             return doors.remove_door(level, feature)
         return swapped(level, known.group, feature)
 
-    def _move(self, level: Level, feature: Any, distance: float) -> Level:
+    def _move(self, level: Level, known: Known, distance: float) -> Level:
         """It goes to where the person put it, wherever later scans have drawn it."""
-        then = segment_of(self._shape(self._edit.targets[0]))
-        if isinstance(feature, Wall):
-            return moving.move_wall(level, feature, shifted(then, distance * then.normal))
+        then, feature = segment_of(self._shape(known)), self._find(level, known)
+        if known.group == "walls":
+            line = shifted(then, distance * then.normal)
+            wall = cast("Wall | None", feature)
+            recut = (w for at in (then, line) for w in walls.stretches_of(None, at, level))
+            wall = wall or max(recut, key=lambda one: one.length, default=None)
+            return moving.move_wall(level, wall or self._require(level, known), line)
         line = shifted(then, distance * then.direction)
         if isinstance(feature, Door):
             return doors.move_door(level, feature, line, self)
+        if known.group == "doors":  # the scans no longer show it, but a person has vouched for it
+            return doors.add_door(level, line, self, Door(line.start, line.end, known.id, ()))
+        window = self._require(level, known)
         if not any(shared_length(line, wall, 0.4) > line.length / 2 for wall in level.walls):
-            raise CorrectionError(f"{feature.id} would leave its wall")
-        moved = replace(feature, start=line.start, end=line.end, edited=True)
-        return swapped(level, "windows", feature, moved)
+            raise CorrectionError(f"{window.id} would leave its wall")
+        moved = replace(window, start=line.start, end=line.end, edited=True)
+        return swapped(level, "windows", window, moved)
 
 
 def _is_later(id_: str, other: str) -> bool:

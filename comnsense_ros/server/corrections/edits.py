@@ -43,7 +43,7 @@ class Edit:
     line: Place | None = None
     """From the first point among the arguments to the second."""
     made: tuple[Known, ...] = ()
-    """The features that it added, so that they get the same ids in every plan."""
+    """The features that it added or parted, so that they get the same ids in every plan."""
     recording: str | None = None
     """The one that it gives a date."""
 

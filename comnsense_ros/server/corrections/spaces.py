@@ -117,8 +117,8 @@ def split(level: Level, space: Space, line: Segment, ids: IdSource) -> Level:
 
 def reshape(level: Level, space: Space, parts: Sequence[Polygon], ids: IdSource) -> Level:
     """Give a space a new outline, or several. The largest keeps the id and the name."""
-    given_away = ids.earlier_floor()
-    keeper, *rest = sorted(parts, key=lambda part: -round((part - given_away).area, 6))
+    keeper = ids.heir_of(space, parts) if len(parts) > 1 else parts[0]
+    rest = [part for part in parts if part is not keeper]
 
     def piece(outline: Polygon) -> Space:
         tolerance = space.area_tolerance

@@ -25,8 +25,8 @@ class IdSource(Protocol):
 
     def id_for(self, group: Group, kind: str, shape: BaseGeometry) -> str: ...
 
-    def earlier_floor(self) -> BaseGeometry:
-        """The floor of the spaces that the correction added to earlier plans."""
+    def heir_of(self, space: Space, parts: Sequence[Polygon]) -> Polygon:
+        """The part of a space that keeps its id."""
 
 
 def strip(line: Segment, across: Span, along: Span | None = None) -> Polygon:

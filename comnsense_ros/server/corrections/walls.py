@@ -19,6 +19,7 @@ from comnsense_ros.server.corrections.strips import (
     THICKEST_WALL,
     IdSource,
     beside,
+    closed,
     cut_walls,
     polygons_in,
     shared_length,
@@ -127,7 +128,7 @@ def remove_walls(level: Level, walls: list[Wall], line: Segment, ids: IdSource) 
 
 
 def _grown(level: Level, space: Space, floor: shapely.Geometry) -> Level:
-    outline = polygons_in(space.outline.union(floor))[0]
+    outline = polygons_in(closed(space.outline.union(floor), 0.002))[0]
     if outline.area - space.outline.area < 0.01:
         return level
     return swapped(level, "spaces", space, replace(space, outline=outline, edited=True))

@@ -274,6 +274,15 @@ def test_a_room_stays_parted_when_it_grows_past_the_end_of_the_wall(office, word
     assert (office["room_5"].name, office.area("room_5")) == ("Lab", pytest.approx(8.8, abs=0.1))
 
 
+def test_a_parted_room_keeps_its_id_when_its_other_part_joins_a_neighbour(office):
+    office.edit("wall 0,4 4,4", "name room_1 Lab")
+    _, second, third, hallway = small_office().levels[0].spaces
+    joined = replace(hallway, outline=hallway.outline | box(0, 2, 4, 7.2))
+    office.redraw(ground_with(spaces=(second, third, joined)))
+    assert (office.problems, office["room_1"].name) == ([None, None], "Lab")
+    assert (office.area("room_1"), office.area("hallway_1")) == (12.6, 32.6)
+
+
 def test_a_merged_room_keeps_its_id_when_scans_bear_the_merge_out(office):
     office.edit("merge room_2 room_1")
     ground = small_office().levels[0]
@@ -291,6 +300,13 @@ def test_a_moved_wall_stays_where_it_was_put_and_a_removed_one_stays_away(office
     office.redraw(ground_with(walls=(*halves, *walls[1:4], nearer, *walls[5:])))
     assert office["wall_5"].start == pytest.approx((3.9, 2.2))
     assert len(office.ground.walls) == 11
+
+
+def test_a_moved_door_stays_and_a_removed_one_fits_when_scans_no_longer_show_them(office):
+    office.edit("move door_1 0.3", "remove door_2")
+    office.redraw(ground_with(doors=()))
+    assert office.problems == [None, None]
+    assert [(door.id, door.start) for door in office.ground.doors] == [("door_1", (1.3, 2.1))]
 
 
 @settings(max_examples=40)
