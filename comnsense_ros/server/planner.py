@@ -14,6 +14,7 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.server.completion.stage import complete_plan
 from comnsense_ros.server.floor.level import draw_level
 from comnsense_ros.server.heights import with_heights
+from comnsense_ros.server.heights.columns import find_columns, without_columns
 from comnsense_ros.server.heights.inferred import with_inferred_openings
 from comnsense_ros.server.heights.stairs import with_stairs
 from comnsense_ros.server.heights.voids import with_open_voids
@@ -27,10 +28,12 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
     free: list[BaseGeometry] = []
     trusted = [scan for scan in ordered if scan.weight > 0]
     for storey in split_storeys(trusted):
-        storey = replace(storey, scans=tuple(without_reflections(storey.scans)))
+        real = without_reflections(storey.scans)
+        columns = find_columns(real)
+        storey = replace(storey, scans=tuple(without_columns(scan, columns) for scan in real))
         level, seen_free = draw_level(storey, levels, settings.plan)
         if level.walls:
-            levels.append(with_heights(level, storey.scans, levels))
+            levels.append(with_heights(level, storey.scans, columns, levels))
             free.append(seen_free)
     measured = Plan(
         frame_id=ordered[0].report.frame_id if ordered else "map",

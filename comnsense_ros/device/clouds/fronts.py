@@ -27,6 +27,8 @@ _PASSAGE = 0.55  # m to each side of a doorway, in which nothing stands
 _WALL_TOP = 2.6  # m; what reaches this high is a wall under any ceiling
 _SHORT_OF_TOP = 0.45  # m
 _BEHIND = (-1.2, -0.25)  # m
+_OVER_LEAVES = 2.15  # m
+_BEAM = 0.26  # m by which a beam may be wider than the column under it
 _LOW_CEILING = 2.1  # m
 _CRISP_RANGE = 3.0
 
@@ -59,8 +61,10 @@ def cloud_elevations(
     # A beam over a desk is no wall, though nobody can walk under it.
     eye_level = band_of(1.2, np.minimum(DOOR_HEIGHT - 0.1, tops))
     through |= np.where(has_floor & ((in_way & eye_level) == 0), eye_level, 0)
-    own_top = top_level(in_wall) * LEVEL
-    ends_low = own_top < np.clip(tops - _SHORT_OF_TOP, FURNITURE_HEIGHT, _WALL_TOP)
+    own_top = top_level(levels(volume.standing, -_BEAM, _BEAM)) * LEVEL
+    # Under a low ceiling, cupboards and door leaves come close to it.
+    wall_tops = np.maximum(tops - _SHORT_OF_TOP, np.minimum(tops - 0.15, _OVER_LEAVES))
+    ends_low = own_top < np.clip(wall_tops, FURNITURE_HEIGHT, _WALL_TOP)
     if volume.usual_top < _LOW_CEILING:  # A low lidar sees no wall's top, and near ones least high.
         ends_low = own_top < min(FURNITURE_HEIGHT, volume.usual_top - _SHORT_OF_TOP)
     # With nothing seen behind it, it is a wall whose top the scanner missed.

@@ -18,7 +18,7 @@ _BLIND_SPOT = 4.0  # m2, under a tripod or behind a chair
 _WALLED = 0.35  # of the eye band
 _BEARINGS = 96
 _SIGHT = 25.0  # m
-_ENCLOSED = 0.9  # of the horizon, filled with wall
+_INDOORS, _ENCLOSED = 0.65, 0.88  # of the horizon, filled with wall
 _GLIMPSED = 0.25  # of the typical density of a wall
 _EYES_APART = 4  # cells
 _SPARSEST = 0.22  # m of a surfel's reach, at about ten points a square metre
@@ -62,13 +62,13 @@ class SeenFloor:
         eyes = np.argwhere(clear[::_EYES_APART, ::_EYES_APART]) * _EYES_APART
         horizon, nothing = self._horizon(volume) * self._nearness(volume), np.zeros_like(clear)
 
-        def enclosed(eyes: Ints) -> Ints:
-            return np.compress(_look(horizon, eyes, _SIGHT, 0.0, nothing) > _ENCLOSED, eyes, 0)
+        def enclosed(eyes: Ints, share: float) -> Ints:
+            return np.compress(_look(horizon, eyes, _SIGHT, 0.0, nothing) > share, eyes, 0)
 
-        trials = enclosed(eyes[::11].copy())
+        trials = enclosed(eyes[::11].copy(), _INDOORS)
         if not len(trials) or self._closed(self._level_ground)[tuple(trials.T)].mean() > 0.4:
             return np.zeros(clear.shape, bool)
-        parts = ndimage.label(self._closed(self._in_sight(volume, enclosed(eyes), 1.0)))[0]
+        parts = ndimage.label(self._closed(self._in_sight(volume, enclosed(eyes, _ENCLOSED), 1.0)))[0]
         is_room = np.bincount(parts.ravel()) * (CELL * SCALE) ** 2 > _BLIND_SPOT
         return np.asarray(is_room[parts] & (parts > 0))
 

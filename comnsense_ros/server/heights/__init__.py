@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.server.heights.ceilings import spaces_with_ceilings
 from comnsense_ros.server.heights.columns import with_columns
 from comnsense_ros.server.heights.openings import doors_with_heads, windows_in
 
 
-def with_heights(level: Level, scans: Sequence[PlacedScan], below: Sequence[Level]) -> Level:
+def with_heights(level: Level, scans: Sequence[PlacedScan], columns: Sequence[Fixture], below: Sequence[Level]) -> Level:
     """`below` has the levels that are finished, whose ids are taken."""
-    columns = sum(one.kind == "column" for other in below for one in other.fixtures)
+    taken = sum(one.kind == "column" for other in below for one in other.fixtures)
     level = replace(level, spaces=spaces_with_ceilings(level.spaces, scans))
-    level = with_columns(level, scans, first_number=columns + 1)
+    level = with_columns(level, columns, first_number=taken + 1)
     return replace(
         level,
         doors=doors_with_heads(level.doors, scans),

@@ -33,7 +33,9 @@ def spaces_with_ceilings(spaces: Sequence[Space], scans: Sequence[PlacedScan]) -
         tops = [faces[index].high for index in fronts.query(space.outline, "contains")]
         # What lies below the top of most walls is a shelf or a lamp.
         lowest = float(np.median(tops)) - _TOP_BLUR if tops else 0.0
-        measured.append(replace(space, ceiling_height=_commonest(own[own > lowest], space.outline.area)))
+        measured.append(
+            replace(space, ceiling_height=_commonest(own[own > lowest], space.outline.area))
+        )
     return tuple(measured)
 
 

@@ -24,8 +24,8 @@ _FREE = 0.3  # m between a column and the nearest wall
 _SEEN_ROUND = 0.4  # of its outline
 
 
-def with_columns(level: Level, scans: Sequence[PlacedScan], first_number: int) -> Level:
-    """A column takes the place of the walls and obstacles that were drawn for it."""
+def find_columns(scans: Sequence[PlacedScan]) -> list[Fixture]:
+    """They get their ids when they are put into a level."""
     seen = [
         (moved(face, scan.pose), scan.report.key)
         for scan in scans
@@ -40,18 +40,34 @@ def with_columns(level: Level, scans: Sequence[PlacedScan], first_number: int) -
     links.eliminate_zeros()
     groups = connected_components(links, directed=False)[1] if seen else np.empty(0, int)
     long_faces = shapely.STRtree(lines_of(ends[~is_short])) if not is_short.all() else None
-    floors = shapely.STRtree([Polygon(space.outline.exterior) for space in level.spaces])
     columns: list[Fixture] = []
     for group in np.unique(groups[is_short]):
         own = [seen[index] for index in np.flatnonzero(groups == group)]
         outline = _outline([face for face, _ in own])
-        if outline is None or not len(floors.query(outline.centroid, "within")):
+        if outline is None:
             continue
         if long_faces is None or not len(long_faces.query(outline, "dwithin", _FREE)):
             witnesses = tuple(sorted({key for _, key in own}))
-            name = f"column_{first_number + len(columns)}"
-            columns.append(Fixture(name, "column", outline, seen_by=witnesses))
-    return _carved(level, columns) if columns else level
+            columns.append(Fixture("", "column", outline, seen_by=witnesses))
+    return columns
+
+
+def without_columns(scan: PlacedScan, columns: Sequence[Fixture]) -> PlacedScan:
+    """Left in, a column's faces would pass for the stubs of walls that part its room."""
+    if not columns or not scan.report.faces:
+        return scan
+    around = shapely.MultiPolygon([one.outline.buffer(_JOINED) for one in columns]).buffer(0)
+    on_column = shapely.covers(around, lines_of(scan.pose.apply(ends_of(scan.report.faces))))
+    faces = tuple(face for face, out in zip(scan.report.faces, on_column, strict=True) if not out)
+    return replace(scan, report=replace(scan.report, faces=faces))
+
+
+def with_columns(level: Level, columns: Sequence[Fixture], first_number: int) -> Level:
+    """Those that stand in a space take the place of whatever was drawn for them."""
+    floors = shapely.STRtree([Polygon(space.outline.exterior) for space in level.spaces])
+    inside = (one for one in columns if len(floors.query(one.outline, "intersects")))
+    named = [replace(one, id=f"column_{n}") for n, one in enumerate(inside, first_number)]
+    return _carved(level, named) if named else level
 
 
 def _outline(faces: Sequence[Face]) -> Polygon | None:

@@ -10,6 +10,7 @@ from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall, Window
 from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan, Report
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.heights import with_heights
+from comnsense_ros.server.heights.columns import find_columns
 from comnsense_ros.server.heights.inferred import with_inferred_openings
 from comnsense_ros.server.heights.stairs import with_stairs
 from comnsense_ros.server.heights.voids import with_open_voids
@@ -41,6 +42,10 @@ def scan(number=0, floor_z=0.0, **found):
     return PlacedScan(replace(blank, **found), Pose2(), floor_z)
 
 
+def room_with(scans):
+    return with_heights(ROOM, scans, find_columns(scans), [])
+
+
 def faces_round(x, y, side, **traits):
     ring = shapely.get_coordinates(shapely.box(x, y, x + side, y + side, ccw=False))[:-1]
     face = Face((0, 0), (0, 0), 0.1, 2.6, 100, 0.01)
@@ -51,8 +56,8 @@ def faces_round(x, y, side, **traits):
 
 def test_the_ceiling_is_the_surface_that_most_patches_lie_on():
     patches = np.array([(1, 1, 2.99), (3, 1, 3.0), (5, 1, 3.01), (5, 3, 2.4), (9, 1, 2.2)])
-    assert with_heights(ROOM, [scan(ceiling=patches)], []).spaces[0].ceiling_height == 3.0
-    assert with_heights(ROOM, [scan()], []).spaces[0].ceiling_height is None
+    assert room_with([scan(ceiling=patches)]).spaces[0].ceiling_height == 3.0
+    assert room_with([scan()]).spaces[0].ceiling_height is None
 
 
 def test_sightings_of_a_window_are_one_and_lie_in_a_wall():
@@ -63,7 +68,7 @@ def test_sightings_of_a_window_are_one_and_lie_in_a_wall():
         scan(0, openings=(seen, in_the_open)),
         scan(1, openings=(replace(seen, head=2.2), door)),
     ]
-    level = with_heights(ROOM, scans, [])
+    level = room_with(scans)
     (window,) = level.windows
     assert (*window.start, *window.end, window.sill, window.head) == pytest.approx(
         (2, 0, 3.5, 0, 0.9, 2.2)
@@ -75,7 +80,7 @@ def test_a_column_is_tall_and_stands_free():
     wall = Face((0, 0), (8, 0), 0.1, 2.6, 900, 0.01)
     cupboard, pilaster = faces_round(5, 3, 0.8, high=2.2, overlooked=True), faces_round(6, 0, 0.4)
     faces = (wall, *faces_round(2, 2, 0.5)[:3], *cupboard, *pilaster)
-    level = with_heights(ROOM, [scan(faces=faces)], [])
+    level = room_with([scan(faces=faces)])
     (column,) = level.fixtures
     assert column.outline.bounds == pytest.approx((2, 2, 2.5, 2.5))
     assert level.spaces[0].outline.area == pytest.approx(48 - 0.25)
