@@ -18,7 +18,7 @@ _BLIND_SPOT = 4.0  # m2, under a tripod or behind a chair
 _WALLED = 0.35  # of the eye band
 _BEARINGS = 96
 _SIGHT = 25.0  # m
-_INDOORS, _ENCLOSED = 0.65, 0.88  # of the horizon, filled with wall
+_INDOORS, _ENCLOSED = 0.5, 0.8  # of the horizon, filled with wall
 _GLIMPSED = 0.25  # of the typical density of a wall
 _EYES_APART = 4  # cells
 _SPARSEST = 0.22  # m of a surfel's reach, at about ten points a square metre
@@ -66,7 +66,7 @@ class SeenFloor:
             return np.compress(_look(horizon, eyes, _SIGHT, 0.0, nothing) > share, eyes, 0)
 
         trials = enclosed(eyes[::11].copy(), _INDOORS)
-        if not len(trials) or self._closed(self._level_ground)[tuple(trials.T)].mean() > 0.4:
+        if not len(trials) or self._closed(self._level_ground)[tuple(trials.T)].mean() > 0.25:
             return np.zeros(clear.shape, bool)
         parts = ndimage.label(self._closed(self._in_sight(volume, enclosed(eyes, _ENCLOSED), 1.0)))[0]
         is_room = np.bincount(parts.ravel()) * (CELL * SCALE) ** 2 > _BLIND_SPOT
@@ -103,9 +103,10 @@ class SeenFloor:
 
 @compiled
 def _look(walls: Floats, eyes: Ints, sight: float, marked: float, crossed: Bools) -> Floats:
-    """It gives the share of each eye's horizon that is wall, and marks the way to the walls."""
+    """It gives the share of each eye's horizon that is wall both ways, and marks the rays."""
     shares, size = np.zeros(len(eyes)), CELL * SCALE
     bearings = _BEARINGS * (4 if marked > 2 else 1)
+    horizon = np.zeros(bearings)
     for index, eye in enumerate(eyes):
         for bearing in range(bearings):
             u, v = math.sin(math.tau * bearing / bearings), math.cos(math.tau * bearing / bearings)
@@ -116,7 +117,9 @@ def _look(walls: Floats, eyes: Ints, sight: float, marked: float, crossed: Bools
                     break
                 if walls[row, column] > 0:
                     best, end = max(best, min(1.5 * walls[row, column], 1.0)), end or step + 1
-            shares[index] += best / bearings
+            horizon[bearing] = best
             for step in range(min(end - 1, int(marked / size))):
                 crossed[int(eye[0] + 0.5 + step * u), int(eye[1] + 0.5 + step * v)] = True
+        # Beside a dense wall, half of the horizon is wall on either side of it.
+        shares[index] = np.minimum(horizon[: bearings // 2], horizon[bearings // 2 :]).mean()
     return shares

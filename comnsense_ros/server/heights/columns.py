@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Pose2, moved
-from comnsense_ros.core.geometry.segments import ends_of, lines_of, main_direction, near_pairs
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, main_direction, near_pairs, relative
 from comnsense_ros.core.model.plan import Fixture, Level, Space
 from comnsense_ros.core.model.report import Face, PlacedScan
 
@@ -20,6 +20,7 @@ SIDES = (0.15, 1.5)  # m
 _TALL = 1.6  # m: a face that ends above this, with nothing seen over it, may reach the ceiling
 _OVER_DOORS = 2.15  # m
 _JOINED = 0.25  # m between the faces of one column
+_BACK_TO_BACK = 0.6  # m
 _FREE = 0.3  # m between a column and the nearest wall
 _SEEN_ROUND = 0.4  # of its outline
 
@@ -33,9 +34,14 @@ def find_columns(scans: Sequence[PlacedScan]) -> list[Fixture]:
         if face.high > _TALL
     ]
     ends = ends_of(face for face, _ in seen)
-    pairs = near_pairs(ends, ends, _JOINED)
+    pairs = near_pairs(ends, ends, _BACK_TO_BACK)
     is_short = np.array([face.length < SIDES[1] for face, _ in seen], bool)
-    joined = is_short[pairs[0]] & is_short[pairs[1]]
+    first, second = ends[pairs[0]], ends[pairs[1]]
+    # A column's narrow ends may have gone unseen.
+    is_opposite = (directions_of(first) * directions_of(second)).sum(axis=1) < -0.95
+    is_opposite &= (relative(first, second)[1] < 0).all(axis=1)
+    touches = shapely.dwithin(lines_of(first), lines_of(second), _JOINED) if seen else False
+    joined = is_short[pairs[0]] & is_short[pairs[1]] & (touches | is_opposite)
     links = sparse.coo_matrix((joined, pairs), (len(seen), len(seen))).tocsr()
     links.eliminate_zeros()
     groups = connected_components(links, directed=False)[1] if seen else np.empty(0, int)

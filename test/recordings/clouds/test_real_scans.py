@@ -28,7 +28,8 @@ def test_an_open_office_is_apart_from_its_corridor_and_has_its_columns(shared_da
     (level,) = levels_of(shared_data / "scans/open_office.pcd")
     assert space_at(level, 14, -14).outline.area == pytest.approx(21 * 17, rel=0.06)
     assert space_at(level, 4, -0.4) not in (None, space_at(level, 14, -14))
-    assert sum(one.kind == "column" for one in level.fixtures) == 2
+    columns = shapely.union_all([one.outline for one in level.fixtures if one.kind == "column"])
+    assert columns.contains(shapely.MultiPoint([(11, -10.7), (19.2, -11)]))
 
 
 def test_a_part_of_a_room_has_its_walls(shared_data):
