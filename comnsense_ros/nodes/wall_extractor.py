@@ -17,7 +17,7 @@ from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.nodes.device.live_input import LiveInput
 from comnsense_ros.nodes.device.quality_client import QualityClient
 from comnsense_ros.nodes.device.replay_input import ReplayInput
-from comnsense_ros.nodes.device.sensor_topics import HAS_TF, Sample
+from comnsense_ros.nodes.device.sensor_topics import HAS_TF
 from comnsense_ros.nodes.device.uplink import Uplink
 from comnsense_ros.nodes.display.device_views import DeviceViews
 from comnsense_ros.nodes.display.diagnostics import Health, diagnose
@@ -25,7 +25,7 @@ from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import PATIENCE, StageNode
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.recordings.messages.events import Decoder
-from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.kinds import Kind, Sample
 from comnsense_ros.recordings.messages.occupancy_grids import decode_map
 
 _STATUS_PERIOD = 60.0

@@ -13,27 +13,32 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from comnsense_ros.core.model.source import Source
 from comnsense_ros.nodes.device.backlog import Backlog
 from comnsense_ros.nodes.device.live_maps import NewestMap
-from comnsense_ros.nodes.device.live_topics import INPUTS, RANGE_INPUTS, choose_topics
-from comnsense_ros.nodes.device.sensor_topics import HAS_TF, Sample, subscribe
+from comnsense_ros.nodes.device.live_selection import TICK, LiveSelection
+from comnsense_ros.nodes.device.live_topics import INPUTS, RANGE_INPUTS, offered_topics
+from comnsense_ros.nodes.device.sensor_topics import HAS_TF, subscribe
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import PATIENCE, POLL, StageNode
-from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.kinds import Kind, Sample
 
-_DISCOVERY_PERIOD = 0.25
 _FRAMES_IN_DDS, _POSES_IN_DDS = 15, 300
 _M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 2**19
 
 
-def _matching_qos(publishers: list[Any], kind: Kind) -> Any:
-    """It asks only for what every publisher offers, so that all of them match."""
-    offered = [publisher.qos_profile for publisher in publishers]
-    depth = _FRAMES_IN_DDS if kind.is_range else _POSES_IN_DDS
-    qos = QoSProfile(depth=1 if kind is Kind.MAP else depth)
-    if any(one.reliability != ReliabilityPolicy.RELIABLE for one in offered):
-        qos.reliability = ReliabilityPolicy.BEST_EFFORT
-    elif all(one.durability == DurabilityPolicy.TRANSIENT_LOCAL for one in offered):
-        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-    return qos
+def matching_qos(offered: list[Any], kind: Kind) -> list[Any]:
+    """One subscription asks only for what every publisher offers, so that all of them match.
+
+    If only some latch their mounts or maps, a second one fetches what those sent before.
+    """
+    depth = 1 if kind is Kind.MAP else _FRAMES_IN_DDS if kind.is_range else _POSES_IN_DDS
+    reliable = [one for one in offered if one.reliability == ReliabilityPolicy.RELIABLE]
+    latching = [one for one in reliable if one.durability == DurabilityPolicy.TRANSIENT_LOCAL]
+    latched = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    if len(latching) == len(offered):
+        return [latched]
+    common = QoSProfile(depth=depth)
+    if len(reliable) < len(offered):
+        common.reliability = ReliabilityPolicy.BEST_EFFORT
+    return [common, latched] if latching and kind in (Kind.TF_STATIC, Kind.MAP) else [common]
 
 
 def _return_large_blocks() -> None:
@@ -51,10 +56,13 @@ class LiveInput:
         _return_large_blocks()
         self._node, self._sensors = node, sensors
         self._backlog: Backlog[Sample] = Backlog(node.settings.link.backlog * 1e6)
-        self._subscriptions: dict[str, Any] = {}
-        self._range_topics: list[str] = []
+        self._subscriptions: dict[tuple[str, Any, Any], Any] = {}
+        """The keys are a topic, a reliability and a durability."""
+        self._kinds: dict[str, Kind] = {}
+        self._selection = LiveSelection(
+            node.settings.recording, node.settings.link.backlog * 1e6, self._use, node.note
+        )
         self._map: NewestMap[Sample] = NewestMap(node.settings.link.map_period)
-        self._map_topic = ""
         self._unsent = unsent
         self._lost = 0
         self._last_frame = time.monotonic()
@@ -63,11 +71,11 @@ class LiveInput:
             for name in INPUTS
             if (resolved := node.resolve_topic_name(name)) != names.join(node.get_namespace(), name)
         }
-        node.every(_DISCOVERY_PERIOD, self._discover)
+        node.every(TICK, self._discover)
 
     @property
     def topics(self) -> list[str]:
-        return list(self._subscriptions)
+        return [t for t, kind in self._kinds.items() if self._selection.is_used(t, kind)]
 
     @property
     def dropped(self) -> int:
@@ -91,8 +99,12 @@ class LiveInput:
             elif not is_idle and self._silent_for > self._node.settings.link.idle_timeout:
                 is_idle = True
                 yield None
-            elif not (self._range_topics or self._unsent()) and (sample := self._map.take()):
+            elif self._wants_map and (sample := self._map.take()):
                 yield sample
+
+    @property
+    def _wants_map(self) -> bool:
+        return not (self._selection.has_had_ranges or self._unsent())
 
     @property
     def _silent_for(self) -> float:
@@ -101,10 +113,10 @@ class LiveInput:
     def silence(self) -> str:
         if self._silent_for < PATIENCE:
             return ""
-        if self._range_topics:
-            return f"no data on {', '.join(self._range_topics)}"
-        if self._map_topic:
-            return "" if self._map.has_come else f"no data on {self._map_topic}"
+        if self._map.has_come and not self._selection.has_had_ranges:
+            return ""
+        if awaited := [t for t, kind in self._kinds.items() if kind.is_range or kind is Kind.MAP]:
+            return f"no data on {', '.join(awaited)}"
         named = self._node.settings.recording.range_topics
         inputs = named or RANGE_INPUTS
         return (
@@ -120,44 +132,48 @@ class LiveInput:
             for topic, kinds in node.get_topic_names_and_types()
             if node.count_publishers(topic)
         }
-        wanted = choose_topics(
+        self._selection.tick()
+        offer = offered_topics(
             types, self._sensors, self._remapped, node.settings.recording, node.resolve_topic_name
         )
-        for topic in (self._subscriptions.keys() & types.keys()) - wanted.keys():
-            node.destroy_subscription(self._subscriptions.pop(topic))  # a better one appeared
-            self._range_topics = [other for other in self._range_topics if other != topic]
-        for topic, kind in wanted.items():
-            if kind is Kind.MAP and self._range_topics:
-                continue
+        kinds, wanted = self._selection.wanted(offer), {}
+        for topic, kind in list(kinds.items()):
             if kind.is_tf and not HAS_TF:
                 node.warn(f"{topic} needs tf2_msgs; build in a ROS 2 workspace, or publish poses")
-            elif publishers := node.get_publishers_info_by_topic(topic):
-                self._follow(topic, kind, _matching_qos(publishers, kind))
+                del kinds[topic]
+            elif offered := [one.qos_profile for one in node.get_publishers_info_by_topic(topic)]:
+                for qos in matching_qos(offered, kind):
+                    wanted[topic, qos.reliability, qos.durability] = qos
+        for key in self._subscriptions.keys() - wanted.keys():
+            if (
+                key[0] in types
+            ):  # with its publisher gone, its last messages may still be on the way
+                node.destroy_subscription(self._subscriptions.pop(key))
+        for key in [key for key in wanted if key not in self._subscriptions]:
+            self._subscriptions[key] = self._follow(key[0], kinds[key[0]], wanted[key])
+        known = self._kinds | kinds
+        self._kinds = {topic: known[topic] for topic, _, _ in self._subscriptions}
 
-    def _follow(self, topic: str, kind: Kind, qos: Any) -> None:
-        if old := self._subscriptions.get(topic):
-            policies = ("reliability", "durability")
-            if all(getattr(old.qos_profile, name) == getattr(qos, name) for name in policies):
-                return
-            self._node.destroy_subscription(old)
-        elif kind.is_range:
-            self._range_topics = [*self._range_topics, topic]
-            self._last_frame = time.monotonic()
-            self._node.note(f"using {topic}")
-        elif kind is Kind.MAP:
-            self._map_topic = topic
+    def _follow(self, topic: str, kind: Kind, qos: Any) -> Any:
         last_number: int | None = None
+        if kind.is_range and not self._selection.has_had_ranges:
+            self._last_frame = time.monotonic()
 
         def take(data: bytes, info: Mapping[str, Any]) -> None:
             nonlocal last_number
             if kind.is_range:
                 number = info.get("publication_sequence_number")
-                if number and last_number:
+                if number and last_number and self._selection.is_used(topic, kind):
                     self._lost += max(number - last_number - 1, 0)
-                last_number, self._last_frame = number, time.monotonic()
+                last_number = number
             if kind is Kind.MAP:
                 self._map.put(Sample(topic, kind, data))
             else:
-                self._backlog.put(Sample(topic, kind, data), len(data), kind.is_range)
+                self._selection.hear(Sample(topic, kind, data))
 
-        self._subscriptions[topic] = subscribe(self._node, topic, kind, qos, take)
+        return subscribe(self._node, topic, kind, qos, take)
+
+    def _use(self, sample: Sample) -> None:
+        if sample.kind.is_range:
+            self._last_frame = time.monotonic()
+        self._backlog.put(sample, len(sample.data), sample.kind.is_range)

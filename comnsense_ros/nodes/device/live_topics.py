@@ -1,12 +1,17 @@
-"""Which topics of a live graph feed a device."""
+"""Which topics of a live graph might feed a device, by their names and types alone."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.recordings.bags.sensors import choose_live_topics, is_device_pose
-from comnsense_ros.recordings.messages.kinds import Kind, kind_of
+from comnsense_ros.recordings.bags.sensors import (
+    is_device_pose,
+    is_named_as_map,
+    is_named_as_other_image,
+)
+from comnsense_ros.recordings.messages.kinds import Kind, is_livox, kind_of
 from comnsense_ros.recordings.messages.occupancy_grids import best_map
 
 RANGE_INPUTS = ("depth/image", "points", "scan")
@@ -14,36 +19,47 @@ INPUTS = (*RANGE_INPUTS, "depth/camera_info", "tf", "tf_static", "pose", "odom",
 """These names, in a device's namespace, can be remapped to topics anywhere."""
 
 
-def choose_topics(
+@dataclass
+class Offer:
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    named: set[str] = field(default_factory=set)
+    """The user asked for these, so they are used whatever they hold."""
+
+
+def offered_topics(
     types: Mapping[str, str],
     sensors: str,
     remapped: Mapping[str, str],
     settings: RecordingSettings,
     resolve: Callable[[str], str],
-) -> dict[str, Kind]:
-    """It takes what settings or remappings name, and otherwise the best under `sensors`.
+) -> Offer:
+    """It offers what settings or remappings name, and otherwise what lies under `sensors`.
 
     `types` holds the topics that have publishers, and `remapped` the INPUTS that lead elsewhere.
     """
-    kinds = {topic: kind for topic, name in types.items() if (kind := kind_of(topic, name))}
+    kinds = {
+        topic: kind
+        for topic, name in types.items()
+        if (kind := kind_of(topic, name)) and not is_livox(name)
+    }
     prefix = sensors.rstrip("/") + "/"
-    near = [topic for topic in kinds if topic.startswith(prefix)]
+    near = {topic: topic.removeprefix(prefix) for topic in kinds if topic.startswith(prefix)}
+    offer = Offer()
 
     def named(by_settings: list[str], *inputs: str) -> list[str]:
         given = [resolve(name) for name in by_settings if name]
-        return given or [remapped[name] for name in inputs if name in remapped]
+        given = given or [remapped[name] for name in inputs if name in remapped]
+        offer.named.update(given)
+        return given
 
-    def best_ranges() -> list[str]:
-        relative = {"/" + topic.removeprefix(prefix): types[topic] for topic in near}
-        return [prefix + name[1:] for name in choose_live_topics(relative)]
-
-    ranges = named(settings.range_topics, *RANGE_INPUTS) or best_ranges()
-    if not ranges:
-        grids = {topic.removeprefix(prefix): topic for topic in near if kinds[topic] is Kind.MAP}
-        best = best_map(grids)
-        ranges = named([], "map") or ([grids[best]] if best else [])
+    ranges = named(settings.range_topics, *RANGE_INPUTS)
     if ranges and all(kinds.get(topic) is Kind.MAP for topic in ranges):
-        return {ranges[0]: Kind.MAP}
+        return Offer({ranges[0]: Kind.MAP}, offer.named)
+    maps: list[str] = []
+    if not ranges:
+        ranges = [topic for topic, name in near.items() if _may_hold_ranges(name, kinds[topic])]
+        best = best_map(name for topic, name in near.items() if kinds[topic] is Kind.MAP)
+        maps = named([], "map") or ([prefix + best] if best else [])
     # A camera's CameraInfo lies in its image's namespace, wherever that is.
     cameras = {
         topic.removesuffix("/compressedDepth").rpartition("/")[0]
@@ -59,10 +75,19 @@ def choose_topics(
     poses = named([settings.pose_topic], "pose", "odom") or [
         topic for topic in near if kinds[topic].is_pose and is_device_pose(topic)
     ]
-    chosen = {topic: kinds[topic] for topic in (*ranges, *infos, *poses) if topic in kinds}
+    offer.kinds = {t: kinds[t] for t in (*ranges, *maps, *infos, *poses) if t in kinds}
     for name, kind in ("tf", Kind.TF), ("tf_static", Kind.TF_STATIC):
         own = [topic for topic in near if kinds[topic] is kind]
         for topic in named([], name) or own:
             if topic in kinds and kinds[topic].is_tf:
-                chosen[topic] = kind
-    return chosen
+                offer.kinds[topic] = kind
+    return offer
+
+
+def _may_hold_ranges(name: str, kind: Kind) -> bool:
+    """A subscriber makes a driver compress its images, so only depth's own transport is tried."""
+    if kind is Kind.COMPRESSED_DEPTH and not name.endswith("/compressedDepth"):
+        return False
+    if kind.is_image:
+        return not is_named_as_other_image(name)
+    return kind.is_range and not is_named_as_map(name)

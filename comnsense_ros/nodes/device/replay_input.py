@@ -10,11 +10,11 @@ from std_msgs.msg import UInt32
 
 from comnsense_ros import msg
 from comnsense_ros.core.model.source import Source
-from comnsense_ros.nodes.device.sensor_topics import Sample, replayed_name, subscribe
+from comnsense_ros.nodes.device.sensor_topics import replayed_name, subscribe
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.base import POLL, StageNode
 from comnsense_ros.recordings.messages.events import Decoder
-from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.kinds import Kind, Sample
 
 T = TypeVar("T")
 

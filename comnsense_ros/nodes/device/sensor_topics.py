@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 
@@ -18,12 +18,6 @@ HAS_TF = importlib.util.find_spec("tf2_msgs") is not None
 """Without tf2_msgs, the replayer sends TF as one geometry_msgs/TransformStamped at a time."""
 
 _MOST_AT_ONCE = 256
-
-
-class Sample(NamedTuple):
-    topic: str
-    kind: Kind
-    data: bytes
 
 
 def _is_split(kind: Kind) -> bool:

@@ -21,10 +21,10 @@ from comnsense_ros.recordings.bags.containers.bag import (
     read_file,
 )
 from comnsense_ros.recordings.bags.inventory import Inventory, as_cdr, take_inventory
-from comnsense_ros.recordings.bags.selection import select
+from comnsense_ros.recordings.bags.selection import holds_ranges, select
 from comnsense_ros.recordings.bags.writing import tf_message
 from comnsense_ros.recordings.messages.events import Decoder
-from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.kinds import Kind, is_livox
 from comnsense_ros.recordings.messages.occupancy_grids import decode_map
 from comnsense_ros.recordings.messages.serialisation import (
     peek_stamp,
@@ -76,6 +76,18 @@ def _check_is_one_bag(inventory: Inventory) -> None:
             )
 
 
+def _id_of(inventory: Inventory) -> str:
+    """Surveys store it, so in a bag that 0.1.0 could map, topics unread then only count."""
+    ranges = inventory.of_kind(lambda kind: kind.is_range)
+    unread = {topic.name for topic in inventory.of_kind(lambda kind: kind is Kind.MAP)}
+    if any(holds_ranges(topic) and not is_livox(topic.type_name) for topic in ranges):
+        unread |= {topic.name for topic in ranges if is_livox(topic.type_name)}
+    return content_id(
+        f"{topic.count} {0 if name in unread else topic.checksum};".encode()
+        for name, topic in sorted(inventory.topics.items())
+    )
+
+
 class BagRecording(Recording):
     def __init__(self, path: Path, inventory: Inventory, settings: RecordingSettings) -> None:
         super().__init__(path, name_of(path))
@@ -95,11 +107,7 @@ class BagRecording(Recording):
             for damage in inventory.damage
         ]
         self.notes += self.selection.notes + self._clocks.notes
-        # Surveys store this id, so topics of a kind that release 0.1.0 did not read only count.
-        self.id = content_id(
-            f"{topic.count} {0 if topic.kind is Kind.MAP else topic.checksum};".encode()
-            for _, topic in sorted(inventory.topics.items())
-        )
+        self.id = _id_of(inventory)
         walked = [part for part in inventory.parts if part.range_topics]
         self.marks = [mark(part.path, part.first_reading) for part in walked] or self.marks
         self.clock_offset = self._clocks.offset

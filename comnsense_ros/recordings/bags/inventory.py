@@ -17,7 +17,8 @@ from comnsense_ros.recordings.bags.containers.bag import read_file
 from comnsense_ros.recordings.bags.containers.records import ZSTD_MAGIC, Record, Topic, decompress
 from comnsense_ros.recordings.limits import MAX_RECORD_BYTES
 from comnsense_ros.recordings.messages.events import decode_transforms
-from comnsense_ros.recordings.messages.kinds import Kind, kind_of
+from comnsense_ros.recordings.messages.kinds import Kind, is_livox, kind_of
+from comnsense_ros.recordings.messages.livox import livox_as_cloud
 from comnsense_ros.recordings.messages.serialisation import deserialise, from_ros1, peek_stamp
 
 _SAMPLES_KEPT = 3
@@ -42,6 +43,26 @@ class TopicSummary:
     links: dict[Link, Transform] = field(default_factory=dict)
     """It holds the first transform of each link, or the last if it is static."""
     checksum: int = 0
+    tf_shapes: set[tuple[int, bytes]] = field(default_factory=set)
+
+    def add(self, time: float, stored: bytes, encoding: str = "cdr") -> None:
+        """It counts every message, and looks into few."""
+        count, kind = self.count, self.kind
+        self.count += 1
+        if time < self.first:
+            self.first = time
+        if time > self.last:
+            self.last = time
+        wanted = count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED or kind is Kind.TF_STATIC
+        if kind is Kind.TF:
+            shape = _tf_shape(stored, encoding)
+            if shape not in self.tf_shapes and len(self.tf_shapes) < MAX_FRAMES:
+                self.tf_shapes.add(shape)
+                wanted = True
+        if kind and wanted:
+            with suppress(RecordingError):
+                topic = Topic(self.name, self.type_name, encoding)
+                _sample(self, kind, time, as_cdr(topic, kind, stored))
 
     @property
     def rate(self) -> float:
@@ -86,9 +107,11 @@ class Inventory:
 
 
 def as_cdr(topic: Topic, kind: Kind, stored: bytes) -> bytes:
-    """It undoes a message's own compression, and converts one from ROS 1."""
+    """It undoes a message's own compression, and converts one from ROS 1 or Livox."""
     if stored[:4] == ZSTD_MAGIC:
         stored = decompress("zstd", stored, MAX_RECORD_BYTES)
+    if is_livox(topic.type_name):
+        return livox_as_cloud(stored, topic.encoding == "ros1")
     return from_ros1(kind, stored) if topic.encoding == "ros1" else stored
 
 
@@ -114,35 +137,21 @@ def take_inventory(files: list[Path]) -> Inventory:
 
 
 def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
-    shapes: set[tuple[int, bytes]] = set()
+    for known in inventory.topics.values():
+        known.tf_shapes.clear()  # the sampled messages make the id that surveys store
     for topic, nanoseconds, stored in records:
         summary = inventory.topics.get(topic.name)
         if summary is None:
             is_ros = topic.encoding in ("cdr", "ros1", "")
             kind = kind_of(topic.name, topic.type_name) if is_ros else None
             summary = inventory.topics[topic.name] = TopicSummary(topic.name, topic.type_name, kind)
-        time, count, kind = nanoseconds * 1e-9, summary.count, summary.kind
-        summary.count += 1
-        if time < summary.first:
-            summary.first = time
-        if time > summary.last:
-            summary.last = time
+        time, kind = nanoseconds * 1e-9, summary.kind
+        summary.add(time, stored, topic.encoding)
         if kind is not Kind.TF_STATIC and not part.first <= time <= part.last:
             part.first, part.last = min(part.first, time), max(part.last, time)
-        if kind is Kind.TF:
-            shape = _tf_shape(stored, topic.encoding)
-            if is_new := shape not in shapes and len(shapes) < MAX_FRAMES:
-                shapes.add(shape)
-            wanted = is_new or count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED
-        else:
-            wanted = count < _FIRST_SAMPLED or count * _GOLDEN % 1 < _SAMPLED
-            wanted = wanted or kind is Kind.TF_STATIC
         if kind and kind.is_range:
             part.first_reading = part.first_reading or zlib.crc32(stored)
             part.range_topics.add(topic.name)
-        if kind and wanted:
-            with suppress(RecordingError):
-                _sample(summary, kind, time, as_cdr(topic, kind, stored))
 
 
 def _tf_shape(stored: bytes, encoding: str) -> tuple[int, bytes]:

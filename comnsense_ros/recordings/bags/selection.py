@@ -116,10 +116,10 @@ def _range_topics(inventory: Inventory, settings: RecordingSettings) -> list[Top
     topics = inventory.of_kind(lambda kind: kind.is_range)
     if settings.range_topics:
         return [_named(name, "range", topics) for name in settings.range_topics]
-    return [topic for topic in topics if _holds_ranges(topic)]
+    return [topic for topic in topics if holds_ranges(topic)]
 
 
-def _holds_ranges(topic: TopicSummary) -> bool:
+def holds_ranges(topic: TopicSummary) -> bool:
     if topic.kind in (Kind.CLOUD, Kind.SCAN):
         return True
     if is_named_as_other_image(topic.name):

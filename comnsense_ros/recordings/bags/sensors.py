@@ -12,7 +12,7 @@ from comnsense_ros.core.frame_graph import FrameGraph, Link
 from comnsense_ros.core.frame_names import is_body
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import DepthImage, Reading, Transform
-from comnsense_ros.recordings.messages.kinds import Kind, kind_of
+from comnsense_ros.recordings.messages.kinds import Kind
 
 _NOT_DEPTH = frozenset(
     {"ir", "infra", "infrared", "thermal", "amplitude", "confidence", "intensity", "disparity"}
@@ -20,13 +20,14 @@ _NOT_DEPTH = frozenset(
 )
 _DERIVED = frozenset(
     {"aligned", "registered", "filtered", "downsampled", "throttled", "merged", "map", "obstacles"}
-    | {"ground", "voxel", "costmap", "features", "corner", "surf"}
+    | {"ground", "voxel", "costmap", "features", "corner", "surf", "keypoints", "frame"}
 )
 _NOT_THE_DEVICE = frozenset({"goal", "initialpose", "setpoint", "target", "marker", "tag", "dock"})
 _KIND_ORDER = (Kind.DEPTH, Kind.COMPRESSED_DEPTH, Kind.CLOUD, Kind.SCAN)
 _SAME_PLACE = 0.1
 _NARROW_VIEW = 0.78
 _SAME_VIEW = 0.4
+_FLAT = 0.05
 
 
 def _words(topic: str) -> set[str]:
@@ -39,6 +40,11 @@ def is_named_as_other_image(topic: str) -> bool:
         if _words(part) & {"depth", *_NOT_DEPTH}:
             return "depth" not in _words(part)
     return False
+
+
+def is_named_as_map(topic: str) -> bool:
+    """Such a cloud is what a mapper or a planner has gathered, not what a sensor sees now."""
+    return bool(_words(topic) & {"map", "costmap", "cost"})
 
 
 def is_device_pose(topic: str) -> bool:
@@ -71,6 +77,9 @@ def one_for_each_sensor(
     def is_thin(candidate: Candidate) -> bool:
         return candidate.count * 20 < max(other.count for other in candidates)
 
+    def adds_to_a_laser(copy: Candidate) -> bool:
+        return not (is_thin(copy) or is_named_as_map(copy.topic) or _is_flat(copy.reading))
+
     chosen: dict[Candidate, list[str]] = {}
     for new in sorted(
         candidates, key=lambda c: (is_thin(c), is_copy(c), preference(c.topic, c.kind))
@@ -78,7 +87,7 @@ def one_for_each_sensor(
         twins = (
             old
             for old in chosen
-            if (is_copy(new) and (old.kind is not Kind.SCAN or is_thin(new)))
+            if (is_copy(new) and (old.kind is not Kind.SCAN or not adds_to_a_laser(new)))
             or _is_same_sensor(old.reading, new.reading, graph, poses)
         )
         if twin := next(twins, None):
@@ -86,6 +95,13 @@ def one_for_each_sensor(
         else:
             chosen[new] = []
     return {candidate.topic: others for candidate, others in chosen.items()}
+
+
+def _is_flat(reading: Reading) -> bool:
+    """A 2D SLAM system republishes its laser's sweeps as level clouds."""
+    assert not isinstance(reading, DepthImage)
+    heights = reading.points[np.isfinite(reading.points).all(axis=1), 2]
+    return bool(len(heights) and heights.std() < _FLAT)
 
 
 def _is_same_sensor(
@@ -119,19 +135,3 @@ def _view(reading: Reading) -> Floats:
     directions = points / np.linalg.norm(points, axis=1, keepdims=True)
     view: Floats = directions.sum(axis=0) / max(len(directions), 1)
     return view
-
-
-def choose_live_topics(types: Mapping[str, str]) -> dict[str, Kind]:
-    """It picks one range topic a namespace, given each topic's type and none of its messages."""
-    kinds = {topic: kind_of(topic, type_name) for topic, type_name in types.items()}
-    ranges = {
-        topic: kind
-        for topic, kind in kinds.items()
-        if kind and kind.is_range and not _words(topic) & {"costmap", "map"}
-        if not kind.is_image or ("depth" in _words(topic) and not is_named_as_other_image(topic))
-        if kind is not Kind.COMPRESSED_DEPTH or topic.endswith("/compressedDepth")
-    }
-    best: dict[str, str] = {}
-    for topic in sorted(ranges, key=lambda topic: preference(topic, ranges[topic])):
-        best.setdefault(re.split("[/_]", topic.strip("/"))[0], topic)
-    return {topic: ranges[topic] for topic in best.values()}

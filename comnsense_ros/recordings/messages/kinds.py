@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from typing import NamedTuple
 
 
 class Kind(Enum):
@@ -40,9 +41,23 @@ class Kind(Enum):
         return self in (Kind.ODOMETRY, Kind.POSE, Kind.POSE_WITH_COVARIANCE, Kind.TRANSFORM)
 
 
+class Sample(NamedTuple):
+    topic: str
+    kind: Kind
+    data: bytes
+    """It is in CDR."""
+
+
+def is_livox(type_name: str) -> bool:
+    """Each of Livox's drivers has a package of its own for the same message."""
+    return type_name.startswith("livox") and type_name.endswith("/CustomMsg")
+
+
 def kind_of(topic: str, type_name: str) -> Kind | None:
     """`type_name` may be spelt as in ROS 1 or ROS 2."""
     package, name = type_name.partition("/")[0], type_name.rpartition("/")[2]
     if (package, name) in (("tf", "tfMessage"), ("tf2_msgs", "TFMessage")):
         return Kind.TF_STATIC if "static" in topic.rpartition("/")[2] else Kind.TF
+    if is_livox(type_name):
+        return Kind.CLOUD
     return next((kind for kind in Kind if kind.value == f"{package}/msg/{name}"), None)

@@ -2,7 +2,7 @@ import pytest
 
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.nodes.device.live_maps import SENSOR_WAIT, NewestMap
-from comnsense_ros.nodes.device.live_topics import choose_topics
+from comnsense_ros.nodes.device.live_topics import offered_topics
 
 MAP_PERIOD = 30.0
 GRID, SCAN = "nav_msgs/msg/OccupancyGrid", "sensor_msgs/msg/LaserScan"
@@ -29,10 +29,10 @@ def test_only_the_newest_map_is_taken_and_not_too_often():
     [
         ({"/a/projected_map": GRID, "/a/slam/map": GRID, "/b/map": GRID}, {}, ["/a/slam/map"]),
         ({"/a/local_costmap/costmap": GRID, "/a/plan_grid": GRID}, {}, []),
-        ({"/a/map": GRID, "/a/scan": SCAN}, {}, ["/a/scan"]),
+        ({"/a/map": GRID, "/a/scan": SCAN}, {}, ["/a/scan", "/a/map"]),
         ({"/a/map": GRID}, {"scan": "/late"}, []),
         ({"/a/map": GRID, "/b/map": GRID}, {"map": "/b/map"}, ["/b/map"]),
     ],
 )
-def test_a_map_is_for_a_device_without_range_data(types, remapped, chosen):
-    assert list(choose_topics(types, "/a", remapped, RecordingSettings(), str)) == chosen
+def test_the_best_map_is_on_offer_unless_range_data_is_named(types, remapped, chosen):
+    assert list(offered_topics(types, "/a", remapped, RecordingSettings(), str).kinds) == chosen

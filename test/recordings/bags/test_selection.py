@@ -11,7 +11,6 @@ from comnsense_ros.cli.main import main
 from comnsense_ros.core.errors import RecordingError, SettingsError
 from comnsense_ros.core.model.frames import DepthImage, LaserSweep, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.recordings.bags.sensors import choose_live_topics
 from comnsense_ros.recordings.bags.writing import header, write_bag
 from comnsense_ros.recordings.messages.cameras import Lens, rays_of
 
@@ -171,19 +170,6 @@ def test_poses_that_never_meet_the_data_are_refused(walk, bag):
 def test_malformed_flags_name_their_key(wrong):
     with pytest.raises(SettingsError, match=f"recording.{list(wrong)[-1]}"):
         RecordingSettings(**wrong)
-
-
-def test_live_topics_are_one_for_each_sensor():
-    image, cloud = "sensor_msgs/msg/Image", "sensor_msgs/msg/PointCloud2"
-    offered = {
-        "/camera/color/image_raw": image,
-        "/camera/depth/image_rect_raw": image,
-        "/camera/aligned_depth_to_color/image_raw": image,
-        "/camera/depth/color/points": cloud,
-        "/scan": "sensor_msgs/msg/LaserScan",
-        "/scan_filtered": "sensor_msgs/msg/LaserScan",
-    }
-    assert list(choose_live_topics(offered)) == ["/camera/depth/image_rect_raw", "/scan"]
 
 
 def test_info_lists_what_is_there_used_and_missing(walk, bag, capsys):
