@@ -82,7 +82,7 @@ def _past_wall_ends(sightings: Sightings, scan: int) -> Iterator[Segment]:
     is_open = np.all(shapely.contains_xy(sightings.floor(scan), *ways.T), axis=1)
     is_open &= sightings.distance_to_walks(spots - UNVISITED * normals) > UNVISITED
     for spot, normal in zip(spots[is_open], normals[is_open], strict=True):
-        start, end = spot + np.outer([1, -1], left_of(normal)) * UNVISITED
+        start, end = spot + np.outer([1, -1], left_of(normal)) * REACH
         yield Segment(as_point(start), as_point(end))
 
 
