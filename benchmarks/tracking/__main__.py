@@ -17,6 +17,7 @@ from benchmarks.tracking.walks import lidar_loop, looping_plan
 from comnsense_ros.core.model.frames import Reading
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.recordings import open_recording
 from comnsense_ros.recordings.bags.bag_recording import inventory_of
 from comnsense_ros.recordings.bags.writing import write_bag
@@ -63,7 +64,7 @@ def _length_error(plan: Plan) -> float:
 
 def _measure(data: DataSet, arguments: argparse.Namespace) -> None:
     result = data.map(arguments.work / "tracking", command=arguments.command)
-    scores = data.score(result.plan)
+    scores = score_plan(result.plan, Truth.read(data.folder))
     figures = [f"`{key}` {scores[key]:.3f}" for key in _FIGURES if scores.get(key) is not None]
     if data.name == LIDAR:
         figures.append(f"lengths within {_length_error(result.plan):.1%}")

@@ -20,7 +20,8 @@ _MOST_RETURNS, _MOST_MATCHED, _FEWEST = 20_000, 1200, 50
 _NEAREST = 0.5  # m; nearer returns are mostly the carrier's
 _NEIGHBOURS = 12
 _VIEWS, _VIEW_DISTANCE, _VIEW_TURN = 8, 0.7, 0.6
-_GATES = (1.0, 0.25)
+_NARROW_GATE, _WIDE_GATE = 0.25, 1.0
+_WELL_MATCHED, _CLEAR_LEAD = 0.85, 0.1
 _SHORTEST_PERIOD, _LONGEST_COAST = 0.07, 0.6
 _LEVELLING = 0.3
 """This share of the tilt that the surfaces show is taken out at each view; at first, all."""
@@ -72,18 +73,27 @@ class LidarOdometry:
             return replace(cloud, points=cloud.points + speeds * cloud.times[:, None], times=None)
 
     def _follow(self, points: Floats, duration: float) -> None:
-        assert self._target
         source = small_gicp.PointCloud(points[:: len(points) // _MOST_MATCHED + 1])
-        pose = self._pose @ _motion(self._velocity * min(duration, _LONGEST_COAST))
-        target, tree = self._target
-        for gate in _GATES:
-            result = small_gicp.align(
-                target, source, tree, pose, "PLANE_ICP", gate, max_iterations=8
-            )
-            if result.num_inliers >= _FEWEST and np.isfinite(result.T_target_source).all():
-                pose = result.T_target_source
+        guess = self._pose @ _motion(self._velocity * min(duration, _LONGEST_COAST))
+        pose, share = self._aligned(source, guess, _NARROW_GATE)
+        # A wide gate recovers from a jolt, but also pairs newly seen surfaces with wrong ones.
+        if share < _WELL_MATCHED:
+            rough, _ = self._aligned(source, guess, _WIDE_GATE)
+            other, other_share = self._aligned(source, rough, _NARROW_GATE)
+            pose = other if other_share > share + _CLEAR_LEAD else pose
         step = _twist(np.linalg.inv(self._pose) @ pose)
         self._velocity, self._pose = step / duration, self._pose @ _motion(step)
+
+    def _aligned(
+        self, source: small_gicp.PointCloud, guess: Floats, gate: float
+    ) -> tuple[Floats, float]:
+        """Give the pose, and the share of the points that found a partner."""
+        assert self._target
+        target, tree = self._target
+        result = small_gicp.align(target, source, tree, guess, "PLANE_ICP", gate, max_iterations=12)
+        if result.num_inliers < _FEWEST or not np.isfinite(result.T_target_source).all():
+            return guess, 0.0
+        return result.T_target_source, result.num_inliers / source.size()
 
     def _remember(self, points: Floats) -> None:
         self._views.append(points @ self._pose[:3, :3].T + self._pose[:3, 3])

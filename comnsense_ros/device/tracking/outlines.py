@@ -9,7 +9,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Pose2
-from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Reading
+from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Reading, sees_around
 
 REACH = 20.0  # m
 SPACING = 0.1  # m between the surfels of an outline
@@ -37,6 +37,8 @@ class Outline:
     """(n, 6), from the sensor's place, along the axes of the world."""
     is_clear: bool
     """Nothing stands between the sensor and the surfels. A 3D sensor also looks over things."""
+    is_wide: bool = True
+    """It shows enough to be searched for. A camera's narrow view fits in too many places."""
 
     def turned(self, yaw: float) -> Outline:
         surfels, turn = self.surfels.copy(), Pose2(yaw=yaw)
@@ -75,7 +77,8 @@ def outline_of(frame: Frame, most: int = _MOST_POINTS) -> Outline:
     points = returns @ frame.pose[:3, :3].T
     if not is_planar(frame.reading, returns):
         growth = _CAMERA_NOISE_PER_SQUARE_METRE if isinstance(frame.reading, DepthImage) else 0.0
-        return Outline(_surfels(_tallest_by_bearing(points, growth), growth), is_clear=False)
+        surfels = _surfels(_tallest_by_bearing(points, growth), growth)
+        return Outline(surfels, is_clear=False, is_wide=sees_around(frame.reading))
     if abs(frame.pose[2, 2]) < _LEVEL:
         points = points[:0]
     elif not isinstance(frame.reading, LaserSweep):

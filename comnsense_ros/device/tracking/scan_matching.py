@@ -26,7 +26,8 @@ _WIDEST_TURN = 1.9
 _SEARCH_SURFELS, _CANDIDATES = 120, 6
 _TAIL = 5.0
 """The degrees of freedom of the prior. Wheels slip, so its tails are heavy."""
-_GOOD_FIT = 0.7
+_GOOD_FIT, _POOR_FIT = 0.7, 0.5
+_SLIP = 1.0  # m that are searched beyond the prior where the guess fits poorly
 _GATES = (0.25, 0.25, 0.18, 0.12, 0.1, 0.1, 0.1, 0.1)
 
 
@@ -48,8 +49,9 @@ def match(outline: Outline, local: LocalMap, guess: Floats, covariance: Floats) 
     found = [_refine(outline, local, guess, guess, prior)]
     sigmas = np.sqrt(covariance.diagonal())
     is_near = sigmas[:2].max() < CELL and found[0].fit > _GOOD_FIT
-    if not is_near and outline.is_clear:
-        for start in _search(outline, local, guess, sigmas, prior):
+    if not is_near and outline.is_wide:
+        reach = _SLIP if found[0].fit < _POOR_FIT else 3 * CELL
+        for start in _search(outline, local, guess, reach, sigmas, prior):
             if not any(_is_same(start, each.pose) for each in found):
                 found.append(_refine(outline, local, start, guess, prior))
     best = max(found, key=lambda each: each.log_likelihood)
@@ -70,12 +72,10 @@ def _log_prior(squares: Floats | float) -> Floats:
 
 
 def _search(
-    outline: Outline, local: LocalMap, guess: Floats, sigmas: Floats, prior: Floats
+    outline: Outline, local: LocalMap, guess: Floats, reach: float, sigmas: Floats, prior: Floats
 ) -> list[Floats]:
     """The best separate peaks of the posterior on a grid around the guess."""
-    cells = math.ceil(
-        min(_SEARCH_SIGMAS * float(sigmas[:2].max()) + 3 * CELL, _WIDEST_SHIFT) / CELL
-    )
+    cells = math.ceil(min(_SEARCH_SIGMAS * float(sigmas[:2].max()) + reach, _WIDEST_SHIFT) / CELL)
     steps = math.ceil(min(_SEARCH_SIGMAS * sigmas[2] + 0.3, _WIDEST_TURN) / _TURN_STEP)
     turns, shifts = np.arange(-steps, steps + 1) * _TURN_STEP, np.arange(-cells, cells + 1) * CELL
     stride = len(outline.surfels) // _SEARCH_SURFELS + 1

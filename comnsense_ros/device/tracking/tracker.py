@@ -107,7 +107,7 @@ class Tracker:
         outline = outline_of(frame)
         _, variances = Momentum().predict(given)
         guess = self._pose - np.array([0.0, 0.0, given.turn])
-        found = self._match(outline, guess, np.diag(variances)) if outline.is_clear else None
+        found = self._match(outline, guess, np.diag(variances)) if outline.is_wide else None
         if found and found.fit > _SURE_FIT and given.duration < _MATCH_PERIOD * 2:
             return self._advance(frame, outline, found, found.pose[2] - guess[2])
         self._epoch += 1
@@ -129,6 +129,9 @@ class Tracker:
     def _advance(self, frame: Frame, outline: Outline, found: Match, turn: float) -> Frame:
         self._moved += math.dist(found.pose[:2], self._pose[:2])
         self._turned += turn
+        if outline.is_wide:  # what even a wide view does not hold, as along a bare corridor
+            growth = float(np.trace(found.covariance[:2, :2] - self._covariance[:2, :2]))
+            self._drift = self._drift._replace(shift=self._drift.shift + max(growth, 0.0))
         self._last, self._pose, self._covariance = frame, found.pose, found.covariance
         is_new = self._moved > _VIEW_DISTANCE or abs(self._turned) > _VIEW_TURN
         if is_new or found.fit < _VIEW_FIT:
