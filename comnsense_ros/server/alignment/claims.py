@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -26,6 +27,7 @@ FARTHEST = 30.0  # m along which a wall is followed
 # does so only if it made the other's map, or if both began at one spot.
 LOCALISED, MAPPER, SAME_START = 0.0, -2.0, -7.0
 OFF = -3.0  # more, that the frame is off by about a metre
+_PAUSE = 10.0  # m that a device may well be carried while it does not track
 _LEAST_IN_LINE = 8.0  # m
 _PARALLEL = 0.012  # rad
 _IN_LINE, _IN_LINE_A_METRE = 0.06, 0.003
@@ -101,9 +103,10 @@ class Claims:
         joint = frame.apply(neighbour.ends[-1 - end])
         rise = last.heights - track.poses.heights[end]
         onward = Poses(joint - frame.headings * hinge, frame.headings, rise)
+        odds = -math.log1p(abs(frame.apply(hinge) - joint)[0] / _PAUSE)
         return [
-            PosePrior(frame, 0.0, held=atlas.held[other] and not neighbour.drifts),
-            PosePrior(frame, OFF, ROUGH, complex(hinge[0])),
+            PosePrior(frame, odds, held=atlas.held[other] and not neighbour.drifts),
+            PosePrior(frame, odds + OFF, ROUGH, complex(hinge[0])),
             PosePrior(onward, OFF, ONWARD, complex(hinge[0])),
         ]
 

@@ -16,7 +16,6 @@ from comnsense_ros.server.alignment.submap import DOOR_BAR, SPACING, Kind, Local
 TOLERANCE = 0.11  # m between two sightings of one face
 IN_FRONT = 0.45  # m: whoever saw the floor there should have seen the face
 ONE_CHANGE = 1.0  # m; a face is there or not as a whole, however long it is
-ONE_VISIT = 12 * 3600.0  # s, after which a building may have changed
 
 # All these are log odds. The weights below are rounded from a logistic regression on right and
 # wrong fits, whose method docs/crowd.md gives.
@@ -92,9 +91,7 @@ def weigh(mine: LocalMap, theirs: LocalMap) -> Evidence:
         furnishings_missed=furnishings[1],
         obstacles_agreed=obstacles[0],
         obstacles_missed=obstacles[1],
-        another_visit=any(
-            abs(mine.submaps[0].date - one.date) > ONE_VISIT for one in theirs.submaps
-        ),
+        another_visit=any(map(mine.submaps[0].is_of_another_visit, theirs.submaps)),
     )
 
 

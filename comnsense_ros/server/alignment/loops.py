@@ -10,7 +10,7 @@ from comnsense_ros.core.geometry import Ints
 from comnsense_ros.server.alignment.atlas import PARTNERS, Atlas
 from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.likelihood import seen_through
-from comnsense_ros.server.alignment.matching import Match, Matcher
+from comnsense_ros.server.alignment.matching import DECISIVE, Match, Matcher
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.priors import SAME_POSE, PosePrior
 from comnsense_ros.server.alignment.submap import LocalMap
@@ -76,28 +76,40 @@ def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses
     """A track has a `frame` for as long as its poses may be taken at their word."""
     track, first = atlas.tracks[number], int(atlas.starts[number])
     node, own = first + scan, np.s_[first : atlas.starts[number + 1]]
+    is_seed = len(recent) == 1
     for rank, (group, sigmas) in enumerate(_groups(atlas, node)):
         is_step = rank == 0 and (
-            sigmas[0] < 2 * _TIED or bool(np.isin(group, first + recent).any())
+            is_seed or bool(np.isin(first + recent, group).any()) or sigmas[0] < 2 * _TIED
         )
-        scans = np.array([scan]) if is_step else recent[~np.isin(first + recent, group)]
         odds = STEP_ODDS if is_step else LOOP_ODDS
-        priors = [PosePrior(_STILL, odds + DRIFT_ODDS * (frame is not None), sigmas)]
-        if frame is not None:
-            back = frame @ track.poses[scan] @ atlas.poses[node].inverse()
-            priors.append(PosePrior(back if is_step else _STILL, odds))
-        if len(recent) == 1:  # the seed
-            priors = [PosePrior(_STILL, odds)]
-        match = Matcher(atlas, number, atlas.poses[own], scans, group).match(priors, scan=scan)
-        if not (match and match.is_sure):
+        priors = (
+            [] if is_seed else [PosePrior(_STILL, odds + DRIFT_ODDS * (frame is not None), sigmas)]
+        )
+        if is_seed or (frame is not None and not is_step):
+            priors.append(PosePrior(_STILL, odds))
+        elif frame is not None:
+            priors.append(PosePrior(frame @ track.poses[scan] @ atlas.poses[node].inverse(), odds))
+        scans = np.array([scan]) if is_step else recent[~np.isin(first + recent, group)]
+        matcher = Matcher(atlas, number, atlas.poses[own], scans, group, track.odometry)
+        match = matcher.match(priors, scan=scan)
+        # The scan before certainly lies nearby, so then the question is only which fit is right.
+        if (
+            not match
+            or match.has_rival
+            or (match.fit.evidence.log_ratio if is_step else match.log_odds) < DECISIVE
+        ):
             continue
         _tie(atlas, first + match.fit.scan, group, match)
-        if len(recent) == 1:
+        if is_seed or match.fit.pose.is_at(_STILL):
             continue
+        track.drifts = True
         if is_step:
             atlas.lay(node, match.motion @ atlas.poses[node])
-        elif not match.fit.pose.is_at(_STILL):
-            track.drifts = True
+        # An error that one step cannot explain has added up along the way.
+        is_leap = not match.fit.pose.is_like(
+            _STILL, match.fit.pose.place, 3 * track.odometry[scan, 0]
+        )
+        if not is_step or (is_leap and sigmas[0] > 2 * track.odometry[scan, 0]):
             atlas.close_loop()
             return
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Ints
+from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.server.alignment.atlas import Atlas
 from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.likelihood import Evidence, weigh
@@ -65,12 +65,17 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    """It matches some `scans` of a track, which lie at `poses`, against the nodes `among`."""
+    """It matches some `scans` of a track, which lie at `poses`, against the nodes `among`.
 
-    def __init__(self, atlas: Atlas, track: int, poses: Poses, scans: Ints, among: Ints) -> None:
+    The track may bend by the standard deviations `steps`.
+    """
+
+    def __init__(
+        self, atlas: Atlas, track: int, poses: Poses, scans: Ints, among: Ints, steps: Floats
+    ) -> None:
         self._atlas, self._track = atlas, atlas.tracks[track]
         self._poses, self._scans, self._among = poses, scans, among
-        self._variances = np.cumsum(self._track.step_sigmas[: scans.max() + 1] ** 2, axis=0)
+        self._variances = np.cumsum(steps[: scans.max() + 1] ** 2, axis=0)
         self._fits: list[Fit] = []
 
     def match(

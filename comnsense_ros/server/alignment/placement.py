@@ -12,7 +12,7 @@ import numpy as np
 
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment.atlas import Atlas
-from comnsense_ros.server.alignment.claims import LOCALISED, Claims
+from comnsense_ros.server.alignment.claims import LOCALISED, ONWARD, Claims
 from comnsense_ros.server.alignment.loops import close_own_loops, follow
 from comnsense_ros.server.alignment.matching import DECISIVE, Match, Matcher
 from comnsense_ros.server.alignment.plane import Poses
@@ -100,14 +100,16 @@ class Placer:
             votes = self._votes(number)
         elif turn == Turn.TRUSTED and firm:
             gap = self.atlas.gaps(firm[0].motion @ track.poses, keys).min() if len(keys) else 0.0
-            priors = [_raised(prior, TRUST) for prior in firm[:2] if gap < WIDEST_GAP]
+            priors = [_raised(prior, TRUST) for prior in firm if gap < WIDEST_GAP]
         elif turn != Turn.CLAIMED:
             priors = [
                 _raised(prior, IN_LINE)
                 for prior in ([] if firm else priors)
                 if prior.log_odds == LOCALISED and self.claims.runs_in_line(number, prior.motion)
             ]
-        matcher = Matcher(self.atlas, number, track.poses, np.arange(len(track)), keys)
+        matcher = Matcher(
+            self.atlas, number, track.poses, np.arange(len(track)), keys, track.step_sigmas
+        )
         return matcher.match(priors, votes)
 
     def _add(self, number: int, seed: int, origin: Poses, held: bool) -> None:
@@ -149,7 +151,8 @@ def _is_accepted(turn: Turn, match: Match) -> bool:
     if turn == Turn.IN_LINE:  # where there is overlap, a search has its say first
         return match.is_sure and match.fit.evidence.agreed < _SLIGHT
     # A claim that is trusted leaves few places, one of which must be right.
-    return match.is_sure or (turn == Turn.TRUSTED and match.log_odds > DECISIVE)
+    is_firm = turn == Turn.TRUSTED and match.prior is not None and match.prior.sigmas != ONWARD
+    return match.is_sure or (is_firm and match.log_odds > DECISIVE)
 
 
 def _raised(prior: PosePrior, log_odds: float) -> PosePrior:

@@ -26,11 +26,13 @@ from comnsense_ros.server.alignment.landmarks import (
 from comnsense_ros.server.alignment.plane import Points, Poses, as_points, cut
 
 SAME_STOREY = 1.2  # m
+ONE_VISIT = 12 * 3600.0  # s, after which a building may have changed
 SHORTEST_WALL = 1.6  # m; a door leaf, a cupboard or a person is narrower
 LOWEST_WALL = 1.3  # m; rays pass over what is lower
 DOOR_BAR = 0.75  # m
 SPACING = 0.25  # m between samples
 _SCRAP_LENGTHS = (0.3, 0.9)  # m
+_SMEARED = 0.2  # the salience of a wall that its own scan saw through
 _JAMB_MARGIN = 0.2  # m
 _DOORWAY_DEPTH = 0.35  # m
 _CLEAR, _OCCUPIED = 1, 2
@@ -56,7 +58,7 @@ class Submap:
 
     def __init__(self, report: Report) -> None:
         self.planar = report.planar
-        self.date = math.nan if report.captured is None else report.captured
+        self._date = math.nan if report.captured is None else report.captured
         faces = as_points(ends_of(report.faces))
         openings = [one for one in report.openings if one.kind != OpeningKind.WINDOW]
         doors = as_points(ends_of(openings))
@@ -74,6 +76,8 @@ class Submap:
         is_wall = np.array(tall, bool) & ~(
             stands_free & (report.planar | (lengths < SHORTEST_WALL))
         )
+        salience = np.interp(lengths, _SCRAP_LENGTHS, (0.1, 1.0))
+        salience[is_wall & stands_free] *= _SMEARED
         along = np.diff(doors) / np.abs(np.diff(doors))
         bars = doors.mean(axis=1, keepdims=True) + 0.5j * DOOR_BAR * along * np.array([-1, 1])
         self.faces = Faces(
@@ -81,7 +85,7 @@ class Submap:
             np.append(
                 np.where(is_wall, Kind.WALL, Kind.FURNISHING), [Kind.DOOR] * len(bars)
             ).astype(np.intp),
-            np.append(np.interp(lengths, _SCRAP_LENGTHS, (0.1, 1.0)), np.ones(len(bars))),
+            np.append(salience, np.ones(len(bars))),
         )
         self.long_walls: Ints = np.flatnonzero(is_wall & (lengths > SHORTEST_WALL))
         """These are indices of the report's faces too."""
@@ -105,6 +109,9 @@ class Submap:
         beside = np.zeros(self.grid.shape, bool)
         beside[self._cell_of(cut(self.faces.ends[self.long_walls], OBSTACLE_CELL)[1])] = True
         return self._cells[~_grown(_grown(beside))[self._cell_of(self._cells)]]
+
+    def is_of_another_visit(self, other: Submap) -> bool:
+        return abs(self._date - other._date) > ONE_VISIT
 
     def _draw(self, rings: Sequence[Floats], hits: Points) -> None:
         everything = np.concatenate([[0j], hits, *map(as_points, rings)]) / OBSTACLE_CELL

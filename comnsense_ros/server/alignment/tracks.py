@@ -19,7 +19,7 @@ OWN_ORIGIN = 0.6  # m from the origin, within which a walk began there
 LEAD_SHARE = 0.15
 RIGID = StepSigma(1e-3, 1e-5)
 SLAM = StepSigma(0.04, 0.007)
-DRIFT = StepSigma(0.015, 0.0007)  # a metre walked, where a device does not know its own
+DRIFT = StepSigma(0.01, 0.0004)  # a metre walked, where a device does not know its own
 
 
 class Track:

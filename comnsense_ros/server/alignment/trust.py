@@ -9,7 +9,7 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.server.alignment.atlas import Atlas
-from comnsense_ros.server.alignment.likelihood import ONE_VISIT, sightings
+from comnsense_ros.server.alignment.likelihood import sightings
 from comnsense_ros.server.alignment.plane import cut
 from comnsense_ros.server.alignment.submap import SPACING
 
@@ -29,8 +29,7 @@ def weighed(atlas: Atlas) -> list[PlacedScan]:
     reports = [report for track in atlas.tracks for report in track.reports]
     nodes = np.concatenate([atlas.nodes(number) for number in sorted(atlas.held)])
     _, names = np.unique([report.key.recording for report in reports], return_inverse=True)
-    dates = np.array([submap.date for submap in atlas.submaps])
-    refutations = [_seen_through(atlas, node, names, dates) for node in nodes.tolist()]
+    refutations = [_seen_through(atlas, node, names) for node in nodes.tolist()]
     crossed, whole = np.array([one.sum(axis=1) for one in refutations]).T
     _, recordings = np.unique(names[nodes], return_inverse=True)
     by_recording = np.bincount(recordings, crossed) / (np.bincount(recordings, whole) + 1e-9)
@@ -51,8 +50,8 @@ def weighed(atlas: Atlas) -> list[PlacedScan]:
     return placed
 
 
-def _seen_through(atlas: Atlas, node: int, recordings: Ints, dates: Floats) -> Floats:
-    """(2, n): how much of each long wall stands in free floor, and how long it is.
+def _seen_through(atlas: Atlas, node: int, recordings: Ints) -> Floats:
+    """This gives how much of each long wall stands in free floor, and how long it is.
 
     Nothing counts against a wall that another recording saw too, and a scan that saw a wall
     itself is no witness against it.
@@ -60,23 +59,17 @@ def _seen_through(atlas: Atlas, node: int, recordings: Ints, dates: Floats) -> F
     mine, submap = atlas.local_map(np.array([node])), atlas.submaps[node]
     faces, points, lengths = cut(mine.ends, SPACING)
     heights = np.full(len(points), mine.poses.heights[0])
-    keys = atlas.keys[atlas.keys != node]
+    near = atlas.near(mine, atlas.keys[atlas.keys != node])
     crossed, confirmed = mine.look_up(points, heights)[0].any(axis=0), np.zeros(len(points), bool)
-    near = atlas.near(mine, keys)
-    accused = crossed | (
-        atlas.local_map(near).look_up(points, heights)[0].any(axis=0) if len(near) else False
-    )
-    for other in near[:, None] if np.any(accused & mine.long_walls[faces]) else ():
-        witness = atlas.local_map(other)
+    accused = atlas.local_map(np.append(near, node)).look_up(points, heights)[0].any(axis=0)
+    for other in near if np.any(accused & mine.long_walls[faces]) else ():
+        witness = atlas.local_map(np.array([other]))
         saw_it = sightings(mine, witness) > 0
-        # A camera sees over what a laser hits.
-        if not abs(dates[other[0]] - dates[node]) > ONE_VISIT:
-            crossed |= (
-                witness.look_up(points, heights)[0][int(submap.planar) :].any(axis=0) & ~saw_it
-            )
         confirmed |= saw_it & (recordings[other] != recordings[node])
-    totals = [
-        np.bincount(faces, part, len(mine.ends))
-        for part in (lengths * (crossed & ~confirmed), lengths)
-    ]
-    return np.array(totals, float)[:, submap.long_walls]
+        if not submap.is_of_another_visit(atlas.submaps[other]):
+            cameras, lasers = witness.look_up(points, heights)[0] > 0
+            # A camera sees over what a laser hits.
+            crossed |= (lasers if submap.planar else lasers | cameras) & ~saw_it
+    parts = lengths * (crossed & ~confirmed), lengths
+    totals = np.array([np.bincount(faces, part, len(mine.ends)) for part in parts], float)
+    return totals[:, submap.long_walls]

@@ -10,18 +10,22 @@ from hypothesis import strategies as st
 
 from benchmarks.crowd.buildings import ALIKE
 from benchmarks.crowd.contributors import all_off, each_off, made_up_walls
+from benchmarks.crowd.repeats import drifting, fragmented, laps
 from benchmarks.crowd.walks import aligned, scored, surveyed, walked
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
+from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose, parse_start_poses
 from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.layout import plan_from_grammar
+from comnsense_ros.evaluation.rebuilds import rebuild
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import Simulation, simulate
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.walks import walk_through
-from comnsense_ros.server.alignment import align
+from comnsense_ros.server.alignment import align, matching
+from comnsense_ros.server.alignment.likelihood import weigh
 from comnsense_ros.server.store.anchor import Anchor, Origin
 
 CAMERA = DepthCamera(64, 48, rate=1.5)
@@ -202,3 +206,113 @@ def test_jumps_in_tracking_smear_nothing():
     assert len({report.epoch for report in reports}) == 3
     score = scored(reports, survey.truth)
     assert (score["room_f1"], score["wall_correctness"] >= 0.95) == (1.0, True)
+
+
+def test_laps_are_closed_with_the_uncertainty_that_the_device_states(walks):
+    true = laps(walks[0], 4)
+    reports = drifting(true, np.random.default_rng(1))
+    assert worst_error(aligned(reports, refine=False), true) > 1.0
+    assert worst_error(aligned(reports), true) < 0.2
+
+
+def test_a_step_that_is_far_worse_than_stated_is_mended(walks):
+    true = [replace(report, step_sigma=StepSigma(0.05, 0.005)) for report in laps(walks[0], 2)]
+    slip = true[3].pose @ Pose2(0.9, -0.6, 0.25) @ true[3].pose.inverse()
+    assert worst_error(aligned(true[:3] + in_frame(true[3:], slip)), true) < 0.1
+
+
+@pytest.mark.parametrize("change", [Pose2(0.0, 0.0, 0.7), Pose2(4e5, 5e6, -2.5)])
+def test_the_result_turns_and_shifts_with_the_world(walks, change):
+    reports = in_frame(drifting(laps(walks[0], 2), np.random.default_rng(0)), Pose2(9.0))
+    joining = from_its_start(walks[1])
+    plain, moved = aligned(reports + joining), aligned(in_frame(reports, change) + joining)
+    expected = [
+        replace(scan.report, pose=change @ scan.pose, floor_z=scan.floor_z) for scan in plain.scans
+    ]
+    assert len(expected) == len(reports + joining)
+    assert worst_error(moved, expected) < 1e-3
+
+
+@pytest.mark.parametrize("spoil", [drifting, fragmented])
+def test_more_laps_cost_no_more_each(walks, spoil, monkeypatch):
+    """The cost is counted in submaps laid over each other."""
+    laid = []
+
+    def counted(mine, theirs):
+        laid.append(len(mine.submaps) * len(theirs.submaps))
+        return weigh(mine, theirs)
+
+    monkeypatch.setattr(matching, "weigh", counted)
+    costs = []
+    for rounds in (4, 12):
+        true = laps(walks[0], rounds)
+        assert worst_error(aligned(spoil(true, np.random.default_rng(0))), true) < 0.15
+        costs.append(sum(laid) / rounds)
+        laid.clear()
+    assert costs[1] < 1.6 * costs[0]
+
+
+def test_a_walk_joins_a_rigid_map_which_stays_as_it_is(walks):
+    tiles = [replace(report, trace=np.empty((0, 2))) for report in walks[0]]
+    alignment = aligned(tiles + from_its_start(walks[1]))
+    assert worst_error(alignment, tiles) < 1e-9
+    assert worst_error(alignment, walks[1]) < 0.1
+
+
+def test_a_rigid_map_joins_a_walk_as_a_whole(walks):
+    tiles = [replace(report, trace=np.empty((0, 2))) for report in walks[1]]
+    alignment = aligned(walks[0] + in_frame(tiles, Pose2(30.0, -8.0, 1.0)))
+    origin = alignment.origins[tiles[0].key.recording]
+    assert worst_error(alignment, tiles) < 0.1
+    assert (
+        worst_error(alignment, in_frame(tiles, origin.pose @ Pose2(30.0, -8.0, 1.0), origin.z))
+        < 0.005
+    )
+
+
+def test_a_shared_stretch_of_hallway_with_doors_is_enough(survey, walks):
+    assert not any(
+        name.startswith("room") for name in survey.walks[0].spaces & survey.walks[2].spaces
+    )
+    assert worst_error(aligned(walks[0] + from_its_start(walks[2])), walks[2]) < 0.15
+
+
+def unfurnished(reports):
+    def walls(report):
+        return tuple(face for face in report.faces if face.high > 2.25)
+
+    return [replace(r, faces=walls(r), obstacles=np.empty((0, 2))) for r in reports]
+
+
+def test_a_storey_of_the_same_walls_is_named_with_the_pose_that_gives_it_a_level(walks):
+    assert not aligned(walks[0] + from_its_start(walks[1])).doubts
+    below, above = unfurnished(walks[0]), from_its_start(renamed(walks[0], "above"))
+    doubt = aligned(below + unfurnished(above)).doubts["above"]
+    assert "identical storey" in doubt
+
+    start = parse_start_poses(doubt.split("--start-pose ")[1])["above"]
+    alignment = with_start(below + above, start)
+    assert not alignment.doubts
+    assert worst_error(alignment, in_frame(renamed(walks[0], "above"), Pose2(), 3.0)) < 0.3
+
+
+@pytest.fixture(scope="module")
+def two_visits():
+    """Between them a partition went, another came, a door moved and all was furnished anew."""
+    building, visits = rebuild(100), []
+    for day, plan in ((0, building.before), (180, building.after)):
+        (device,) = simulate(plan, sensor=CAMERA, seed=day).devices
+        reports = walked(device, f"day{day}").reports
+        visits.append(
+            [replace(r, device=f"day{day}", captured=1.7e9 + day * 86400) for r in reports]
+        )
+    return visits
+
+
+@pytest.mark.parametrize("own_origin", [False, True])
+def test_a_walk_through_a_rebuilt_floor_is_placed_and_trusted(two_visits, own_origin):
+    first, second = two_visits
+    alignment = aligned(first + (from_its_start(second) if own_origin else second))
+    assert worst_error(alignment, first + second) < 0.1
+    assert min(scan.weight for scan in alignment.scans) > 0.85
+    assert [scan.report.faces for scan in alignment.scans] == [r.faces for r in first + second]
