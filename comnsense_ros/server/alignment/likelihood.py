@@ -51,8 +51,8 @@ class Evidence(NamedTuple):
     @property
     def furniture(self) -> float:
         """Rooms may be built alike, but are never furnished alike."""
-        faces = 5 * self.furnishings_agreed - 6 * self.furnishings_missed
-        return faces + 10 * self.obstacles_agreed - 14 * self.obstacles_missed
+        faces = 5 * self.furnishings_agreed - 5 * self.furnishings_missed
+        return faces + 7 * self.obstacles_agreed - 24 * self.obstacles_missed
 
     @property
     def _support(self) -> float:

@@ -148,7 +148,10 @@ class Placer:
 
 
 def _is_accepted(turn: Turn, match: Match) -> bool:
-    if turn == Turn.IN_LINE:  # where there is overlap, a search has its say first
+    # Where an overlap leaves any doubt, a search has its say first.
+    if turn == Turn.CLAIMED:
+        return match.is_sure and (match.as_claimed or match.fit.evidence.is_clean)
+    if turn == Turn.IN_LINE:
         return match.is_sure and match.fit.evidence.agreed < _SLIGHT
     # A claim that is trusted leaves few places, one of which must be right.
     is_firm = turn == Turn.TRUSTED and match.prior is not None and match.prior.sigmas != ONWARD
