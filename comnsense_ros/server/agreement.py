@@ -13,7 +13,7 @@ from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.server.alignment.likelihood import ONE_VISIT
+from comnsense_ros.server.alignment.submap import ONE_VISIT
 from comnsense_ros.server.changes.visits import free_floor
 from comnsense_ros.server.storeys import split_storeys
 
