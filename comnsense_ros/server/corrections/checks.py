@@ -80,8 +80,7 @@ def _floor_unseen(level: Level) -> Iterator[Check]:
     known = shapely.union_all([level.seen_floor, *(one.outline for one in level.fixtures)])
     for space in level.spaces:
         if space.status == "measured" and not space.edited:
-            nearby = shapely.clip_by_rect(known, *space.outline.buffer(_BLUR).bounds).buffer(0)
-            for area in _roomy(space.outline - nearby):
+            for area in _roomy(space.outline - known):
                 yield Check(level.index, area, "this part of the space was never seen", space.id)
 
 
