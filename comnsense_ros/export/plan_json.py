@@ -67,7 +67,8 @@ def features_of(level: Level) -> Iterator[Json]:
         yield feature(_polygon(fixture.outline), fixture, fixture.kind, *stairs)
     for query in level.queries:
         stand = list(query.stand)
-        yield feature(_polygon(query.area), query, "query", "reason", "rank", stand=stand)
+        asked = "reason", "rank", "heading", "action", "space", "reachable"
+        yield feature(_polygon(query.area), query, "query", *asked, stand=stand)
 
 
 def _dump(value: object) -> str:

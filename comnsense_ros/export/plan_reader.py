@@ -18,6 +18,7 @@ from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.geometry import Point
 from comnsense_ros.core.model.grammar import Grammar, ReferenceLine, Rule
 from comnsense_ros.core.model.plan import (
+    Action,
     Door,
     Fixture,
     FixtureKind,
@@ -144,7 +145,14 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
         if kind == "query":
             stand = _point(properties.get("stand") or outline.representative_point().coords[0])
             rank = _whole(properties.get("rank", 1))
-            yield Query(part, outline, _typed(properties["reason"], str), stand, rank)
+            if (action := properties.get("action", "scan")) not in get_args(Action):
+                raise ValueError(f"action {action!r:.40} is none of {', '.join(get_args(Action))}")
+            asked: dict[str, Any] = optional("heading") | {
+                "action": action,
+                "space": None if properties.get("space") is None else str(properties["space"]),
+                "reachable": _typed(properties.get("reachable", True), bool),
+            }
+            yield Query(part, outline, _typed(properties["reason"], str), stand, rank, **asked)
         elif kind in get_args(FixtureKind):
             leads_to = (
                 None if properties.get("leads_to") is None else _whole(properties["leads_to"])

@@ -53,7 +53,7 @@ class MapAggregator(StageNode):
         self._stay = self.option("stay", False, "Keep serving after those results are written.")
         self._topics = PlanTopics(self)
         self._wake = threading.Event()
-        self._calls = SurveyServices(self, self, self._wake.set)
+        self._calls = SurveyServices(self, self, self._topics.spaces, self._wake.set)
         self._answers = Channels(self, msg.Acknowledgement, names.acknowledgements_of)
         self._awaited, self._finished = set(awaited), set[str]()
         self._held: deque[tuple[str, Any]] = deque()

@@ -1,11 +1,13 @@
 """A server that stays up, as its clients see it."""
 
 import json
+import math
 import zlib
 from dataclasses import replace
 
 import psutil
 import pytest
+from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from support.box_reports import box_report
@@ -16,6 +18,7 @@ from comnsense_ros import msg, srv
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.export.plan_json import plan_from_json, read_plan
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.graph import NodeSpec
@@ -107,6 +110,19 @@ def test_a_correction_by_service_reaches_the_topics_and_the_files(server):
     assert not refused.success and "has no 'room_9'" in refused.message
 
 
+def test_a_space_is_found_by_a_point_and_a_goal_by_its_name(server):
+    answer = server.call(srv.GetGoal, "get_goal", space="küche")
+    assert (answer.success, answer.message, answer.level) == (True, "in room_1", 0)
+    assert answer.goal.header.frame_id == "map"
+    x, y = answer.goal.pose.position.x, answer.goal.pose.position.y
+    found = server.call(srv.FindSpace, "find_space", x=x, y=y)
+    assert (found.found, found.id, found.name, found.kind) == (True, "room_1", "Küche", "room")
+    for elsewhere in ({"x": 50.0}, {"x": float("nan")}, {"level": 3}):
+        assert not server.call(srv.FindSpace, "find_space", **{"x": x, "y": y} | elsewhere).found
+    refused = server.call(srv.GetGoal, "get_goal", space="Attic")
+    assert not refused.success and "no space with the id or name 'Attic'" in refused.message
+
+
 def test_an_edit_of_its_folder_reaches_the_server(server):
     stamp = survey_stamp(server.folder)
     assert edit_survey(server.folder, "undo") == "correction 1 is undone: name room_1 Küche"
@@ -133,6 +149,22 @@ def test_the_server_outlives_its_planning_process(server):
     planner.kill()
     assert server.submit(box_report("third", x=30.0)).status == msg.Acknowledgement.STORED
     assert server.call(srv.GetPlan, "get_plan").plan.rooms == 2
+
+
+def test_the_best_query_is_a_goal_that_faces_its_wall(server):
+    whole = box_report("weak", x=-1.0, width=12.0)
+    south, *others = whole.faces
+    server.submit(replace(whole, faces=(replace(south, verdict=Verdict.SPARSE), *others)))
+    plan = plan_from_json(server.call(srv.GetPlan, "get_plan").plan.geojson)
+    goals = server.probe.collect(PoseStamped, "/north/next_goal")
+    queries = server.probe.collect(msg.Queries, "/north/queries")
+    server.probe.until(lambda: goals and queries)
+    best, goal = queries[-1].queries[0], goals[-1]
+    assert (best.action, best.heading) == ("scan_wall", pytest.approx(-math.pi / 2, abs=0.01))
+    assert best.space == max(plan.levels[0].spaces, key=lambda space: space.outline.area).id
+    assert goal.header.frame_id == "map"
+    assert [goal.pose.position.x, goal.pose.position.y] == list(best.stand)
+    assert goal.pose.orientation.z == pytest.approx(math.sin(best.heading / 2))
 
 
 def test_parameters_have_descriptors_and_ranges(server):

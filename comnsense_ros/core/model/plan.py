@@ -16,6 +16,9 @@ from comnsense_ros.core.model.trace import ScanKey
 Status = Literal["measured", "inferred"]
 SpaceKind = Literal["room", "hallway"]
 FixtureKind = Literal["column", "stairs", "obstacle"]
+Action = Literal[
+    "enter", "open_door", "find_door", "look_through", "explore", "scan_wall", "link", "scan"
+]
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,13 @@ class Query:
     stand: Point
     rank: int
     """1 is the most useful on its level."""
+    heading: float = 0.0
+    """Which way to face from `stand`, in radians."""
+    action: Action = "scan"
+    space: str | None = None
+    """The id of the space that it is about."""
+    reachable: bool = True
+    """A robot can drive to `stand` from the level's main floor."""
 
 
 @dataclass(frozen=True)

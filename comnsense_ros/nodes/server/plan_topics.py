@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 import shapely
+from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.free_floor import ROBOT_RADIUS
 from comnsense_ros.core.model.grammar import Guidance
 from comnsense_ros.core.model.plan import Level, Plan
-from comnsense_ros.export.occupancy import occupancy_of
+from comnsense_ros.export.formats.options import ROBOT_RADII
+from comnsense_ros.export.occupancy import UNKNOWN, occupancy_of
 from comnsense_ros.export.plan_json import plan_to_json
 from comnsense_ros.nodes.display.markers import DEFAULT_FRAME
 from comnsense_ros.nodes.display.plan_markers import plan_markers, query_markers
@@ -23,6 +26,9 @@ from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.interfaces.channels import Channels
 from comnsense_ros.nodes.interfaces.conversion import guidance_to_message, sequence
 from comnsense_ros.nodes.runtime.base import StageNode
+from comnsense_ros.nodes.server.space_services import SpaceServices, pose_message
+from comnsense_ros.server.guidance.next_goal import GoalChooser
+from comnsense_ros.server.guidance.poses import posed
 from comnsense_ros.server.snapshot import Planned
 
 _SERVE_PERIOD = 1.0
@@ -36,6 +42,9 @@ def queries_message(plan: Plan, header: Any, to_frame: Pose2) -> Any:
             rank=query.rank,
             reason=query.reason,
             stand=to_frame.apply(query.stand),
+            heading=float((to_frame @ Pose2(yaw=query.heading)).yaw),
+            action=query.action,
+            space=query.space or "",
             area=sequence(to_frame.apply(shapely.get_coordinates(query.area.exterior)[:-1])),
         )
         for level in plan.levels
@@ -45,7 +54,9 @@ def queries_message(plan: Plan, header: Any, to_frame: Pose2) -> Any:
 
 
 def grid_message(level: Level | None, header: Any) -> Any:
-    grid = OccupancyGrid(header=header)
+    # rviz2 ignores a grid with no cells, and would go on showing the last one.
+    grid = OccupancyGrid(header=header, data=[UNKNOWN])
+    grid.info.height, grid.info.width, grid.info.resolution = 1, 1, 1.0
     if level and level.walls:
         occupancy = occupancy_of(level, coarsen=True)
         grid.info.height, grid.info.width = occupancy.cells.shape
@@ -60,7 +71,12 @@ class PlanTopics:
     def __init__(self, node: StageNode) -> None:
         self._node = node
         self._frame_id = node.option("frame_id", "", "In headers. Empty: the anchor's own.")
-        self._grid_level = node.option("grid_level", 0, "The storey on plan_grid.", (0, 1000))
+        self._grid_level = node.option(
+            "grid_level", 0, "The storey of the grid and goals.", (0, 1000)
+        )
+        meaning = "Goals and lanes keep this many metres from walls and obstacles."
+        radius = node.option("robot_radius", ROBOT_RADIUS, meaning, ROBOT_RADII)
+        self.spaces = SpaceServices(radius)
         self._guidance = node.publisher(msg.Guidance, names.GUIDANCE, qos.LATCHED)
         self._plan = node.publisher(msg.FloorPlan, names.PLAN, qos.LATCHED)
         self._queries = node.publisher(msg.Queries, names.QUERIES, qos.LATCHED)
@@ -68,6 +84,8 @@ class PlanTopics:
         self._plan_markers = node.publisher(MarkerArray, names.PLAN_MARKERS, qos.LATCHED)
         self._query_markers = node.publisher(MarkerArray, names.QUERY_MARKERS, qos.LATCHED)
         self._device_queries = Channels(node, msg.Queries, names.queries_of)
+        self._next_goal = node.publisher(PoseStamped, names.NEXT_GOAL, qos.LATCHED)
+        self._chooser = GoalChooser()
         self._served: set[str] = set()
         self._serve_at = 0.0
         self.newest: Any = None
@@ -86,6 +104,7 @@ class PlanTopics:
         plan = planned.outcome.plan
         self.guide(planned.guidance, plan)
         header = self._header(self._frame_id or plan.frame_id or DEFAULT_FRAME)
+        self.spaces.show(plan, header.frame_id)
         statuses = [room.status for level in plan.levels for room in level.rooms]
         self.newest = msg.FloorPlan(
             header=header,
@@ -98,9 +117,18 @@ class PlanTopics:
         self._queries.publish(queries_message(plan, header, Pose2()))
         shown = next((level for level in plan.levels if level.index == self._grid_level), None)
         self._grid.publish(grid_message(shown, header))
+        if shown:
+            self._send_goal(shown, planned, header.frame_id)
         self._plan_markers.publish(plan_markers(plan, header.frame_id))
         self._query_markers.publish(query_markers(plan, header.frame_id))
         self._served.clear()
+
+    def _send_goal(self, level: Level, planned: Planned, frame_id: str) -> None:
+        if self.spaces.robot_radius != ROBOT_RADIUS:
+            level = posed(level, self.spaces.robot_radius)
+        if query := self._chooser.choose(level, planned.outcome.scans):
+            pose = Pose2(*query.stand, query.heading)
+            self._next_goal.publish(pose_message(pose, level.elevation, frame_id))
 
     def serve_devices(self, planned: Planned) -> None:
         """It sends the queries, in each device's own frame, to subscribers that lack the newest."""

@@ -15,6 +15,7 @@ from comnsense_ros.core.errors import ComnsenseError, SettingsError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.server.replanning import PlanningError
+from comnsense_ros.nodes.server.space_services import SpaceServices
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.survey.channel import Request
 from comnsense_ros.survey.editing import edit_request, read_survey
@@ -33,7 +34,10 @@ class Survey(Protocol):
 
 
 class SurveyServices:
-    def __init__(self, node: StageNode, survey: Survey, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, node: StageNode, survey: Survey, spaces: SpaceServices, wake: Callable[[], None]
+    ) -> None:
+        self._robot_radius = spaces.robot_radius
         self._node, self._survey, self._wake = node, survey, wake
         allowed = node.option("remote_edits", False, "On a network, let anyone edit and withdraw.")
         self._takes_changes = allowed or not node.lifetime.on_network
@@ -43,6 +47,8 @@ class SurveyServices:
         self._offer(srv.ListContributors, "list_contributors", self._list_contributors)
         self._offer(srv.Withdraw, "withdraw", self._withdraw)
         self._offer(srv.Edit, "edit", self._edit)
+        self._offer(srv.FindSpace, "find_space", spaces.find_space)
+        self._offer(srv.GetGoal, "get_goal", spaces.get_goal)
 
     def answer_calls(self) -> None:
         while not self._calls.empty():
@@ -83,7 +89,10 @@ class SurveyServices:
         plan, folder = self._survey.save().plan, self._survey.output
         response.files = [str(folder / "plan.json")]
         for name in request.formats:
-            response.files += map(str, export_plan(plan, name, folder / "export", place))
+            paths = export_plan(
+                plan, name, folder / "export", place, robot_radius=self._robot_radius
+            )
+            response.files += map(str, paths)
         response.success, response.message = True, f"saved in {folder}"
 
     def _list_contributors(self, _request: Any, response: Any) -> None:

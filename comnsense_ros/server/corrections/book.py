@@ -18,6 +18,7 @@ from comnsense_ros.server.corrections.features import features_of
 from comnsense_ros.server.corrections.ids import IdRegister, register_from_plan_file
 from comnsense_ros.server.corrections.places import ScanFrames
 from comnsense_ros.server.corrections.records import from_record, to_record
+from comnsense_ros.server.guidance.poses import with_poses
 from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.validation import read_report
 
@@ -152,7 +153,7 @@ def _corrected(
 ) -> tuple[Outcome, tuple[Edit, ...]]:
     frames = ScanFrames(draft.plan, draft.scans)
     plan, kept, states = apply_edits(draft.plan, edits, frames, register)
-    outcome = replace(draft, plan=plan, corrections=tuple(states))
+    outcome = replace(draft, plan=with_poses(plan), corrections=tuple(states))
     return replace(outcome, checks=checks_of(outcome)), tuple(kept)
 
 

@@ -26,12 +26,14 @@ def glimpsed_room_needs(rooms: Sequence[Space], level: Level, floor: Floor) -> I
     doors = {name: door for door in level.doors for name in door.connects}
     for room in rooms:
         door = doors.get(room.id)
-        wish = door.middle if door else np.array(room.outline.centroid.coords[0])
+        middle = np.array(room.outline.centroid.coords[0])
         yield Need(
             max(GLIMPSED_GAIN, 1 - room.confidence) + GAIN_A_SQUARE_METRE * room.outline.area,
             room.outline,
             f"Inferred room ({room.confidence:.0%} probable), only glimpsed: go in and scan it.",
-            floor.stand_near(wish),
+            floor.stand_near(door.middle if door else middle),
+            "enter",
+            middle,
         )
 
 
@@ -49,4 +51,6 @@ def gap_needs(
                 glimpse.spots.convex_hull.buffer(SPACING, quad_segs=1),
                 "Floor was seen through a gap: go in and scan it, unless this is a window.",
                 floor.stand_near(mouth.middle - BEFORE_A_DOOR * mouth.normal, mouth.space),
+                "look_through",
+                mouth.middle,
             )

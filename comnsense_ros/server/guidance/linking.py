@@ -24,7 +24,7 @@ def with_linking_query(plan: Plan, devices: Collection[str]) -> Plan:
     reason = f"linking scan: in one recording, scan this room and one that {names} scanned"
     stand = room.outline.representative_point()
     queries = (
-        Query("query_link", room.outline, reason, (stand.x, stand.y), rank=1),
+        Query("query_link", room.outline, reason, (stand.x, stand.y), rank=1, action="link"),
         *(replace(query, rank=query.rank + 1) for query in level.queries),
     )
     levels = (replace(one, queries=queries) if one is level else one for one in plan.levels)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ import shapely
 
 from comnsense_ros.core.geometry import Floats, Point, as_point
 from comnsense_ros.core.geometry.intervals import subtract
-from comnsense_ros.core.model.plan import Door, Level, Query, Space
+from comnsense_ros.core.model.plan import Action, Door, Level, Query, Space
 from comnsense_ros.grammar.lines import line_coordinates, plan_coordinates
 from comnsense_ros.server.completion.inferred_rooms import Proposal
 from comnsense_ros.server.completion.rows import DOOR_SETBACK, USUAL_PARTITION, Row, box
@@ -27,6 +28,12 @@ DOORLESS_GAIN = 0.3  # of a room, where no door was seen to enter it by
 GAIN_A_SQUARE_METRE = 0.003  # Large rooms more often have rooms behind them.
 NEIGHBOUR_GAIN = 0.3  # share of a neighbour's doubt that measuring a room settles
 
+_ADVICE = {
+    "enter": "go in and scan it",
+    "open_door": "open the door and scan it",
+    "find_door": "find its door and scan it",
+}
+
 
 @dataclass(frozen=True)
 class Need:
@@ -35,6 +42,14 @@ class Need:
     area: shapely.Polygon
     reason: str
     stand: Point
+    action: Action
+    facing: Floats
+    """The point to look at."""
+
+    @property
+    def heading(self) -> float:
+        dx, dy = self.facing - self.stand
+        return math.atan2(dy, dx)
 
 
 class Floor:
@@ -82,16 +97,17 @@ def room_needs(proposals: Sequence[Proposal], drawn: float, floor: Floor) -> Ite
             gain += GAIN_A_SQUARE_METRE * room.outline.area
             what = "Inferred room" if room.probability >= drawn else "Possible room"
             if room.doorways:
-                at, advice = room.doorways[0].at, _entering(room.doorways[0].door)
+                at, action = room.doorways[0].at, _entering(room.doorways[0].door)
             else:
-                at, advice = (room.low + room.high) / 2, "find its door and scan it"
+                at, action = (room.low + room.high) / 2, "find_door"
                 gain *= DOORLESS_GAIN
-            reason = f"{what} ({room.probability:.0%} probable): {advice}."
-            yield Need(gain, room.outline, reason, _in_hallway(gap.row, at, floor))
+            reason = f"{what} ({room.probability:.0%} probable): {_ADVICE[action]}."
+            stand, front = _in_hallway(gap.row, at, floor), plan_coordinates((at, 0), gap.row.line)
+            yield Need(gain, room.outline, reason, stand, action, front)
 
 
-def _entering(door: Door) -> str:
-    return "open the door and scan it" if door.closed else "go in and scan it"
+def _entering(door: Door) -> Action:
+    return "open_door" if door.closed else "enter"
 
 
 def door_needs(level: Level, proposals: Sequence[Proposal], floor: Floor) -> Iterator[Need]:
@@ -116,8 +132,10 @@ def door_needs(level: Level, proposals: Sequence[Proposal], floor: Floor) -> Ite
         yield Need(
             UNKNOWN_DOOR_GAIN if known.kind == "hallway" else INNER_DOOR_GAIN,
             area,
-            f"A door leads to an unscanned space: {_entering(door)}.",
+            f"A door leads to an unscanned space: {_ADVICE[_entering(door)]}.",
             floor.stand_near(door.middle - side * BEFORE_A_DOOR * door.normal, known),
+            _entering(door),
+            door.middle,
         )
 
 
@@ -144,6 +162,8 @@ def white_space_needs(
                         ),
                         f"{high - low:.1f} m of this row could hold a room: look for a door.",
                         _in_hallway(row, (low + high) / 2, floor),
+                        "find_door",
+                        plan_coordinates(((low + high) / 2, 0), row.line),
                     )
 
 
@@ -168,6 +188,14 @@ def _room_left(row: Row, low: float, high: float, floor: Floor) -> float:
 def ranked(needs: Iterable[Need], level: int) -> tuple[Query, ...]:
     ordered = sorted(needs, key=lambda need: (-round(need.gain, 6), need.stand))
     return tuple(
-        Query(f"query_{level}_{rank}", need.area, need.reason, need.stand, rank)
+        Query(
+            f"query_{level}_{rank}",
+            need.area,
+            need.reason,
+            need.stand,
+            rank,
+            need.heading,
+            need.action,
+        )
         for rank, need in enumerate(ordered, 1)
     )

@@ -53,6 +53,8 @@ def weak_wall_needs(level: Level, floor: Floor) -> Iterator[Need]:
                 box(wall, 0.0, wall.length, -reach, reach),
                 _ADVICE.get(wall.verdict, _WEAK_ADVICE),
                 floor.stand_near(*view),
+                "scan_wall",
+                wall.middle,
             )
 
 
@@ -87,4 +89,6 @@ def unseen_side_needs(level: Level, floor: Floor) -> Iterator[Need]:
                     f"No wall was seen along {length:.1f} m: the {space.kind} may go on, "
                     "or this is too far or glass. Go closer, face it and scan it.",
                     floor.stand_near(points[len(points) // 2], space),
+                    "explore",
+                    points[len(points) // 2],
                 )

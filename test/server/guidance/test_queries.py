@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import pytest
@@ -25,6 +26,7 @@ def test_an_inferred_room_is_asked_for_from_before_its_door():
     (query,) = level.queries
     assert (query.area, query.stand) == (level.spaces[-1].outline, pytest.approx((6.35, -0.7)))
     assert "open the door" in query.reason
+    assert (query.action, query.heading) == ("open_door", pytest.approx(math.pi / 2))
 
 
 def test_a_white_space_with_no_door_is_asked_for_too():
@@ -64,6 +66,8 @@ def test_a_weak_wall_gets_the_advice_of_its_verdict(changes, advice, aside):
     assert advice in query.reason
     assert query.area.contains(shapely.Point(4.2, 5.0))
     assert query.stand == pytest.approx((3.15 if aside else 4.2, 3.8))
+    assert query.action == "scan_wall"
+    assert query.heading == pytest.approx(math.atan2(1.2, 1.05 * aside))
 
 
 def test_a_wall_seen_well_is_not_asked_for():
@@ -76,6 +80,7 @@ def test_a_hallway_with_no_end_wall_may_go_on():
     (query,) = completed(replace(WHOLE, spaces=spaces, walls=walls)).queries
     assert "the hallway may go on" in query.reason
     assert query.stand == pytest.approx((16.45, -1.0), abs=0.15)
+    assert (query.action, query.heading) == ("explore", pytest.approx(0, abs=0.01))
 
 
 def test_following_the_queries_takes_fewer_visits_than_chance():
