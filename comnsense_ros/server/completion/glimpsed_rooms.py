@@ -50,12 +50,7 @@ def well_seen(
     rough: Sequence[Space], glimpses: Sequence[Glimpse], free: BaseGeometry
 ) -> list[Space]:
     """It picks the unentered spaces whose outlines agree with the floor that was seen."""
-    spaces = [
-        space
-        for space in rough
-        if (space.outline & shapely.clip_by_rect(free, *space.outline.bounds).buffer(0)).area
-        >= WELL_SEEN * space.outline.area
-    ]
+    spaces = [s for s in rough if (s.outline & free).area >= WELL_SEEN * s.outline.area]
     covered = shapely.union_all([shapely.Polygon(), *(space.outline for space in spaces)])
     spilling = shapely.STRtree(
         [

@@ -126,8 +126,9 @@ def _tenants(line: ReferenceLine, spaces: Sequence[Space], facing: set[str]) -> 
     for space in spaces:
         outline = shapely.transform(space.outline, lambda points: line_coordinates(points, line))
         low, front, high, back = outline.bounds
-        probed = shapely.clip_by_rect(outline, low - 1, PROBE[0], high + 1, PROBE[1])
-        for low, _, high, _ in shapely.bounds(shapely.get_parts(probed)).tolist():
+        probed = shapely.make_valid(outline) & shapely.box(low - 1, PROBE[0], high + 1, PROBE[1])
+        parts = [part for part in shapely.get_parts(probed) if part.area]
+        for low, _, high, _ in (part.bounds for part in parts):
             if high - low >= NARROWEST_TENANT:
                 alongside = low < line.length - NARROWEST_TENANT and high > NARROWEST_TENANT
                 faces = space.kind == "room" and space.id in facing and alongside
