@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
@@ -100,7 +101,10 @@ class Placer:
             votes = self._votes(number)
         elif turn == Turn.TRUSTED and firm:
             gap = self.atlas.gaps(firm[0].motion @ track.poses, keys).min() if len(keys) else 0.0
-            priors = [_raised(prior, TRUST) for prior in firm if gap < WIDEST_GAP]
+            # A walk that goes on about where it was needs no other frame to explain it.
+            doubted = firm[0].log_odds < -math.log(2)
+            trusted = [prior for prior in firm if doubted or prior.sigmas != ONWARD]
+            priors = [_raised(prior, TRUST) for prior in trusted if gap < WIDEST_GAP]
         elif turn != Turn.CLAIMED:
             priors = [
                 _raised(prior, IN_LINE)
