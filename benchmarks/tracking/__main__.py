@@ -15,7 +15,7 @@ from benchmarks.tables import DOCS, Table
 from benchmarks.tracking import faults
 from benchmarks.tracking.walks import lidar_loop, looping_plan
 from comnsense_ros.core.model.frames import Reading
-from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.plan import Plan, Space
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.recordings import open_recording
@@ -51,10 +51,15 @@ def _lidar(arguments: argparse.Namespace) -> DataSet:
     return data
 
 
+def _centre(room: Space) -> tuple[float, ...]:
+    """The rectangle around a room does not move with a cupboard that is taken for a wall."""
+    return tuple(room.outline.minimum_rotated_rectangle.centroid.coords[0])
+
+
 def _length_error(plan: Plan) -> float:
     """This is the worst relative error of a distance over 10 m between two rooms' centres."""
     found, true = (
-        np.array([room.outline.centroid.coords[0] for room in each.levels[0].rooms])
+        np.array([_centre(room) for room in each.levels[0].rooms])
         for each in (plan, looping_plan(_SEED))
     )
     true = lidar_loop(_SEED).devices[0].frame.inverse().apply(true)
@@ -67,7 +72,7 @@ def _measure(data: DataSet, arguments: argparse.Namespace) -> None:
     scores = score_plan(result.plan, Truth.read(data.folder))
     figures = [f"`{key}` {scores[key]:.3f}" for key in _FIGURES if scores.get(key) is not None]
     if data.name == LIDAR:
-        figures.append(f"lengths within {_length_error(result.plan):.1%}")
+        figures.append(f"lengths within {_length_error(result.plan):.2%}")
     speed = inventory_of(data.bags[0]).duration / result.total("cpu_s")
     PLANS.update((data.name, f"`{arguments.command}`", ", ".join(figures), f"{speed:.0f}"))
 

@@ -13,8 +13,6 @@ from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Readi
 
 REACH = 20.0  # m
 SPACING = 0.1  # m between the surfels of an outline
-X, Y, NORMAL_X, NORMAL_Y, SIGMA, EXTENT = range(6)
-"""A surfel's columns: its place, its normal towards the sensor, its noise and its half-length."""
 
 _NOISE, _LASER_NOISE_PER_METRE, _CAMERA_NOISE_PER_SQUARE_METRE = 0.02, 0.002, 0.003
 _CLUTTER_NOISE = 0.03
@@ -34,7 +32,10 @@ _SPREAD = np.arange(_MOST_POINTS) * (math.sqrt(5) - 1) / 2 % 1
 @dataclass(frozen=True, eq=False)
 class Outline:
     surfels: Floats
-    """(n, 6), from the sensor's place, along the axes of the world."""
+    """Each of the (n, 6) rows is a place, a normal towards the sensor, a noise and a half-length.
+
+    Places count from the sensor, along the axes of the world. Clutter has no length.
+    """
     is_clear: bool
     """Nothing stands between the sensor and the surfels. A 3D sensor also looks over things."""
     is_wide: bool = True
