@@ -48,6 +48,7 @@ bench-crowd: install
 
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.storey_model
 
 bench: install
 	$(BIN)/pip install --quiet --disable-pip-version-check DracoPy

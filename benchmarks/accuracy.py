@@ -1,6 +1,6 @@
-"""Map and score every data set, with and without the grammar, and rewrite docs/accuracy.md.
+"""Map and score every data set and rewrite docs/accuracy.md.
 
-The parts are the data sets by name, `floors`, `wrong-grammar` and `paper`.
+The parts are the data sets by name, `maps`, `floors` and `paper`.
 """
 
 from __future__ import annotations
@@ -8,19 +8,15 @@ from __future__ import annotations
 import argparse
 import time
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 from statistics import mean
 
 from benchmarks import sets
-from benchmarks.sets import WITHOUT_GRAMMAR, DataSet, Result
+from benchmarks.sets import DataSet
 from benchmarks.tables import DOCS, Row, Table, figure
-from comnsense_ros.core.geometry import Pose2, moved
-from comnsense_ros.core.model.grammar import Building, Grammar, Rule
-from comnsense_ros.grammar.building_file import dump_building, load_building
 
 RECORDED = (
     "real/freiburg079",
+    "real/freiburg079_half",
     "real/hololens_lounge",
     "walks/corridor",
     "walks/oblique_wing",
@@ -38,23 +34,31 @@ COLUMNS = {
     "wall_error_m": "Wall error, m",
     "door_f1": "Door F1",
 }
-GRAMMARS = {"with": (), "without": WITHOUT_GRAMMAR}
-WRONG_GRAMMAR = Grammar((Rule("narrow", (1.7,), 0.6), Rule("wide", (7.9,), 0.4)))
-WRONG_PLACE = Pose2(0.7, 0.4, 0.05)
+# Space F1 and IoU of ROSE2's published segmentations, by our scorer.
+ROSE2 = {
+    "real": {
+        "freiburg052": (0.909, 0.832),
+        "freiburg079": (0.950, 0.903),
+        "g4s": (0.897, 0.839),
+        "cartesium": (0.769, 0.594),
+    },
+    "drawn": {
+        "lab_a": (0.442, 0.520),
+        "lab_c": (0.615, 0.446),
+        "lab_d": (0.774, 0.687),
+        "office_a": (0.889, 0.844),
+        "office_c": (1.000, 0.919),
+        "office_e": (0.769, 0.582),
+    },
+}
 
 PAGE = DOCS / "accuracy.md"
-SCORES = Table(PAGE, "scores", ("Data", "Grammar", *COLUMNS.values()), keys=2)
-FLOORS = Table(PAGE, "floors", ("Floor", "Grammar", *COLUMNS.values()), keys=2)
-FLOOR_MEANS = Table(PAGE, "floor means", ("Grammar", "Floors in the mean", *COLUMNS.values()))
-CLUTTER = Table(PAGE, "clutter", ("Data", "Grammar", "Wall drawn on furniture, m"), keys=2)
+MAPS = Table(PAGE, "maps", ("Map", "Space F1", "Space IoU", "ROSE2's F1", "ROSE2's IoU"))
+SCORES = Table(PAGE, "scores", ("Data", *COLUMNS.values()))
+FLOORS = Table(PAGE, "floors", ("Floor", *COLUMNS.values()))
+CLUTTER = Table(PAGE, "clutter", ("Data", "Wall drawn on furniture, m"))
 COMPLETION = Table(
-    PAGE,
-    "completion",
-    ("Data", "Grammar", "Rooms not entered", "Recall", "Precision", "Falsely measured"),
-    keys=2,
-)
-BUILDINGS = Table(
-    PAGE, "buildings", ("Grammar", "Wall recall", "Wall correctness", "Points examined")
+    PAGE, "completion", ("Data", "Rooms not entered", "Recall", "Precision", "Falsely measured")
 )
 PAPER = Table(PAGE, "paper", ("Data", "Room segments found", "Rules inferred", "By rule"))
 
@@ -70,30 +74,36 @@ class Benchmark:
         for name in RECORDED:
             if sets.wanted(arguments, name) and (data := sets.recorded(arguments, name)):
                 self._score(data, SCORES)
+        if sets.wanted(arguments, "maps") and arguments.data:
+            self._score_maps()
         for data in self._floors():
             self._score(data, FLOORS)
-            FLOOR_MEANS.update(*_means(FLOORS.rows()))
-        if sets.wanted(arguments, "wrong-grammar"):
-            self._compare_grammars()
+        if floors := [row for row in FLOORS.rows() if row[0] != "Mean"]:
+            FLOORS.update(_mean("Mean", floors))
         if sets.wanted(arguments, "paper"):
             self._compare_with_paper()
 
-    def _map(self, data: DataSet, label: str, *options: object) -> Result:
-        output = self._arguments.work / "plans" / data.name / label
-        return data.map(output, *options, command=self._arguments.command)
+    def _score_maps(self) -> None:
+        for kind, maps in ROSE2.items():
+            rows = []
+            for name, theirs in maps.items():
+                data = DataSet(f"maps/{name}", self._arguments.data / "maps" / name)
+                figures = data.score(data.map(self._arguments.work / "plans" / data.name).plan)
+                ours = figures["space_f1"], figures["space_iou"]
+                rows.append([f"`{name}`", *map(figure, (*ours, *theirs))])
+            MAPS.update(*rows, _mean(f"**Mean of the {kind} maps**", rows))
 
     def _score(self, data: DataSet, table: Table) -> None:
-        for grammar, options in GRAMMARS.items():
-            figures = data.score(self._map(data, grammar, *options).plan)
-            key = (f"`{data.name}`", grammar)
-            table.update([*key, *(figure(figures.get(column)) for column in COLUMNS)])
-            if "false_wall_m" in figures:
-                CLUTTER.update([*key, f"{figures['false_wall_m']:.2f}"])
-            if table is SCORES and figures.get("skipped_rooms"):
-                recall = figure(figures["inferred_recall"])
-                precision = figure(figures["inferred_precision"]) if grammar == "with" else ""
-                skipped, false = (f"{figures[x]:.0f}" for x in ("skipped_rooms", "false_measured"))
-                COMPLETION.update([*key, skipped, recall, precision, false])
+        output = self._arguments.work / "plans" / data.name
+        figures = data.score(data.map(output, command=self._arguments.command).plan)
+        key = f"`{data.name}`"
+        table.update([key, *(figure(figures.get(column)) for column in COLUMNS)])
+        if "false_wall_m" in figures:
+            CLUTTER.update([key, f"{figures['false_wall_m']:.2f}"])
+        if table is SCORES and figures.get("skipped_rooms"):
+            shares = (figure(figures[f"inferred_{name}"]) for name in ("recall", "precision"))
+            skipped, false = (f"{figures[x]:.0f}" for x in ("skipped_rooms", "false_measured"))
+            COMPLETION.update([key, skipped, *shares, false])
 
     def _floors(self) -> Iterator[DataSet]:
         plans = (self._arguments.data / "plans").glob("*.json") if self._arguments.data else []
@@ -101,23 +111,6 @@ class Benchmark:
             if sets.wanted(self._arguments, f"floors/{plan.stem}"):
                 options = ("--plan", plan, "--devices", 4, "--rate", 1.5)
                 yield sets.simulated(self._arguments, plan.stem, *options)
-
-    def _compare_grammars(self) -> None:
-        if not (data := sets.recorded(self._arguments, "walks/corridor")):
-            return
-        right, wrong = (self._arguments.work / f"{name}.yaml" for name in ("right", "wrong"))
-        sets.comnsense("grammar", "learn", data.folder / "truth.json", "--lines", "-o", right)
-        _write_wrong_building(right, wrong)
-        for label, options in (
-            ("none", WITHOUT_GRAMMAR),
-            ("generic", ()),
-            ("right", ("--building", right)),
-            ("wrong", ("--building", wrong)),
-        ):
-            result = self._map(data, label, *options)
-            figures = data.score(result.plan)
-            walls = (figure(figures[name]) for name in ("wall_recall", "wall_correctness"))
-            BUILDINGS.update([label, *walls, f"{result.total('points_examined'):,.0f}"])
 
     def _compare_with_paper(self) -> None:
         from benchmarks.grammar_figures import recorded_figures, simulated_figures
@@ -136,23 +129,10 @@ class Benchmark:
             PAPER.update([name, f"{figures.found(True):.0%}", inferred, by_rule])
 
 
-def _write_wrong_building(right: Path, wrong: Path) -> None:
-    lines = tuple(
-        replace(moved(line, WRONG_PLACE), partitions=())
-        for line in load_building(right).reference_lines
-    )
-    wrong.write_text(dump_building(Building(WRONG_GRAMMAR, lines)), "utf-8")
-
-
-def _means(floors: list[Row]) -> Iterator[Row]:
-    for grammar in GRAMMARS:
-        rows = [row[2:] for row in floors if row[1] == grammar]
-        columns = ([float(cell) for cell in column if cell] for column in zip(*rows, strict=True))
-        yield [
-            grammar,
-            str(len(rows)),
-            *(figure(mean(column) if column else None) for column in columns),
-        ]
+def _mean(label: str, rows: list[Row]) -> Row:
+    columns = list(zip(*rows, strict=True))[1:]
+    values = ([float(cell) for cell in column if cell] for column in columns)
+    return [label, *(figure(mean(column) if column else None) for column in values)]
 
 
 def main() -> None:

@@ -70,7 +70,8 @@ class DataSet:
 
     @property
     def bags(self) -> list[Path]:
-        return sorted(metadata.parent for metadata in self.folder.glob("*/metadata.yaml"))
+        bags = sorted(metadata.parent for metadata in self.folder.glob("*/metadata.yaml"))
+        return bags or list(self.folder.glob("map.yaml"))
 
     def map(self, output: Path, *options: object, command: str = "map") -> Result:
         cpu = comnsense(command, *self.bags, "-o", output, "--fresh", *options)
@@ -81,7 +82,7 @@ class DataSet:
         truth = Truth.read(self.folder)
         figures = score_plan(plan, truth)
         if not truth.features.where("room"):  # such a truth holds only some of the walls
-            del figures["wall_correctness"]
+            figures.pop("wall_correctness", None)
         return figures
 
 

@@ -1,8 +1,10 @@
 """The figures that the plans of the shared recordings must keep."""
 
 from dataclasses import replace
+from statistics import mean
 
 import pytest
+import shapely
 
 from comnsense_ros.core.geometry import Pose2, moved
 from comnsense_ros.core.model.grammar import Building, Grammar, Rule
@@ -23,6 +25,7 @@ AT_LEAST = {
     "walks/oblique_wing": CLEAN_WALK,
     "walks/looking_down": {"room_f1": 0.90, "wall_recall": 0.945, "door_f1": 0.80},
     "real/freiburg079": {"room_f1": 0.93, "room_iou": 0.89},
+    "real/freiburg079_half": {"inferred_recall": 0.85, "inferred_precision": 0.8},
 }
 
 
@@ -49,6 +52,35 @@ def test_thinned_laser_logs_give_their_floor(shared_data, name, area, rooms):
     assert area < sum(space.outline.area for space in measured) < 2 * area
     assert sum(space.kind == "room" for space in measured) >= rooms
     assert level.hallways
+    assert all(not walls_of(level).crosses(path) for path in paths_of(outcome))
+    if name == "csail":  # a barrier parts the corridor from an enclosure
+        barrier = shapely.box(8.3, -2, 9.7, 3)
+        assert walls_of(level).intersection(barrier).length > 4
+
+
+def walls_of(level):
+    return shapely.MultiLineString(
+        [(w.start, w.end) for w in level.walls if w.status == "measured"]
+    )
+
+
+def paths_of(outcome):
+    traces = (scan.pose.apply(scan.report.trace) for scan in outcome.scans)
+    return [shapely.LineString(trace) for trace in traces if len(trace) > 1]
+
+
+@pytest.mark.parametrize(
+    ("names", "iou", "f1"),
+    [
+        (("freiburg052", "freiburg079", "g4s", "cartesium"), 0.85, 0.88),
+        (("lab_a", "lab_c", "office_e"), 0.9, 0.93),
+    ],
+)
+def test_maps_keep_their_figures(shared_data, names, iou, f1):
+    folders = [shared_data / "maps" / name for name in names]
+    scores = [score_plan(map_recordings(one / "map.yaml").plan, Truth.read(one)) for one in folders]
+    assert mean(score["space_iou"] for score in scores) >= iou, scores
+    assert mean(score["space_f1"] for score in scores) >= f1, scores
 
 
 def test_the_grammar_changes_no_measured_wall(shared_data):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import contourpy
 import numpy as np
+from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, as_point, left_of
 from comnsense_ros.core.model.frames import MapTile
@@ -18,7 +19,7 @@ from comnsense_ros.device.extraction.occupancy import CELL, Occupancy
 TANGENT_REACH = 0.13  # m along an outline to each side, over which its direction is taken
 MAX_GAP = 0.25  # m inside one face
 PIXEL_AS_RANGE = 100.0  # a map's pixel blurs a wall as much as this many pixels of range would
-MIN_FREE = 0.3  # of a cell: the rays into a room that was only glimpsed leave gaps
+MIN_FREE = 0.3  # of a cell
 
 
 def tile_occupancy(tile: MapTile) -> Occupancy:
@@ -34,7 +35,9 @@ def tile_occupancy(tile: MapTile) -> Occupancy:
         return np.pad(shares[1:-1, 1:-1], 1)
 
     struck = share(tile.occupied) > 0
-    return Occupancy(corner, (share(tile.free) > MIN_FREE) & ~struck, struck)
+    # The rays into a room that was only glimpsed leave gaps between them.
+    free = ndimage.binary_closing(share(tile.free) > MIN_FREE, np.ones((3, 3)))
+    return Occupancy(corner, free & ~struck, struck)
 
 
 def tile_faces(tile: MapTile) -> list[Face]:

@@ -60,6 +60,8 @@ def test_the_rooms_lie_in_the_frame_that_the_origin_and_its_yaw_give(tmp_path):
     for room in ROOMS:
         true = shapely.transform(room, Pose2(-20, 7, 0.6).apply)
         assert min(true.hausdorff_distance(space.outline) for space in level.spaces) < 0.05
+    (door,) = level.doors
+    assert (door.length, len(door.connects)) == (pytest.approx(0.9, abs=0.15), 2)
 
 
 @pytest.mark.parametrize(
