@@ -9,7 +9,7 @@ from scipy import ndimage
 from comnsense_ros.core.geometry import Bools, Floats
 from comnsense_ros.server.floor.occupancy import Occupancy
 
-_TOLERANCE = 0.06  # m
+_TOLERANCE = 0.035  # m
 _AROUND = np.ones((3, 3), bool)
 
 

@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from shapely import LineString, Point, box
 from support.walked import placed_scans, plan_of
 
@@ -109,8 +107,7 @@ def test_the_true_areas_lie_within_tolerances_that_are_small(offices):
         assert abs(space.outline.area - true.area) < space.area_tolerance < 0.06 * true.area
 
 
-@settings(max_examples=3)
-@given(st.floats(0.1, 6.2), st.floats(-5e5, 5e5))
+@pytest.mark.parametrize(("angle", "shift"), [(1.0, 0.0), (-2.4, 4e5)])
 def test_the_plan_turns_and_shifts_with_the_world(offices, angle, shift):
     world = Pose2(shift, -2 * shift, angle)
     turned = level_of(FLOOR, TOUR, world)
