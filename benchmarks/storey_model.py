@@ -25,6 +25,7 @@ from benchmarks.tables import Table, figure
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.frames import Event, Transform
+from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
@@ -56,8 +57,8 @@ TOLERANCES = Table(
 
 
 @cache
-def _scans(data: DataSet) -> Sequence[PlacedScan]:
-    return map_recordings(data.bags, settings={"grammar.enabled": False}, tell=print).scans
+def _mapped(data: DataSet) -> Outcome:
+    return map_recordings(data.bags, tell=print)
 
 
 def _plan(scans: Sequence[PlacedScan], costs: Costs) -> Plan:
@@ -76,7 +77,7 @@ def left_out(folder: Path) -> None:
     maps = [DataSet(name, folder / "maps" / name) for name in ROSE2["real"]]
     table = np.array(
         [
-            [data.score(_plan(_scans(data), costs))["space_iou"] for data in maps]
+            [data.score(_plan(_mapped(data).scans, costs))["space_iou"] for data in maps]
             for costs in (Costs(), replace(Costs(), row=0.0), *drawn)
         ]
     )
@@ -119,8 +120,8 @@ def _iou(first: shapely.Polygon, second: shapely.Polygon) -> float:
 def turned(folder: Path) -> None:
     for name in LOGS:
         data = DataSet(name, folder / "real" / name)
-        world = _scans(data)[0].report.frame_id
-        plain, moved = (level_when_turned(data.bags[0], world, pose) for pose in (Pose2(), TURN))
+        world = _mapped(data).scans[0].report.frame_id
+        (plain,), moved = _mapped(data).plan.levels, level_when_turned(data.bags[0], world, TURN)
         back = [shapely.transform(one.outline, TURN.inverse().apply) for one in moved.spaces]
         same = sum(max(_iou(one.outline, other) for other in back) >= 0.95 for one in plain.spaces)
         TURNED.update([f"`{name}`", str(len(plain.spaces)), str(same)])
@@ -166,7 +167,7 @@ def tolerances(arguments: argparse.Namespace) -> None:
 
     areas, walls = [], []
     for name in LOGS:
-        scans = _scans(DataSet(name, arguments.data / "real" / name))
+        scans = _mapped(DataSet(name, arguments.data / "real" / name)).scans
         first, second = (_plan(scans[start::2], Costs()).levels[0] for start in (0, 1))
         others = [space for space in second.spaces if space.status == "measured"]
         for space, index in _matched(first.spaces, [other.outline for other in others]):

@@ -59,8 +59,7 @@ class ScanCutter:
         self._frames: list[Frame] = []
         self._path: list[tuple[float, float, float]] = []
         self._newest: dict[str, Frame] = {}
-        self._low: Floats = np.zeros(3)
-        self._high: Floats = np.zeros(3)
+        self._places = np.empty((MAX_KEY_FRAMES, 3))
         self._keeper = KeyFrameKeeper()
 
     def add(self, frame: Frame) -> Scan | None:
@@ -102,14 +101,14 @@ class ScanCutter:
         return scan
 
     def _ends_scan(self, frame: Frame) -> bool:
-        position = frame.pose[:3, 3]
-        span = np.maximum(self._high, position) - np.minimum(self._low, position)
+        # Distances, unlike a bounding box, do not depend on the world's axes.
+        x, y, z = (self._places[: len(self._frames)] - frame.pose[:3, 3]).T
         return bool(
             frame.epoch != self._frames[0].epoch
             or len(self._frames) >= MAX_KEY_FRAMES
             or frame.reading.stamp - self._frames[0].reading.stamp > self._settings.scan_duration
-            or math.hypot(span[0], span[1]) > self._settings.scan_span
-            or span[2] > MAX_CLIMB
+            or np.hypot(x, y).max() > self._settings.scan_span
+            or np.abs(z).max() > MAX_CLIMB
         )
 
     def _is_key_frame(self, frame: Frame) -> bool:
@@ -123,9 +122,7 @@ class ScanCutter:
         )
 
     def _keep(self, frame: Frame) -> None:
-        position = frame.pose[:3, 3]
-        self._low = np.minimum(self._low, position) if self._frames else position
-        self._high = np.maximum(self._high, position) if self._frames else position
+        self._places[len(self._frames)] = frame.pose[:3, 3]
         self._frames.append(self._keeper.keep(frame))
         self._newest[frame.reading.frame_id] = self._frames[-1]
 

@@ -75,7 +75,8 @@ def local_axes(segments: Floats, walls: Floats) -> Floats:
     likeness = np.exp(3 * np.real(own[segment] * theirs[wall].conj()))
     total = np.full(len(segments), 1e-9, complex)
     np.add.at(total, segment, theirs[wall] * likeness * lengths_of(walls)[wall] ** 2)
-    return np.angle(total) / 4
+    axes: Floats = np.angle(total) / 4
+    return axes
 
 
 def skew_from(axis: Floats, angle: Floats) -> Floats:

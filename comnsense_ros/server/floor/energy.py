@@ -43,7 +43,9 @@ class FloorGraph:
         widths = np.zeros(count)
         np.maximum.at(widths, labels, self.widths)
         pairs = np.stack(np.divmod(keys, count), axis=1)
-        areas, long = (np.bincount(labels, own, count) for own in (self.areas, self.long_areas))
+        areas, long = np.zeros((2, count))
+        np.add.at(areas, labels, self.areas)
+        np.add.at(long, labels, self.long_areas)
         return FloorGraph(areas, long, widths, pairs, sums[:, 0], sums[:, 1], sums[:, 2:])
 
 

@@ -35,8 +35,10 @@ class Gaps:
     """Those that join the ends of two walls, and so lie on no wall's line."""
 
 
-def find_gaps(lines: list[Collinear], wallness: Floats, clear: Bools, grid: Grid) -> Gaps:
-    """`wallness` is that of each surface, and `clear` is the floor with no likely wall on it."""
+def find_gaps(
+    lines: list[Collinear], wallness: Floats, walls: Bools, clear: Bools, grid: Grid
+) -> Gaps:
+    """`wallness` is each surface's. `walls` marks the likely ones, and `clear` the other floor."""
     found = [gap for line in lines for gap in _between_pieces(line, wallness[line.members])]
     in_line = len(found)
     deep = [line for line in lines if line.seen >= POCKET]
@@ -47,6 +49,7 @@ def find_gaps(lines: list[Collinear], wallness: Floats, clear: Bools, grid: Grid
     ends = np.reshape([gap[0] for gap in found], (-1, 2, 2))
     kept = ~_spans_a_hallway(ends, clear, grid)
     wallness, doorness = np.reshape([gap[1:] for gap in found], (-1, 2))[kept].T
+    doorness *= _opens_out(ends[kept], walls, grid)
     return Gaps(ends[kept], wallness, doorness, ends[in_line:][kept[in_line:]])
 
 
@@ -93,4 +96,14 @@ def _spans_a_hallway(gaps: Floats, clear: Bools, grid: Grid) -> Bools:
     beside = gaps.mean(axis=1, keepdims=True) + np.array([[-1.3], [-0.4], [0.4], [1.3]]) * normals
     widths = free_runs(clear, grid, beside, directions_of(gaps)[:, None]).sum(axis=0)
     has_jambs = widths.min(axis=1) > lengths_of(gaps) + 0.5
-    return runs_through(free_runs(clear, grid, spots, normals).max(axis=2)) & ~has_jambs
+    spans: Bools = runs_through(free_runs(clear, grid, spots, normals).max(axis=2)) & ~has_jambs
+    return spans
+
+
+def _opens_out(gaps: Floats, walls: Bools, grid: Grid) -> Bools:
+    """A door has more room on both sides than its own width. The mouth of an alcove has not."""
+    depths = np.array([[0.4, 0.9], [-0.4, -0.9]])[..., None]
+    spots = gaps.mean(axis=1)[:, None, None] + depths * left_of(directions_of(gaps))[:, None, None]
+    widths = free_runs(~walls, grid, spots, directions_of(gaps)[:, None, None]).sum(axis=0)
+    opens: Bools = widths.max(axis=2).min(axis=1) > lengths_of(gaps) + 0.2
+    return opens

@@ -128,7 +128,7 @@ def _run_lengths(ends: Floats) -> Floats:
     joined &= np.sum(directions[first] * directions[second], axis=1) > BEND
     links = coo_matrix((np.ones(joined.sum()), (first[joined], second[joined])), (len(ends),) * 2)
     run = connected_components(links, directed=False)[1]
-    return np.bincount(run, lengths_of(ends))[run]
+    return np.bincount(run, lengths_of(ends))[run].astype(np.float64)
 
 
 def _standing_runs(

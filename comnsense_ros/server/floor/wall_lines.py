@@ -75,8 +75,9 @@ def find_wall_lines(
     fronts = _fronts(ends, own_line, lines, seen)
     odds[fronts[odds[fronts] < 1]] = CUPBOARD_FRONT
 
-    clear = occupancy.free & ~occupancy.grid.stroke(ends[odds >= 0.5])
-    gaps = find_gaps(groups, odds, clear, occupancy.grid)
+    likely = occupancy.grid.stroke(ends[odds >= 0.5])
+    clear = occupancy.free & ~likely
+    gaps = find_gaps(groups, odds, likely, clear, occupancy.grid)
     guesses = _extend(_bare_edges(occupancy, pieces, ends), np.array(2.0), walls)
     framed = ends_of(opening for opening in openings if opening.wallness)
     return WallLines(
