@@ -13,25 +13,25 @@ from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.settings.plan import PlanSettings
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.doors import (
+from comnsense_ros.server.floor.evidence.gathering import gather_evidence
+from comnsense_ros.server.floor.evidence.occupancy import occupancy_of
+from comnsense_ros.server.floor.evidence.openings import fuse_openings
+from comnsense_ros.server.floor.evidence.surfaces import find_surfaces
+from comnsense_ros.server.floor.features.doors import (
     MIN_CONFIDENCE,
     confidence_of,
     count_neighbours,
     find_passages,
 )
-from comnsense_ros.server.floor.edges import edges_of
-from comnsense_ros.server.floor.evidence import gather_evidence
-from comnsense_ros.server.floor.kinds import kind_of
-from comnsense_ros.server.floor.naming import Namer
-from comnsense_ros.server.floor.obstacles import find_obstacles, seen_floor
-from comnsense_ros.server.floor.occupancy import occupancy_of
-from comnsense_ros.server.floor.openings import fuse_openings
-from comnsense_ros.server.floor.spaces import find_spaces
-from comnsense_ros.server.floor.status import statuses_of
-from comnsense_ros.server.floor.surfaces import find_surfaces
-from comnsense_ros.server.floor.thickness import join_faces
-from comnsense_ros.server.floor.wall_lines import find_wall_lines
-from comnsense_ros.server.floor.walls import lone_faces, outline_faces, without_crossings
+from comnsense_ros.server.floor.features.edges import edges_of
+from comnsense_ros.server.floor.features.kinds import kind_of
+from comnsense_ros.server.floor.features.naming import Namer
+from comnsense_ros.server.floor.features.obstacles import find_obstacles, seen_floor
+from comnsense_ros.server.floor.features.status import statuses_of
+from comnsense_ros.server.floor.features.thickness import join_faces
+from comnsense_ros.server.floor.features.walls import lone_faces, outline_faces, without_crossings
+from comnsense_ros.server.floor.labelling.spaces import find_spaces
+from comnsense_ros.server.floor.lines.wall_lines import find_wall_lines
 from comnsense_ros.server.storeys import Storey
 
 DEFAULT_COSTS = Costs()

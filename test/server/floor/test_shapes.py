@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.geometry.raster import rasterise
 from comnsense_ros.core.geometry.segments import lengths_of, main_direction, ring_edges
-from comnsense_ros.server.floor.grid import CELL, Grid
-from comnsense_ros.server.floor.kinds import kind_of
-from comnsense_ros.server.floor.spaces import plain_polygon
-from comnsense_ros.server.floor.thickness import join_faces
-from comnsense_ros.server.floor.walls import WallFace
+from comnsense_ros.server.floor.evidence.grid import CELL, Grid
+from comnsense_ros.server.floor.features.kinds import kind_of
+from comnsense_ros.server.floor.features.thickness import join_faces
+from comnsense_ros.server.floor.features.walls import WallFace
+from comnsense_ros.server.floor.labelling.spaces import plain_polygon
 
 angles = st.floats(-3.1, 3.1)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Ints
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.energy import FloorGraph, Part, parting_cost
+from comnsense_ros.server.floor.labelling.energy import FloorGraph, Part, parting_cost
 
 MIN_PASSAGE = 0.05  # m of open boundary between two parts of one space
 

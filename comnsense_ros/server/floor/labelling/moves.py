@@ -6,9 +6,9 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.energy import DOOR, FloorGraph, Part
-from comnsense_ros.server.floor.merging import merge_parts
-from comnsense_ros.server.floor.partitions import MIN_PART, follow_partitions
+from comnsense_ros.server.floor.labelling.energy import DOOR, FloorGraph, Part
+from comnsense_ros.server.floor.labelling.merging import merge_parts
+from comnsense_ros.server.floor.labelling.partitions import MIN_PART, follow_partitions
 
 HALLWAY_AREA = 10.0  # m2, at least
 HALLWAY_SHAPE = 5.0  # its area over the square of its width, at least

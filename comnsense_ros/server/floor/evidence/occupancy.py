@@ -11,8 +11,8 @@ from scipy import ndimage
 from comnsense_ros.core.geometry import Bools, Floats
 from comnsense_ros.core.geometry.raster import rasterise
 from comnsense_ros.core.geometry.segments import points_along
-from comnsense_ros.server.floor.evidence import MIN_TRUST, Evidence
-from comnsense_ros.server.floor.grid import CELL, Grid
+from comnsense_ros.server.floor.evidence.gathering import MIN_TRUST, Evidence
+from comnsense_ros.server.floor.evidence.grid import CELL, Grid
 
 OUTVOTED = 3.0
 """What this many scans saw free, for each one that struck it, has moved."""

@@ -7,7 +7,7 @@ import shapely
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats
-from comnsense_ros.server.floor.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
 
 _TOLERANCE = 0.035  # m
 _AROUND = np.ones((3, 3), bool)

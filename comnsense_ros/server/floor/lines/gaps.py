@@ -10,9 +10,9 @@ import numpy as np
 from comnsense_ros.core.geometry import Bools, Floats, left_of
 from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, near_pairs, relative
-from comnsense_ros.server.floor.collinear import MAX_GAP, Collinear
-from comnsense_ros.server.floor.grid import Grid
-from comnsense_ros.server.floor.sight_lines import free_runs, runs_through
+from comnsense_ros.server.floor.evidence.grid import Grid
+from comnsense_ros.server.floor.lines.collinear import MAX_GAP, Collinear
+from comnsense_ros.server.floor.lines.sight_lines import free_runs, runs_through
 
 DOOR_WIDTHS = (0.5, 0.65, 1.3, 1.7), (0.0, 1.0, 1.0, 0.0)
 """Widths in metres, and how well each suits a door."""

@@ -14,8 +14,8 @@ from scipy import ndimage
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.raster import winding_sums
 from comnsense_ros.core.geometry.segments import lengths_of, lines_of, relative
-from comnsense_ros.server.floor.grid import CELL
-from comnsense_ros.server.floor.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.grid import CELL
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
 
 RIM = 4  # cells of the raster around the free floor
 _PRECISION = 1e-4  # m

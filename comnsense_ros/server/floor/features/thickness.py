@@ -10,7 +10,7 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, near_pairs, relative
-from comnsense_ros.server.floor.walls import MIN_LENGTH, WallFace
+from comnsense_ros.server.floor.features.walls import MIN_LENGTH, WallFace
 
 THICKNESS = (0.02, 0.65)  # m
 MAX_TAPER = 0.05  # m by which a wall's thickness may change along it

@@ -17,8 +17,8 @@ from comnsense_ros.core.geometry.segments import (
     near_pairs,
     neighbour_lists,
 )
-from comnsense_ros.server.floor.fusion import LineFit
-from comnsense_ros.server.floor.surfaces import Surface
+from comnsense_ros.server.floor.evidence.fusion import LineFit
+from comnsense_ros.server.floor.evidence.surfaces import Surface
 
 MAX_GAP = 3.5  # m between two pieces of one wall
 NEIGHBOURHOOD = 4.0  # m within which walls tend to be square to each other

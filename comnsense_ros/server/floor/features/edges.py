@@ -18,8 +18,8 @@ from comnsense_ros.core.geometry.segments import (
     relative,
     ring_edges,
 )
-from comnsense_ros.server.floor.occupancy import Occupancy
-from comnsense_ros.server.floor.surfaces import Surface
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.surfaces import Surface
 
 ON_EDGE = 0.3  # m at most from a face to the outline that follows it
 STEP = 0.05  # m

@@ -9,7 +9,7 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lengths_of, neighbour_lists
-from comnsense_ros.server.floor.evidence import Evidence
+from comnsense_ros.server.floor.evidence.gathering import Evidence
 
 POSE_SHIFT = 0.02  # m: the standard deviation of a scan's place
 POSE_TURN = 0.003  # rad, likewise; it moves a far face most

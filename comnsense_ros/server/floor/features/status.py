@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from comnsense_ros.core.model.plan import SpaceKind, Status
-from comnsense_ros.server.floor.doors import Passage
-from comnsense_ros.server.floor.edges import Edge
-from comnsense_ros.server.floor.spaces import Outline
+from comnsense_ros.server.floor.features.doors import Passage
+from comnsense_ros.server.floor.features.edges import Edge
+from comnsense_ros.server.floor.labelling.spaces import Outline
 
 MIN_SEEN = 0.5  # of a measured space's floor
 MIN_MAPPED = 0.65  # likewise, where nobody is known to have entered it

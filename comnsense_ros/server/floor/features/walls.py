@@ -17,9 +17,9 @@ from comnsense_ros.core.geometry.segments import (
     neighbour_lists,
     relative,
 )
-from comnsense_ros.server.floor.edges import Edge
-from comnsense_ros.server.floor.surfaces import Surface
-from comnsense_ros.server.floor.wall_lines import FURNITURE_DEPTH
+from comnsense_ros.server.floor.evidence.surfaces import Surface
+from comnsense_ros.server.floor.features.edges import Edge
+from comnsense_ros.server.floor.lines.wall_lines import FURNITURE_DEPTH
 
 DOOR_DEPTH = 0.45  # m from a door to the faces that it interrupts
 MIN_LENGTH = 0.12  # m

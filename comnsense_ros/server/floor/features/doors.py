@@ -12,10 +12,10 @@ import shapely
 from comnsense_ros.core.geometry import Floats, Segment, as_point, left_of
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lengths_of, near_pairs
 from comnsense_ros.core.model.plan import SpaceKind
-from comnsense_ros.server.floor.edges import Edge
-from comnsense_ros.server.floor.occupancy import Occupancy
-from comnsense_ros.server.floor.openings import SeenOpening
-from comnsense_ros.server.floor.spaces import Outline
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.openings import SeenOpening
+from comnsense_ros.server.floor.features.edges import Edge
+from comnsense_ros.server.floor.labelling.spaces import Outline
 
 MIN_WIDTH = 0.5  # m
 SINGLE_DOOR = (0.65, 1.3)  # m

@@ -14,9 +14,9 @@ from scipy.sparse.csgraph import connected_components
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import lines_of, relative
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.energy import DOOR, FloorGraph, Part, parting_cost
-from comnsense_ros.server.floor.merging import MIN_PASSAGE
-from comnsense_ros.server.floor.outlines import OUTSIDE, members_of
+from comnsense_ros.server.floor.labelling.energy import DOOR, FloorGraph, Part, parting_cost
+from comnsense_ros.server.floor.labelling.merging import MIN_PASSAGE
+from comnsense_ros.server.floor.labelling.outlines import OUTSIDE, members_of
 
 MIN_PART = 2.0  # m2
 ROUNDS = 4

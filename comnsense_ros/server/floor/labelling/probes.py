@@ -9,8 +9,8 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, points_along, ranks
-from comnsense_ros.server.floor.arrangement import Arrangement
-from comnsense_ros.server.floor.grid import CELL, Grid
+from comnsense_ros.server.floor.evidence.grid import CELL, Grid
+from comnsense_ros.server.floor.labelling.arrangement import Arrangement
 
 SPACING = 0.15  # m between probes
 DEPTHS = np.arange(-0.08, 1.0, 0.07)  # m outward from an edge, at which a probe looks

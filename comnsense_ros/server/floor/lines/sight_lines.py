@@ -6,7 +6,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats
-from comnsense_ros.server.floor.grid import CELL, Grid
+from comnsense_ros.server.floor.evidence.grid import CELL, Grid
 
 HALLWAY_RUN = 10.0  # m of straight floor; few rooms are as long
 _STEP = 0.7  # cells

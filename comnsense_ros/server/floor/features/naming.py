@@ -13,13 +13,18 @@ from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.segments import lengths_of
 from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, SpaceKind, Status, Wall
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.server.floor.doors import Passage
-from comnsense_ros.server.floor.edges import Edge
-from comnsense_ros.server.floor.evidence import Evidence
-from comnsense_ros.server.floor.spaces import Outline
-from comnsense_ros.server.floor.surfaces import Surface
-from comnsense_ros.server.floor.thickness import WallPiece
-from comnsense_ros.server.floor.tolerances import COVERAGE, HIDDEN_EDGE, area_tolerance, face_sigma
+from comnsense_ros.server.floor.evidence.gathering import Evidence
+from comnsense_ros.server.floor.evidence.surfaces import Surface
+from comnsense_ros.server.floor.features.doors import Passage
+from comnsense_ros.server.floor.features.edges import Edge
+from comnsense_ros.server.floor.features.thickness import WallPiece
+from comnsense_ros.server.floor.features.tolerances import (
+    COVERAGE,
+    HIDDEN_EDGE,
+    area_tolerance,
+    face_sigma,
+)
+from comnsense_ros.server.floor.labelling.spaces import Outline
 
 
 class Namer:

@@ -9,15 +9,15 @@ import shapely
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.server.floor.arrangement import arrange
-from comnsense_ros.server.floor.boundaries import floor_graph
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.grid import CELL
-from comnsense_ros.server.floor.labelling import label_floor
-from comnsense_ros.server.floor.occupancy import Occupancy
-from comnsense_ros.server.floor.openings import SeenOpening
-from comnsense_ros.server.floor.outlines import OUTSIDE, fit_outlines, members_of
-from comnsense_ros.server.floor.wall_lines import WallLines
+from comnsense_ros.server.floor.evidence.grid import CELL
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.openings import SeenOpening
+from comnsense_ros.server.floor.labelling.arrangement import arrange
+from comnsense_ros.server.floor.labelling.boundaries import floor_graph
+from comnsense_ros.server.floor.labelling.moves import label_floor
+from comnsense_ros.server.floor.labelling.outlines import OUTSIDE, fit_outlines, members_of
+from comnsense_ros.server.floor.lines.wall_lines import WallLines
 
 MIN_AREA = 1.0  # m2 of seen floor; less is the passage through a thick wall
 MIN_PATH = 0.6  # m walked in a space for it to count as entered

@@ -16,9 +16,9 @@ from comnsense_ros.core.geometry.segments import (
     relative,
 )
 from comnsense_ros.core.model.report import OpeningKind
-from comnsense_ros.server.floor.evidence import MIN_TRUST, Evidence
-from comnsense_ros.server.floor.occupancy import Occupancy
-from comnsense_ros.server.floor.surfaces import Surface
+from comnsense_ros.server.floor.evidence.gathering import MIN_TRUST, Evidence
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.surfaces import Surface
 
 PASSAGE_DEPTH = 0.75  # m: sightings this close, one behind the other, are one doorway
 DOUBLE_DOOR = 2.0  # m; over a wider gap, a lintel may be a beam

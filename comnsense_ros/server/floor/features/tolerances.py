@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 
 from comnsense_ros.core.geometry.segments import lengths_of
-from comnsense_ros.server.floor.edges import Edge
-from comnsense_ros.server.floor.surfaces import Surface
+from comnsense_ros.server.floor.evidence.surfaces import Surface
+from comnsense_ros.server.floor.features.edges import Edge
 
 COVERAGE = 1.96  # standard deviations
 SHARED_ERROR = 0.008  # m: what no number of sightings averages out

@@ -22,12 +22,17 @@ from comnsense_ros.core.geometry.segments import (
     relative,
     ring_edges,
 )
-from comnsense_ros.server.floor.collinear import Collinear, group_collinear, local_axes, skew_from
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.gaps import Gaps, find_gaps
-from comnsense_ros.server.floor.occupancy import Occupancy
-from comnsense_ros.server.floor.openings import SeenOpening
-from comnsense_ros.server.floor.surfaces import Surface, wallness
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.openings import SeenOpening
+from comnsense_ros.server.floor.evidence.surfaces import Surface, wallness
+from comnsense_ros.server.floor.lines.collinear import (
+    Collinear,
+    group_collinear,
+    local_axes,
+    skew_from,
+)
+from comnsense_ros.server.floor.lines.gaps import Gaps, find_gaps
 
 EXTENSION = (0.3, 2.0), (1.0, 6.0)
 """The metres that were seen of a square line, and how far it then runs past its pieces."""

@@ -21,9 +21,9 @@ from comnsense_ros.core.geometry.segments import (
 )
 from comnsense_ros.core.model.report import WALL_HEIGHT, Verdict, wall_height
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.evidence import MIN_TRUST, Evidence
-from comnsense_ros.server.floor.fusion import face_sigmas, face_weights, fuse_faces
-from comnsense_ros.server.floor.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.fusion import face_sigmas, face_weights, fuse_faces
+from comnsense_ros.server.floor.evidence.gathering import MIN_TRUST, Evidence
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
 
 STEP = 0.05  # m
 MIN_LENGTH = 0.15  # m

@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components, maxi
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import lengths_of, ranks
-from comnsense_ros.server.floor.arrangement import Arrangement
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.wall_lines import WallLines
+from comnsense_ros.server.floor.labelling.arrangement import Arrangement
+from comnsense_ros.server.floor.lines.wall_lines import WallLines
 
 OUTSIDE = -1
 REACH = 2.0  # m that an outline may lie beyond the floor that was seen

@@ -7,16 +7,16 @@ from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats, left_of
 from comnsense_ros.core.geometry.segments import ends_of, lengths_of
-from comnsense_ros.server.floor.arrangement import Arrangement
 from comnsense_ros.server.floor.costs import Costs
-from comnsense_ros.server.floor.energy import FloorGraph
-from comnsense_ros.server.floor.grid import CELL
-from comnsense_ros.server.floor.occupancy import Occupancy
-from comnsense_ros.server.floor.openings import SeenOpening
-from comnsense_ros.server.floor.probes import Layer, Probes, cast_probes
-from comnsense_ros.server.floor.sight_lines import HALLWAY_RUN, free_runs, runs_through
-from comnsense_ros.server.floor.surfaces import Surface
-from comnsense_ros.server.floor.wall_lines import WallLines
+from comnsense_ros.server.floor.evidence.grid import CELL
+from comnsense_ros.server.floor.evidence.occupancy import Occupancy
+from comnsense_ros.server.floor.evidence.openings import SeenOpening
+from comnsense_ros.server.floor.evidence.surfaces import Surface
+from comnsense_ros.server.floor.labelling.arrangement import Arrangement
+from comnsense_ros.server.floor.labelling.energy import FloorGraph
+from comnsense_ros.server.floor.labelling.probes import Layer, Probes, cast_probes
+from comnsense_ros.server.floor.lines.sight_lines import HALLWAY_RUN, free_runs, runs_through
+from comnsense_ros.server.floor.lines.wall_lines import WallLines
 
 MIN_FREE = 0.35  # of a cell, for it to be floor
 FURNITURE_SIZE = (3.0, 6.0)  # m across what stands alone: surely furniture, and surely not

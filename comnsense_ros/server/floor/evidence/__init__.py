@@ -1,0 +1,1 @@
+"""What the scans of one storey saw: surfaces, openings, and free or struck floor."""

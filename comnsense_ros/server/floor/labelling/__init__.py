@@ -1,0 +1,1 @@
+"""The cells between the lines, and the labelling of them that has the least energy."""

@@ -1,0 +1,1 @@
+"""The lines on which walls may stand, and the gaps in them."""
