@@ -57,6 +57,7 @@ EXTRAS = {
     "all": [f"{NAME}[clouds,export]"],
     "dev": [
         f"{NAME}[all]",
+        f"cyclonedds; {X86_LINUX}",
         "hypothesis",
         "import-linter",
         "mypy",

@@ -115,14 +115,15 @@ class LiveInput:
             return ""
         if self._map.has_come and not self._selection.has_had_ranges:
             return ""
+        advice = self._node.lifetime.middleware_advice
         if awaited := [t for t, kind in self._kinds.items() if kind.is_range or kind is Kind.MAP]:
-            return f"no data on {', '.join(awaited)}"
+            return f"no data on {', '.join(awaited)} ({advice})"
         named = self._node.settings.recording.range_topics
         inputs = named or RANGE_INPUTS
         return (
             f"no data: nobody publishes {', '.join(map(self._node.resolve_topic_name, inputs))}"
             + f" or another range topic under {self._sensors}" * (not named)
-            + "; remap one, or set sensors or recording.topics"
+            + f"; remap one, or set sensors or recording.topics ({advice})"
         )
 
     def _discover(self) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import threading
 
+from comnsense_ros.nodes.runtime.network import middleware_advice
+
 USER_ERROR = 3
 """This exit status follows a fault that a user can mend. The last line of output names it."""
 
@@ -12,6 +14,7 @@ class Lifetime:
     def __init__(self, on_network: bool = False) -> None:
         self.on_network = on_network
         """Other hosts can reach the node."""
+        self.middleware_advice = middleware_advice(on_network)
         self.ended = threading.Event()
         self.abandoned = False
         """The run failed through its inputs, so nothing of it is to be kept."""

@@ -23,6 +23,7 @@ _WAYS_OUT = (
     "FASTDDS_ENVIRONMENT_FILE",
     "FASTDDS_BUILTIN_TRANSPORTS",
 )
+_FAST_DDS = "rmw_fastrtps_cpp"
 _XML_NAMESPACE = "http://www.eprosima.com"
 _NODES_A_PEER = 16  # each is one more discovery packet to each static peer
 # At the stock 3 s a device's announcements outweigh its reports, and with the stock lease of 20 s
@@ -61,6 +62,15 @@ def profile(network: bool, shared_memory_mb: int) -> bytes:
     return bytes(ElementTree.tostring(root))
 
 
+def choose_local_middleware() -> None:
+    """Call it before rclpy is imported, which loads the middleware that the environment names."""
+    for name in _WAYS_OUT:
+        os.environ.pop(name, None)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
+    os.environ["RMW_IMPLEMENTATION"] = _FAST_DDS
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"
+
+
 @contextmanager
 def reachable_from(network: bool, shared_memory_mb: int = 0) -> Iterator[None]:
     """Create the process's nodes in this block. On a network, a user's own DDS set-up stands."""
@@ -68,11 +78,7 @@ def reachable_from(network: bool, shared_memory_mb: int = 0) -> Iterator[None]:
         yield
         return
     if not network:
-        for name in _WAYS_OUT:
-            os.environ.pop(name, None)
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
-        os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
-        os.environ["SKIP_DEFAULT_XML_FILE"] = "1"
+        choose_local_middleware()
     with tempfile.NamedTemporaryFile(suffix=".xml") as file:
         file.write(profile(network, shared_memory_mb))
         file.flush()
@@ -84,9 +90,27 @@ def reachable_from(network: bool, shared_memory_mb: int = 0) -> Iterator[None]:
                 del os.environ[name]
 
 
-def _is_in_use(domain: int) -> bool:
+def middleware_advice(network: bool) -> str:
+    """It says why a driver's data might not arrive. Ask before the environment is changed."""
+    own = os.environ.get("RMW_IMPLEMENTATION") or _FAST_DDS
+    if network:
+        return f"this node uses {own}, so give the driver the same, and the same ROS_DOMAIN_ID"
+    advice = f"this node uses {_FAST_DDS} on loopback"
+    if own != _FAST_DDS:
+        advice += f", not {own}"
+    return (
+        f"{advice}; for a driver on another host or a middleware that it misses, add network:=true"
+    )
+
+
+def discovery_ports(domain: int) -> tuple[int, range]:
+    """It returns the port for multicast, and those of which each participant takes one."""
     first = _FIRST_PORT + _PORTS_A_DOMAIN * domain
-    for port in range(first, first + _PORTS_A_DOMAIN - 10, 2):
+    return first - 10, range(first, first + _PORTS_A_DOMAIN - 10, 2)
+
+
+def _is_in_use(domain: int) -> bool:
+    for port in discovery_ports(domain)[1]:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
             try:
                 probe.bind(("127.0.0.1", port))

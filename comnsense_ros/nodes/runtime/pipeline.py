@@ -15,7 +15,7 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import dump_settings
 from comnsense_ros.nodes.runtime.bag_inputs import open_bags
 from comnsense_ros.nodes.runtime.graph import Bag, NodeSpec, Server, pipeline_nodes
-from comnsense_ros.nodes.runtime.network import private_domain
+from comnsense_ros.nodes.runtime.network import choose_local_middleware, private_domain
 from comnsense_ros.nodes.runtime.supervisor import NodeDiedError, Supervisor
 
 _LONGEST_STALL = 300.0  # s with no frame, scan or report anywhere, at real time or faster
@@ -35,6 +35,7 @@ def run_pipeline(
     domain: int | None,
     display: Display,
 ) -> None:
+    choose_local_middleware()
     notes: list[str] = []
     bags = open_bags(paths, server, settings, notes.append)
     nodes = pipeline_nodes("/", bags, server, settings, rate)

@@ -8,13 +8,14 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from comnsense_ros.core.children import own_leash
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.runtime.graph import ROLES
 from comnsense_ros.nodes.runtime.lifetime import USER_ERROR, Lifetime
+from comnsense_ros.nodes.runtime.neighbours import meet_neighbours
 from comnsense_ros.nodes.runtime.network import reachable_from
 
 
@@ -45,16 +46,20 @@ def _spin(executor: Any, lifetime: Lifetime, done: threading.Event) -> None:
 
 
 def _run(executable: str, network: bool, lifetime: Lifetime) -> None:
-    import rclpy
-    from rclpy.executors import SingleThreadedExecutor
-    from rclpy.signals import SignalHandlerOptions
-
-    module = importlib.import_module(f"comnsense_ros.nodes.{executable}")
     role = ROLES[executable]
-    try:
-        with reachable_from(network and not role.stays_on_host, role.shared_memory_mb):
+    network = network and not role.stays_on_host
+    with ExitStack() as stack:
+        with reachable_from(network, role.shared_memory_mb):
+            import rclpy  # this loads the middleware that the environment names
+            from rclpy.executors import SingleThreadedExecutor
+            from rclpy.signals import SignalHandlerOptions
+
+            module = importlib.import_module(f"comnsense_ros.nodes.{executable}")
+            stack.callback(rclpy.try_shutdown)
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             node = getattr(module, executable.title().replace("_", ""))(lifetime)
+        if not network:
+            meet_neighbours(node.context.get_domain_id())
         executor, done = SingleThreadedExecutor(), threading.Event()
         executor.add_node(node)
         spinner = threading.Thread(target=_spin, args=(executor, lifetime, done), daemon=True)
@@ -67,8 +72,6 @@ def _run(executable: str, network: bool, lifetime: Lifetime) -> None:
             spinner.join()
             node.close()
             node.destroy_node()
-    finally:
-        rclpy.try_shutdown()
     if lifetime.failure:
         raise lifetime.failure
 
@@ -93,4 +96,7 @@ def main(executable: str | None = None) -> int:
     except ComnsenseError as error:
         print(str(error).replace("\n", " "), file=sys.stderr)
         return USER_ERROR
+    finally:
+        for number in signal.SIGINT, signal.SIGTERM:  # Python drops its handlers as it exits
+            signal.signal(number, signal.SIG_IGN)
     return 128 + signals[0] if signals and arguments.supervised else 0

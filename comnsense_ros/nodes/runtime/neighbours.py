@@ -1,0 +1,92 @@
+"""How a node on loopback meets the programs on its host that use another DDS, such as Cyclone.
+
+They listen on every address, but announce only the network's, and only by multicast. A node that
+is bound to 127.0.0.1 neither hears that nor could use it, so each announcement is passed on to it
+with the loopback address. Cyclone in turn ignores an announcement that is not sent to its network
+address, so the node's are passed on to that. All further traffic is direct.
+"""
+
+from __future__ import annotations
+
+import select
+import socket
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from comnsense_ros.nodes.runtime.announcements import may_announce, restated
+from comnsense_ros.nodes.runtime.network import discovery_ports
+
+_GROUP, _LOOPBACK = "239.255.0.1", "127.0.0.1"
+_LOOK_PERIOD = 1.0
+_FORGET_AFTER = 100.0  # s without an announcement
+_LARGEST_PACKET = 2**16
+_UDP_SOCKETS = Path("/proc/net/udp")
+
+
+def meet_neighbours(domain: int) -> None:
+    """It starts a thread that lasts as long as the process. The process's node must exist."""
+    if _UDP_SOCKETS.exists():
+        threading.Thread(target=_pass_on_announcements, args=(domain,), daemon=True).start()
+
+
+def _bound_ports() -> dict[str, int]:
+    """The keys are what the links in /proc/self/fd call the sockets."""
+    rows = [line.split() for line in _UDP_SOCKETS.read_text().splitlines()[1:]]
+    return {f"socket:[{row[9]}]": int(row[1].partition(":")[2], 16) for row in rows}
+
+
+def _own_port(among: range) -> int | None:
+    ports = _bound_ports()
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(OSError):
+            if (port := ports.get(str(descriptor.readlink()), 0)) in among:
+                return port
+    return None
+
+
+def _is_this_host(address: str) -> bool:
+    """It asks the routing table, and sends nothing. Linux drops packets that forge its address."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe, suppress(OSError):
+        probe.connect((address, 1))
+        return bool(probe.getsockname()[0] == address)
+    return False
+
+
+def _pass_on_announcements(domain: int) -> None:
+    group_port, own_ports = discovery_ports(domain)
+    while group_port not in _bound_ports().values():
+        time.sleep(_LOOK_PERIOD)
+    if (port := _own_port(own_ports)) is None:
+        return
+    with (
+        socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener,
+        socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender,
+        suppress(OSError),  # the port's holder is no DDS program, and does not share it
+    ):
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # It need not join the group, which the network would see: the neighbour has done that.
+        listener.bind((_GROUP, group_port))
+        sender.bind((_LOOPBACK, 0))
+        _relay(listener, sender, (_LOOPBACK, port))
+
+
+def _relay(listener: socket.socket, sender: socket.socket, node: tuple[str, int]) -> None:
+    neighbours: dict[bytes, tuple[float, tuple[str, int]]] = {}
+    while True:
+        (ready, *_), _, _ = select.select([sender, listener], [], [])
+        packet, (address, _) = ready.recvfrom(_LARGEST_PACKET)
+        now = time.monotonic()
+        neighbours = {key: one for key, one in neighbours.items() if now < one[0] + _FORGET_AFTER}
+        if ready is sender:
+            for _, neighbour in neighbours.values() if may_announce(packet) else ():
+                with suppress(OSError):
+                    sender.sendto(packet, neighbour)
+            continue
+        needs_help = address != _LOOPBACK and _is_this_host(address)
+        if needs_help and (announcement := restated(packet, sender.getsockname()[1])):
+            if announcement.participant not in neighbours:
+                sender.sendto(announcement.farewell, node)
+            neighbours[announcement.participant] = now, (address, announcement.port)
+            sender.sendto(announcement.on_loopback, node)
