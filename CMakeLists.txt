@@ -36,6 +36,9 @@ if(NOT INTERFACES_ONLY)
   function(install_script name module call destination)
     file(CONFIGURE OUTPUT scripts/${name} CONTENT
       "#!/usr/bin/env python3\nfrom ${PROJECT_NAME}.${module} import main\n\nraise SystemExit(${call})\n")
+    # With --symlink-install, this file itself is run.
+    file(CHMOD ${PROJECT_BINARY_DIR}/scripts/${name} PERMISSIONS
+      OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
     install(PROGRAMS ${PROJECT_BINARY_DIR}/scripts/${name} DESTINATION ${destination})
   endfunction()
 

@@ -4,7 +4,8 @@
   <name>comnsense_ros</name>
   <version>0.1.0</version>
   <description>Vector floor plans from range sensors that walk through a building.</description>
-  <maintainer email="maintainers@comnsense-ros.example">The comnsense_ros maintainers</maintainer>
+  <!-- The format demands an address, and the project has no mailbox. -->
+  <maintainer email="no-reply@comnsense-ros.invalid">The comnsense_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
@@ -29,7 +30,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- The Python libraries that only pip has are listed in docs/installation.md. -->
+  <!-- The Python libraries that only pip has are listed in workspace-requirements.txt. -->
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -55,6 +55,10 @@ class Localiser:
     def left_out(self) -> int:
         return self._smeared + self._withheld
 
+    @property
+    def located(self) -> Frame | None:
+        return self._located[1] if self._located else None
+
     def push(self, event: Event) -> list[Scan]:
         """Take an event, and give the scans that it completes."""
         for frame in self.lookup.push(event):

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, moved
-from comnsense_ros.core.model.frames import DepthImage, Event, Transform
+from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
@@ -53,6 +53,11 @@ class Device:
         self._extractor = Extractor(settings.device)
         self._unregistered = 0
         self._report: Report | None = None
+
+    @property
+    def located(self) -> Frame | None:
+        """This is the latest frame of the scan under way, with the pose that its report uses."""
+        return self._localiser.located
 
     def feed(self, event: Event | Tile) -> list[Scan]:
         """Take an event, and give the scans that it completes."""

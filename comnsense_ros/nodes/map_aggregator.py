@@ -202,7 +202,7 @@ class MapAggregator(StageNode):
         self._awaited = set()
         for line in describe(outcome):
             self.note(line)
-        self.note(f"the plan is {self.output / 'plan.svg'}; open {self.output / 'report.html'}")
+        self._tell_where()
         if self._topics.is_watched:
             self.lifetime.ended.wait(_LINGER)
 
@@ -243,6 +243,11 @@ class MapAggregator(StageNode):
             self.save()
         except (ComnsenseError, PlanningError) as error:
             self.warn(f"no plan was written: {error}")
+        else:
+            self._tell_where()
+
+    def _tell_where(self) -> None:
+        self.note(f"the plan is {self.output / 'plan.svg'}; open {self.output / 'report.html'}")
 
     def close(self) -> None:
         if self._listener:

@@ -51,7 +51,7 @@ class WallExtractor(StageNode):
         )
         self._uplink = Uplink(self, server, self._name, self._outbox)
         self._quality = QualityClient(self, self._input.is_live)
-        self._views = DeviceViews(self, server)
+        self._views = DeviceViews(self, server, self._name)
         self._device: Device | None = None
         self._scans = 0
         self._map_digest = ""
@@ -73,6 +73,7 @@ class WallExtractor(StageNode):
             self._name, recording, self.settings, self._quality.assess, self._input.source
         )
         self._uplink.begin(recording)
+        self._views.recording = recording
         self._uplink.tell(self._stats())
         try:
             self._survey(device)
@@ -104,6 +105,7 @@ class WallExtractor(StageNode):
                 continue
             for event in self._decoder.feed(*sample):
                 self._report(device, device.feed(event))
+                self._views.follow(event, device.located)
             if cause := self._decoder.faults.get(sample.topic):
                 self.warn(f"{sample.topic}: unusable messages are skipped: {cause}")
         if self._is_running:

@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from support.box_reports import box_report
 from support.graph import DEMO_BAGS, stored_reports, until
 from support.graph_camera import Camera, frames_of
+from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
 from comnsense_ros.core import wire
@@ -48,16 +49,23 @@ def test_a_best_effort_camera_is_mapped_and_each_lack_is_named(graph, tmp_path):
     assert "depth_optical_frame" in device.output
 
     # With no server the device works on, and silence ends the last scan.
+    drawings = probe.collect(MarkerArray, "/north/markers/devices", qos.QUEUE)
     camera.track("/north/robot/pose")
     camera.play(frames)
     statuses = probe.collect(msg.DeviceStatus, "/north/device_status")
     probe.until(lambda: statuses and statuses[-1].frames == unposed + len(frames))
     assert statuses[-1].frames_dropped < unposed + len(frames) / 4
+    probe.until(lambda: drawings)
+    assert [len(m.points) for m in drawings[-1].markers if m.ns == "robot position"] == [1]
 
     server = graph.start(AGGREGATOR, {"output": str(tmp_path / "survey")})
     plans = probe.collect(msg.FloorPlan, "/north/plan")
     probe.until(lambda: plans and plans[-1].rooms >= 1)
-    assert (device.interrupt(), server.interrupt()) == (0, 0)
+    while device.poll() is None:  # an impatient user
+        device.send_signal(signal.SIGINT)
+        probe.spin(0.01)
+    assert (device.returncode, server.interrupt()) == (0, 0)
+    assert f"the plan is {tmp_path / 'survey' / 'plan.svg'}" in server.output
     assert "Traceback" not in device.output + server.output
     (row,) = json.loads((tmp_path / "survey" / "run.json").read_text())["devices"]
     assert (row["name"], row["frames"]) == ("robot", unposed + len(frames))

@@ -1,7 +1,11 @@
+import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 import yaml
 
 from comnsense_ros.nodes.interfaces import names
@@ -19,6 +23,28 @@ def test_colcon_installs_every_node_at_pips_version():
 
 def test_the_rviz_layout_shows_every_marker_topic():
     layout = yaml.safe_load((ROOT / "config" / "comnsense.rviz").read_text())
-    shown = {display["Topic"]["Value"] for display in layout["Visualization Manager"]["Displays"]}
+    displays = layout["Visualization Manager"]["Displays"]
+    shown = {display["Topic"]["Value"] for display in displays if "Topic" in display}
     published = {topic for name, topic in vars(names).items() if name.endswith("_MARKERS")}
     assert shown == {*published, names.GRID}
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_scripts_can_be_run_where_a_symlink_install_leaves_them(tmp_path):
+    text = (ROOT / "CMakeLists.txt").read_text()
+    function = re.search(r"function\(install_script.*endfunction\(\)", text, re.DOTALL)[0]
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.20)\nproject(a NONE)\n{function}\n"
+        "install_script(node module call bin)\n"
+    )
+    subprocess.run(["cmake", "-S", tmp_path, "-B", tmp_path / "build"], check=True)
+    assert os.access(tmp_path / "build" / "scripts" / "node", os.X_OK)
+
+
+def test_a_workspace_gets_every_library_from_rosdep_or_the_requirements():
+    listed = re.search(r"\nLIBRARIES = \[(.*?)\]", (ROOT / "setup.py").read_text(), re.DOTALL)[1]
+    by_pip = (ROOT / "workspace-requirements.txt").read_text().splitlines()
+    by_rosdep = {key.text for key in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
+    keys = {"pillow": "pil", "pyyaml": "yaml", "scikit-learn": "sklearn"}
+    for library, name in re.findall(r'"(([\w-]+)[^"]*)"', listed):
+        assert library in by_pip or f"python3-{keys.get(name, name)}" in by_rosdep

@@ -1,7 +1,8 @@
-"""A device's search boxes and quality patches for RViz. They cost nothing while nobody looks."""
+"""A device's position, scan, search boxes and quality patches, drawn while someone looks."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from visualization_msgs.msg import MarkerArray
 from comnsense_ros import msg
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.segments import ring_edges
+from comnsense_ros.core.model.frames import Event, Frame
 from comnsense_ros.core.model.patches import Patches
 from comnsense_ros.core.model.report import Report, Verdict
 from comnsense_ros.nodes.display import markers
+from comnsense_ros.nodes.display.scan_preview import ScanPreview
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.server.survey_view import SurveyView
@@ -25,16 +28,39 @@ _PATCH_COLOURS = {
     Verdict.SPARSE: (0.95, 0.75, 0.1, 1.0),
 }
 _SMALLEST_BALL = 0.15
+_DEVICE_COLOUR = (0.8, 0.1, 0.55, 1.0)
+_SCAN_COLOUR = (0.35, 0.35, 0.4, 1.0)
+_DEVICE_HEIGHT = 0.4
+
+
+def progress_markers(
+    device: str, preview: ScanPreview, place: Callable[[Floats], Floats], with_points: bool
+) -> list[Any]:
+    assert preview.newest
+    shown, here = preview.shown, preview.newest.pose[None, :2, 3]
+    path = np.concatenate([*(pose[None, :2, 3] for pose, _ in shown), here])
+    seen = (place(points) for _, points in shown if with_points)
+    steps = place(path.repeat(2, axis=0)[1:-1])
+    return [
+        markers.balls(f"{device} position", [place(here)], _DEVICE_COLOUR, 0.4),
+        markers.label(f"{device} name", 0, device, place(here + 0.4), _DEVICE_COLOUR, 0.4),
+        markers.lines(f"{device} path", [steps], _DEVICE_COLOUR, 0.05),
+        markers.dots(f"{device} scan", seen, _SCAN_COLOUR, 0.06),
+    ]
 
 
 class DeviceViews:
-    """All devices share the two topics, and draw in the plan's frame, so RViz needs no TF."""
+    """All devices share the topics, and draw in the plan's frame, so RViz needs no TF."""
 
-    def __init__(self, node: StageNode, server: str) -> None:
-        self._node, self._server = node, server
-        self._boxes, self._patches = (
+    def __init__(self, node: StageNode, server: str, device: str) -> None:
+        self._node, self._server, self._device = node, server, names.token(device)
+        self.recording = ""
+        self._preview = ScanPreview(node.settings.recording)
+        self._is_followed = False
+        self._drawn_frame: Frame | None = None
+        self._boxes, self._patches, self._progress = (
             node.publisher(MarkerArray, names.join(server, topic), qos.VIEW)
-            for topic in (names.SEARCH_BOX_MARKERS, names.PATCH_MARKERS)
+            for topic in (names.SEARCH_BOX_MARKERS, names.PATCH_MARKERS, names.DEVICE_MARKERS)
         )
         self._guidance: Any = None
         self._view: SurveyView | None = None
@@ -44,12 +70,18 @@ class DeviceViews:
 
     def show(self, report: Report, boxes: Floats, patches: Patches | None) -> None:
         self._newest, self._drawn_for = (report, boxes, patches), 0
+        self._preview.end_scan()
+
+    def follow(self, event: Event, located: Frame | None) -> None:
+        self._preview.follow(event, located, self._is_followed)
 
     def _on_guidance(self, message: Any) -> None:
         self._view, self._drawn_for = SurveyView.of(message), 0
 
     def _redraw(self) -> None:
         watchers = self._boxes.get_subscription_count() + self._patches.get_subscription_count()
+        followers = self._progress.get_subscription_count()
+        watchers, self._is_followed = watchers + followers, bool(followers)
         if watchers and not self._guidance:
             topic = names.join(self._server, names.GUIDANCE)
             self._guidance = self._node.create_subscription(
@@ -61,9 +93,28 @@ class DeviceViews:
         is_stale, self._drawn_for = watchers > self._drawn_for, watchers
         if is_stale and self._view and self._newest:
             self._draw(self._view, *self._newest)
+        frame = self._preview.newest
+        if followers and frame and (is_stale or frame is not self._drawn_frame):
+            self._drawn_frame = frame
+            self._draw_progress(frame.world)
+
+    def _draw_progress(self, world: str) -> None:
+        """Until the server has placed the device, it is drawn in its own frame."""
+        view = self._view
+        if view and self.recording not in view.guidance.placements:
+            view = None
+
+        def place(points: Floats) -> Floats:
+            if view:
+                return view.place(self.recording, points, _DEVICE_HEIGHT)
+            return markers.lift(points, _DEVICE_HEIGHT)
+
+        with_points = not self._node.lifetime.on_network  # points never leave their host
+        drawn = progress_markers(self._device, self._preview, place, with_points)
+        self._progress.publish(markers.update(view.frame_id if view else world, drawn))
 
     def _draw(self, view: SurveyView, report: Report, boxes: Floats, found: Patches | None) -> None:
-        recording, device = report.key.recording, names.token(report.device)
+        recording, device = report.key.recording, self._device
         outlines = [view.place(recording, ring_edges(boxes), 0.15)]
         drawn = markers.lines(device, outlines, _BOX_COLOUR, 0.03)
         self._boxes.publish(markers.update(view.frame_id, [drawn]))

@@ -54,6 +54,12 @@ def balls(name: str, centres: Iterable[Floats], colour: Colour, diameter: float)
     return marker
 
 
+def dots(name: str, centres: Iterable[Floats], colour: Colour, size: float) -> Any:
+    marker = _of_points(Marker.POINTS, name, centres, colour)
+    marker.scale.x = marker.scale.y = size
+    return marker
+
+
 def label(name: str, number: int, text: str, at: Floats, colour: Colour, height: float) -> Any:
     marker = _marker(Marker.TEXT_VIEW_FACING, name, colour, number)
     x, y, z = at.ravel().tolist()

@@ -12,6 +12,7 @@ import shapely
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.segments import ring_edges
 from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.export.bodies import bodies_of, measured_part
 from comnsense_ros.export.heights import span_of
 from comnsense_ros.export.measures import extent_of, title_of
 from comnsense_ros.nodes.display import markers
@@ -23,6 +24,7 @@ _FLOORS: dict[str, Colour] = {
     "inferred": (0.98, 0.80, 0.55, 0.5),
 }
 _INK: Colour = (0.1, 0.1, 0.12, 1.0)
+_STOREY_INKS = (_INK, (0.0, 0.3, 0.65, 1.0), (0.0, 0.45, 0.25, 1.0), (0.5, 0.15, 0.5, 1.0))
 _INFERRED_INK: Colour = (0.75, 0.4, 0.0, 1.0)
 _DOOR: Colour = (0.55, 0.35, 0.15, 1.0)
 _QUERY: Colour = (0.84, 0.15, 0.16, 1.0)
@@ -61,13 +63,14 @@ def _caption(space: Space) -> str:
     return title_of(space).replace(" ", "\n") + guess + ceiling  # RViz draws spaces far too wide
 
 
-def _level_markers(level: Level) -> Iterator[Any]:
+def _level_markers(level: Level, is_only: bool) -> Iterator[Any]:
     z, prefix = level.elevation, f"level {level.index} "
     for layer, colour in _FLOORS.items():
         floors = (lift(_fill(s.outline), z + 0.02) for s in level.spaces if _layer(s) == layer)
         yield markers.triangles(prefix + layer, floors, colour)
-    walls = (lift(wall.ends, z + 0.3) for wall in level.walls if wall.status == "measured")
-    yield markers.lines(prefix + "measured walls", walls, _INK, 0.12)
+    walls = bodies_of(measured_part(level)).walls[:, [0, 1, 2, 0, 2, 3]]
+    ink = _STOREY_INKS[level.index % len(_STOREY_INKS)]
+    yield markers.triangles(prefix + "measured walls", [lift(walls, z + 0.3)], ink)
     guessed = [wall.ends for wall in level.walls if wall.status == "inferred"]
     guessed += [side for s in level.spaces if s.status == "inferred" for side in _sides(s.outline)]
     dashes = (lift(dash, z + 0.25) for dash in _dashes(guessed))
@@ -77,8 +80,11 @@ def _level_markers(level: Level) -> Iterator[Any]:
     yield from _height_markers(level, prefix)
     for number, space in enumerate(level.spaces):
         at = lift(extent_of(space.outline).middle, z + 0.6)
-        ink = _INFERRED_INK if space.status == "inferred" else _INK
-        yield markers.label(prefix + "labels", number, _caption(space), at, ink, 0.5)
+        colour = _INFERRED_INK if space.status == "inferred" else ink
+        yield markers.label(prefix + "labels", number, _caption(space), at, colour, 0.5)
+    if len(walls) and not is_only:
+        corner = lift(walls.min(axis=(0, 1)) - (1.5, -level.index), z + 0.6)
+        yield markers.label(prefix + "title", 0, f"Level_{level.index}", corner, ink, 0.7)
 
 
 def _height_markers(level: Level, prefix: str) -> Iterator[Any]:
@@ -91,14 +97,16 @@ def _height_markers(level: Level, prefix: str) -> Iterator[Any]:
             if one.status == status
             for span in [span_of(one, math.inf)]
         )
-        yield markers.lines(f"{prefix}{status} windows", frames, colour, 0.05)
+        ends = (frame.reshape(-1, 3) for frame in frames)
+        yield markers.lines(f"{prefix}{status} windows", ends, colour, 0.05)
     for kind, (name, colour, height) in _FIXTURES.items():
         own = (lift(_fill(one.outline), z + height) for one in level.fixtures if one.kind == kind)
         yield markers.triangles(prefix + name, own, colour)
 
 
 def plan_markers(plan: Plan, frame_id: str) -> Any:
-    return markers.replacement(frame_id, (m for one in plan.levels for m in _level_markers(one)))
+    drawn = (m for one in plan.levels for m in _level_markers(one, len(plan.levels) == 1))
+    return markers.replacement(frame_id, drawn)
 
 
 def _inset(area: shapely.Polygon) -> shapely.Polygon:

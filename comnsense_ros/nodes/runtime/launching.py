@@ -41,7 +41,7 @@ SERVER: Declarations = {
     "remote_edits": ("false", "With network:=true, let anyone there edit and withdraw."),
     "record": ("false", "Save the graph's outputs as graph.mcap in the folder."),
     "rviz": ("false", "Start RViz, and stay until it is closed."),
-    "frame_id": ("", "The frame in headers. Default: map with RViz, or else the anchor's own."),
+    "frame_id": ("", "The frame in headers. Default: the anchor's own."),
 }
 RATE: Declarations = {"rate": ("0", "Times real time. 0: as fast as possible, without loss.")}
 
@@ -77,14 +77,13 @@ class Arguments:
 
     @property
     def server(self) -> graph.Server:
-        rviz = self.flag("rviz")
         return graph.Server(
             output=self.path("output") or Path(),
             building=self.path("building"),
             fresh=self.flag("fresh"),
             record=self.flag("record"),
-            frame_id=self["frame_id"] or "map" * rviz,
-            stay=rviz,
+            frame_id=self["frame_id"],
+            stay=self.flag("rviz"),
         )
 
     def _parameters(self) -> Iterator[tuple[str, Value]]:
@@ -164,7 +163,7 @@ def _rviz(arguments: Arguments) -> Any:
         package="rviz2",
         executable="rviz2",
         namespace=names.join(arguments["namespace"]),
-        arguments=["-d", str(layout), "-f", arguments.server.frame_id],
+        arguments=["-d", str(layout), "-f", arguments["frame_id"] or "map"],
         parameters=[{"use_sim_time": arguments.flag("use_sim_time")}],
         additional_env={} if arguments.flag("network") else local,
         on_exit=Shutdown(reason="RViz was closed"),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -6,7 +8,7 @@ from support.small_office import small_office
 from visualization_msgs.msg import Marker
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.plan import Plan, Wall, Window
 from comnsense_ros.nodes.display.plan_markers import plan_markers, query_markers
 from comnsense_ros.nodes.server.plan_topics import grid_message, queries_message
 
@@ -31,6 +33,34 @@ def test_floors_are_filled_exactly_and_face_up():
             shapely.area(triangles) > 1e-9
         ].all()
         assert fill.points[0].z == pytest.approx(level.elevation, abs=0.1)
+
+
+def test_walls_are_as_thick_as_they_were_measured_and_each_storey_has_its_colour():
+    pillar = Wall((0.0, 0.0), (0.8, 0.0), "pillar", thickness=0.6)
+    levels = [
+        replace(PLAN.levels[0], index=index, walls=walls, doors=())
+        for index, walls in enumerate([(pillar,), (pillar,), ()])
+    ]
+    array = plan_markers(replace(PLAN, levels=tuple(levels)), "map")
+    lower, upper = (layer(array, f"level {index} measured walls")[0] for index in (0, 1))
+    triangles = shapely.polygons(np.reshape([(p.x, p.y) for p in lower.points], (-1, 3, 2)))
+    assert shapely.union_all(triangles).equals(shapely.box(0, -0.3, 0.8, 0.3))
+    assert shapely.is_ccw(shapely.get_exterior_ring(triangles)).all()
+    assert lower.color != upper.color == layer(array, "level 1 title")[0].color
+
+
+def test_a_window_is_a_frame_from_its_sill_to_its_head():
+    window = Window((0.0, 0.0), (1.0, 0.0), "window_1", sill=0.9, head=2.1)
+    plan = replace(PLAN, levels=(replace(PLAN.levels[0], elevation=0.0, windows=(window,)),))
+    (frame,) = layer(plan_markers(plan, "map"), "level 0 measured windows")
+    assert len(frame.points) == 8
+    assert {(p.x, p.z) for p in frame.points} == {(0, 0.9), (1, 0.9), (1, 2.1), (0, 2.1)}
+
+
+def test_an_empty_plan_has_one_unknown_cell_since_rviz_ignores_a_grid_of_none():
+    grid = grid_message(None, Header())
+    assert (grid.info.width, grid.info.height, list(grid.data)) == (1, 1, [-1])
+    assert grid.info.resolution > 0
 
 
 def test_inferred_rooms_look_different():
