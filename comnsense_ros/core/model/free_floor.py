@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import shapely
 from shapely.geometry.base import BaseGeometry
 
@@ -10,6 +12,7 @@ from comnsense_ros.core.model.plan import Door, Level
 ROBOT_RADIUS = 0.2  # m, unless the user gives one
 THRESHOLD = 0.25
 """A doorway's floor reaches this far to each side, to meet the spaces that it joins."""
+DEEPEST = 1.0  # m from a door to its space
 SEAM = 0.04
 """Spaces that come within twice this, with no wall between them, are open to each other."""
 SLIT = 0.1
@@ -28,14 +31,15 @@ def free_floor(level: Level) -> BaseGeometry:
     A wall that is only inferred stands in the way too, since it may be glass.
     """
     passable = [door for door in level.doors if door.status == "measured" and not door.closed]
+    spaces = {space.id: space.outline for space in level.spaces if space.status == "measured"}
     if is_surveyed(level):
         seen = level.seen_floor.buffer(SLIT, quad_segs=2).buffer(-SLIT, quad_segs=2)
-        floors = [seen, *(_doorway(door) for door in passable if door.edited)]
+        floors = [seen, *(_doorway(door, spaces) for door in passable if door.edited)]
     else:
-        spaces = {space.id: space.outline for space in level.spaces if space.status == "measured"}
         grown = shapely.union_all([one.buffer(SEAM, join_style="mitre") for one in spaces.values()])
         floors = [grown.buffer(-SEAM, join_style="mitre")]
-        floors += [_doorway(door) for door in passable if len(spaces.keys() & door.connects) == 2]
+        inner = (door for door in passable if len(spaces.keys() & door.connects) == 2)
+        floors += [_doorway(door, spaces) for door in inner]
     lines = [(wall, wall.thickness / 2) for wall in level.walls]
     shut = [(door, 0.0) for door in level.doors if door.closed]
     solids = [
@@ -46,5 +50,9 @@ def free_floor(level: Level) -> BaseGeometry:
     return shapely.union_all(floors) - shapely.union_all(solids)
 
 
-def _doorway(door: Door) -> BaseGeometry:
-    return shapely.LineString(door.ends).buffer(THRESHOLD, cap_style="flat")
+def _doorway(door: Door, spaces: Mapping[str, shapely.Polygon]) -> BaseGeometry:
+    """It is as deep as the wall between its spaces."""
+    middle = shapely.Point(door.middle)
+    gaps = (spaces[name].distance(middle) for name in door.connects if name in spaces)
+    depth = max(THRESHOLD, min(max(gaps, default=0.0), DEEPEST) + 2 * SEAM)
+    return shapely.LineString(door.ends).buffer(depth, cap_style="flat")

@@ -14,7 +14,7 @@ from support.furnished_office import furnished_office
 from support.small_office import renamed, small_office
 
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.model.plan import Fixture, Level, Plan, Space, Wall
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Plan, Space, Wall
 from comnsense_ros.export.formats import render_plan
 from comnsense_ros.export.formats.options import Options
 
@@ -132,6 +132,13 @@ def test_lanes_run_the_length_of_a_hallway_without_doors():
     plan = Plan("map", (Level(0, 0, (Space("hallway_1", "hallway", box(0, 0, 40, 2)),)),))
     left, _, right, _ = MultiLineString(lines(building(plan)["levels"]["L0"], "lanes")).bounds
     assert left < 7 and right > 33
+
+
+def test_a_drawn_door_leads_through_a_thick_wall():
+    spaces = Space("a", "room", box(0, 0, 3, 3)), Space("b", "room", box(3.8, 0, 7, 3))
+    doors = (Door((3.4, 1), (3.4, 2), "door_1", ("a", "b")),)
+    level = building(Plan("map", (Level(0, 0, spaces, doors=doors),)))["levels"]["L0"]
+    assert distances(level)["a", "b"] == pytest.approx(3.9, abs=0.1)
 
 
 def test_levels_share_their_fiducials():
