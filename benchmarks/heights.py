@@ -25,6 +25,7 @@ from comnsense_ros.survey import map_recordings
 
 BUILDINGS = ((2.3, 1), (2.7, 2), (3.4, 1), (5.0, 1), (8.0, 1))
 """Each one's ceiling, and its number of storeys."""
+FIRST_SEED = 10  # The rules were chosen on seeds 0 to 4.
 LEAST_IOU = 0.3
 
 
@@ -38,7 +39,7 @@ def building(ceiling: float, storeys: int, seed: int) -> Simulation:
         for space in level.spaces:
             middle, radius = space.outline.centroid, rng.uniform(0.17, 0.35)
             if space.kind == "room" and space.outline.exterior.distance(middle) > 1.4:
-                column = middle.buffer(radius, 4, "round" if rng.random() < 0.25 else "square")
+                column = middle.buffer(radius, 4, cap_style="round" if rng.random() < 0.25 else "square")
                 space = replace(space, outline=space.outline - column)
             spaces.append(space)
         levels.append(replace(level, spaces=tuple(spaces), elevation=level.index * (ceiling + 0.4)))
@@ -98,7 +99,7 @@ def row(name: str, pairs: Sequence[tuple[Plan, Plan]]) -> str:
 
 def main() -> None:
     pairs: dict[str, list[tuple[Plan, Plan]]] = {"walk": [], "cloud": []}
-    for seed, (ceiling, storeys) in enumerate(BUILDINGS):
+    for seed, (ceiling, storeys) in enumerate(BUILDINGS, FIRST_SEED):
         with tempfile.TemporaryDirectory() as scratch:
             inputs = write_inputs(building(ceiling, storeys, seed), Path(scratch))
             truth = read_plan(Path(scratch, "truth.json"))

@@ -68,7 +68,9 @@ class SeenFloor:
         trials = enclosed(eyes[::11].copy(), _INDOORS)
         if not len(trials) or self._closed(self._level_ground)[tuple(trials.T)].mean() > 0.25:
             return np.zeros(clear.shape, bool)
-        parts = ndimage.label(self._closed(self._in_sight(volume, enclosed(eyes, _ENCLOSED), 1.0)))[0]
+        parts = ndimage.label(self._closed(self._in_sight(volume, enclosed(eyes, _ENCLOSED), 1.0)))[
+            0
+        ]
         is_room = np.bincount(parts.ravel()) * (CELL * SCALE) ** 2 > _BLIND_SPOT
         return np.asarray(is_room[parts] & (parts > 0))
 

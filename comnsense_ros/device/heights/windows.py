@@ -11,6 +11,7 @@ from comnsense_ros.core.model.report import Opening, OpeningKind
 from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
 from comnsense_ros.device.extraction.elevations import STRIP, Elevations
 from comnsense_ros.device.extraction.lines import FIRST, point_on
+from comnsense_ros.device.extraction.strips import count_levels
 
 _PANE = slice(13, 18)  # levels that nearly every window spans, above desks and sills
 _KNEES = slice(2, 7)  # levels that a doorway spans, and a window does not
@@ -26,18 +27,25 @@ def find_windows(lines: Floats, elevations: Elevations, blank: Ints) -> list[Ope
 
     `blank` has each strip's levels that were looked at in vain.
     """
-    hit = _unpacked(elevations.hit)
-    hollow = _unpacked(elevations.through | elevations.recessed | blank) & ~hit
-    is_wall = hit[:, _PANE].sum(axis=1) >= 2
-    is_pane = ~is_wall & (hollow[:, _PANE].sum(axis=1) >= 2)
+    hit, starts = elevations.hit, elevations.starts
+    hollow = (elevations.through | elevations.recessed | blank) & ~hit
+    pane = (1 << _PANE.stop) - (1 << _PANE.start)
+    strips = np.flatnonzero((count_levels(hit & pane) < 2) & (count_levels(hollow & pane) >= 2))
+    line_of = np.searchsorted(starts, strips, side="right") - 1
+    breaks = np.flatnonzero((np.diff(strips) > _MULLION + 1) | (np.diff(line_of) > 0)) + 1
     windows = []
-    for line, (start, end) in zip(lines.tolist(), pairwise(elevations.starts), strict=True):
-        for first, last in _runs(start + np.flatnonzero(is_pane[start:end])):
-            piers = hit[max(first - _PIER, start) : first], hit[last : min(last + _PIER, end)]
-            if edges := _framed(hit[first:last], hollow[first:last], piers):
-                left, right = (line[FIRST] + (at - start) * STRIP for at in (first, last))
-                ends = point_on(line, left), point_on(line, right)
-                windows.append(Opening(*ends, OpeningKind.WINDOW, edges[1] is not None, *edges))
+    for low, high in pairwise([0, *breaks.tolist(), len(strips)]):
+        if high - low < _NARROWEST:
+            continue
+        first, last, line = strips[low], strips[high - 1] + 1, lines[line_of[low]].tolist()
+        start, end = starts[line_of[low] : line_of[low] + 2]
+        if np.count_nonzero(hit[first:last]) < (last - first) / 4:
+            continue  # It has no wall below or above.
+        piers = hit[max(first - _PIER, start) : first], hit[last : min(last + _PIER, end)]
+        if edges := _framed(*map(_unpacked, (hit[first:last], hollow[first:last], *piers))):
+            left, right = (line[FIRST] + (at - start) * STRIP for at in (first, last))
+            ends = point_on(line, left), point_on(line, right)
+            windows.append(Opening(*ends, OpeningKind.WINDOW, edges[1] is not None, *edges))
     return windows
 
 
@@ -45,15 +53,8 @@ def _unpacked(masks: Ints) -> Bools:
     return np.asarray(masks[:, None] >> np.arange(LEVELS) & 1, bool)
 
 
-def _runs(strips: Ints) -> list[tuple[int, int]]:
-    if len(strips) < _NARROWEST:
-        return []
-    runs = np.split(strips, np.flatnonzero(np.diff(strips) > _MULLION + 1) + 1)
-    return [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run) >= _NARROWEST]
-
-
 def _framed(
-    hit: Bools, hollow: Bools, piers: tuple[Bools, Bools]
+    hit: Bools, hollow: Bools, *piers: Bools
 ) -> tuple[float | None, float | None] | None:
     """The sill and the head of a hole with wall round it. Desks hide many sills."""
     sill, head = _edges(hit, hollow)

@@ -12,7 +12,9 @@ from comnsense_ros.server.heights.columns import with_columns
 from comnsense_ros.server.heights.openings import doors_with_heads, windows_in
 
 
-def with_heights(level: Level, scans: Sequence[PlacedScan], columns: Sequence[Fixture], below: Sequence[Level]) -> Level:
+def with_heights(
+    level: Level, scans: Sequence[PlacedScan], columns: Sequence[Fixture], below: Sequence[Level]
+) -> Level:
     """`below` has the levels that are finished, whose ids are taken."""
     taken = sum(one.kind == "column" for other in below for one in other.fixtures)
     level = replace(level, spaces=spaces_with_ceilings(level.spaces, scans))

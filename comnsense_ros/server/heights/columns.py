@@ -12,7 +12,14 @@ from scipy.sparse.csgraph import connected_components
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Pose2, moved
-from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, main_direction, near_pairs, relative
+from comnsense_ros.core.geometry.segments import (
+    directions_of,
+    ends_of,
+    lines_of,
+    main_direction,
+    near_pairs,
+    relative,
+)
 from comnsense_ros.core.model.plan import Fixture, Level, Space
 from comnsense_ros.core.model.report import Face, PlacedScan
 
