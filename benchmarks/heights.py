@@ -39,7 +39,9 @@ def building(ceiling: float, storeys: int, seed: int) -> Simulation:
         for space in level.spaces:
             middle, radius = space.outline.centroid, rng.uniform(0.17, 0.35)
             if space.kind == "room" and space.outline.exterior.distance(middle) > 1.4:
-                column = middle.buffer(radius, 4, cap_style="round" if rng.random() < 0.25 else "square")
+                column = middle.buffer(
+                    radius, 4, cap_style="round" if rng.random() < 0.25 else "square"
+                )
                 space = replace(space, outline=space.outline - column)
             spaces.append(space)
         levels.append(replace(level, spaces=tuple(spaces), elevation=level.index * (ceiling + 0.4)))

@@ -53,9 +53,7 @@ def _unpacked(masks: Ints) -> Bools:
     return np.asarray(masks[:, None] >> np.arange(LEVELS) & 1, bool)
 
 
-def _framed(
-    hit: Bools, hollow: Bools, *piers: Bools
-) -> tuple[float | None, float | None] | None:
+def _framed(hit: Bools, hollow: Bools, *piers: Bools) -> tuple[float | None, float | None] | None:
     """The sill and the head of a hole with wall round it. Desks hide many sills."""
     sill, head = _edges(hit, hollow)
     if sill is None and hollow[:, _KNEES].mean() > 0.25:
