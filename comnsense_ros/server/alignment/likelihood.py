@@ -25,6 +25,8 @@ REGULARITY = 30.0
 """Walls alone never gain more than this, because buildings repeat their rooms."""
 REFURNISHED = -12.0
 """Furniture never loses more than this, because it gets moved."""
+MIXED = -7.0
+"""A laser and a camera cannot show each other that their furniture differs."""
 REBUILT = -9.0
 """Partitions were moved between two scans, although their dates do not suggest it."""
 
@@ -47,6 +49,8 @@ class Evidence(NamedTuple):
     obstacles_agreed: float = 0.0
     obstacles_missed: float = 0.0
     another_visit: bool = False
+    mixed: bool = False
+    """One side is a laser and the other a camera, so only the laser can object."""
 
     @property
     def furniture(self) -> float:
@@ -57,11 +61,11 @@ class Evidence(NamedTuple):
     @property
     def _support(self) -> float:
         walls = REGULARITY * math.tanh((self.agreed + self.across) / 4 / REGULARITY)
-        return walls + 1.3 * self.doors + max(REFURNISHED, self.furniture)
+        return walls + 1.3 * self.doors + max(REFURNISHED, self.furniture) + MIXED * self.mixed
 
     @property
     def _conflict(self) -> float:
-        return 10 * self.crossed_both_ways + 3 * self.crossed_one_way
+        return 10 * self.crossed_both_ways + (10 if self.mixed else 3) * self.crossed_one_way
 
     @property
     def is_clean(self) -> bool:
@@ -92,6 +96,7 @@ def weigh(mine: LocalMap, theirs: LocalMap) -> Evidence:
         obstacles_agreed=obstacles[0],
         obstacles_missed=obstacles[1],
         another_visit=any(map(mine.submaps[0].is_of_another_visit, theirs.submaps)),
+        mixed=not set(mine.planar) & set(theirs.planar),
     )
 
 
