@@ -17,7 +17,7 @@ from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.report import Report, StepSigma
 from comnsense_ros.core.model.trace import ScanKey
 
-ROUNDS = (8, 30, 120)
+ROUNDS = (4, 32)
 STEP = StepSigma(0.1, 0.015)
 Spoil = Callable[[Sequence[Report], np.random.Generator], list[Report]]
 
