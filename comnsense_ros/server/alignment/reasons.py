@@ -15,7 +15,7 @@ NO_WALLS = "no walls were found in it; check its topics and frames with `comnsen
 _WAY_OUT = "walk from a mapped room into its part in one recording, or give it a --start-pose"
 _A_ROOM = 14.0  # m of wall
 _A_STOREY = 3.0  # m
-_SAME_FURNITURE = 1.0  # log odds
+_FIXTURES = 1 / 15  # log odds a metre of wall, which door leaves and fittings give any storey
 
 
 def kept_aside(placer: Placer) -> dict[str, str]:
@@ -59,7 +59,8 @@ def storey_doubts(placer: Placer) -> dict[str, str]:
         match = placer.matches.get(number)
         if match and number in atlas.held and number not in placer.claims.starts:
             shares_frame = match.as_claimed and not atlas.tracks[number].began_at_origin
-            if match.fit.evidence.furniture < (REFURNISHED if shares_frame else _SAME_FURNITURE):
+            evidence = match.fit.evidence
+            if evidence.furniture < (REFURNISHED if shares_frame else _FIXTURES * evidence.agreed):
                 device, (origin,) = atlas.tracks[number].device, atlas.origin(number).origins()
                 x, y, yaw = origin.pose.x, origin.pose.y, math.degrees(origin.pose.yaw)
                 pose = f"{device}={x:.1f},{y:.1f},{yaw:.0f},{origin.z + _A_STOREY:.1f}"

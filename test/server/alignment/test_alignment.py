@@ -196,7 +196,7 @@ def test_drift_is_closed_so_that_a_wall_seen_twice_stays_one():
     survey = there_and_back(Tracking(drift=0.01))
     before, after = (scored(survey.walks[0].reports, survey.truth, on) for on in (False, True))
     assert after["room_f1"] >= 0.85
-    assert after["room_iou"] >= max(0.85, before["room_iou"] + 0.1)
+    assert after["room_iou"] >= max(0.93, before["room_iou"])
 
 
 def test_jumps_in_tracking_smear_nothing():
