@@ -15,7 +15,7 @@ from comnsense_ros.evaluation.simulation import Simulation
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.walks import walk_through
 
-WALKS = 4
+WALKS = 8
 
 
 def drifting_walk(seed: int) -> Surveyed:
