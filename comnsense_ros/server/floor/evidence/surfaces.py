@@ -48,6 +48,8 @@ class Surface(Segment):
     """The band of heights in which it was seen. A 2D laser gives 0 for both."""
     stature: float
     """How high it would reach under a usual ceiling."""
+    tall_share: float
+    """The share of the faces around it that its scans saw as high as a wall."""
     sigma: float
     """The standard deviation of one sighting's place."""
     weight: float
@@ -75,9 +77,12 @@ def find_surfaces(evidence: Evidence, occupancy: Occupancy, costs: Costs) -> lis
     tall = (highs >= WALL_HEIGHT) & ~overlooked
     furniture = overlooked & (highs < WALL_HEIGHT + 0.15)
     trust = evidence.trust[evidence.face_scans]
+    lengths = lengths_of(evidence.face_ends)
+    sums = [np.bincount(evidence.face_scans, lengths * own) for own in (tall, ~furniture)]
+    tall_shares = (sums[0] / (sums[1] + 1e-9))[evidence.face_scans]
     votes = np.stack([trust, weights * tall, weights * furniture, weights], axis=1)
     surfaces = [
-        _surface(ends, members[own], evidence, weights, sigmas, highs)
+        _surface(ends, members[own], evidence, weights, sigmas, highs, tall_shares)
         for line, members in fuse_faces(evidence, weights, sigmas)
         if not furniture[members].all()
         for ends, own in _standing_runs(
@@ -96,7 +101,8 @@ def wallness(surface: Surface, run: float, costs: Costs) -> float:
     """By Bayes' rule: little furniture runs on so far, and less of it stands so high."""
     lamp = surface.low >= HANGING and run < 1.5
     reaching = 1.0 if lamp else float(np.interp(surface.stature, *FURNITURE_HEIGHTS))
-    odds = (run / costs.furniture_length) ** 2
+    # A sensor that saw the other walls up high would likely have seen this one so too.
+    odds = (run / costs.furniture_length) ** 2 * max(1 - surface.tall_share, 0.1)
     return odds / (odds + reaching)
 
 
@@ -128,7 +134,8 @@ def _run_lengths(ends: Floats) -> Floats:
     joined &= np.sum(directions[first] * directions[second], axis=1) > BEND
     links = coo_matrix((np.ones(joined.sum()), (first[joined], second[joined])), (len(ends),) * 2)
     run = connected_components(links, directed=False)[1]
-    return np.bincount(run, lengths_of(ends))[run].astype(np.float64)
+    lengths: Floats = np.bincount(run, lengths_of(ends)).astype(np.float64)
+    return lengths[run]
 
 
 def _standing_runs(
@@ -158,7 +165,13 @@ def _standing_runs(
 
 
 def _surface(
-    ends: Floats, members: Ints, evidence: Evidence, weights: Floats, sigmas: Floats, highs: Floats
+    ends: Floats,
+    members: Ints,
+    evidence: Evidence,
+    weights: Floats,
+    sigmas: Floats,
+    highs: Floats,
+    tall_shares: Floats,
 ) -> Surface:
     faces = [evidence.faces[member] for member in members]
     # The face that saw most speaks for the surface, even if the quality check marked it down.
@@ -171,6 +184,7 @@ def _surface(
         low=min(face.low for face in faces),
         high=max(face.high for face in faces),
         stature=float(highs[members].max()),
+        tall_share=float(tall_shares[members].mean()),
         sigma=float(sigmas[members[best]]),
         weight=float(weights[members].sum()),
         quality=faces[best].quality,

@@ -12,6 +12,7 @@ from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.server.floor.costs import Costs
 
 ROOM_AREA = 10.0  # m2: smaller spaces are ever rarer
+ROOM_WIDTH = (1.4, 1.9)  # m: that of a passage, and that of the narrowest office
 DOOR = 0.5  # m of open boundary that a person passes
 
 
@@ -75,7 +76,9 @@ def parting_cost(boundary: float, first: Part, second: Part, costs: Costs) -> fl
         cost -= costs.width * min(first.width, second.width, math.sqrt(smaller))
     rooms = first.in_row + second.in_row
     if rooms == 2 or (rooms and (first.is_hallway or second.is_hallway)):
-        cost -= costs.row * min(math.sqrt(smaller) / 2, 1.0)
+        width = min(part.width for part in (first, second) if part.in_row)
+        roomy = min(max(width - ROOM_WIDTH[0], 0.0) / (ROOM_WIDTH[1] - ROOM_WIDTH[0]), 1.0)
+        cost -= costs.row * min(math.sqrt(smaller) / 2, 1.0) * roomy
     return cost
 
 
