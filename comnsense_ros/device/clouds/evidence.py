@@ -148,10 +148,9 @@ def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:
 
 
 def _cut_to(segments: Sequence[AnySegment], half_side: float) -> Iterator[AnySegment]:
+    tile = shapely.box(-half_side, -half_side, half_side, half_side)
     for segment in segments:
-        inside = shapely.clip_by_rect(
-            shapely.LineString(segment.ends), -half_side, -half_side, half_side, half_side
-        )
+        inside = shapely.intersection(shapely.LineString(segment.ends), tile)
         if inside.length > 0.05:
             ends: Floats = shapely.get_coordinates(inside)
             start, end = ends[np.argsort(ends @ segment.direction)[[0, -1]]]
