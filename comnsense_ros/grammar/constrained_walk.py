@@ -22,7 +22,7 @@ _TINY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
-class Constraints:
+class WalkConstraints:
     step: float
     """This is a cell's length."""
     evidence: Floats
@@ -70,7 +70,7 @@ def _by_end(table: Floats) -> Floats:
     return np.where(first >= 0, table[first.clip(min=0), np.arange(widest)], 0.0)
 
 
-def room_probabilities(states: RoomStates, constraints: Constraints) -> Floats:
+def room_probabilities(states: RoomStates, constraints: WalkConstraints) -> Floats:
     """Entry `[a, w]` says how probably a room of w + 1 cells starts at cell a."""
     evidence, step = constraints.evidence, constraints.step
     cells, widest = evidence.shape
@@ -112,7 +112,7 @@ def _nearly(probabilities: Floats) -> Floats:
     return near.clip(max=1.0)
 
 
-def most_probable_rooms(states: RoomStates, constraints: Constraints) -> list[Guess]:
+def most_probable_rooms(states: RoomStates, constraints: WalkConstraints) -> list[Guess]:
     """It finds the rooms, side by side, of which the most are expected to be right."""
     exact = room_probabilities(states, constraints)
     near = _nearly(exact)

@@ -3,7 +3,7 @@ import pytest
 
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.grammar.constrained_walk import (
-    Constraints,
+    WalkConstraints,
     most_probable_rooms,
     room_probabilities,
 )
@@ -13,7 +13,7 @@ from comnsense_ros.grammar.room_states import BLANK, BLANK_LENGTH, RoomStates
 def unconstrained(states, cells, step=0.1):
     last = np.ones(len(states.shares))
     last[BLANK] = step / BLANK_LENGTH
-    return Constraints(step, np.ones((cells, min(cells, 120))), states.beside(None), last)
+    return WalkConstraints(step, np.ones((cells, min(cells, 120))), states.beside(None), last)
 
 
 def test_probabilities_are_those_of_listing_every_walk():
@@ -43,7 +43,7 @@ def test_probabilities_are_those_of_listing_every_walk():
         total += weight
         for room in rooms:
             expected[room] += weight
-    found = room_probabilities(states, Constraints(1.0, evidence, first, last))
+    found = room_probabilities(states, WalkConstraints(1.0, evidence, first, last))
     assert found == pytest.approx(expected / total, abs=1e-9)
 
 

@@ -24,7 +24,7 @@ DOOR_OFFSET = 0.4
 DOOR_WIDTH_ERROR = 0.35
 
 
-class Faces:
+class SampledFaces:
     """Wall faces, with points spread evenly along each."""
 
     def __init__(self, walls: Features) -> None:
@@ -43,7 +43,7 @@ class Faces:
         along = (rank + 0.5) / self.counts[self.owners]
         self.samples = self.ends[self.owners, 0] + spans[self.owners] * along[:, None]
 
-    def distances_to(self, other: Faces) -> Floats:
+    def distances_to(self, other: SampledFaces) -> Floats:
         """They run from each sample to the nearest parallel face, or are inf if none is near."""
         distances = np.full(len(self.samples), np.inf)
         if not len(self.ends) or not len(other.ends):
@@ -58,10 +58,11 @@ class Faces:
 
 
 def score_walls(plan: Features, truth: Features) -> dict[str, float]:
-    required = Faces(truth.where("wall", entered=True))
+    required = SampledFaces(truth.where("wall", entered=True))
     if not len(required.ends):
         return {}
-    drawn, real = Faces(plan.where("wall", status="measured")), Faces(truth.where("wall", "door"))
+    drawn = SampledFaces(plan.where("wall", status="measured"))
+    real = SampledFaces(truth.where("wall", "door"))
     errors = required.distances_to(drawn)
     near = errors <= NEAR_THE_WALL
     found = np.bincount(required.owners, near) >= required.counts / 2

@@ -12,7 +12,7 @@ from shapely.plotting import patch_from_polygon
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.evaluation.building.shapes import polygons_in
 from comnsense_ros.evaluation.scoring.features import Truth, features_of_plan
-from comnsense_ros.evaluation.scoring.lines import Faces
+from comnsense_ros.evaluation.scoring.lines import SampledFaces
 from comnsense_ros.evaluation.scoring.support import fit_to_returns
 
 CAPTION = (
@@ -43,7 +43,7 @@ def comparison_png(plan: Plan, truth: Truth) -> bytes:
         (found.where("wall", status="measured"), "black", 0.7),
         (found.where("door"), "red", 2.0),
     ):
-        axes.add_collection(LineCollection(list(Faces(lines).ends), colors=colour, lw=width))
+        axes.add_collection(LineCollection(list(SampledFaces(lines).ends), colors=colour, lw=width))
     returns = shapely.get_coordinates(true.where("returns").shapes)
     axes.plot(*returns.T, ",", color="#808080", zorder=0)
     axes.autoscale()

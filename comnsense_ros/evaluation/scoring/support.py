@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.evaluation.scoring.features import Features
-from comnsense_ros.evaluation.scoring.lines import Faces
+from comnsense_ros.evaluation.scoring.lines import SampledFaces
 from comnsense_ros.evaluation.scoring.matching import share
 
 POINT_SPACING = 0.1
@@ -55,5 +55,5 @@ def _closest_points(points: Floats, returns: KDTree, pose: Pose2) -> tuple[int, 
 
 
 def _wall_points(plan: Features) -> Floats:
-    faces = shapely.linestrings(Faces(plan.where("wall", status="measured")).ends)
+    faces = shapely.linestrings(SampledFaces(plan.where("wall", status="measured")).ends)
     return shapely.get_coordinates(shapely.segmentize(faces, POINT_SPACING))

@@ -17,7 +17,7 @@ RADIUS_PER_RESOLUTION = 35.0
 LEAST_RADIUS = 0.06
 """A finer sensor's patches hold more points, and so stay good farther away."""
 SUPPORT = 0.2
-"""This is nARF's support size at the finest cells. It grows with them."""
+"""This is NARF's support size at the finest cells. It grows with them."""
 BLOCK = 6
 """Each square with this many cells a side holds a patch."""
 FEWEST_BLOCKS = 48

@@ -76,7 +76,7 @@ class TopicSummary:
 
 
 @dataclass
-class Part:
+class BagPart:
     """One file of a bag."""
 
     path: Path
@@ -89,7 +89,7 @@ class Part:
 
 @dataclass
 class Inventory:
-    parts: list[Part] = field(default_factory=list)
+    parts: list[BagPart] = field(default_factory=list)
     """They are in the order of their times."""
     topics: dict[str, TopicSummary] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
@@ -122,7 +122,7 @@ def take_inventory(files: list[Path]) -> Inventory:
     for file in files:
         damage: list[str] = []
         try:
-            _count(inventory, part := Part(file), read_file(file, damage.append))
+            _count(inventory, part := BagPart(file), read_file(file, damage.append))
             inventory.parts.append(part)
         except RecordingError as error:
             faults.append(error)
@@ -136,7 +136,7 @@ def take_inventory(files: list[Path]) -> Inventory:
     return inventory
 
 
-def _count(inventory: Inventory, part: Part, records: Iterator[Record]) -> None:
+def _count(inventory: Inventory, part: BagPart, records: Iterator[Record]) -> None:
     for known in inventory.topics.values():
         known.tf_shapes.clear()  # the sampled messages make the id that surveys store
     for topic, nanoseconds, stored in records:

@@ -10,7 +10,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.grammar.constrained_walk import Constraints
+from comnsense_ros.grammar.constrained_walk import WalkConstraints
 from comnsense_ros.grammar.lines import plan_coordinates
 from comnsense_ros.grammar.room_states import BLANK, BLANK_LENGTH, ODD, RoomStates
 from comnsense_ros.server.completion.rows import Row, RowRoom
@@ -139,7 +139,7 @@ def _end_weights(gap: WhiteSpace, states: RoomStates) -> Sequence[Floats]:
 
 def constraints_of(
     gap: WhiteSpace, states: RoomStates, habits: DoorHabits, free: BaseGeometry
-) -> Constraints:
+) -> WalkConstraints:
     low, high = extent(gap)
     cells = round((high - low) / CELL)
     borders, step = np.linspace(low, high, cells + 1), (high - low) / cells
@@ -159,4 +159,4 @@ def constraints_of(
     # Two rooms share a partition, so each takes the root of its odds.
     odds = np.sqrt(_partition_odds(gap, borders, floor))
     evidence *= odds[:cells, None] * odds[ends]
-    return Constraints(step, evidence, *_end_weights(gap, states))
+    return WalkConstraints(step, evidence, *_end_weights(gap, states))

@@ -16,7 +16,7 @@ from comnsense_ros.core.model.report import Face, PlacedScan
 from comnsense_ros.server.mirrors.panes import Mirror
 from comnsense_ros.server.mirrors.sightings import (
     SAMPLE_SPACING,
-    Sightings,
+    StoreySightings,
     floor_of,
     local,
     reflected,
@@ -32,7 +32,7 @@ SMALLEST_FLOOR = 0.5  # m2
 
 
 def without_ghosts(
-    scans: list[PlacedScan], mirror: Mirror, sightings: Sightings
+    scans: list[PlacedScan], mirror: Mirror, sightings: StoreySightings
 ) -> list[PlacedScan]:
     """A ghost lies in the image of what the mirror faces, where the scan had no direct view."""
     near = sightings.face_tree.query(lines_of(mirror.ends)[0], "dwithin", SIGHT)

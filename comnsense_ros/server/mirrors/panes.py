@@ -21,7 +21,7 @@ from comnsense_ros.server.mirrors.planes import (
 )
 from comnsense_ros.server.mirrors.sightings import (
     SAMPLE_SPACING,
-    Sightings,
+    StoreySightings,
     local,
     one_a_cell,
     reflected,
@@ -59,7 +59,7 @@ class Mirror(Segment):
     """These looked into it."""
 
 
-def find_mirrors(sightings: Sightings) -> list[Mirror]:
+def find_mirrors(sightings: StoreySightings) -> list[Mirror]:
     mirrors: list[Mirror] = []
     for scan in range(len(sightings.scans)):
         for plane in candidate_planes(sightings, scan) if len(sightings.eyes[scan]) else ():
@@ -72,7 +72,7 @@ def find_mirrors(sightings: Sightings) -> list[Mirror]:
     return mirrors
 
 
-def _mirrors_among(sightings: Sightings, panes: list[Segment], scan: int) -> list[Mirror]:
+def _mirrors_among(sightings: StoreySightings, panes: list[Segment], scan: int) -> list[Mirror]:
     """Furniture cuts a mirror into panes, of which one must convince and the others only agree."""
     agreeing, is_convincing = [], False
     for pane in panes:
@@ -96,7 +96,7 @@ def _is_same(pane: Segment, other: Segment) -> bool:
     )
 
 
-def _panes(sightings: Sightings, plane: Segment, scan: int) -> Iterator[Segment]:
+def _panes(sightings: StoreySightings, plane: Segment, scan: int) -> Iterator[Segment]:
     """It yields the stretches without a face that the scan saw through, and nobody crossed."""
     along = np.arange(STEP / 2, plane.length, STEP)
     points = plane.ends[0] + np.outer(along, plane.direction)
@@ -123,20 +123,20 @@ def _panes(sightings: Sightings, plane: Segment, scan: int) -> Iterator[Segment]
                 yield pane
 
 
-def _seen_through(sightings: Sightings, scan: int, plane: Segment, points: Floats) -> Bools:
+def _seen_through(sightings: StoreySightings, scan: int, plane: Segment, points: Floats) -> Bools:
     sides = points + np.array([-BEHIND, 0, BEHIND])[:, None, None] * plane.normal
     free: Bools = np.all(shapely.contains_xy(sightings.floor(scan), *sides.T), axis=1)
     return free
 
 
-def _viewing_scans(sightings: Sightings, pane: Segment) -> Iterator[int]:
+def _viewing_scans(sightings: StoreySightings, pane: Segment) -> Iterator[int]:
     spots = np.linspace(pane.start, pane.end, 20)
     for scan in sightings.scans_near(pane.middle, REACH + pane.length / 2):
         if _seen_through(sightings, scan, pane, spots).any() and len(sightings.viewers(scan, pane)):
             yield scan
 
 
-def _compare(sightings: Sightings, pane: Segment, scans: list[int]) -> _Likeness:
+def _compare(sightings: StoreySightings, pane: Segment, scans: list[int]) -> _Likeness:
     """It lays what the scans saw through the pane over what stands before it."""
     shown: list[Floats] = [np.empty((0, 4))]
     for scan in scans:

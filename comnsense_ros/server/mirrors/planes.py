@@ -11,7 +11,7 @@ import shapely
 from comnsense_ros.core.geometry import Floats, Ints, Segment, as_point, left_of
 from comnsense_ros.core.geometry.segments import directions_of, extended, lengths_of, lines_of
 from comnsense_ros.core.model.report import OpeningKind
-from comnsense_ros.server.mirrors.sightings import Sightings, local
+from comnsense_ros.server.mirrors.sightings import StoreySightings, local
 
 PARALLEL = math.cos(math.radians(4))
 DEPTHS = (0.4, 10.0)  # m between a mirror and a face that it shows
@@ -28,7 +28,7 @@ def count_depths(depths: Floats) -> int:
     return int(np.sum(np.diff(np.sort(depths), prepend=-np.inf) > SAME_DEPTH))
 
 
-def is_framed(sightings: Sightings, pane: Segment) -> bool:
+def is_framed(sightings: StoreySightings, pane: Segment) -> bool:
     """A wall runs on from the pane, in its very plane."""
     near = sightings.face_tree.query(lines_of(pane.ends)[0], "dwithin", 0.3)
     near = near[sightings.normals[near] @ pane.normal > PARALLEL]
@@ -41,7 +41,7 @@ def is_framed(sightings: Sightings, pane: Segment) -> bool:
     )
 
 
-def candidate_planes(sightings: Sightings, scan: int) -> Iterator[Segment]:
+def candidate_planes(sightings: StoreySightings, scan: int) -> Iterator[Segment]:
     """Each has the sensor on its left. It is a wall's own, or lies halfway between faces."""
     placed = sightings.scans[scan]
     for opening in placed.report.openings:
@@ -72,7 +72,7 @@ def candidate_planes(sightings: Sightings, scan: int) -> Iterator[Segment]:
             yield plane
 
 
-def _past_wall_ends(sightings: Sightings, scan: int) -> Iterator[Segment]:
+def _past_wall_ends(sightings: StoreySightings, scan: int) -> Iterator[Segment]:
     """A mirror in a corner makes no opening, but the scan saw past a wall to where nobody went."""
     faces = sightings.faces[sightings.face_scans == scan]
     faces = faces[lengths_of(faces) >= SHORTEST_IMAGE]
@@ -86,7 +86,7 @@ def _past_wall_ends(sightings: Sightings, scan: int) -> Iterator[Segment]:
         yield Segment(as_point(start), as_point(end))
 
 
-def _pairs(sightings: Sightings, scan: int) -> tuple[Ints, Ints, Floats]:
+def _pairs(sightings: StoreySightings, scan: int) -> tuple[Ints, Ints, Floats]:
     """It pairs the scan's faces with those opposite, where nobody passed the plane between."""
     images = np.flatnonzero(sightings.face_scans == scan)
     middles, normals = sightings.faces[images].mean(axis=1), sightings.normals[images]

@@ -72,7 +72,7 @@ def _without_repeats(faces: Floats) -> Ints:
     return np.sort(order[np.argsort(groups, kind="stable")][rank < MOST_REPEATS])
 
 
-class Sightings:
+class StoreySightings:
     def __init__(self, scans: Sequence[PlacedScan]) -> None:
         self.scans = scans
         ends = [scan.pose.apply(ends_of(scan.report.faces)) for scan in scans]
