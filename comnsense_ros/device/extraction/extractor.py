@@ -10,7 +10,7 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.model.frames import LaserSweep, MapTile
 from comnsense_ros.core.model.grammar import Hypothesis
-from comnsense_ros.core.model.report import Face, Opening, usual_height
+from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Opening, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.clouds.evidence import read_cloud_tile
@@ -83,7 +83,8 @@ class Extractor:
         ceiling = ceiling_patches(overhead, CEILING_PATCH)
         found = [self._faces(samples, floor, usual_height(ceiling), path) for samples in sensors]
         faces = [face for own, _ in found for face in own]
-        occupancy = cast_rays(sensors, floor)
+        walls = [face for face in faces if face.high >= WALL_HEIGHT and not face.overlooked]
+        occupancy = cast_rays(sensors, floor).walled(walls)
         heights: Floats = np.empty(0)
         if is_climb(places):
             path, heights = climbed_path(path, places - (0, 0, floor + (self._carried_at or 0.0)))

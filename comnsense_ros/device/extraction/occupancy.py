@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import contourpy
 import numpy as np
@@ -12,8 +12,8 @@ import shapely
 from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
-from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import ends_of, points_along
+from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, points_along
 from comnsense_ros.core.model.report import OBSTACLE_CELL, Face
 from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
 from comnsense_ros.device.extraction.samples import Samples
@@ -54,13 +54,22 @@ class Occupancy:
 
     def obstacles(self, faces: Sequence[Face]) -> Floats:
         """The centres of the struck cells that no face accounts for."""
-        on_face = np.zeros_like(self.struck)
-        cells = (points_along(ends_of(faces), CELL / 2)[0] - self.corner) / CELL
-        columns, rows = cells.astype(np.intp).clip(0, np.subtract(on_face.shape[::-1], 1)).T
-        on_face[rows, columns] = True
-        rows, columns = np.nonzero(self.struck & ~_widened(on_face))
+        rows, columns = np.nonzero(self.struck & ~_widened(self._stroke(ends_of(faces))))
         centres: Floats = (np.stack([columns, rows], axis=1) + 0.5) * CELL + self.corner
         return centres
+
+    def walled(self, walls: Sequence[Face]) -> Occupancy:
+        """A camera's noisy rays would wear through a thin wall that it saw from both sides."""
+        ends = ends_of(walls)
+        behind = ends - CELL * left_of(directions_of(ends))[:, None]
+        return replace(self, free=self.free & ~self._stroke(np.concatenate([ends, behind])))
+
+    def _stroke(self, ends: Floats) -> Bools:
+        drawn = np.zeros_like(self.struck)
+        cells = (points_along(ends, CELL / 2)[0] - self.corner) / CELL
+        columns, rows = cells.astype(np.intp).clip(0, np.subtract(drawn.shape[::-1], 1)).T
+        drawn[rows, columns] = True
+        return drawn
 
 
 def cast_rays(sensors: Sequence[Samples], floor: float) -> Occupancy:
