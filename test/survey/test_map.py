@@ -219,3 +219,11 @@ def test_the_users_own_files_outlive_a_run_into_their_folder(bags, tmp_path, cap
     assert [(file.read_text(), file.name in text) for file in kept] == [("mine", True)] * 3
     assert (tmp_path / "settings.yaml").read_text() == settings
     assert measured_rooms(tmp_path)
+
+
+def test_a_private_survey_stays_private_in_its_results_and_backups(bags, folder):
+    for name in "survey.db", "plan.json":
+        (folder / name).chmod(0o600)
+    map_recordings(bags[0], folder, fresh=True)
+    files = [folder / "plan.json", *folder.glob("survey.*db")]
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3

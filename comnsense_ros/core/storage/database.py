@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import shutil
 import sqlite3
 import threading
 import weakref
@@ -139,6 +140,8 @@ class Database:
         """The path must be free."""
         try:
             with self.transaction() as connection, closing(sqlite3.connect(path)) as copy:
+                if self._path and self._path.exists():  # a private survey's backup is private too
+                    shutil.copymode(self._path, path)
                 connection.backup(copy)
         except BaseException:
             path.unlink(missing_ok=True)
