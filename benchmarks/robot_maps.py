@@ -15,8 +15,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.model.free_floor import ROBOT_RADIUS
 from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.settings.plan import ROBOT_RADIUS
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.export.goals import goals_of

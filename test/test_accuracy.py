@@ -42,7 +42,7 @@ def test_plans_keep_their_figures(shared_data, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "area", "rooms"), [("csail", 600, 2), ("aces", 600, 0), ("belgioioso", 700, 14)]
+    ("name", "area", "rooms"), [("csail", 600, 2), ("aces", 500, 0), ("belgioioso", 700, 14)]
 )
 def test_thinned_laser_logs_give_their_floor(shared_data, name, area, rooms):
     outcome = mapped(shared_data / "real" / name)

@@ -34,7 +34,6 @@ WHOLE = Table(
     ("Data", "Method", "CPU, s", "Against ours", "Wall recall", "Correctness", "Error, m"),
     keys=2,
 )
-EXAMINED = Table(PAGE, "examined", ("Data", "Pixels", "With the grammar", "Without"))
 ENERGY = Table(PAGE, "energy", ("Data", "Method", "Wi-Fi, J", "Cellular, J"), keys=2)
 CONDITIONS = Table(PAGE, "conditions", ("Data", "Frames", "Rounds", "Processor", "Load average"))
 
@@ -88,9 +87,6 @@ class Comparison:
             DEVICE.update([self._key, method, *sizes, *ratios])
             joules = (f"{cost.joules(radio):.1f}" for radio in (WIFI_AMPERES, CELLULAR_AMPERES))
             ENERGY.update([self._key, method, *joules])
-        points = self._results[OURS].total("points")
-        shares = (self._results[one].total("points_examined") / points for one in (OURS, UNGUIDED))
-        EXAMINED.update([self._key, f"{points:,.0f}", *(f"{share:.2%}" for share in shares)])
 
     def _write_whole(self) -> None:
         for method, runs in self._whole.items():

@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from comnsense_ros.core.geometry import Point, as_point
 from comnsense_ros.core.geometry.segments import lengths_of
-from comnsense_ros.core.model.free_floor import ROBOT_RADIUS
 from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.settings.plan import ROBOT_RADIUS
 from comnsense_ros.export.goals import Goal, goals_of
 from comnsense_ros.export.roadmap import Roadmap, roadmap_of
 

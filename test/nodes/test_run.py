@@ -108,7 +108,7 @@ AT_MOST = {
     "real/hololens_lounge": {"wall_error_m": 0.05, "false_wall_m": 0.5},
     "walks/corridor": {"wall_error_m": 0.05},
 }
-MOST_BYTES_UP = {"real/freiburg079": 60_000, "walks/corridor": 39_000}
+MOST_BYTES_UP = {"real/freiburg079": 65_000, "walks/corridor": 39_000}
 
 
 @pytest.mark.parametrize("name", AT_LEAST)

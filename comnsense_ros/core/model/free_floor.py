@@ -9,7 +9,6 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.model.plan import Door, Level
 
-ROBOT_RADIUS = 0.2  # m, unless the user gives one
 THRESHOLD = 0.25
 """A doorway's floor reaches this far to each side, to meet the spaces that it joins."""
 DEEPEST = 1.0  # m from a door to its space

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from comnsense_ros.core.settings.declare import setting
 
+ROBOT_RADIUS = 0.2  # m, unless the user gives one
+
 
 @dataclass(frozen=True)
 class PlanSettings:

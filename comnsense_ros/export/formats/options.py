@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from comnsense_ros.core.errors import SettingsError
-from comnsense_ros.core.model.free_floor import ROBOT_RADIUS
+from comnsense_ros.core.settings.plan import ROBOT_RADIUS
 
 ROBOT_RADII = (0.05, 2.0)  # m
 

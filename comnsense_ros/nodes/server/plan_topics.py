@@ -14,9 +14,9 @@ from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.model.free_floor import ROBOT_RADIUS
 from comnsense_ros.core.model.grammar import Guidance
 from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.settings.plan import ROBOT_RADIUS
 from comnsense_ros.export.formats.options import ROBOT_RADII
 from comnsense_ros.export.occupancy import UNKNOWN, occupancy_of
 from comnsense_ros.export.plan_json import plan_to_json

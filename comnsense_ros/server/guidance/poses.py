@@ -10,8 +10,9 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Point, as_point
-from comnsense_ros.core.model.free_floor import ROBOT_RADIUS, free_floor
+from comnsense_ros.core.model.free_floor import free_floor
 from comnsense_ros.core.model.plan import Level, Plan, Query
+from comnsense_ros.core.settings.plan import ROBOT_RADIUS
 
 SPARE = 0.1  # m beyond the robot's radius, where there is room
 FARTHEST = 3.0  # m that a place to stand is moved, to be reachable

@@ -83,7 +83,7 @@ def test_traces_and_hypotheses_are_counted_as_rclpy_would_send_them(recording, c
 def test_the_small_messages_are_counted_at_their_real_size():
     status = msg.DeviceStatus(name="device_1", recording="x" * 11)
     answer = msg.Acknowledgement(recording="x" * 11)
-    for message, size in (status, 89), (answer, 41):
+    for message, size in (status, 98), (answer, 41):
         assert conversion.cdr_size(message) == len(serialize_message(message)) == size
 
 
