@@ -32,7 +32,7 @@ COMPANY = 10.0  # m to the next door or room; a door with none may lead outdoors
 LONGEST_DOORLESS = 7.5  # m between two signs that may be filled with rooms
 LONGEST_WITH_HIDDEN_DOORS = 15.0  # m
 DOORLESS_TRUST = (0.4, 0.45, 0.6, 0.8)  # by the number of equally wide rooms in the row
-NARROW_DOOR = 0.85  # share of the width of the row's other doors
+NARROW_DOOR = 0.2  # m less than the row's other doors; each jamb is placed to about 0.1 m
 NARROW_DOOR_TRUST = 0.5
 RECESS_TRUST = 0.55  # Without heights, a closed door looks like a window or a niche.
 SUREST = 0.99
@@ -92,7 +92,7 @@ def _trust(gap: WhiteSpace, width: float, doorways: Sequence[RowDoorway]) -> flo
         return trust * DOORLESS_TRUST[min(int(twins), len(DOORLESS_TRUST) - 1)]
     if row.planar and all(doorway.door.closed for doorway in doorways):
         trust *= RECESS_TRUST
-    if max(doorway.door.length for doorway in doorways) < NARROW_DOOR * row.door_width:
+    if max(doorway.door.length for doorway in doorways) < row.door_width - NARROW_DOOR:
         return trust * NARROW_DOOR_TRUST
     return trust
 
