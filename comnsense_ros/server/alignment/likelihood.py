@@ -14,7 +14,6 @@ from comnsense_ros.server.alignment.plane import cut
 from comnsense_ros.server.alignment.submap import DOOR_BAR, SPACING, Kind, LocalMap
 
 TOLERANCE = 0.11  # m between two sightings of one face
-IN_FRONT = 0.45  # m: whoever saw the floor there should have seen the face
 ONE_CHANGE = 1.0  # m; a face is there or not as a whole, however long it is
 
 # All these are log odds. The weights below are rounded from a logistic regression on right and
@@ -110,12 +109,14 @@ def _judged(mine: LocalMap, theirs: LocalMap) -> tuple[Floats, complex]:
     along = spans / np.abs(spans)
     kinds, owners = mine.faces.kinds[faces], mine.owners[faces]
     is_wall, planar, heights = kinds == Kind.WALL, mine.planar[owners], mine.poses.heights[owners]
-    shares = lengths * mine.faces.salience[faces] / np.maximum(sightings(mine, mine), 1)
+    own_sightings = np.maximum(sightings(mine, mine), 1)
+    shares = lengths * mine.faces.salience[faces] / own_sightings
     agreed = sightings(mine, theirs) > 0
 
-    # A wall must not stand in free floor. Rays pass over a furnishing, so it must just be seen.
-    clear, _ = theirs.look_up(points + IN_FRONT * 1j * along * ~is_wall, heights)
-    _, occupied = theirs.look_up(points, heights)
+    # Only free floor at a face's own place denies it: a glimpse through a door may end just short.
+    clear, occupied = theirs.look_up(points, heights)
+    # Where my own scans see through a wall as often as they see it, theirs would at any pose.
+    clear *= ~(is_wall & (mine.look_up(points, heights)[0] >= own_sightings))
     # A camera sees over what a laser hits, and a laser under all of a camera's faces but walls.
     competent = np.array([~planar, planar | is_wall])
     denied = ~agreed & ~occupied.any(axis=0) & (clear * competent).any(axis=0)
