@@ -83,8 +83,8 @@ class Extractor:
         ceiling = ceiling_patches(overhead, CEILING_PATCH)
         found = [self._faces(samples, floor, usual_height(ceiling), path) for samples in sensors]
         faces = [face for own, _ in found for face in own]
-        walls = [face for face in faces if face.high >= WALL_HEIGHT and not face.overlooked]
-        occupancy = cast_rays(sensors, floor).walled(walls)
+        tall = [face for face in faces if face.high >= WALL_HEIGHT and not face.overlooked]
+        occupancy = cast_rays(sensors, floor).walled(tall)
         heights: Floats = np.empty(0)
         if is_climb(places):
             path, heights = climbed_path(path, places - (0, 0, floor + (self._carried_at or 0.0)))

@@ -104,7 +104,7 @@ def test_the_wall_behind_a_cupboard_is_inferred_and_the_cupboard_an_obstacle(off
 def test_the_true_areas_lie_within_tolerances_that_are_small(offices):
     for true in OFFICES[1], OFFICES[3]:
         space = best_match(offices, true)
-        assert abs(space.outline.area - true.area) < space.area_tolerance < 0.06 * true.area
+        assert abs(space.outline.area - true.area) < space.area_tolerance < 0.1 * true.area
 
 
 @pytest.mark.parametrize(("angle", "shift"), [(1.0, 0.0), (-2.4, 4e5)])

@@ -134,8 +134,7 @@ def _run_lengths(ends: Floats) -> Floats:
     joined &= np.sum(directions[first] * directions[second], axis=1) > BEND
     links = coo_matrix((np.ones(joined.sum()), (first[joined], second[joined])), (len(ends),) * 2)
     run = connected_components(links, directed=False)[1]
-    lengths: Floats = np.bincount(run, lengths_of(ends)).astype(np.float64)
-    return lengths[run]
+    return np.asarray(np.bincount(run, lengths_of(ends))[run], np.float64)
 
 
 def _standing_runs(

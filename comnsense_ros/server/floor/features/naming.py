@@ -71,7 +71,7 @@ class Namer:
                 status,
                 confidence=seen if status == "measured" else (1 + seen) / 2,
                 seen_by=self._keys(scan for surface in witnesses for scan in surface.scans),
-                area_tolerance=round(area_tolerance(own[k], surfaces), 3),
+                area_tolerance=round(area_tolerance(polygon.area, seen, own[k], surfaces), 3),
             )
         return spaces
 

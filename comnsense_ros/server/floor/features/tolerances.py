@@ -14,6 +14,8 @@ SHARED_ERROR = 0.008  # m: what no number of sightings averages out
 CUPBOARD = 0.12  # m: the standard deviation where a face may as well be furniture
 OPEN_EDGE = 0.1  # m, likewise, of a boundary across open floor
 HIDDEN_EDGE = 0.3  # m, likewise, of one that nobody saw
+UNSEEN_SHAPE = 0.28
+"""Where no outline was seen, a space may have another shape: this share of its area is in doubt."""
 
 
 def face_sigma(surfaces: Sequence[Surface]) -> float:
@@ -23,9 +25,11 @@ def face_sigma(surfaces: Sequence[Surface]) -> float:
     return math.hypot(SHARED_ERROR, 0.5 * best.sigma / scans**0.25, CUPBOARD * (1 - best.wallness))
 
 
-def area_tolerance(edges: Iterable[Edge], surfaces: Sequence[Surface]) -> float:
+def area_tolerance(
+    area: float, seen_share: float, edges: Iterable[Edge], surfaces: Sequence[Surface]
+) -> float:
     """Each edge sweeps its length times its error, and the edges err each by itself."""
-    variance = 0.0
+    variance = (UNSEEN_SHAPE * (1 - seen_share) * area) ** 2
     for edge in edges:
         length = float(lengths_of(edge.ends))
         seen = min(float((edge.seen[:, 1] - edge.seen[:, 0]).sum()), length)
