@@ -67,7 +67,7 @@ def features_of(level: Level) -> Iterator[Json]:
         yield feature(_polygon(fixture.outline), fixture, fixture.kind, *stairs)
     for query in level.queries:
         stand = list(query.stand)
-        asked = "reason", "rank", "heading", "action", "space", "reachable"
+        asked = "reason", "rank", "gain", "heading", "action", "space", "reachable"
         yield feature(_polygon(query.area), query, "query", *asked, stand=stand)
 
 

@@ -147,7 +147,7 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
             rank = _whole(properties.get("rank", 1))
             if (action := properties.get("action", "scan")) not in get_args(Action):
                 raise ValueError(f"action {action!r:.40} is none of {', '.join(get_args(Action))}")
-            asked: dict[str, Any] = optional("heading") | {
+            asked: dict[str, Any] = optional("heading", "gain") | {
                 "action": action,
                 "space": None if properties.get("space") is None else str(properties["space"]),
                 "reachable": _typed(properties.get("reachable", True), bool),

@@ -121,6 +121,8 @@ class Query:
     """The id of the space that it is about."""
     reachable: bool = True
     """A robot can drive to `stand` from the level's main floor."""
+    gain: float = 0.0
+    """A scan there would get about this many more rooms right."""
 
 
 @dataclass(frozen=True)

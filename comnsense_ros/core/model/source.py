@@ -15,6 +15,8 @@ class Source(NamedTuple):
     """A checksum that changes when the input does, so that its reports are replaced."""
     clock_offset: float = 0.0
     """Seconds from the stamps to another clock, such as a bag's own."""
+    is_live: bool = False
+    """Somebody may be waiting for the plan of what is scanned now."""
 
     def date_of(self, stamp: float) -> float | None:
         """Seconds since 1970, if either clock tells the date."""

@@ -196,6 +196,7 @@ def ranked(needs: Iterable[Need], level: int) -> tuple[Query, ...]:
             rank,
             need.heading,
             need.action,
+            gain=round(need.gain, 3),
         )
         for rank, need in enumerate(ordered, 1)
     )
