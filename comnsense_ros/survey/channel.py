@@ -6,6 +6,7 @@ The file's permissions decide who may use it, and no other host can.
 from __future__ import annotations
 
 import json
+import logging
 import os
 import socket
 from collections.abc import Callable, Iterator
@@ -18,6 +19,10 @@ from comnsense_ros.core.errors import ComnsenseError, CorrectionError, StorageEr
 FILE_NAME = ".server.sock"
 _LONGEST_REQUEST = 100_000  # bytes
 _PATIENCE = 2.0  # s for a client to say what it wants
+_TURN_TIMEOUT = 30.0  # s for the server to turn to a client
+_WORK_TIMEOUT = 600.0  # s for it to answer, as a withdrawal plans the whole survey again
+# A request is sent only after this, so a server that resumes does nothing that was given up on.
+_READY = b"\n"
 
 
 @dataclass(frozen=True)
@@ -62,15 +67,25 @@ class RequestListener:
         """Serve the next client, if one is waiting."""
         with suppress(OSError), self._socket.accept()[0] as client, client.makefile("rb") as text:
             client.settimeout(_PATIENCE)
+            client.sendall(_READY)
+            line = text.readline(_LONGEST_REQUEST)
             try:
-                reply = {"lines": carry_out(_parsed(text.readline(_LONGEST_REQUEST)))}
-            except ComnsenseError as error:
-                reply = {"error": [str(error)]}
+                reply = {"lines": carry_out(_parsed(line))}
+            except Exception as error:  # no request may end the server
+                reply = {"error": [explain_failure(error)]}
             client.sendall(json.dumps(reply).encode() + b"\n")
 
     def close(self) -> None:
         self._socket.close()
         self._file.unlink(missing_ok=True)
+
+
+def explain_failure(error: Exception) -> str:
+    """The line that tells a client why its request failed. A fault of ours is also logged."""
+    if isinstance(error, ComnsenseError):
+        return str(error)
+    logging.getLogger("comnsense_ros").error("a request failed", exc_info=error)
+    return f"the server failed with {error!r:.200} and logged why; `list` shows what is stored"
 
 
 def _parsed(line: bytes) -> Request:
@@ -84,20 +99,28 @@ def _parsed(line: bytes) -> Request:
 
 def ask_server(folder: Path, request: Request) -> list[str] | None:
     """The server's answer, or None if no server listens in the folder."""
-    with socket.socket(socket.AF_UNIX) as client:
+    with socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as text:
         try:
+            client.settimeout(_TURN_TIMEOUT)
             with _address(folder) as address:
                 client.connect(address)
-        except (FileNotFoundError, ConnectionRefusedError):
+            if not text.readline():
+                return None
+        except (FileNotFoundError, ConnectionError):
             return None
+        except (TimeoutError, BlockingIOError) as error:
+            raise StorageError(
+                f"{folder}: its server is suspended or busy, and nothing was changed; "
+                "resume or stop it, and try again"
+            ) from error
         except OSError as error:
             raise StorageError(
                 f"{folder}: its server cannot be reached ({error.strerror}); run this as its user"
             ) from error
         try:
+            client.settimeout(_WORK_TIMEOUT)
             client.sendall(json.dumps(asdict(request)).encode() + b"\n")
-            with client.makefile("rb") as text:
-                reply = json.loads(text.readline())
+            reply = json.loads(text.readline())
         except (OSError, ValueError) as error:
             raise StorageError(
                 f"{folder}: its server gave no answer; see with `list` what was stored"

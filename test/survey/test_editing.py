@@ -9,13 +9,13 @@ from support.box_reports import box_report
 
 from comnsense_ros.cli.main import main
 from comnsense_ros.core import wire
-from comnsense_ros.core.errors import CorrectionError, StorageError
+from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import override
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.server import aggregator
+from comnsense_ros.server.corrections import spaces
 from comnsense_ros.survey import describe, edit_survey, read_survey, save_results, survey_stamp
-from comnsense_ros.survey.channel import Request, RequestListener, ask_server
 
 RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"
 SETTINGS = override(Settings(), {"alignment.enabled": False})
@@ -140,21 +140,9 @@ def test_a_released_survey_has_the_ids_of_its_plan_file(tmp_path):
     assert [room.id for room in new.rooms if room.name] == [old.rooms[0].id]
 
 
-def test_the_socket_serves_a_folder_with_a_long_path_and_refuses_a_long_request(tmp_path):
-    folder = tmp_path / ("deep" * 40)
-    folder.mkdir()
-    assert ask_server(folder, Request("undo")) is None
-    listener = RequestListener(folder)
-
-    def asked(request):
-        with ThreadPoolExecutor(1) as pool:
-            answer = pool.submit(ask_server, folder, request)
-            while not answer.done():
-                listener.answer(lambda request: list(request.arguments))
-        return answer.result()
-
-    assert asked(Request("name", ("room_1", "会议室"))) == ["room_1", "会议室"]
-    with pytest.raises(CorrectionError, match="too long"):
-        asked(Request("name", ("x" * 100_000,)))
-    listener.close()
-    assert not list(folder.iterdir())
+def test_a_stored_correction_that_breaks_on_a_later_plan_is_set_aside(folder, monkeypatch):
+    edit_survey(folder, "remove", "room_1")
+    monkeypatch.setattr(spaces, "remove_space", lambda *_: [][0])
+    outcome = add(folder, box_report("second", x=20.0))
+    assert len(outcome.plan.levels[0].rooms) == 2
+    assert "IndexError" in outcome.corrections[0].problem

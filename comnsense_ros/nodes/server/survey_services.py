@@ -11,13 +11,13 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
 from comnsense_ros import srv
-from comnsense_ros.core.errors import ComnsenseError, SettingsError
+from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.server.replanning import PlanningError
 from comnsense_ros.nodes.server.space_services import SpaceServices
 from comnsense_ros.server.aggregator import Aggregator
-from comnsense_ros.survey.channel import Request
+from comnsense_ros.survey.channel import Request, explain_failure
 from comnsense_ros.survey.editing import edit_request, read_survey
 from comnsense_ros.survey.results import correction_lines
 
@@ -59,10 +59,10 @@ class SurveyServices:
             def answer() -> None:
                 try:
                     handle(request, response)
-                except (ComnsenseError, PlanningError) as error:
-                    if not hasattr(response, "message"):
-                        raise
-                    response.message = str(error)
+                except PlanningError as error:
+                    self._refuse(response, str(error))
+                except Exception as error:  # no call may end the server
+                    self._refuse(response, explain_failure(error))
                 answered.set_result(None)
                 self._node.executor.wake()
 
@@ -75,6 +75,12 @@ class SurveyServices:
         # In a group of its own, or acknowledgements would wait for the answer.
         group = ReentrantCallbackGroup()
         self._node.create_service(service_type, name, on_call, callback_group=group)
+
+    def _refuse(self, response: Any, reason: str) -> None:
+        if hasattr(response, "message"):
+            response.message = reason
+        else:
+            self._node.warn(f"a service call got an empty answer: {reason}", again=True)
 
     def _get_plan(self, _request: Any, response: Any) -> None:
         response.plan = self._survey.plan_message()

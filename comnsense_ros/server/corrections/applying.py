@@ -9,7 +9,6 @@ from typing import Any, cast
 
 import shapely
 from shapely import Polygon
-from shapely.errors import GEOSException
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import CorrectionError
@@ -78,8 +77,8 @@ def apply_edits(
                 levels = [step.apply(one) if one.index == index else one for one in plan.levels]
             except CorrectionError as error:
                 state = replace(state, problem=str(error))
-            except GEOSException as error:  # one stored correction must never stop every plan
-                state = replace(state, problem=f"its shape cannot be computed ({error})")
+            except Exception as error:  # one stored correction must never stop every plan
+                state = replace(state, problem=f"its shape cannot be computed ({error!r})")
             else:
                 plan, edit = replace(plan, levels=tuple(levels)), replace(edit, made=step.made)
         elif place:
