@@ -13,10 +13,7 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@$(BIN)/python -m compileall -q comnsense_ros
-	@echo "Compiling the device's loops"
-	@$(BIN)/python -c "from comnsense_ros.core.settings import Settings; \
-	from comnsense_ros.device.stage import Device; Device('warm_up', 'warm_up', Settings()); \
-	from comnsense_ros.quality.assessor import warm_up; warm_up()"
+	@$(BIN)/python -m comnsense_ros.cli.precompile
 	@$(BIN)/python -c "import open3d" 2>/dev/null || echo "To simulate walks and read cloud files," \
 	"Open3D needs system libraries: sudo apt-get install libusb-1.0-0 libgl1 libegl1 libgomp1"
 	@touch $@

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 NAME = "comnsense_ros"
 ROOT = Path(__file__).resolve().parent
@@ -33,6 +34,7 @@ LIBRARIES = [
     "tqdm>=4.66",
     "zstandard",
 ]
+NEEDED_TO_COMPILE = ("contourpy", "mcap", "numba", "pyyaml", "rosbags", "scipy", "shapely")
 ROS_WHEELS = [
     "ros-jazzy-rclpy==7.1.6",
     "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
@@ -78,6 +80,17 @@ EXTRAS = {
 USE_ROS_WHEELS = (
     sys.platform == "linux" and platform.machine() == "x86_64" and "ROS_DISTRO" not in os.environ
 )
+
+
+class BuildLoops(build_py):
+    """Compiles the hot loops for this processor, so that the first start need not."""
+
+    def run(self) -> None:
+        super().run()
+        package = ROOT if self.editable_mode else self.build_lib
+        command = [sys.executable, "-B", "-m", f"{NAME}.cli.precompile"]
+        # What fails here, or fits no other machine, is compiled at its first use.
+        subprocess.run(command, cwd=package, check=False)
 
 
 class BuildInterfaces(build_ext):
@@ -153,8 +166,9 @@ setup(
     },
     include_package_data=False,
     data_files=[],
+    setup_requires=[one for one in LIBRARIES if one.startswith(NEEDED_TO_COMPILE)],
     install_requires=LIBRARIES + ROS_WHEELS * USE_ROS_WHEELS,
     extras_require=EXTRAS,
     ext_modules=[Extension(f"{NAME}.interfaces", [])] * USE_ROS_WHEELS,
-    cmdclass={"build_ext": BuildInterfaces},
+    cmdclass={"build_ext": BuildInterfaces, "build_py": BuildLoops},
 )

@@ -22,6 +22,7 @@ def warm_up() -> None:
     steps = np.linspace(-0.4, 0.4, 24, dtype=np.float32)
     rays = np.dstack(np.meshgrid(steps, steps))
     depth = np.full((24, 24), 2, np.float32)
+    depth[0, 0] = 0
     points = 2 * np.dstack([rays, np.ones_like(depth)])
     readings = (
         DepthImage(0.0, "", depth, 1.0, rays),
