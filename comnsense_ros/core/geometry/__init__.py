@@ -49,11 +49,16 @@ class Pose2:
         placed: NDArray[np.float64] = self.rotate(points) + np.array([self.x, self.y])
         return placed
 
+    def place(self, point: Point) -> Point:
+        """This is `apply` for one point, at a tenth of the cost."""
+        cos, sin, (x, y) = math.cos(self.yaw), math.sin(self.yaw), point
+        return float(x * cos - y * sin + self.x), float(x * sin + y * cos + self.y)
+
     def inverse(self) -> Pose2:
-        return Pose2(*as_point(Pose2(yaw=-self.yaw).rotate((-self.x, -self.y))), -self.yaw)
+        return Pose2(*Pose2(yaw=-self.yaw).place((-self.x, -self.y)), -self.yaw)
 
     def __matmul__(self, inner: Pose2) -> Pose2:
-        return Pose2(*as_point(self.apply((inner.x, inner.y))), wrap_angle(self.yaw + inner.yaw))
+        return Pose2(*self.place((inner.x, inner.y)), wrap_angle(self.yaw + inner.yaw))
 
 
 @dataclass(frozen=True)
@@ -89,5 +94,4 @@ AnySegment = TypeVar("AnySegment", bound=Segment)
 
 
 def moved(segment: AnySegment, pose: Pose2) -> AnySegment:
-    start, end = pose.apply(segment.ends)
-    return replace(segment, start=as_point(start), end=as_point(end))
+    return replace(segment, start=pose.place(segment.start), end=pose.place(segment.end))

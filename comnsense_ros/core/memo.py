@@ -1,0 +1,89 @@
+"""Results of pure functions, kept from one plan to the next.
+
+A step that is `remembered` runs again only when its arguments change. With no memo in use it
+just runs, so a plan from scratch is the same code with the same result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Pose2
+
+Step = TypeVar("Step", bound=Callable[..., Any])
+_BY_VALUE = frozenset({str, bytes, int, float, complex, bool, type(None), Pose2})
+
+
+@dataclass(eq=False)
+class _Call:
+    held: list[object] = field(default_factory=list)
+    """The arguments whose identity is in the key, and the calls that this one made."""
+    result: Any = None
+
+
+class Memo:
+    """It holds what the last `with memo.in_use()` needed, and no more. One thread may use it."""
+
+    def __init__(self) -> None:
+        self._calls: WeakValueDictionary[Hashable, _Call] = WeakValueDictionary()
+        self._last = self._running = _Call()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        root = self._running = _Call()
+        token = _current.set(self)
+        try:
+            yield
+            self._last = root
+        finally:
+            _current.reset(token)
+
+    def call(self, step: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        held: list[object] = []
+        key, caller = (step, _key(arguments, held)), self._running
+        if (call := self._calls.get(key)) is None:
+            call = self._running = _Call(held)
+            try:
+                call.result = step(*arguments)
+            finally:
+                self._running = caller
+            self._calls[key] = call
+        caller.held.append(call)
+        return call.result
+
+
+_current: ContextVar[Memo | None] = ContextVar("memo", default=None)
+
+
+def remembered(step: Step) -> Step:
+    """The step takes positional arguments, and nobody may change them or its result.
+
+    Numbers, text, poses and arrays of numbers are compared by value, tuples and lists by their
+    items, and all else by identity.
+    """
+
+    @wraps(step)
+    def recalled(*arguments: Any) -> Any:
+        memo = _current.get()
+        return memo.call(step, arguments) if memo else step(*arguments)
+
+    return cast(Step, recalled)
+
+
+def _key(value: Any, held: list[object]) -> Hashable:
+    if type(value) in _BY_VALUE:
+        return cast(Hashable, value)
+    if isinstance(value, tuple | list):
+        return tuple([_key(item, held) for item in value])
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.shape, value.dtype.str, value.tobytes()
+    held.append(value)
+    return id(value)
