@@ -1,20 +1,20 @@
-"""What a device with the demo's first bag sends on a veth, to a server in another namespace."""
+"""What crosses a device's interface for the demo's first bag, and then while a device is idle."""
 
 from __future__ import annotations
 
 import json
-import sys
+import time
 from pathlib import Path
 
 from support.graph import DEMO_BAGS, Graph, until
 from support.hosts import Network
 
-from benchmarks.graph import sniffer
-from benchmarks.graph.usage import Figures
+from benchmarks.graph.usage import Figures, both_ways
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.nodes.runtime.graph import Server, device_nodes, server_nodes
 
 RATE = 5.0
+SETTLING, IDLE = 20, 100  # s
 
 
 def measure(scratch: Path) -> Figures:
@@ -25,21 +25,30 @@ def measure(scratch: Path) -> Figures:
         ]
         for node in server:
             node.says("no data yet")
-        tap = graph.spawn([*walker.prefix, sys.executable, sniffer.__file__])
-        tap.says("listening")
-        before = walker.bytes_sent
-        nodes = device_nodes("/", "walker", Settings(), DEMO_BAGS[0], RATE)
-        device = [graph.start(node, host=walker, network=True) for node in nodes]
-        assert device[0].ends() == 0, device[0].output
-        on_the_interface = walker.bytes_sent - before
-        tap.interrupt()
-        sent = json.loads(tap.output.splitlines()[-1])
+        for way, peers in ("multicast", ""), ("peers", centre.address):
+            before, began = walker.traffic, time.monotonic()
+            nodes = device_nodes("/", way, Settings(), DEMO_BAGS[0], RATE, recording=way)
+            device = [
+                graph.start(node, host=walker, network=True, ROS_STATIC_PEERS=peers)
+                for node in nodes
+            ]
+            assert device[0].ends() == 0, device[0].output
+            took = time.monotonic() - began
+            yield f"with {way}", f"{both_ways(walker.traffic - before)} B in {took:.0f} s"
+            for node in device:
+                node.interrupt()
         until((survey / "run.json").exists)
-        (row,) = json.loads((survey / "run.json").read_text())["devices"]
+        row = json.loads((survey / "run.json").read_text())["devices"][0]
+        yield "the messages in that", f"{both_ways([row['bytes_up'], row['bytes_down']])} B"
         yield "sensor data on the device", f"{row['bytes_raw']:,} B"
-        yield "bytes_up in run.json", f"{row['bytes_up']:,} B"
-        yield "messages seen on the interface", f"{sent['messages']:,} B"
-        yield "discovery", f"{sent['discovery']:,} B"
-        other = sent["all"] - sent["messages"] - sent["discovery"]
-        yield "headers, heartbeats and acknowledgements", f"{other:,} B"
-        yield "all", f"{sent['all']:,} B; the interface counted {on_the_interface:,} B"
+
+        hosts = {"multicast": walker, "peers": network.add_host()}
+        for way, host in hosts.items():
+            peers = centre.address if way == "peers" else ""
+            for node in device_nodes("/", f"idle_{way}", Settings()):
+                graph.start(node, host=host, network=True, ROS_STATIC_PEERS=peers)
+        time.sleep(SETTLING)
+        counts = {way: host.traffic for way, host in hosts.items()}
+        time.sleep(IDLE)
+        for way, host in hosts.items():
+            yield f"idle, with {way}", f"{both_ways((host.traffic - counts[way]) / IDLE)} B/s"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psutil
@@ -22,3 +22,8 @@ def megabytes(pid: int, which: str = "VmHWM") -> float:
     pids = [pid, *(child.pid for child in psutil.Process(pid).children())]
     statuses = "".join(Path(f"/proc/{one}/status").read_text() for one in pids)
     return sum(map(int, re.findall(rf"{which}:\s*(\d+)", statuses))) * 1024 / 1e6
+
+
+def both_ways(counts: Iterable[float]) -> str:
+    sent, received = counts
+    return f"{sent:,.0f} sent + {received:,.0f} received = {sent + received:,.0f}"

@@ -86,8 +86,8 @@ class BagReplayer(StageNode):
         batch = msg.ReplayBatch(number=self._announced, order=self._order, last=last)
         batch.progress = 1.0 if last else min(self._readings / max(self._bag.readings, 1), 1.0)
         if self._announced == 1:
-            # The id, then the fields of the bag's Source.
-            batch.recording = " ".join(map(str, (self._bag.id, *self._bag.source())))
+            source = self._bag.source()
+            batch.recording = f"{self._bag.id} {source.content} {source.clock_offset}"
             batch.topics = list(self._bag.channels)
             batch.kinds = [kind.name for kind in self._bag.channels.values()]
             batch.camera_infos = [self._bag.selection.camera_infos.get(t, "") for t in batch.topics]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import zlib
-from collections import deque
 from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
@@ -25,6 +24,7 @@ from comnsense_ros.nodes.display.diagnostics import Health, diagnose
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.interfaces.channels import Channels
 from comnsense_ros.nodes.interfaces.conversion import from_message
+from comnsense_ros.nodes.link.gateway import Gateway
 from comnsense_ros.nodes.runtime.base import POLL, SECTIONS, StageNode
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.nodes.server.plan_topics import PlanTopics
@@ -56,7 +56,6 @@ class MapAggregator(StageNode):
         self._calls = SurveyServices(self, self, self._topics.spaces, self._wake.set)
         self._answers = Channels(self, msg.Acknowledgement, names.acknowledgements_of)
         self._awaited, self._finished = set(awaited), set[str]()
-        self._held: deque[tuple[str, Any]] = deque()
         self._wants_saving = False
         self._saved = -1
         self._received = self._notes_told = 0
@@ -81,6 +80,7 @@ class MapAggregator(StageNode):
             (msg.Hypothesis, names.HYPOTHESES, self._on_hypothesis),
         ):
             self.create_subscription(message_type, topic, take, qos.LATCHED_QUEUE)
+        self._gateway = Gateway(self) if lifetime.access.has_link else None
         diagnose(self, "server", self._examine)
 
     def _on_report(self, report: Any) -> None:
@@ -95,19 +95,10 @@ class MapAggregator(StageNode):
             status=int(answer.status),
             reason=answer.reason,
         )
-        if self._holds_replay_back:
-            self._held.append((report.device, acknowledgement))
-            self._wake.set()
-        else:
-            self._answers.publish(report.device, acknowledgement)
+        self._answers.publish(report.device, acknowledgement)
         self._received += 1
         if self.batch and self.aggregator.storage_error:
             raise self.aggregator.storage_error
-
-    @property
-    def _holds_replay_back(self) -> bool:
-        """An unpaced replay would be over before the first plan could guide it."""
-        return self.batch and self.settings.grammar.enabled and self.aggregator.replan_due
 
     def _on_status(self, status: Any) -> None:
         self._answers.open(status.name)
@@ -156,8 +147,6 @@ class MapAggregator(StageNode):
                 if self.batch:
                     raise
                 self.warn(f"{error}; the last plan stands, and reports are still stored")
-            while self._held and not self._holds_replay_back:
-                self._answers.publish(*self._held.popleft())
             if self._planning.is_current and is_complete:
                 self._conclude()
                 if not self._stay:
@@ -250,6 +239,8 @@ class MapAggregator(StageNode):
         self.note(f"the plan is {self.output / 'plan.svg'}; open {self.output / 'report.html'}")
 
     def close(self) -> None:
+        if self._gateway:
+            self._gateway.close()
         if self._listener:
             self._listener.close()
         self._planning.close()

@@ -1,4 +1,4 @@
-"""A device's node: sensor data in, traces and reports out."""
+"""A device's node: sensor data in, reports out."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ from comnsense_ros.recordings.messages.occupancy_grids import decode_map
 
 _STATUS_PERIOD = 60.0
 _FAREWELL = 2.0  # s for the last reports after Ctrl-C
-_LAST_STATUS = 10.0  # s for the final totals to cross a poor link
+_LAST_STATUS = 60.0  # s for the final totals to cross a poor link
 
 
 class WallExtractor(StageNode):
@@ -72,8 +72,7 @@ class WallExtractor(StageNode):
         self._device = device = Device(
             self._name, recording, self.settings, self._quality.assess, self._input.source
         )
-        self._uplink.begin(recording)
-        self._views.recording = recording
+        self._uplink.recording = self._views.recording = recording
         self._uplink.tell(self._stats())
         try:
             self._survey(device)
@@ -84,7 +83,7 @@ class WallExtractor(StageNode):
         self._uplink.flush(math.inf)
         if self._uplink.flush(0 if self.batch else _FAREWELL, even_if_ended=True):
             self._uplink.tell(self._stats(), finished=self._input.is_live or self._is_running)
-            self._uplink.await_delivery(_LAST_STATUS if self._is_running else 1.0)
+            self._uplink.await_delivery(_LAST_STATUS)
         elif not self.batch:
             self.warn(f"{self._uplink.waiting} reports stay in the outbox until the next start")
         if self.batch:
@@ -133,8 +132,7 @@ class WallExtractor(StageNode):
 
     def _report(self, device: Device, scans: Iterable[Scan]) -> None:
         for scan in scans:
-            is_guided = self.settings.grammar.enabled and not scan.tile
-            report = device.extract(scan, self._uplink.ask(scan.trace) if is_guided else None)
+            report = device.extract(scan, None)
             if scan.tile and self._input.is_live:
                 # A report with another digest replaces its recording's earlier ones.
                 report = replace(report, settings_digest=self._map_digest)
@@ -194,4 +192,5 @@ class WallExtractor(StageNode):
         return Health("; ".join(filter(None, troubles)), values)
 
     def close(self) -> None:
+        self._uplink.close()
         self._outbox.close()

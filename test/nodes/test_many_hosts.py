@@ -11,7 +11,8 @@ from support.hosts import CAN_MAKE_HOSTS, Network
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.nodes.runtime.graph import NodeSpec
+from comnsense_ros.nodes.runtime.graph import NodeSpec, Server, server_nodes
+from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.survey import edit_survey
 
@@ -97,7 +98,29 @@ def test_another_host_changes_a_survey_only_if_that_is_allowed(network, graph, t
     assert edit_survey(tmp_path / "guarded", "name", "room_1", "Lab").startswith("correction 1")
 
 
-def test_a_survey_completes_through_loss_and_a_partition(network, graph, tmp_path):
+def test_a_device_meets_only_the_link_and_stays_closed_itself(network, graph, tmp_path):
+    """Its user runs Cyclone, and has exported the profile that is meant for drivers."""
+    centre, walker = network.add_host(), network.add_host()
+    for node in server_nodes("/", Server(tmp_path / "survey"))[:2]:
+        graph.start(node, GIVEN, host=centre, network=True).says("no data yet")
+    before = walker.traffic
+    extractor, _ = start_device(
+        graph,
+        DEMO_BAGS[0],
+        0.0,
+        host=walker,
+        network=True,
+        RMW_IMPLEMENTATION="rmw_cyclonedds_cpp",
+        FASTRTPS_DEFAULT_PROFILES_FILE=str(LOCAL_PROFILE),
+    )
+    own_sockets = f"ss -Hanutp | grep 'pid={extractor.pid},' | awk '{{print $5}}' | cut -d: -f1"
+    assert set(until(lambda: walker.run(own_sockets)).split()) == {"127.0.0.1"}
+    assert extractor.ends() == 0
+    assert sum(walker.traffic - before) < 60_000
+    until((tmp_path / "survey" / "plan.json").exists)
+
+
+def test_a_survey_completes_over_a_thin_lossy_link_and_a_partition(network, graph, tmp_path):
     bags, survey = DEMO_BAGS[:1], tmp_path / "survey"
     if LONG:
         assert comnsense("simulate", "-o", tmp_path / "walks", "--devices", 3).returncode == 0
@@ -106,13 +129,10 @@ def test_a_survey_completes_through_loss_and_a_partition(network, graph, tmp_pat
     centre, *hosts = everyone = [network.add_host() for _ in range(1 + len(bags))]
     for host in everyone:
         host.lose(LOSS)
+    for host in hosts:
+        network.throttle(host, 9600)
     # The first device's network has no multicast, so it names its peer.
-    hosts[0].run(
-        "nft add table ip unicast;"
-        "nft add chain ip unicast in '{ type filter hook input priority 0; }';"
-        "nft add chain ip unicast out '{ type filter hook output priority 0; }';"
-        "for way in in out; do nft add rule ip unicast $way ip daddr 224.0.0.0/4 drop; done"
-    )
+    hosts[0].forbid_multicast()
     graph.start("map_aggregator", GIVEN | {"output": str(survey)}, host=centre, network=True)
     peers = [{"ROS_STATIC_PEERS": centre.address}, *[{}] * len(hosts[1:])]
     devices = [

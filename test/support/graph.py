@@ -111,12 +111,17 @@ class Graph(ExitStack):
         self.callback(process.end_anyhow)
         return process
 
-    def start(self, node, parameters=(), *, remap=(), host=None, network=False, **environment):
+    def start(
+        self, node, parameters=(), *, remap=(), host=None, network=False, flags=(), **environment
+    ):
         """`node` is a NodeSpec, or an executable for the root namespace."""
         node = NodeSpec(node, "/") if isinstance(node, str) else node
         node = replace(node, parameters={**node.parameters, **dict(parameters)})
         file = self._scratch / f"{self._started + 1}.yaml"
-        arguments = [sys.executable, *python_arguments(node, file, *["--network"] * network)]
+        arguments = [
+            sys.executable,
+            *python_arguments(node, file, *["--network"] * network, *flags),
+        ]
         arguments += [word for rule in remap for word in ("-r", rule)]
         return self.spawn([*(host.prefix if host else ()), *arguments], **environment)
 

@@ -6,8 +6,10 @@ import shutil
 import subprocess
 from contextlib import ExitStack
 
+import numpy as np
+
 CAN_MAKE_HOSTS = (
-    all(map(shutil.which, ("ip", "nft", "unshare", "nsenter")))
+    all(map(shutil.which, ("ip", "tc", "nft", "unshare", "nsenter")))
     and os.geteuid() == 0
     and subprocess.run(["unshare", "--net", "--mount", "true"]).returncode == 0
 )
@@ -41,9 +43,19 @@ class Host:
             f"nft add rule inet faults incoming iifname eth0 {chance} drop"
         )
 
+    def forbid_multicast(self):
+        self.run(
+            "nft add table ip unicast;"
+            "nft add chain ip unicast in '{ type filter hook input priority 0; }';"
+            "nft add chain ip unicast out '{ type filter hook output priority 0; }';"
+            "for way in in out; do nft add rule ip unicast $way ip daddr 224.0.0.0/4 drop; done"
+        )
+
     @property
-    def bytes_sent(self):
-        return json.loads(self.run("ip -s -j link show eth0"))[0]["stats64"]["tx"]["bytes"]
+    def traffic(self):
+        """The bytes that it has sent and received, with Ethernet's headers."""
+        counts = json.loads(self.run("ip -s -j link show eth0"))[0]["stats64"]
+        return np.array([counts["tx"]["bytes"], counts["rx"]["bytes"]])
 
 
 class Network(ExitStack):
@@ -61,3 +73,9 @@ class Network(ExitStack):
         )
         host.run(f"ip address add {host.address}/24 dev eth0; ip link set eth0 up")
         return host
+
+    def throttle(self, host, bits_a_second):
+        """Each way, with a queue of 8 kB."""
+        shape = f"root tbf rate {bits_a_second}bit burst 1600 limit 8000"
+        host.run(f"tc qdisc add dev eth0 {shape}")
+        self._switch.run(f"tc qdisc add dev port{host.address.rpartition('.')[2]} {shape}")

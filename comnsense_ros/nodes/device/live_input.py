@@ -50,7 +50,7 @@ def _return_large_blocks() -> None:
 class LiveInput:
     is_live = True
     progress = 0.0
-    source = Source()
+    source = Source(is_live=True)
 
     def __init__(self, node: StageNode, sensors: str, unsent: Callable[[], int]) -> None:
         _return_large_blocks()
@@ -115,7 +115,7 @@ class LiveInput:
             return ""
         if self._map.has_come and not self._selection.has_had_ranges:
             return ""
-        advice = self._node.lifetime.middleware_advice
+        advice = self._node.lifetime.access.driver_advice
         if awaited := [t for t, kind in self._kinds.items() if kind.is_range or kind is Kind.MAP]:
             return f"no data on {', '.join(awaited)} ({advice})"
         named = self._node.settings.recording.range_topics

@@ -1,60 +1,71 @@
-"""A device's end of the link: traces and reports go up, and every byte is counted."""
+"""A device's end of the link: reports and totals go up, and every byte is counted."""
 
 from __future__ import annotations
 
 import json
-import math
 import threading
 import time
 import zlib
-from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.duration import Duration
 
 from comnsense_ros import msg
 from comnsense_ros.core import wire
-from comnsense_ros.core.errors import ReportError
-from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.report import Report
-from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.nodes.interfaces import names, qos
-from comnsense_ros.nodes.interfaces.conversion import cdr_size, from_message
+from comnsense_ros.nodes.interfaces.conversion import cdr_size
+from comnsense_ros.nodes.link.handle import Link
+from comnsense_ros.nodes.link.profile import End
 from comnsense_ros.nodes.runtime.base import POLL, StageNode
 
 _RESEND_CHECK = 0.25
-_SERVER_START = 60.0  # s that a first scan waits for a server which was started with it
 _LONGEST_RETRY = 60.0
+_MOMENT = Duration(seconds=1)
+
+
+class _Route(NamedTuple):
+    reports: Any
+    status: Any
 
 
 class Uplink:
-    """One report is under way at a time, the oldest, until the server has acknowledged it."""
+    """One report is under way at a time, the oldest, until the server has acknowledged it.
+
+    It takes the thin link if that finds a server, and otherwise the node's own topics.
+    """
 
     def __init__(self, node: StageNode, server: str, device: str, outbox: Outbox) -> None:
+        self.recording = ""
         self.bytes_up = self.bytes_down = 0
-        self._node, self._server, self._outbox = node, server, outbox
+        self._node, self._outbox = node, outbox
         self._changed = threading.Condition()
         self._pending = next(iter(outbox.pending()), None)
         self._send_at = 0.0
         self._resend_after = _LONGEST_RETRY if node.batch else node.settings.link.resend_after
-        self._recording = ""
-        self._hypothesis: Hypothesis | None = None
-        self._awaits_server = node.batch
-        self._traces = node.publisher(msg.Trace, self._topic(names.TRACES), qos.LATCHED)
-        self._reports = node.publisher(msg.Report, self._topic(names.REPORTS), qos.QUEUE)
-        self._status = node.publisher(
-            msg.DeviceStatus, self._topic(names.DEVICE_STATUS), qos.LATCHED
-        )
+        self._servers = 0
+        self._topic = names.join(server, names.REPORTS)
+        access = node.lifetime.access
+        end = End(names.join(server), is_server=False, peers=access.peers)
+        self._link = Link(node, end) if access.has_link else None
+        ways: list[Any] = [self._link, node] if self._link else [node]
+        self._routes = [
+            _Route(
+                way.publisher(msg.Report, self._topic, qos.NEWEST),
+                way.publisher(
+                    msg.DeviceStatus, names.join(server, names.DEVICE_STATUS), qos.LATCHED
+                ),
+            )
+            for way in ways
+        ]
         # Any earlier recording's reports in the outbox were made under the same name.
-        answers = self._topic(names.acknowledgements_of(device))
-        node.create_subscription(msg.Acknowledgement, answers, self._on_answer, qos.LATCHED)
+        answers = names.join(server, names.acknowledgements_of(device))
+        for way in ways:
+            way.create_subscription(msg.Acknowledgement, answers, self._on_answer, qos.LATCHED)
         node.every(_RESEND_CHECK, self._send_if_due)
-
-    def _topic(self, name: str) -> str:
-        return names.join(self._server, name)
 
     @property
     def waiting(self) -> int:
@@ -62,29 +73,14 @@ class Uplink:
 
     @property
     def absence(self) -> str:
-        if self._reports.get_subscription_count():
+        if self._route:
             return ""
-        return f"no server on {self._reports.topic_name}; reports wait in the outbox"
+        advice = self._node.lifetime.access.server_advice
+        return f"no server on {self._topic}; reports wait in the outbox ({advice})"
 
-    def begin(self, recording: str) -> None:
-        self._recording = recording
-        topic = self._topic(names.hypotheses_of(recording))
-        self._node.create_subscription(msg.Hypothesis, topic, self._on_hypothesis, qos.LATCHED)
-
-    def ask(self, trace: Trace) -> Hypothesis | None:
-        """It returns the scan's hypothesis, if it comes in time."""
-        if not (self._awaits_server or self._traces.get_subscription_count()):
-            return None
-        timeout = self._node.settings.link.hypothesis_timeout
-        timeout, self._awaits_server = _SERVER_START if self._awaits_server else timeout, False
-        with self._changed:
-            if self._node.batch:  # its server acknowledges once it can guide the next scan
-                self._wait(lambda: self._pending is None, math.inf)
-            self._publish(self._traces, wire.to_cdr(wire.TRACE, wire.pack_trace(trace)))
-            answered = self._wait(
-                lambda: self._hypothesis is not None and self._hypothesis.key == trace.key, timeout
-            )
-            return self._hypothesis if answered else None
+    @property
+    def _route(self) -> _Route | None:
+        return next((one for one in self._routes if one.reports.get_subscription_count()), None)
 
     def send(self, report: Report) -> None:
         """The report is in the outbox when this returns."""
@@ -95,43 +91,53 @@ class Uplink:
 
     def flush(self, timeout: float, even_if_ended: bool = False) -> bool:
         """Wait until every report is acknowledged."""
+        deadline = time.monotonic() + timeout
         with self._changed:
-            if even_if_ended:
-                return self._changed.wait_for(lambda: self._pending is None, timeout)
-            return self._wait(lambda: self._pending is None, timeout)
+            while self._pending and (left := deadline - time.monotonic()) > 0:
+                if self._node.lifetime.ended.is_set() and not even_if_ended:
+                    break
+                self._changed.wait(min(POLL, left))
+            return self._pending is None
 
     def tell(self, stats: DeviceStats, finished: bool = False) -> None:
         """Send the device's totals, which count this message too."""
-        status = msg.DeviceStatus(recording=self._recording, finished=finished, name=stats.name)
+        status = msg.DeviceStatus(recording=self.recording, finished=finished, name=stats.name)
         status.calibration = json.dumps(stats.calibration)
         with self._changed:
             self.bytes_up += cdr_size(status)
             totals = replace(stats, bytes_up=self.bytes_up, bytes_down=self.bytes_down)
             for name, value in (asdict(totals) | {"calibration": status.calibration}).items():
                 setattr(status, name, type(getattr(status, name))(value))
-            self._status.publish(status)
+            for route in self._routes:
+                route.status.publish(status)
 
     def await_delivery(self, timeout: float) -> None:
-        """It waits until the last totals have arrived."""
-        self._status.wait_for_all_acked(Duration(seconds=timeout))
-
-    def _wait(self, holds: Callable[[], bool], timeout: float) -> bool:
+        """It waits until the last totals have arrived, or a moment once the process should end."""
         deadline = time.monotonic() + timeout
-        while not (holds() or self._node.lifetime.ended.is_set()):
-            if (left := deadline - time.monotonic()) <= 0:
-                break
-            self._changed.wait(min(POLL, left))
-        return holds()
+        while (route := self._route) and not route.status.wait_for_all_acked(_MOMENT):
+            if self._node.lifetime.ended.is_set() or time.monotonic() > deadline:
+                return
 
-    def _publish(self, publisher: Any, data: bytes) -> None:
-        publisher.publish(data)
-        self.bytes_up += len(data)
+    def close(self) -> None:
+        if self._link:
+            self._link.close()
 
     def _send_if_due(self) -> None:
         with self._changed:
-            if self._pending and time.monotonic() >= self._send_at and not self.absence:
-                self._publish(self._reports, self._pending.data)
-                self._send_at = time.monotonic() + self._resend_after
+            route, now = self._route, time.monotonic()
+            servers = route.reports.get_subscription_count() if route else 0
+            if servers > self._servers:  # it may have been started again, and lack the report
+                self._send_at = 0.0
+            self._servers = servers
+            if not (self._pending and route):
+                return
+            if self._send_at and not route.reports.wait_for_all_acked(Duration()):
+                # DDS is still at it, and a second copy would only clog a slow link.
+                self._send_at = max(self._send_at, now + self._resend_after)
+            elif now >= self._send_at:
+                route.reports.publish(self._pending.data)
+                self.bytes_up += len(self._pending.data)
+                self._send_at = now + self._resend_after
 
     def _on_answer(self, answer: Any) -> None:
         with self._changed:
@@ -148,13 +154,4 @@ class Uplink:
             self._outbox.remove(pending.number)
             self._pending, self._send_at = next(iter(self._outbox.pending()), None), 0.0
             self._send_if_due()
-            self._changed.notify_all()
-
-    def _on_hypothesis(self, message: Any) -> None:
-        with self._changed:
-            self.bytes_down += cdr_size(message)
-            try:
-                self._hypothesis = wire.unpack_hypothesis(from_message(wire.HYPOTHESIS, message))
-            except ReportError as error:
-                self._node.warn(f"a hypothesis was ignored: {error}")
             self._changed.notify_all()

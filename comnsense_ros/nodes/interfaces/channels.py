@@ -10,7 +10,7 @@ from typing import Any
 from comnsense_ros.nodes.interfaces import qos
 from comnsense_ros.nodes.runtime.base import StageNode
 
-_MAX_CHANNELS = 1024
+MAX_CHANNELS = 1024
 
 
 class Channels:
@@ -27,7 +27,7 @@ class Channels:
                 topic = self._topic_of(name)
                 self._publishers[name] = self._node.publisher(self._type, topic, qos.LATCHED)
             self._publishers.move_to_end(name)
-            if len(self._publishers) > _MAX_CHANNELS:
+            if len(self._publishers) > MAX_CHANNELS:
                 self._node.destroy_publisher(self._publishers.popitem(last=False)[1])
             return self._publishers[name]
 

@@ -11,5 +11,6 @@ LATCHED = latched(1)
 LATCHED_QUEUE = latched(1000)
 """This is for what many devices send at once, perhaps before its reader has started."""
 QUEUE = QoSProfile(depth=1000)
+NEWEST = QoSProfile(depth=1)
 LOSSLESS = QoSProfile(history=HistoryPolicy.KEEP_ALL)
 VIEW = QoSProfile(depth=10)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,16 +16,22 @@ from comnsense_ros.nodes.interfaces import names
 MAX_BAGS = 32  # three processes each; a ROS domain has ports for 120 on one host
 
 
+class Place(Enum):
+    SERVER = auto()
+    DEVICE = auto()
+    HOST = auto()
+    """It publishes points, so it is never opened to a network."""
+
+
 class Role(NamedTuple):
+    place: Place = Place.SERVER
     shared_memory_mb: int = 0
-    stays_on_host: bool = False
-    """It handles points, so it is never opened to a network."""
 
 
 ROLES = {
-    "bag_replayer": Role(16, stays_on_host=True),
-    "wall_extractor": Role(2),
-    "quality_assessor": Role(1, stays_on_host=True),
+    "bag_replayer": Role(Place.HOST, 16),
+    "wall_extractor": Role(Place.DEVICE, 2),
+    "quality_assessor": Role(Place.DEVICE, 1),
     "trace_segmenter": Role(),
     "rule_inference": Role(),
     "hypothesis_publisher": Role(),

@@ -31,7 +31,7 @@ COMMON: Declarations = {
     "params_file": ("", "A ROS parameter file, which overrides the settings."),
     "use_sim_time": ("false", "Stamp outputs by /clock."),
     "log_level": ("info", "debug, info, warn or error."),
-    "network": ("false", "Let other hosts reach the graph."),
+    "network": ("false", "Let devices and the server work across hosts."),
     "peers": ("", "Hosts to look for where there is no multicast, with commas between."),
 }
 SERVER: Declarations = {
@@ -44,6 +44,10 @@ SERVER: Declarations = {
     "frame_id": ("", "The frame in headers. Default: the anchor's own."),
 }
 RATE: Declarations = {"rate": ("0", "Times real time. 0: as fast as possible, without loss.")}
+REMOTE_TOPICS: Declarations = {
+    "remote_topics": ("false", "Open a device's own topics to drivers and tools on other hosts."),
+}
+_FLAGS = {"network": "--network", "remote_topics": "--remote-topics"}
 
 
 class Arguments:
@@ -102,7 +106,7 @@ def describe(
     def start(context: Any) -> list[Any]:
         arguments = Arguments(context)
         actions = [_node(spec, arguments) for spec in nodes_of(arguments)]
-        if not arguments.flag("network"):
+        if not any(map(arguments.flag, _FLAGS)):
             actions.append(LogInfo(msg="Reachable from this host only; network:=true opens it."))
         return [*actions, *[_rviz(arguments)] * arguments.flag("rviz")]
 
@@ -127,7 +131,8 @@ def _node(spec: graph.NodeSpec, arguments: Arguments) -> Any:
     if spec.executable == "map_aggregator":
         values["remote_edits"] = arguments.flag("remote_edits")
     own = {name: ParameterValue(value, value_type=type(value)) for name, value in values.items()}
-    if arguments["peers"] and not arguments.flag("network"):
+    flags = [flag for name, flag in _FLAGS.items() if arguments.flag(name)]
+    if arguments["peers"] and not flags:
         raise SettingsError("peers:= needs network:=true")
     peers = ";".join(arguments["peers"].replace(",", " ").split())
     return Node(
@@ -136,7 +141,7 @@ def _node(spec: graph.NodeSpec, arguments: Arguments) -> Any:
         namespace=spec.namespace,
         parameters=[own, *filter(None, [arguments.path("params_file")])],
         remappings=_remappings(arguments) if spec.executable == "wall_extractor" else [],
-        arguments=["--network"] * arguments.flag("network"),
+        arguments=flags,
         ros_arguments=["--log-level", arguments["log_level"]],
         additional_env={"ROS_STATIC_PEERS": peers} if peers else {},
         output="screen",

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import threading
 
-from comnsense_ros.nodes.runtime.network import middleware_advice
+from comnsense_ros.nodes.runtime.access import Access
 
 USER_ERROR = 3
 """This exit status follows a fault that a user can mend. The last line of output names it."""
 
 
 class Lifetime:
-    def __init__(self, on_network: bool = False) -> None:
-        self.on_network = on_network
-        """Other hosts can reach the node."""
-        self.middleware_advice = middleware_advice(on_network)
+    def __init__(self, access: Access | None = None) -> None:
+        self.access = access or Access()
         self.ended = threading.Event()
         self.abandoned = False
         """The run failed through its inputs, so nothing of it is to be kept."""
         self.failure: BaseException | None = None
+
+    @property
+    def on_network(self) -> bool:
+        """Other hosts can reach the node."""
+        return self.access.is_open
 
     def fail(self, error: BaseException) -> None:
         self.failure = self.failure or error

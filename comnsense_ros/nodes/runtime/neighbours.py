@@ -16,9 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from comnsense_ros.nodes.runtime.announcements import may_announce, restated
-from comnsense_ros.nodes.runtime.network import discovery_ports
+from comnsense_ros.nodes.runtime.network import LOOPBACK, MULTICAST_GROUP, discovery_ports
 
-_GROUP, _LOOPBACK = "239.255.0.1", "127.0.0.1"
 _LOOK_PERIOD = 1.0
 _FORGET_AFTER = 100.0  # s without an announcement
 _LARGEST_PACKET = 2**16
@@ -67,9 +66,9 @@ def _pass_on_announcements(domain: int) -> None:
     ):
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         # It need not join the group, which the network would see: the neighbour has done that.
-        listener.bind((_GROUP, group_port))
-        sender.bind((_LOOPBACK, 0))
-        _relay(listener, sender, (_LOOPBACK, port))
+        listener.bind((MULTICAST_GROUP, group_port))
+        sender.bind((LOOPBACK, 0))
+        _relay(listener, sender, (LOOPBACK, port))
 
 
 def _relay(listener: socket.socket, sender: socket.socket, node: tuple[str, int]) -> None:
@@ -84,7 +83,7 @@ def _relay(listener: socket.socket, sender: socket.socket, node: tuple[str, int]
                 with suppress(OSError):
                     sender.sendto(packet, neighbour)
             continue
-        needs_help = address != _LOOPBACK and _is_this_host(address)
+        needs_help = address != LOOPBACK and _is_this_host(address)
         if needs_help and (announcement := restated(packet, sender.getsockname()[1])):
             if announcement.participant not in neighbours:
                 sender.sendto(announcement.farewell, node)

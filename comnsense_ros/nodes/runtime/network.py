@@ -6,16 +6,18 @@ import errno
 import os
 import socket
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from xml.etree import ElementTree
 
 from comnsense_ros.core.errors import ComnsenseError
 
 LOCAL_PROFILE = Path(__file__).parents[2] / "config" / "dds_local.xml"
+FAST_DDS = "rmw_fastrtps_cpp"
+LOOPBACK, MULTICAST_GROUP = "127.0.0.1", "239.255.0.1"
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
-_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _WAYS_OUT = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
@@ -23,7 +25,6 @@ _WAYS_OUT = (
     "FASTDDS_ENVIRONMENT_FILE",
     "FASTDDS_BUILTIN_TRANSPORTS",
 )
-_FAST_DDS = "rmw_fastrtps_cpp"
 _XML_NAMESPACE = "http://www.eprosima.com"
 _NODES_A_PEER = 16  # each is one more discovery packet to each static peer
 # At the stock 3 s a device's announcements outweigh its reports, and with the stock lease of 20 s
@@ -31,16 +32,19 @@ _NODES_A_PEER = 16  # each is one more discovery packet to each static peer
 _RARE_ANNOUNCEMENTS = f"""<discovery_config xmlns="{_XML_NAMESPACE}">
 <leaseAnnouncement><sec>10</sec></leaseAnnouncement><leaseDuration><sec>60</sec></leaseDuration>
 </discovery_config>"""
+_LISTENING = f"""<metatrafficMulticastLocatorList xmlns="{_XML_NAMESPACE}">
+<locator><udpv4><address>{MULTICAST_GROUP}</address></udpv4></locator>
+</metatrafficMulticastLocatorList>"""
 _FIRST_PORT, _PORTS_A_DOMAIN = 7410, 250
 _PRIVATE_DOMAINS = range(101, 30, -1)  # above 101 lie Linux's ephemeral ports
 
 
-def profile(network: bool, shared_memory_mb: int) -> bytes:
+def profile(network: bool, shared_memory_mb: int, only_answers: bool = False) -> bytes:
     """It returns the local profile with this much shared memory, opened to the network if asked."""
     ElementTree.register_namespace("", _XML_NAMESPACE)
     root = ElementTree.parse(LOCAL_PROFILE).getroot()
 
-    def edit(path: str, text: int | None = None) -> None:
+    def edit(path: str, text: int | str | None = None) -> None:
         for parent in list(root.iter()):
             for child in parent.findall(path, {"": _XML_NAMESPACE}):
                 if text is None:
@@ -54,53 +58,59 @@ def profile(network: bool, shared_memory_mb: int) -> bytes:
         edit("transport_id[.='shared_memory']")
     if network:
         edit("interfaceWhiteList")
-        edit("metatrafficUnicastLocatorList")
-        edit("initialPeersList")
-        edit("maxInitialPeersRange", _NODES_A_PEER)
+        if only_answers:  # it still calls the programs on its own host
+            edit("metatrafficUnicastLocatorList/locator/udpv4/address", "0.0.0.0")
+        else:
+            edit("metatrafficUnicastLocatorList")
+            edit("initialPeersList")
+            edit("maxInitialPeersRange", _NODES_A_PEER)
         for builtin in root.iter(f"{{{_XML_NAMESPACE}}}builtin"):
-            builtin.append(ElementTree.fromstring(_RARE_ANNOUNCEMENTS))
+            added = [_RARE_ANNOUNCEMENTS, *[_LISTENING] * only_answers]
+            builtin.extend(map(ElementTree.fromstring, added))
     return bytes(ElementTree.tostring(root))
+
+
+def local_middleware(environment: Mapping[str, str]) -> dict[str, str]:
+    """In the environment that it returns, nothing but a profile says whom Fast DDS talks to."""
+    return {name: value for name, value in environment.items() if name not in _WAYS_OUT} | {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "RMW_IMPLEMENTATION": FAST_DDS,
+        "SKIP_DEFAULT_XML_FILE": "1",
+    }
 
 
 def choose_local_middleware() -> None:
     """Call it before rclpy is imported, which loads the middleware that the environment names."""
+    os.environ.update(local_middleware({}))
     for name in _WAYS_OUT:
         os.environ.pop(name, None)
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
-    os.environ["RMW_IMPLEMENTATION"] = _FAST_DDS
-    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"
 
 
 @contextmanager
-def reachable_from(network: bool, shared_memory_mb: int = 0) -> Iterator[None]:
-    """Create the process's nodes in this block. On a network, a user's own DDS set-up stands."""
-    if network and any(map(os.environ.get, _PROFILE_VARIABLES)):
-        yield
-        return
-    if not network:
-        choose_local_middleware()
+def using_profile(text: bytes) -> Iterator[None]:
+    """Fast DDS reads the profile once, when the process's first node is made."""
     with tempfile.NamedTemporaryFile(suffix=".xml") as file:
-        file.write(profile(network, shared_memory_mb))
+        file.write(text)
         file.flush()
-        os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, file.name))
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, file.name))
         try:
             yield
         finally:
-            for name in _PROFILE_VARIABLES:
+            for name in PROFILE_VARIABLES:
                 del os.environ[name]
 
 
-def middleware_advice(network: bool) -> str:
-    """It says why a driver's data might not arrive. Ask before the environment is changed."""
-    own = os.environ.get("RMW_IMPLEMENTATION") or _FAST_DDS
-    if network:
-        return f"this node uses {own}, so give the driver the same, and the same ROS_DOMAIN_ID"
-    advice = f"this node uses {_FAST_DDS} on loopback"
-    if own != _FAST_DDS:
-        advice += f", not {own}"
-    return (
-        f"{advice}; for a driver on another host or a middleware that it misses, add network:=true"
-    )
+def reachable_from(
+    network: bool, shared_memory_mb: int = 0, only_answers: bool = False
+) -> AbstractContextManager[None]:
+    """Create the process's nodes in this block. On a network, a user's own DDS set-up stands."""
+    if network and any(map(os.environ.get, PROFILE_VARIABLES)):
+        return nullcontext()
+    if not network:
+        choose_local_middleware()
+    elif only_answers:  # the range SUBNET would add multicast to those that it calls
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
+    return using_profile(profile(network, shared_memory_mb, only_answers))
 
 
 def discovery_ports(domain: int) -> tuple[int, range]:
@@ -109,14 +119,13 @@ def discovery_ports(domain: int) -> tuple[int, range]:
     return first - 10, range(first, first + _PORTS_A_DOMAIN - 10, 2)
 
 
-def _is_in_use(domain: int) -> bool:
-    for port in discovery_ports(domain)[1]:
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                return True
-    return False
+def is_free(port: int) -> bool:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        try:
+            probe.bind((LOOPBACK, port))
+        except OSError:
+            return False
+    return True
 
 
 @contextmanager
@@ -125,14 +134,14 @@ def private_domain() -> Iterator[int]:
     for domain in _PRIVATE_DOMAINS:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as claim:
             try:  # DDS leaves this port of a domain unused
-                claim.bind(("127.0.0.1", _FIRST_PORT + _PORTS_A_DOMAIN * domain - 1))
+                claim.bind((LOOPBACK, _FIRST_PORT + _PORTS_A_DOMAIN * domain - 1))
             except OSError as error:
                 if error.errno == errno.EADDRINUSE:
                     continue
                 raise ComnsenseError(
                     f"127.0.0.1 cannot be used ({error.strerror}); bring the loopback interface up"
                 ) from error
-            if not _is_in_use(domain):
+            if all(map(is_free, discovery_ports(domain)[1])):
                 yield domain
                 return
     raise ComnsenseError("every ROS domain on this host is in use; stop another graph first")

@@ -13,6 +13,7 @@ from typing import Any
 
 from comnsense_ros.core.children import own_leash
 from comnsense_ros.core.errors import ComnsenseError
+from comnsense_ros.nodes.runtime.access import access_of
 from comnsense_ros.nodes.runtime.graph import ROLES
 from comnsense_ros.nodes.runtime.lifetime import USER_ERROR, Lifetime
 from comnsense_ros.nodes.runtime.neighbours import meet_neighbours
@@ -25,7 +26,10 @@ def _parse(executable: str | None) -> argparse.Namespace:
         parser.set_defaults(executable=executable)
     else:
         parser.add_argument("executable", choices=ROLES)
-    parser.add_argument("--network", action="store_true", help="Let other hosts reach the node.")
+    parser.add_argument("--network", action="store_true", help="Work with other hosts.")
+    parser.add_argument(
+        "--remote-topics", action="store_true", help="Let other hosts reach a device's own topics."
+    )
     parser.add_argument("--supervised", action="store_true", help="End when the input closes.")
     parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="As for any ROS node.")
     return parser.parse_known_args()[0]
@@ -45,11 +49,10 @@ def _spin(executor: Any, lifetime: Lifetime, done: threading.Event) -> None:
         lifetime.fail(error)
 
 
-def _run(executable: str, network: bool, lifetime: Lifetime) -> None:
-    role = ROLES[executable]
-    network = network and not role.stays_on_host
+def _run(executable: str, lifetime: Lifetime) -> None:
+    role, access = ROLES[executable], lifetime.access
     with ExitStack() as stack:
-        with reachable_from(network, role.shared_memory_mb):
+        with reachable_from(access.is_open, role.shared_memory_mb, access.only_answers):
             import rclpy  # this loads the middleware that the environment names
             from rclpy.executors import SingleThreadedExecutor
             from rclpy.signals import SignalHandlerOptions
@@ -58,7 +61,7 @@ def _run(executable: str, network: bool, lifetime: Lifetime) -> None:
             stack.callback(rclpy.try_shutdown)
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             node = getattr(module, executable.title().replace("_", ""))(lifetime)
-        if not network:
+        if not access.is_open:
             meet_neighbours(node.context.get_domain_id())
         executor, done = SingleThreadedExecutor(), threading.Event()
         executor.add_node(node)
@@ -80,7 +83,8 @@ def main(executable: str | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.setswitchinterval(0.001)  # callbacks take the interpreter's lock many times a message
     arguments = _parse(executable)
-    lifetime = Lifetime(arguments.network)
+    role = ROLES[arguments.executable]
+    lifetime = Lifetime(access_of(role, arguments.network, arguments.remote_topics))
     signals: list[int] = []
 
     def on_signal(number: int, _frame: object) -> None:
@@ -92,7 +96,7 @@ def main(executable: str | None = None) -> int:
     if arguments.supervised:
         threading.Thread(target=_follow_supervisor, args=(lifetime,), daemon=True).start()
     try:
-        _run(arguments.executable, arguments.network, lifetime)
+        _run(arguments.executable, lifetime)
     except ComnsenseError as error:
         print(str(error).replace("\n", " "), file=sys.stderr)
         return USER_ERROR
