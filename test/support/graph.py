@@ -12,9 +12,10 @@ from pathlib import Path
 from unittest import mock
 
 import rclpy
-from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import SubscriptionEventCallbacks
 
 import comnsense_ros
 from comnsense_ros.nodes.interfaces import qos

@@ -7,7 +7,7 @@ import importlib.util
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import StageNode
@@ -18,6 +18,7 @@ HAS_TF = importlib.util.find_spec("tf2_msgs") is not None
 """Without tf2_msgs, the replayer sends TF as one geometry_msgs/TransformStamped at a time."""
 
 _MOST_AT_ONCE = 256
+_GIVES_METADATA = hasattr(Subscription, "CallbackType")  # Humble does not
 
 
 def _is_split(kind: Kind) -> bool:
@@ -55,8 +56,9 @@ def subscribe(
                     break
                 take(*more)
 
+    callback = on_message if _GIVES_METADATA else lambda data: on_message(data, {})
     quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
     subscription = node.create_subscription(
-        message_type(kind), topic, on_message, qos, event_callbacks=quiet, raw=True
+        message_type(kind), topic, callback, qos, event_callbacks=quiet, raw=True
     )
     return subscription

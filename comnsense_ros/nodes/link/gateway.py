@@ -6,7 +6,7 @@ import threading
 from functools import partial
 from typing import Any, NamedTuple
 
-from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from comnsense_ros import msg
 from comnsense_ros.nodes.interfaces import names, qos
@@ -48,7 +48,8 @@ class Gateway:
         device = getattr(message, sender)
         with self._lock:
             self._unused.discard(device)
-            self._ways_back[device] = self._ways_back.pop(device, None) or self._open(device)
+            is_open = device in self._ways_back
+            self._ways_back[device] = self._ways_back.pop(device) if is_open else self._open(device)
             if len(self._ways_back) > MAX_CHANNELS:
                 self._close(next(iter(self._ways_back)))
         publisher.publish(message)

@@ -12,10 +12,11 @@ from typing import Any
 
 import rclpy
 from rclpy.duration import Duration
-from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from comnsense_ros import msg
 from comnsense_ros.nodes.interfaces import qos

@@ -9,9 +9,9 @@ from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
