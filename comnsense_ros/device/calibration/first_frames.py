@@ -11,6 +11,7 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import DepthImage, Frame, Reading
 from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.device.calibration.handedness import hangs_upside_down
 from comnsense_ros.device.calibration.labels import FAULTS, TURNS, diagnose, turned
 from comnsense_ros.device.calibration.own_body import OwnBody
 from comnsense_ros.device.calibration.record import Calibration
@@ -38,7 +39,7 @@ class FirstFrames:
         """Frames let go, each between two near neighbours, to keep within the memory limit."""
         self._settings, self._calibration = settings, calibration
         self._note = note
-        self._is_over = False
+        self.is_over = False
         self._held: list[Frame] = []
         self._held_bytes = 0
         self._samples: dict[str, list[CalibrationSample]] = {}
@@ -50,7 +51,7 @@ class FirstFrames:
         return self._held[0].reading.stamp if self._held else math.inf
 
     def push(self, frame: Frame) -> list[Frame]:
-        if self._is_over:
+        if self.is_over:
             return [self._mend(frame)]
         self._hold(frame)
         samples = self._samples.setdefault(frame.reading.frame_id, [])
@@ -72,7 +73,7 @@ class FirstFrames:
             return []
         has_moved = max(map(len, self._samples.values())) >= _CHECKPOINTS[0] // 3
         frames = self._judge(is_last_chance=True)
-        self._is_over = has_moved
+        self.is_over = has_moved
         return frames
 
     def take_back(self) -> list[Frame]:
@@ -111,11 +112,17 @@ class FirstFrames:
             if axes == "auto" and diagnosis.axes in FAULTS:
                 self._note(f"the poses of {sensor!r} {FAULTS[diagnosis.axes]}; mended")
         for sensor, samples in seen.items():
+            if axes != "given" and hangs_upside_down(samples):
+                self._calibration.of(sensor).upside_down = True
+                self._note(
+                    f"the sweeps of {sensor!r} turn against its poses, so it hangs upside down; "
+                    "mended (--sensor-axes given keeps it as it is)"
+                )
             if body := OwnBody.find(samples):
                 self._bodies[sensor] = body
                 self._calibration.of(sensor).sees_own_body = True
                 self._note(f"{sensor!r} sees the robot or the walker; dropping those returns")
-        self._is_over = True
+        self.is_over = True
         return [self._mend(frame) for frame in self.take_back()]
 
     def _level(self, samples: list[CalibrationSample], normals: Floats, axis: str) -> None:

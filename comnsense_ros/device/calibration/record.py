@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from comnsense_ros.core.model.frames import LaserSweep, Reading
+from comnsense_ros.device.calibration.handedness import rolled
 from comnsense_ros.device.calibration.sweep_timing import Timing
 
 
@@ -17,6 +19,11 @@ class SensorCalibration:
     time_offset: float = 0.0
     beam_order: str = "given"
     sees_own_body: bool = False
+    upside_down: bool = False
+    """A 2D laser hangs so, although its poses do not say it."""
+
+    def upright(self, reading: Reading) -> Reading:
+        return rolled(reading) if self.upside_down and isinstance(reading, LaserSweep) else reading
 
     @property
     def timing(self) -> Timing:

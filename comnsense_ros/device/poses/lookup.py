@@ -23,8 +23,9 @@ from comnsense_ros.core.model.frames import (
 )
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.calibration.first_frames import FirstFrames, size_of
+from comnsense_ros.device.calibration.handedness import rolled
 from comnsense_ros.device.calibration.record import Calibration
-from comnsense_ros.device.calibration.sweep_timing import find_timing
+from comnsense_ros.device.calibration.sweep_timing import Timing, find_timing
 from comnsense_ros.device.poses.deskewing import deskew, seen_from
 from comnsense_ros.device.poses.rigid import Rigid, angle, as_matrix, compose, distance, inverse
 from comnsense_ros.device.poses.transforms import PoseChain, TransformBuffer
@@ -71,9 +72,7 @@ class PoseLookup:
         self._lost_since = math.inf
         self._clock_shift = 0.0
         self._stale_run = 0
-        self._first_sweeps: dict[str, list[LaserSweep]] | None = (
-            None if settings.time_offset else {}
-        )
+        self._first_sweeps: dict[str, list[LaserSweep]] | None = {}
         """As they came, until their timing has been judged."""
 
     @property
@@ -124,31 +123,33 @@ class PoseLookup:
             sensor.beam_order = "reversed"
 
     def _timed(self, reading: Reading) -> Reading:
-        return self.calibration.of(reading.frame_id).timing.applied(reading)
+        sensor = self.calibration.of(reading.frame_id)
+        return sensor.timing.applied(sensor.upright(reading))
 
     def _retime(self, first: list[Frame]) -> bool:
-        """If a laser's timing proves wrong, the first frames go round once more."""
+        """If a laser's timing or side proves wrong, the first frames go round once more."""
         sweeps, self._first_sweeps = self._first_sweeps or {}, None
         mended, any_order = {}, self._settings.beam_order == "auto"
-        for sensor, own in sweeps.items():
-            chain = self._transforms.chain(sensor)
+        for name, own in sweeps.items():
+            sensor = self.calibration.of(name)
+            if sensor.upside_down:
+                mended[name], own = Timing(), list(map(rolled, own))
+            chain = None if self._settings.time_offset else self._transforms.chain(name)
             if timing := find_timing(own, chain, any_order) if chain else None:
-                mended[sensor] = timing
-                self.note(f"the sweeps of {sensor!r} fit the poses best {timing}; mended")
+                mended[name], sensor.time_offset = timing, round(timing.offset, 3)
+                if timing.backwards:
+                    sensor.beam_order = "reversed"
+                self.note(f"the sweeps of {name!r} fit the poses best {timing}; mended")
         if not mended:
+            self._first_sweeps = None if self._first_frames.is_over else {}
             return False
         readings = [frame.reading for frame in first if frame.reading.frame_id not in sweeps]
         readings += [sweep for own in sweeps.values() for sweep in own]
         readings += [reading for _, _, reading in self._waiting]
         self._waiting, self._waiting_bytes = [], 0
         self._first_frames = FirstFrames(self._settings, self.calibration, self.note)
-        for sensor, timing in mended.items():
-            self.calibration.of(sensor).time_offset = round(timing.offset, 3)
-            if timing.backwards:
-                self.calibration.of(sensor).beam_order = "reversed"
-        self._start_again(
-            mended[r.frame_id].applied(r) if r.frame_id in mended else r for r in readings
-        )
+        upright = (self.calibration.of(r.frame_id).upright(r) for r in readings)
+        self._start_again(mended.get(r.frame_id, Timing()).applied(r) for r in upright)
         return True
 
     def _checked(self, frames: list[Frame]) -> list[Frame]:
