@@ -130,6 +130,9 @@ def load_yaml(path: Path) -> Entry:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         advice = "; use spaces, not tabs" if "'\\t'" in cause else ""
+        if (pasted := content.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+            its_line = content.count(b"\n", 0, pasted) + 1
+            advice += f"; line {its_line} has a no-break space, so type its spaces again"
         raise SettingsError(f"{path}{line}: is not valid YAML ({cause}){advice}") from error
     except yaml.YAMLError as error:
         raise SettingsError(f"{path}: is not UTF-8 text; save it as UTF-8") from error

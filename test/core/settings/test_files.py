@@ -56,6 +56,7 @@ def test_an_empty_file_changes_nothing(tmp_path):
         ("grammar:\n  seed: 1\n  seed: 2\n", "line 3: grammar: 'seed' is given twice"),
         ("grammar:\n  seed:1\n", "line 2: grammar: expected lines of `key: value`"),
         ("grammar:\n\tseed: 1\n", "line 2: is not valid YAML.*use spaces"),
+        ("grammar:\n  seed:\xa01\n  learn: no\n", "not valid YAML.*line 2 has a no-break space"),
         ("alignment:\n  start_poses: a=1\n", "line 2: alignment.start_poses: expected NAME="),
         ("[" * 5000, "nested too deeply"),
         ("#" * 1_000_001, "over the limit"),
