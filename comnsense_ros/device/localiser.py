@@ -31,9 +31,9 @@ _CAUSES = (
 class Localiser:
     """It holds its first scans back until their scale is known to be right."""
 
-    def __init__(self, recording: str, settings: Settings) -> None:
+    def __init__(self, recording: str, settings: Settings, is_live: bool = False) -> None:
         self.lookup = PoseLookup(settings.recording)
-        self.cutter = ScanCutter(recording, settings.device)
+        self.cutter = ScanCutter(recording, settings.device, is_live)
         self._tracking = settings.recording.tracking
         self._scale = ScaleCheck()
         self._scale.is_over = bool(settings.recording.pose_scale)

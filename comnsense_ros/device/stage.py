@@ -40,14 +40,14 @@ class Device:
     ) -> None:
         warm_up()
         self.stats = DeviceStats(name)
-        self._localiser = Localiser(recording, settings)
+        self._source = source or Source()
+        self._localiser = Localiser(recording, settings, self._source.is_live)
         self.pose_lookup = self._localiser.lookup
         self.search_boxes: Floats = np.empty((0, 4, 2))
         """Corners of the last scan's boxes, in the device's frame."""
         self.patches: Patches | None = None
         """What the quality check found in the last scan, in the device's frame."""
         self._settings = settings
-        self._source = source or Source()
         self._digest = settings.device_digest(self._source.content)
         self._assessor = assessor if settings.quality.enabled else None
         self._extractor = Extractor(settings.device)

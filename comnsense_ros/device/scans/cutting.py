@@ -52,7 +52,11 @@ class Scan:
 
 
 class ScanCutter:
-    def __init__(self, recording: str, settings: DeviceSettings) -> None:
+    def __init__(self, recording: str, settings: DeviceSettings, is_live: bool = False) -> None:
+        """A live scan also ends when its sensor comes to rest, as a robot does at its goal."""
+        self._is_live = is_live
+        self._moved_at = math.inf
+        """This is the stamp of the latest key frame that motion made, until a rest ends a scan."""
         self._key = ScanKey(recording, 0)
         self._settings = settings
         self._first_stamp: float | None = None
@@ -69,10 +73,13 @@ class ScanCutter:
         done = None
         x, y = frame.pose[:2, 3].tolist()
         unseen = bool(self._path) and math.dist((x, y), self._path[-1][:2]) > MAX_STEP
-        if self._frames and (unseen or self._ends_scan(frame)):
+        is_resting = self._is_live and frame.reading.stamp - self._moved_at >= KEY_FRAME_PERIOD
+        if self._frames and (unseen or is_resting or self._ends_scan(frame)):
             joined = [] if unseen or frame.epoch != self._frames[-1].epoch else self._path[-1:]
             done = self.finish()
             self._path = joined
+        if is_resting:
+            self._moved_at = math.inf
         if not self._path or math.dist((x, y), self._path[-1][:2]) >= TRACE_STEP:
             self._path.append((x, y, frame.reading.stamp - self._first_stamp))
         if self._is_key_frame(frame):
@@ -113,13 +120,16 @@ class ScanCutter:
 
     def _is_key_frame(self, frame: Frame) -> bool:
         last = self._newest.get(frame.reading.frame_id)
-        if last is None or frame.reading.stamp - last.reading.stamp >= KEY_FRAME_PERIOD:
+        if last is None:
             return True
         cos_turn = (np.vdot(frame.pose[:3, :3], last.pose[:3, :3]) - 1) / 2
-        return bool(
+        if (
             cos_turn <= math.cos(math.radians(self._settings.key_frame_angle))
             or math.dist(frame.pose[:3, 3], last.pose[:3, 3]) >= self._settings.key_frame_distance
-        )
+        ):
+            self._moved_at = frame.reading.stamp
+            return True
+        return frame.reading.stamp - last.reading.stamp >= KEY_FRAME_PERIOD
 
     def _keep(self, frame: Frame) -> None:
         self._places[len(self._frames)] = frame.pose[:3, 3]

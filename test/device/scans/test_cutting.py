@@ -15,8 +15,8 @@ def frame(stamp, x=0.0, y=0.0, z=1.4, epoch=0, reading=None):
     return Frame(reading or Cloud(stamp, "lidar", POINTS), pose, epoch)
 
 
-def cut(frames):
-    cutter = ScanCutter("walk", DeviceSettings())
+def cut(frames, is_live=False):
+    cutter = ScanCutter("walk", DeviceSettings(), is_live)
     return [scan for scan in [*map(cutter.add, frames), cutter.finish()] if scan]
 
 
@@ -26,6 +26,16 @@ def test_a_long_walk_is_cut_into_scans_whose_traces_join():
     assert [len(scan.trace.points) for scan in scans] == [2, 2, 2]
     assert scans[0].trace.points[-1] == pytest.approx(scans[1].trace.points[0])
     assert (scans[0].trace.times[0], scans[2].trace.times[-1]) == pytest.approx((0, 19.9))
+
+
+@pytest.mark.parametrize(
+    ("is_live", "halt", "begins"),
+    [(False, 5, [0]), (True, 5, [0, 13]), (True, 8.25, [0, 16.5, 19])],
+)
+def test_a_live_scan_ends_once_where_its_sensor_comes_to_rest(is_live, halt, begins):
+    scans = cut((frame(k / 2, x=min(k / 4, halt)) for k in range(120)), is_live)
+    assert [scan.frames[0].reading.stamp for scan in scans] == begins
+    assert scans[-1 - is_live].trace.points[-1, 0] == halt
 
 
 def test_a_jump_starts_a_scan_and_leaves_no_trace_across_it():
