@@ -88,7 +88,8 @@ def tally(figures: Figures, traces: Iterable[Trace], truth: Level, building: Bui
     verdicts: dict[str, tuple[float, bool]] = {}
     for trace in traces:
         guidance = Guidance(building, {trace.key.recording: Placement(Pose2())})
-        motion = segment_trace(trace, guidance, SETTINGS)
+        untimed = Trace(trace.key, trace.points, 0 * trace.times)  # as a report holds it
+        motion = segment_trace(untimed, guidance, SETTINGS)
         points = resample(trace).points
         for part, segment in zip(
             split_at_turns(points, SETTINGS.motion), motion.segments, strict=True

@@ -65,10 +65,10 @@ def classify(
 ) -> MotionSegment:
     """A segment lies in a room if it is short and slow.
 
-    Its speed is the median, since a segment often runs on through a doorway.
+    Its speed is the median, since a segment often runs on through a doorway. With no times it is 0.
     """
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
-    speed = float(np.median(steps / np.diff(times).clip(min=SHORTEST_TICK)))
+    speed = float(np.median(steps / np.diff(times).clip(min=SHORTEST_TICK))) if times.any() else 0.0
     short = math.dist(points[0], points[-1]) <= largest_room
     in_room = short and speed < settings.speed_threshold
     return MotionSegment(as_point(points[0]), as_point(points[-1]), speed, in_room)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -39,12 +40,17 @@ def analyse(
 ) -> Motion:
     """It finds a trace's segments and visits. `lines` are in the trace's frame."""
     trace = resample(trace)
-    segments = []
+    segments, parts = [], list(split_at_turns(trace.points, settings))
     slow = np.zeros(len(trace.points), dtype=bool)
-    for part in split_at_turns(trace.points, settings):
+    for part in parts:
         segments.append(classify(trace.points[part], trace.times[part], largest_room, settings))
         slow[part] |= segments[-1].in_room
     in_room = _in_rooms(trace.points, slow, lines)
+    if not trace.times.any():  # no speed is known
+        segments = [
+            replace(segment, in_room=bool(in_room[part].mean() > 0.5))
+            for segment, part in zip(segments, parts, strict=True)
+        ]
     stays = np.flatnonzero(np.diff(in_room, prepend=False, append=False)).reshape(-1, 2)
     visits = tuple(Visit(hull(trace.points[first:last])) for first, last in stays)
     return Motion(trace.key, tuple(segments), visits)

@@ -44,6 +44,7 @@ def map_recordings(
     user can mend.
     """
     # Whoever only saves results, as the server's node does, need not load a device's loops.
+    from comnsense_ros.server.guidance.stages import expected_walls
     from comnsense_ros.survey.inputs import admit, open_inputs
     from comnsense_ros.survey.rounds import Rounds
 
@@ -64,7 +65,7 @@ def map_recordings(
         recordings = admit(recordings, server.store, settings, notes.append)
 
         # Localise and extract: each device poses its frames, cuts them into scans, and sends a
-        # report on each (device/stage.py). The server says where to look (server/guidance/).
+        # report on each (device/stage.py).
         rounds = Rounds(recordings, server, settings, parallel, progress)
         rounds.run()
         if date is not None:
@@ -72,7 +73,12 @@ def map_recordings(
 
         # Align, draw and complete: the plan is a function of the reports (server/snapshot.py).
         # It then gets its lasting ids and a person's corrections (server/corrections/).
-        outcome = server.outcome()
+        planned = server.replan()
+        new = {recording.id for recording in recordings.values()}
+        reports = [one.report for one in planned.outcome.scans if one.report.key.recording in new]
+        for hypothesis in expected_walls(reports, planned.guidance, settings):
+            server.record_hypothesis(hypothesis)  # for a layer of report.html
+        outcome = server.outcome_of(planned)
         require_walls(outcome)
 
         # Write (export/results.py). Only now does the run replace anything of an earlier survey.

@@ -1,34 +1,33 @@
-"""Recordings advance in rounds, so that what a scan is told never depends on timing or cores."""
+"""Recordings advance in rounds, so that the order of reports never depends on timing or cores."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from itertools import chain, repeat, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.workers import CAN_FORK, Worker
+from comnsense_ros.device.warm_up import warm_up
 from comnsense_ros.recordings import Recording
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.intake import Status
-from comnsense_ros.survey.walker import Batch, Order, Walker
+from comnsense_ros.survey.walker import Batch, Walker
 
 Progress = Callable[[int, int], None]
 """Is given the readings done, and how many are expected (0 if unknown)."""
 
 AT_ONCE = 8  # recordings
-_FIRST_ROUNDS = (2, 6, 8)  # scans of each recording
-_LATER_ROUNDS = 16
-_LAST_REPLAN = 0.6  # of the readings; a later plan would guide too little to pay for itself
+_ROUND = 16  # scans of each recording
 _PROGRESS_PERIOD = 0.1
 
 
 class _Active(NamedTuple):
     name: str
     walker: Walker
-    worker: Worker[Order, Batch]
+    worker: Worker[int, Batch]
 
 
 class Rounds:
@@ -51,14 +50,12 @@ class Rounds:
         self.notes: list[str] = []
 
     def run(self) -> None:
+        if self._forked:
+            warm_up()  # once for all
         try:
-            for scans in chain(_FIRST_ROUNDS, repeat(_LATER_ROUNDS)):
+            while self._waiting or self._active:
                 self._admit()
-                if not self._active:
-                    return
-                if self._wants_new_guidance():
-                    self._aggregator.replan()
-                self._play(Order(self._aggregator.guidance(), scans))
+                self._play()
         finally:
             for one in self._active:
                 one.worker.close()
@@ -74,21 +71,15 @@ class Rounds:
             walker = Walker(name, self._recordings[name], self._settings, is_first)
             self._active.append(_Active(name, walker, Worker(name, walker.advance, self._forked)))
 
-    def _wants_new_guidance(self) -> bool:
-        nearly_done = self._expected and self._readings > _LAST_REPLAN * self._expected
-        return self._settings.grammar.enabled and self._aggregator.replan_due and not nearly_done
-
-    def _play(self, order: Order) -> None:
+    def _play(self) -> None:
         for one in self._active:
-            one.worker.start(order)
+            one.worker.start(_ROUND)
         played = [(one, self._await(one)) for one in self._active]
         for turn in zip_longest(*(batch.reports for _, batch in played)):
             for (one, _), data in zip(played, turn, strict=True):
                 if data:
                     self._submit(one.name, data)
         for one, batch in played:
-            for hypothesis in batch.hypotheses:
-                self._aggregator.record_hypothesis(hypothesis)
             self._aggregator.record_stats(self._recordings[one.name].id, batch.stats)
             if batch.finished:
                 self.notes += [f"{one.name}: {note}" for note in batch.notes]

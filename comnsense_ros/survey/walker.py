@@ -1,4 +1,4 @@
-"""One recording's device, talking to the server's guiding stages with no link between them."""
+"""One recording's device, with no link between it and the server."""
 
 from __future__ import annotations
 
@@ -8,21 +8,17 @@ import multiprocessing
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import RecordingError, UnsoundError
 from comnsense_ros.core.model.frames import Event, Transform
-from comnsense_ros.core.model.grammar import Guidance, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.surfels import Tile
-from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.export.text import counted
 from comnsense_ros.quality.assessor import Assessor
 from comnsense_ros.recordings import Recording
-from comnsense_ros.server.guidance.stages import RuleInference, hypothesise, segment_trace
 
 _ACKNOWLEDGEMENT = wire.layout_of("Acknowledgement")
 _STATUS = wire.layout_of("DeviceStatus")
@@ -36,30 +32,23 @@ def _size(layout: wire.Layout, **texts: str) -> int:
     return len(wire.to_cdr(layout, blank | texts))
 
 
-class Order(NamedTuple):
-    guidance: Guidance
-    scans: int
-
-
 @dataclass
 class Batch:
     stats: DeviceStats
     reports: list[bytes] = field(default_factory=list)
-    hypotheses: list[Hypothesis] = field(default_factory=list)
     finished: bool = False
     notes: list[str] = field(default_factory=list)
 
 
 class Walker:
-    """Every message is packed and unpacked, so that bytes and results are the graph's."""
+    """Every report is packed, so that bytes and results are the graph's."""
 
     def __init__(self, name: str, recording: Recording, settings: Settings, is_first: bool) -> None:
         self._is_first = is_first
-        self._recording, self._settings = recording, settings
+        self._recording = recording
         assess = Assessor(settings.quality).assess if settings.quality.enabled else None
         self._device = Device(name, recording.id, settings, assess, recording.source())
         self._device.stats.bytes_up += _STATUSES * _size(_STATUS, name=name, recording=recording.id)
-        self._inference = RuleInference(settings)
         self._scans = self._read()
         self.readings = multiprocessing.RawValue(ctypes.c_int64, 0)
         """Read so far. It is shared with a forked process."""
@@ -99,28 +88,15 @@ class Walker:
             notes.append(f"left out {counted(stats.scans_left_out, 'scan')}")
         return notes
 
-    def advance(self, order: Order) -> Batch:
+    def advance(self, scans: int) -> Batch:
         stats = self._device.stats
         batch = Batch(stats)
-        for scan in islice(self._scans, order.scans):
-            hypothesis = None
-            if self._settings.grammar.enabled:
-                hypothesis = self._ask(scan.trace, order.guidance)
-                batch.hypotheses.append(hypothesis)
-            report = self._device.extract(scan, hypothesis)
+        for scan in islice(self._scans, scans):
+            report = self._device.extract(scan)
             batch.reports.append(wire.encode_report(report))
             stats.bytes_up += len(batch.reports[-1])
             stats.bytes_down += _size(_ACKNOWLEDGEMENT, recording=report.key.recording)
-        batch.finished = len(batch.reports) < order.scans
+        batch.finished = len(batch.reports) < scans
         batch.notes = self._notes() if batch.finished else []
         stats.bytes_up += len(json.dumps(stats.calibration)) * batch.finished
         return batch
-
-    def _ask(self, trace: Trace, guidance: Guidance) -> Hypothesis:
-        question = wire.pack_trace(trace)
-        motion = segment_trace(wire.unpack_trace(question), guidance, self._settings)
-        inference = self._inference.infer(motion, guidance)
-        answer = wire.pack_hypothesis(hypothesise(inference, guidance, self._settings))
-        self._device.stats.bytes_up += len(wire.to_cdr(wire.TRACE, question))
-        self._device.stats.bytes_down += len(wire.to_cdr(wire.HYPOTHESIS, answer))
-        return wire.unpack_hypothesis(answer)

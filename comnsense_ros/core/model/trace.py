@@ -16,13 +16,13 @@ class ScanKey(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """One scan's simplified path in the device's frame. It asks for a hypothesis."""
+    """One scan's simplified path in the device's frame."""
 
     key: ScanKey
     points: Floats
     """(n, 2). Motion between two points is straight and steady."""
     times: Floats
-    """(n,) seconds since the recording's first frame."""
+    """(n,) seconds since the recording's first frame. All are zero if they are unknown."""
 
 
 @dataclass(frozen=True)

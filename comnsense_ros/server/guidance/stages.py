@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from comnsense_ros.core.model.grammar import (
     Placement,
     ReferenceLine,
 )
+from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.model.trace import Motion, ScanKey, Trace
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.grammar.chain import MarkovChain, room_widths
@@ -54,6 +56,11 @@ def _lines_near(points: Floats, placement: Placement, guidance: Guidance) -> lis
 def _path(motion: Motion) -> Floats:
     parts = [segment.ends for segment in motion.segments] + [v.outline for v in motion.visits]
     return np.concatenate([np.empty((0, 2)), *parts])
+
+
+def trace_of(report: Report) -> Trace:
+    """A report holds its path, but not the times along it."""
+    return Trace(report.key, report.pose.apply(report.trace), np.zeros(len(report.trace)))
 
 
 def segment_trace(trace: Trace, guidance: Guidance, settings: Settings) -> Motion:
@@ -147,3 +154,14 @@ def hypothesise(inference: Inference, guidance: Guidance, settings: Settings) ->
             row = _row_walls(line, path, inference, chain, rng)
             walls.append(placement.pose.inverse().apply(row))
     return Hypothesis(key, np.concatenate(walls))
+
+
+def expected_walls(
+    reports: Iterable[Report], guidance: Guidance, settings: Settings
+) -> Iterator[Hypothesis]:
+    """Run all three stages on each report that has a trace."""
+    inference = RuleInference(settings)
+    for report in sorted(reports, key=lambda report: report.key):
+        if settings.grammar.enabled and len(report.trace):
+            motion = segment_trace(trace_of(report), guidance, settings)
+            yield hypothesise(inference.infer(motion, guidance), guidance, settings)

@@ -12,9 +12,17 @@ from comnsense_ros.core.model.grammar import (
     ReferenceLine,
     Rule,
 )
+from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.server.guidance.stages import REACH, RuleInference, hypothesise, segment_trace
+from comnsense_ros.server.guidance.stages import (
+    REACH,
+    RuleInference,
+    expected_walls,
+    hypothesise,
+    segment_trace,
+    trace_of,
+)
 
 RULES = (Rule("small", (2.4,), 0.5), Rule("large", (4.8,), 0.3), Rule("suite", (4.8, 2.4), 0.6))
 BUILDING = Building(Grammar(RULES), (ReferenceLine((0.0, 1.0), (80.0, 1.0), 5.0),))
@@ -88,3 +96,13 @@ def test_the_seed_alone_changes_the_walk():
 )
 def test_with_nothing_to_go_on_the_answer_is_empty(case):
     assert run(**{"paths": [INTO_LARGE_ROOM], **case})[1].shape == (0, 2, 2)
+
+
+def test_a_reports_trace_gives_the_same_walls_with_no_times():
+    pose = Pose2(40, 2, 0.7)
+    path = pose.inverse().apply(np.array(INTO_LARGE_ROOM, float))
+    report = Report(ScanKey("walk", 0), "walker", "map", "", 0, pose, 0.0, True, (), (), (), path)
+    (hypothesis,) = expected_walls([report], SHARED, SETTINGS)
+    np.testing.assert_allclose(hypothesis.walls, run([INTO_LARGE_ROOM])[1], atol=1e-6)
+    segments = segment_trace(trace_of(report), SHARED, SETTINGS).segments
+    assert (segments[0].in_room, any(one.in_room for one in segments)) == (False, True)
