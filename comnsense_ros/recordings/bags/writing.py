@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.model.frames import Cloud, DepthImage, Event, LaserSweep, Transform
@@ -25,6 +24,14 @@ _IMAGE_TOPIC = "/camera/depth/image_raw"
 
 def write_bag(folder: Path, events: Iterable[Event], compressed_depth: bool = False) -> None:
     """Write an MCAP bag with zstd chunks into a folder that does not exist yet."""
+    from rosbags.rosbag2 import (
+        CompressionFormat,
+        CompressionMode,
+        StoragePlugin,
+        Writer,
+        WriterError,
+    )
+
     try:
         writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
         writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)

@@ -12,6 +12,7 @@ from rosbags.typesys.store import Typestore
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.recordings.messages.kinds import Kind
+from comnsense_ros.recordings.messages.sensor_types import store_with
 
 _MALFORMED = (SerdeError, struct.error, ValueError, IndexError, AssertionError, OverflowError)
 
@@ -32,14 +33,14 @@ def serialise(message: Any) -> bytes:
 
 def deserialise(kind: Kind, data: bytes) -> Any:
     try:
-        return ros2_types().deserialize_cdr(data, kind.type_name)
+        return store_with(kind.type_name).deserialize_cdr(data, kind.type_name)
     except _MALFORMED as error:
         raise RecordingError(f"a message is not a valid {kind.type_name}") from error
 
 
 def from_ros1(kind: Kind, data: bytes) -> bytes:
     try:
-        return bytes(ros2_types().ros1_to_cdr(data, kind.type_name))
+        return bytes(store_with(kind.type_name).ros1_to_cdr(data, kind.type_name))
     except _MALFORMED as error:
         raise RecordingError(f"a message is not a valid ROS 1 {kind.type_name}") from error
 
