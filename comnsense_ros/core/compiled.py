@@ -9,6 +9,9 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
+
+from comnsense_ros.core.cpu_time import starting_up
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,6 +19,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(loop: Function) -> Function:
     """Compile on first use and keep the result on disk. Other threads run while it does."""
     return cast(Function, Loop(cast(FunctionType, loop)))
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Writable, read-only and strided arrays would each need a loop of their own."""
+    flags = array.flags
+    view = array.view() if flags.c_contiguous and flags.aligned else array.copy()
+    view.setflags(write=False)
+    return view
 
 
 class Loop:
@@ -41,6 +52,7 @@ class Loop:
     def _for_loops(self) -> Any:
         return self._dispatcher(for_python=False)
 
+    @starting_up()
     def _dispatcher(self, for_python: bool) -> Any:
         from comnsense_ros.core.machine_code import dispatcher_of
 

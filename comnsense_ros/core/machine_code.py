@@ -19,6 +19,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
+from comnsense_ros.core.cpu_time import starting_up
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.storage.files import write_atomically
 
@@ -31,6 +32,7 @@ def dispatcher_of(source: FunctionType, fingerprint: str, for_python: bool) -> A
     dispatcher = numba.jit(nopython=True, **options)(source)
     if dispatcher is not source:  # as it is under NUMBA_DISABLE_JIT
         dispatcher._cache = _Cache(source, fingerprint, options)
+        dispatcher.compile = starting_up()(dispatcher.compile)
     return dispatcher
 
 

@@ -15,8 +15,14 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.calibration.scale import ScaleCheck
 from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.device.scans.cutting import NewWorld, Scan, ScanCutter
-from comnsense_ros.device.tracking.agreement import SHARP, SMEARED, agreement_of
-from comnsense_ros.device.tracking.drift import step_sigma, tracked_if_drifting
+from comnsense_ros.device.tracking.agreement import (
+    SHARP,
+    SMEARED,
+    Sightings,
+    agreement_of,
+    sightings_in,
+)
+from comnsense_ros.device.tracking.drift import may_drift, step_sigma, tracked_if_drifting
 from comnsense_ros.device.tracking.sources import GivenPoses, PoseSource
 from comnsense_ros.device.tracking.tracker import Tracker
 
@@ -59,10 +65,11 @@ class Localiser:
     def located(self) -> Frame | None:
         return self._located[1] if self._located else None
 
-    def push(self, event: Event) -> list[Scan]:
-        """Take an event, and give the scans that it completes."""
-        for frame in self.lookup.push(event):
-            self._add(frame)
+    def push(self, *events: Event) -> list[Scan]:
+        """Take events, and give the scans that they complete."""
+        for event in events:
+            for frame in self.lookup.push(event):
+                self._add(frame)
         return self._release() if self._scale.is_over or len(self._held) > _MOST_HELD else []
 
     def finish(self) -> list[Scan]:
@@ -109,7 +116,9 @@ class Localiser:
         self._located = frame, located
         self._epoch += located.epoch != self._source_epoch
         self._source_epoch = located.epoch
-        if scan := self.cutter.add(replace(located, epoch=self._epoch)):
+        if located.epoch != self._epoch:
+            located = replace(located, epoch=self._epoch)
+        if scan := self.cutter.add(located):
             self._check(scan)
             if self._source is not source:
                 self._add(frame)
@@ -142,9 +151,10 @@ class Localiser:
         self.lookup.calibration.tracking = "never" if isinstance(source, GivenPoses) else "always"
 
     def _check(self, scan: Scan) -> None:
-        agreement = agreement_of(scan.frames)
+        sightings = sightings_in(scan.frames)
+        agreement = sightings.agreement()
         is_suspect = agreement.is_known and agreement.share < self._suspect_below
-        if is_suspect and (tracked := self._tracked_again(scan, agreement.share)):
+        if is_suspect and (tracked := self._tracked_again(scan, sightings, agreement.share)):
             scan, agreement = tracked, agreement_of(tracked.frames)
         if agreement.is_known and agreement.share < SMEARED:
             self._smeared += 1
@@ -156,7 +166,7 @@ class Localiser:
         self._held.append(replace(scan, step_sigma=step_sigma(self._before, scan), agreement=share))
         self._before = scan.middle
 
-    def _tracked_again(self, scan: Scan, agreement: float) -> Scan | None:
+    def _tracked_again(self, scan: Scan, sightings: Sightings, agreement: float) -> Scan | None:
         """If the given poses prove to drift, the tracker that showed it takes over from here."""
         if (
             self._tracking != "auto"
@@ -164,9 +174,10 @@ class Localiser:
             or self._given != (scan.middle.world, False)
         ):
             return None
-        tracker = Tracker(has_odometry=True)
-        frames = tuple(replace(frame, epoch=self._source_epoch) for frame in scan.frames)
-        tracked = tracked_if_drifting(replace(scan, frames=frames), agreement, tracker)
+        tracker, tracked = Tracker(has_odometry=True), None
+        if may_drift(sightings, agreement):
+            frames = tuple(replace(frame, epoch=self._source_epoch) for frame in scan.frames)
+            tracked = tracked_if_drifting(replace(scan, frames=frames), agreement, tracker)
         if tracked is None:
             self._suspect_below = max(agreement - _RETRY_MARGIN, SMEARED)
             return None

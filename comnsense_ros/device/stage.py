@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import replace
 
 import numpy as np
 
+from comnsense_ros.core.cpu_time import working_time
 from comnsense_ros.core.geometry import Floats, Pose2, moved
 from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
-from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
 from comnsense_ros.core.model.report import Face, Report
@@ -22,13 +21,14 @@ from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.weak_faces import check_weak_faces
 from comnsense_ros.device.localiser import Localiser
 from comnsense_ros.device.scans.cutting import NewWorld, Scan
-from comnsense_ros.device.warm_up import warm_up
 
 __all__ = ["Device", "Scan"]
 
+_MOST_PUT_OFF = 100
+
 
 class Device:
-    """`stats.cpu_s` is the calling thread's time in these methods; the work starts no others."""
+    """`stats.cpu_s` is the calling thread's time in these methods, less its start-up."""
 
     def __init__(
         self,
@@ -38,7 +38,6 @@ class Device:
         assessor: Assess | None = None,
         source: Source | None = None,
     ) -> None:
-        warm_up()
         self.stats = DeviceStats(name)
         self._source = source or Source()
         self._localiser = Localiser(recording, settings, self._source.is_live)
@@ -51,6 +50,8 @@ class Device:
         self._digest = settings.device_digest(self._source.content)
         self._assessor = assessor if settings.quality.enabled else None
         self._extractor = Extractor(settings.device)
+        self._put_off: list[Event] = []
+        """Reading the clock costs more than a transform, so they are taken several at a time."""
         self._unregistered = 0
         self._report: Report | None = None
 
@@ -65,29 +66,34 @@ class Device:
             self.stats.frames += 1
             self.stats.bytes_raw += event.raw_bytes
             return [self._localiser.cutter.scan_of(event)]
-        started = time.thread_time()
-        if not isinstance(event, Transform):
+        self._put_off.append(event)
+        if isinstance(event, Transform):
+            if len(self._put_off) < _MOST_PUT_OFF and not self.pose_lookup.waiting_for:
+                return []
+        else:
             data = event.depth if isinstance(event, DepthImage) else event.points
             self.stats.frames += 1
             self.stats.points += data.size if isinstance(event, DepthImage) else len(data)
             self.stats.bytes_raw += data.nbytes
-        scans = self._counted(self._localiser.push(event))
-        self.stats.cpu_s += time.thread_time() - started
-        return scans
+        return self._localise(is_last=False)
 
     def finish(self) -> list[Scan]:
         """The scans that are left when the recording ends."""
-        started = time.thread_time()
-        scans = self._counted(self._localiser.finish())
-        self.stats.cpu_s += time.thread_time() - started
+        return self._localise(is_last=True)
+
+    def _localise(self, is_last: bool) -> list[Scan]:
+        started = working_time()
+        events, self._put_off = self._put_off, []
+        scans = self._localiser.push(*events)
+        scans = self._counted(scans + self._localiser.finish() if is_last else scans)
+        self.stats.cpu_s += working_time() - started
         return scans
 
-    def extract(self, scan: Scan, hypothesis: Hypothesis | None) -> Report:
+    def extract(self, scan: Scan, _: None = None) -> Report:
         if scan.new_world:
             return self._restated(scan, scan.new_world)
-        started = time.thread_time()
-        found = self._extractor.extract(scan, hypothesis)
-        self.search_boxes = found.pose.apply(found.boxes)
+        started = working_time()
+        found = self._extractor.extract(scan)
         self._report = report = Report(
             key=scan.trace.key,
             device=self.stats.name,
@@ -109,7 +115,7 @@ class Device:
             agreement=scan.agreement,
         )
         self.stats.points_examined += found.examined
-        self.stats.cpu_s += time.thread_time() - started
+        self.stats.cpu_s += working_time() - started
         return report
 
     def _restated(self, scan: Scan, world: NewWorld) -> Report:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from comnsense_ros.core.cpu_time import starting_up
 from comnsense_ros.core.model.patches import Patches
 from comnsense_ros.core.settings.quality import QualitySettings
 from comnsense_ros.quality.model import BUILT_IN, Model, load_model
@@ -27,12 +28,14 @@ class Assessor:
 
     def assess(self, points: NDArray[np.float32]) -> Patches:
         """Points are (n, 3) or (height, width, 3) in the sensor's frame, NaN for no return."""
-        from comnsense_ros.quality.features.patching import describe_cloud
+        with starting_up():
+            from comnsense_ros.quality.features.patching import describe_cloud
 
+            model = self.model
         patches = describe_cloud(points, self._radius)
         if patches is None:
             return Patches(np.zeros((0, 3), np.float32), np.zeros(0, np.uint8))
-        verdicts = self.model.classify(patches.features).astype(np.uint8)
+        verdicts = model.classify(patches.features).astype(np.uint8)
         return Patches(patches.positions.astype(np.float32), verdicts, patches.radius)
 
 

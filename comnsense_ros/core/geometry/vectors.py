@@ -107,24 +107,6 @@ def eigenvector(matrix: Symmetric, value: float) -> Vector:
 
 
 @compiled
-def flat_normal(matrix: Symmetric, least_breadth: float, most_roughness: float) -> Vector:
-    """It returns a covariance's least eigenvector, or zeros unless its points form a plane.
-
-    A plane's least eigenvalue is near the determinant over the sum of the minors. That guess
-    is much cheaper than `eigenvalues`, and this runs for every pixel that a device looks at.
-    """
-    xx, xy, xz, yy, yz, zz = matrix
-    first, second, third = (xx, xy, xz), (xy, yy, yz), (xz, yz, zz)
-    spread = xx + yy + zz
-    minors = xx * yy + xx * zz + yy * zz - xy * xy - xz * xz - yz * yz
-    if not minors > least_breadth * spread * spread:
-        return 0.0, 0.0, 0.0
-    normal = eigenvector(matrix, dot(first, cross(second, third)) / minors)
-    off_plane = dot(normal, (dot(first, normal), dot(second, normal), dot(third, normal)))
-    return normal if off_plane < most_roughness * spread else (0.0, 0.0, 0.0)
-
-
-@compiled
 def plane_normal(points: Floats, count: int) -> Vector:
     """It is fitted to the first `count` rows, and faces the sensor."""
     spread = covariance(points, count)

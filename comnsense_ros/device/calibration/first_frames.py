@@ -17,6 +17,7 @@ from comnsense_ros.device.calibration.own_body import OwnBody
 from comnsense_ros.device.calibration.record import Calibration
 from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
 from comnsense_ros.device.calibration.uprighting import up_axis, world_turn
+from comnsense_ros.device.poses.rigid import change_between
 
 _SAMPLE_DISTANCE, _SAMPLE_TURN = 0.25, 0.25
 _CHECKPOINTS = (24, 48, 96)
@@ -148,7 +149,5 @@ class FirstFrames:
 
 
 def _is_near(first: Floats, second: Floats) -> bool:
-    change = (first[:3] - second[:3]) ** 2
-    return bool(
-        change[:, 3].sum() < _SAMPLE_DISTANCE**2 and change[:, :3].sum() < 2 * _SAMPLE_TURN**2
-    )
+    distance, cos_turn = change_between(first, second)
+    return distance < _SAMPLE_DISTANCE and cos_turn > 1 - _SAMPLE_TURN**2 / 2

@@ -42,7 +42,7 @@ class Calibration:
     sensors: dict[str, SensorCalibration] = field(default_factory=dict)
 
     def of(self, sensor: str) -> SensorCalibration:
-        return self.sensors.setdefault(sensor, SensorCalibration())
+        return self.sensors.get(sensor) or self.sensors.setdefault(sensor, SensorCalibration())
 
     def as_document(self) -> dict[str, Any]:
         return asdict(self)

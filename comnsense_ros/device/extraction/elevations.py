@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints
@@ -22,6 +20,7 @@ from comnsense_ros.device.extraction.columns import (
     sample_weight,
 )
 from comnsense_ros.device.extraction.lines import FIRST, LAST
+from comnsense_ros.device.extraction.normals import Array
 from comnsense_ros.device.extraction.samples import Samples
 
 STRIP = 0.1  # m along a line
@@ -43,7 +42,7 @@ class Elevations:
     through: Ints
     recessed: Ints
     hits: Floats
-    passes: Floats
+    passes: Ints
     relief: Floats
     """(strips, 2, 2): below and above a door's top, the returns' weight and weighted depth."""
     moments: Floats
@@ -65,8 +64,7 @@ def survey_lines(
     endings, relief = _file_crossings(
         lines, starts, samples.points, samples.starts, samples.sensors, floor, samples.planar
     )
-    recessed, through = (endings[1:] > STRAYS * endings[0]) @ (1 << np.arange(LEVELS))
-    passes = endings[2].sum(axis=1)
+    recessed, through, passes = _outweighing(endings)
     return Elevations(starts, hit, through, recessed, hits, passes, relief, moments, extent)
 
 
@@ -97,65 +95,91 @@ def file_hits(
 def _file_crossings(
     lines: Floats,
     starts: Ints,
-    points: NDArray[np.float32],
+    points: Array,
     view_starts: Ints,
-    sensors: NDArray[np.float32],
+    sensors: Array,
     floor: float,
     planar: bool,
 ) -> tuple[Ints, Floats]:
     """For each strip and level, the rays that ended on the line, in a recess and beyond."""
-    endings, relief = np.zeros((3, starts[-1], LEVELS), np.int32), np.zeros((starts[-1], 2, 2))
+    endings, relief = np.zeros((starts[-1], LEVELS, 3), np.int32), np.zeros((starts[-1], 2, 2))
     stride = 1 if planar else 2
-    for view, sensor in enumerate(sensors):
-        rays = _rays(points[view_starts[view] : view_starts[view + 1] : stride], sensor)
-        if len(rays) == 0:
-            continue
-        left, right = min(rays[:, 0].min(), 0), max(rays[:, 0].max(), 0)
-        bottom, top = min(rays[:, 1].min(), 0), max(rays[:, 1].max(), 0)
+    for view in range(len(sensors)):
+        xs, ys, zs, box = _rays(
+            points, view_starts[view], view_starts[view + 1], stride, sensors[view]
+        )
+        left, right, bottom, top = box
+        reached, above = np.empty(len(xs), np.uintp), sensors[view, 2] - floor
+        is_reached = np.empty(len(xs), np.uint8)
         for index, line in enumerate(lines):
-            u, v = line[NORMAL_X], line[NORMAL_Y]
-            x, y = line[X] - sensor[0], line[Y] - sensor[1]
-            before, abreast = -(x * u + y * v), -(x * v - y * u)
+            u, v = np.float32(line[NORMAL_X]), np.float32(line[NORMAL_Y])
+            x, y = line[X] - sensors[view, 0], line[Y] - sensors[view, 1]
+            before, abreast = np.float32(-(x * u + y * v)), -(x * v - y * u)
             x0, x1 = x + line[FIRST] * v, x + line[LAST] * v
             y0, y1 = y - line[FIRST] * u, y - line[LAST] * u
             if before < 0.1 or max(x0, x1) < left or min(x0, x1) > right:
                 continue
             if max(y0, y1) < bottom or min(y0, y1) > top:
                 continue
-            first, last = line[FIRST] - abreast, line[LAST] - abreast
-            for k in range(len(rays)):
-                inward, sideways = (
-                    -(rays[k, 0] * u + rays[k, 1] * v),
-                    rays[k, 0] * v - rays[k, 1] * u,
-                )
-                behind = inward - before
-                if behind < -PROUD or not first * inward <= sideways * before <= last * inward:
-                    continue
+            first, last = np.float32(line[FIRST] - abreast), np.float32(line[LAST] - abreast)
+            # Few rays reach any one line. A loop with no branches, as vectors, tells which.
+            nearest, count = before - np.float32(PROUD), np.int32(0)
+            for k in range(len(xs)):
+                inward, across = -(xs[k] * u + ys[k] * v), (xs[k] * v - ys[k] * u) * before
+                hits = (inward >= nearest) & (first * inward <= across) & (across <= last * inward)
+                is_reached[k], count = hits, np.int32(count + hits)
+            listed = k = 0
+            while listed < count:
+                reached[np.uintp(listed)] = k
+                listed, k = listed + is_reached[np.uintp(k)], k + 1
+            start, end = starts[index], starts[index + 1]
+            for number in range(count):
+                ray = reached[number]
+                inward, sideways = -(xs[ray] * u + ys[ray] * v), xs[ray] * v - ys[ray] * u
+                behind, square = inward - before, inward * inward + sideways * sideways
                 if behind < RECESS[1] and first <= sideways < last:
-                    height = sensor[2] + rays[k, 2] - floor
+                    height = above + zs[ray]
                     if planar or LEAF[0] < height < LEAF[1] or LINTEL[0] < height < LINTEL[1]:
-                        at = starts[index] + int((sideways - first) / STRIP)
-                        weight = sample_weight(inward * inward + sideways * sideways, planar)
-                        band = int(height > LEAF[1] and not planar)
+                        at = np.uintp(min(start + int((sideways - first) * (1 / STRIP)), end - 1))
+                        weight = sample_weight(square, planar)
+                        band = np.uintp(height > LEAF[1] and not planar)
                         relief[at, band, 0] += weight
                         relief[at, band, 1] += weight * behind
                 share = before / inward
-                level = level_of(sensor[2] + share * rays[k, 2] - floor, planar)
-                if level < 0 or inward < MIN_CROSSING * math.hypot(inward, sideways):
-                    continue
-                at = starts[index] + int((share * sideways - first) / STRIP)
-                at = min(at, starts[index + 1] - 1)
-                endings[int(behind > RECESS[0]) + int(behind > RECESS[1]), at, level] += stride
+                level = level_of(above + share * zs[ray], planar)
+                if level >= 0 and inward * inward >= MIN_CROSSING**2 * square:
+                    strip = start + int((share * sideways - first) * (1 / STRIP))
+                    ending = np.uintp(int(behind > RECESS[0]) + int(behind > RECESS[1]))
+                    endings[np.uintp(min(strip, end - 1)), np.uintp(level), ending] += stride
     return endings, relief
 
 
 @compiled
-def _rays(points: NDArray[np.float32], sensor: NDArray[np.float32]) -> NDArray[np.float32]:
-    rays = np.empty((len(points), 3), np.float32)
+def _rays(
+    points: Array, first: int, end: int, stride: int, sensor: Array
+) -> tuple[Array, Array, Array, tuple[float, float, float, float]]:
+    """A view's returns from its sensor, axis by axis, and the box round them and the sensor."""
+    rays = np.empty((3, end - first), np.float32)
+    left = right = bottom = top = np.float32(0)
     count = 0
-    for i in range(len(points)):
-        if points[i, 0] == points[i, 0]:
-            for axis in range(3):
-                rays[count, axis] = points[i, axis] - sensor[axis]
+    for i in range(first, end, stride):
+        x, y, z = points[i, 0] - sensor[0], points[i, 1] - sensor[1], points[i, 2] - sensor[2]
+        if x == x:
+            rays[0, count], rays[1, count], rays[2, count] = x, y, z
+            left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
             count += 1
-    return rays[:count]
+    box = float(left), float(right), float(bottom), float(top)
+    return rays[0][:count], rays[1][:count], rays[2][:count], box
+
+
+@compiled
+def _outweighing(endings: Ints) -> tuple[Ints, Ints, Ints]:
+    """The levels at which more than strays ended in a recess, and beyond; and all rays beyond."""
+    found = np.zeros((3, len(endings)), np.int64)
+    for strip in range(len(endings)):
+        for level in range(LEVELS):
+            strays = STRAYS * endings[strip, level, 0]
+            found[0, strip] |= (endings[strip, level, 1] > strays) << level
+            found[1, strip] |= (endings[strip, level, 2] > strays) << level
+            found[2, strip] += endings[strip, level, 2]
+    return found[0], found[1], found[2]

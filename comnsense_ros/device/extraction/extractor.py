@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.model.frames import LaserSweep, MapTile
-from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Opening, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
 from comnsense_ros.core.settings.device import DeviceSettings
-from comnsense_ros.device.clouds.evidence import read_cloud_tile
 from comnsense_ros.device.extraction.columns import gather_columns
 from comnsense_ros.device.extraction.elevations import survey_lines
 from comnsense_ros.device.extraction.faces import faces_by_line, worth_sending
 from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.floor_height import floor_height
-from comnsense_ros.device.extraction.guided_search import search_boxes
 from comnsense_ros.device.extraction.lines import grow_lines
-from comnsense_ros.device.extraction.map_tiles import tile_faces, tile_occupancy
 from comnsense_ros.device.extraction.occupancy import cast_rays
 from comnsense_ros.device.extraction.openings import find_openings
 from comnsense_ros.device.extraction.samples import Samples
@@ -33,9 +28,12 @@ from comnsense_ros.device.heights.windows import find_windows
 from comnsense_ros.device.scans.cutting import Scan
 
 CEILING_PATCH = 2.0  # m; each costs six bytes
+_CEILING_SAMPLES = 4000
 
 
 def _read_map_tile(tile: MapTile) -> Findings:
+    from comnsense_ros.device.extraction.map_tiles import tile_faces, tile_occupancy
+
     faces, occupancy = tile_faces(tile), tile_occupancy(tile)
     return Findings(
         tile.pose, 0.0, True, faces, [], occupancy.free_rings(), occupancy.obstacles(faces)
@@ -54,32 +52,28 @@ class Extractor:
         self._settings = settings
         self._carried_at: float | None = None
 
-    def extract(self, scan: Scan, hypothesis: Hypothesis | None) -> Findings:
+    def extract(self, scan: Scan) -> Findings:
         if isinstance(scan.tile, CloudTile):
+            from comnsense_ros.device.clouds.evidence import read_cloud_tile
+
             return read_cloud_tile(scan.tile)
         if scan.tile:
             return _read_map_tile(scan.tile)
         middle = scan.frames[len(scan.frames) // 2].pose
         pose = Pose2(*as_point(middle[:, 3]), _heading(middle))
-        to_scan, origin = np.eye(4), np.zeros(3)
+        to_scan = np.eye(4)
         to_scan[:2, :2] = pose.rotate(np.eye(2))
         to_scan[:3, 3] = -to_scan[:3, :3] @ middle[:3, 3]
-        frames = [replace(frame, pose=to_scan @ frame.pose) for frame in scan.frames]
-        sweeps = [frame for frame in frames if isinstance(frame.reading, LaserSweep)]
-        others = [frame for frame in frames if not isinstance(frame.reading, LaserSweep)]
-        sensors = [Samples(own, origin, self._settings) for own in (others, sweeps) if own]
-        boxes: Floats = np.empty((0, 4, 2))
-        for samples in sensors:
-            if hypothesis is not None and len(hypothesis.walls):
-                walls = pose.inverse().apply(hypothesis.walls)
-                boxes = search_boxes(samples, walls, self._settings)
+        sweeps = [frame for frame in scan.frames if isinstance(frame.reading, LaserSweep)]
+        others = [frame for frame in scan.frames if not isinstance(frame.reading, LaserSweep)]
+        sensors = [Samples(own, to_scan, self._settings) for own in (others, sweeps) if own]
         # Sensors of one device are mounted at different heights, so one stands for all.
         carried = others or sweeps
         lead = carried[0].reading.frame_id
-        places = np.array([one.pose[:3, 3] for one in carried if one.reading.frame_id == lead])
+        places = sensors[0].sensors[[one.reading.frame_id == lead for one in carried]]
         floor = self._floor(sensors[0], is_climb(places))
         path: Floats = pose.inverse().apply(scan.trace.points)
-        overhead = sensors[0].points[sensors[0].normals[:, 2] < -0.95] - (0, 0, floor)
+        overhead = sensors[0].facing(-1, 0.95, _CEILING_SAMPLES) - (0, 0, floor)
         ceiling = ceiling_patches(overhead, CEILING_PATCH)
         found = [self._faces(samples, floor, usual_height(ceiling), path) for samples in sensors]
         faces = [face for own, _ in found for face in own]
@@ -99,7 +93,6 @@ class Extractor:
             path=path,
             path_heights=heights,
             ceiling=ceiling,
-            boxes=boxes,
             examined=sum(samples.examined for samples in sensors),
         )
 

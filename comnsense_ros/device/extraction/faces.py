@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,14 +30,32 @@ Run = tuple[int, int]
 """Strips, from the first to one past the last."""
 
 
+class _Strip(NamedTuple):
+    number: int
+    low: float
+    high: float
+    overlooked: bool
+    hits: float
+    first: float
+    last: float
+
+
 def faces_by_line(
     lines: Floats, elevations: Elevations, strips: Strips, planar: bool
 ) -> list[dict[Run, Face]]:
     """Each line's faces in order, furniture included."""
-    return [
-        {run: face for run in runs if (face := _face(line, run, elevations, strips, planar))}
-        for line, runs in zip(lines.tolist(), _solid_runs(elevations, strips), strict=True)
-    ]
+    solid = np.flatnonzero(strips.solid)
+    # Runs are short and many, so lists serve them faster than arrays.
+    fields = strips.low, strips.high, strips.overlooked, elevations.hits, *elevations.extent.T
+    rows = list(map(_Strip, solid.tolist(), *(one[solid].tolist() for one in fields)))
+    moments = np.cumsum(np.r_[np.zeros((1, 6)), elevations.moments[solid]], axis=0)
+    tall, faces = wall_height(strips.ceiling), [dict[Run, Face]() for _ in lines]
+    for line, start, stop in _solid_runs(solid, elevations, strips):
+        for first, end in _split_off_leaves(rows, start, stop, tall):
+            sums = (moments[end] - moments[first]).tolist()
+            if face := _face(lines[line].tolist(), rows[first:end], sums, tall, planar):
+                faces[line][rows[first].number, rows[end - 1].number + 1] = face
+    return faces
 
 
 def worth_sending(by_line: list[dict[Run, Face]], planar: bool) -> list[Face]:
@@ -42,57 +63,51 @@ def worth_sending(by_line: list[dict[Run, Face]], planar: bool) -> list[Face]:
     return _without_echoes(faces)
 
 
-def _solid_runs(elevations: Elevations, strips: Strips) -> list[list[Run]]:
-    solid = np.flatnonzero(strips.solid)
+def _solid_runs(solid: Ints, elevations: Elevations, strips: Strips) -> list[tuple[int, int, int]]:
+    """Each run's line, and its range in `solid`."""
     line = np.searchsorted(elevations.starts, solid, side="right") - 1
     holes = np.cumsum(strips.open | strips.recessed)[solid]
     breaks = (np.diff(solid) > MAX_BLIND_STRIPS + 1) | (np.diff(holes) > 1) | (np.diff(line) > 0)
-    runs: list[list[Run]] = [[] for _ in elevations.starts[1:]]
-    bounds = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(solid)] if len(solid) else []
-    for first, end in pairwise(bounds):
-        if end - first >= 2:
-            runs[line[first]] += _split_off_leaves(solid[first:end], strips)
-    return runs
+    bounds = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(solid)]
+    return [(int(line[first]), first, end) for first, end in pairwise(bounds) if end - first >= 2]
 
 
-def _split_off_leaves(own: Ints, strips: Strips) -> list[Run]:
+def _split_off_leaves(rows: list[_Strip], first: int, end: int, tall: float) -> Iterator[Run]:
     """A door leaf or a cupboard in line with a wall is a lower, overlooked end of its run."""
-    tall = np.flatnonzero(
-        (strips.high[own] >= wall_height(strips.ceiling)) & ~strips.overlooked[own]
-    )
-    cuts = [0, len(own)]
-    if len(tall) >= 2:
-        for cut, tail in ((tall[0], own[: tall[0]]), (tall[-1] + 1, own[tall[-1] + 1 :])):
-            if np.count_nonzero(strips.overlooked[tail]) >= max(2, len(tail) / 3):
-                cuts.append(int(cut))
-    return [(int(own[first]), int(own[end - 1]) + 1) for first, end in pairwise(sorted(cuts))]
+    wall = [at for at in range(first, end) if rows[at].high >= tall and not rows[at].overlooked]
+    cuts = [first, end]
+    if len(wall) >= 2:
+        for cut, tail in (wall[0], rows[first : wall[0]]), (wall[-1] + 1, rows[wall[-1] + 1 : end]):
+            if sum(one.overlooked for one in tail) >= max(2, len(tail) / 3):
+                cuts.append(cut)
+    return pairwise(sorted(cuts))
 
 
 def _face(
-    line: list[float], run: Run, elevations: Elevations, strips: Strips, planar: bool
+    line: list[float], own: list[_Strip], sums: list[float], tall: float, planar: bool
 ) -> Face | None:
-    own = run[0] + np.flatnonzero(strips.solid[run[0] : run[1]])
-    first = float(elevations.extent[own[0], 0]) - END_MARGIN
-    last = float(elevations.extent[own[-1], 1]) + END_MARGIN
-    support = int(elevations.hits[own].sum())
+    first, last = own[0].first - END_MARGIN, own[-1].last + END_MARGIN
+    numbers, lows, highs, _, hits, *_ = zip(*own, strict=True)
+    support = int(sum(hits))
     if last - first < MIN_LENGTH[planar] or support < MIN_SAMPLES[planar]:
         return None
     rank = (len(own) - 1) // 4
-    low, high = float(np.sort(strips.low[own])[rank]), float(np.sort(strips.high[own])[-1 - rank])
-    tall = own[strips.high[own] >= wall_height(strips.ceiling)]
-    if len(tall) >= 4 and tall[-1] - tall[0] > 0.7 * (run[1] - run[0]):
+    low, high = sorted(lows)[rank], sorted(highs)[-1 - rank]
+    piers = [one for one in own if one.high >= tall]
+    if len(piers) >= 4 and piers[-1].number - piers[0].number > 0.7 * (
+        numbers[-1] + 1 - numbers[0]
+    ):
         # Piers on both sides: what is low between them is a sill, however wide its window.
-        high = float(np.median(strips.high[tall]))
+        high = median(one.high for one in piers)
     if not planar and high - low < MIN_HEIGHT_SEEN:
         return None
-    sums = elevations.moments[own].sum(axis=0)
     if planar and last - first < MIN_FAR_LENGTH and sums[0] < FAR_WEIGHT * support:
         return None
-    _, t, d, tt, td, dd = (sums / sums[0]).tolist()
+    _, t, d, tt, td, dd = (value / sums[0] for value in sums)
     # The whole line knows the direction better than a short run of it does.
     slope = (td - t * d) / (tt - t * t + 0.3**2)
     # A strip that was seen as high as the face reaches, and no higher, tells nothing.
-    topped = strips.overlooked[own] & (strips.high[own] > high - 0.35)
+    topped = sum(one.overlooked and one.high > high - 0.35 for one in own)
     return Face(
         point_on(line, first, d + slope * (first - t)),
         point_on(line, last, d + slope * (last - t)),
@@ -100,7 +115,7 @@ def _face(
         high,
         support,
         sigma=math.sqrt(max(dd - d * d, 0.0)),
-        overlooked=bool(np.count_nonzero(topped) > 0.3 * len(own)),
+        overlooked=topped > 0.3 * len(own),
     )
 
 

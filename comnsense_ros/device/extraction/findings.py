@@ -22,7 +22,6 @@ class Findings:
     free: tuple[Floats, ...]
     obstacles: Floats
     path: Floats = field(default_factory=lambda: np.empty((0, 2)))
-    boxes: Floats = field(default_factory=lambda: np.empty((0, 4, 2)))
     examined: int = 0
     ceiling: Floats = field(default_factory=lambda: np.empty((0, 3)))
     path_heights: Floats = field(default_factory=lambda: np.empty(0))

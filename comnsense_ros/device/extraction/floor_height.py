@@ -7,6 +7,7 @@ import numpy as np
 from comnsense_ros.device.extraction.samples import Samples
 
 BIN = 0.05  # m
+SAMPLES = 5000
 CARRYING_HEIGHTS = (0.05, 12.0)  # m of a sensor above its floor, from a vacuum cleaner to a drone
 IN_HAND = 2.4  # m at most
 FURNITURE = 1.3  # m from the surface that is seen most down to the floor, at most
@@ -16,7 +17,7 @@ STEADY = 0.35  # m by which that height changes from scan to scan; a desk is hig
 def floor_height(samples: Samples, carried_at: float | None) -> float:
     """The floor's z, given how high above it the sensor was in the scan before."""
     sensor = float(np.median(samples.sensors[:, 2]))
-    drops = sensor - samples.points[samples.normals[:, 2] > 0.9, 2]
+    drops = sensor - samples.facing(1, 0.9, SAMPLES)[:, 2]
     drops = drops[(drops > CARRYING_HEIGHTS[0]) & (drops < CARRYING_HEIGHTS[1])]
     counts = np.convolve(np.bincount((drops / BIN).astype(np.intp), minlength=3), [1, 1, 1], "same")
     levels = (np.arange(len(counts)) + 0.5) * BIN

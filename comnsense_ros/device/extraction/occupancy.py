@@ -12,7 +12,7 @@ import shapely
 from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
-from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Point, left_of
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, points_along
 from comnsense_ros.core.model.report import OBSTACLE_CELL, Face
 from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
@@ -74,7 +74,7 @@ class Occupancy:
 
 def cast_rays(sensors: Sequence[Samples], floor: float) -> Occupancy:
     spots = [one for own in sensors for one in (own.ray_ends, own.sensors)]
-    low, high = np.array([_bounds(one) for one in spots]).transpose(1, 0, 2)
+    low, high = np.array([_bounds(one) for one in spots], np.float64).transpose(1, 0, 2)
     first = np.floor(low.min(axis=0) / CELL) - _BORDER
     width, height = (np.ceil(high.max(axis=0) / CELL) - first + _BORDER).astype(np.intp)
     passed, struck = np.zeros((height, width), np.int32), np.zeros((height, width), bool)
@@ -110,14 +110,13 @@ def _widened(mask: Bools) -> Bools:
 
 
 @compiled
-def _bounds(points: NDArray[np.float32]) -> Floats:
-    bounds = np.zeros((2, 2))
+def _bounds(points: NDArray[np.float32]) -> tuple[Point, Point]:
+    left = right = bottom = top = np.float32(0)
     for i in range(len(points)):
-        if points[i, 0] == points[i, 0]:
-            for axis in range(2):
-                bounds[0, axis] = min(bounds[0, axis], points[i, axis])
-                bounds[1, axis] = max(bounds[1, axis], points[i, axis])
-    return bounds
+        x, y = points[i, 0], points[i, 1]  # a NaN fails each comparison
+        left, right = x if x < left else left, x if x > right else right
+        bottom, top = y if y < bottom else bottom, y if y > top else top
+    return (float(left), float(bottom)), (float(right), float(top))
 
 
 @compiled
@@ -132,18 +131,17 @@ def _count_ends(
 ) -> None:
     """A laser's beams count one by one. A camera's count once a view."""
     last_view = np.full(ended.shape, -1, np.int32)
-    for view, sensor in enumerate(sensors):
-        for i in range(starts[view], starts[view + 1]):
-            x, y = points[i, 0], points[i, 1]
-            if x == x:
-                row, column = int((y - corner[1]) / CELL), int((x - corner[0]) / CELL)
-                if planar or (
-                    BODY[0] < points[i, 2] - floor < BODY[1]
-                    and last_view[row, column] != view
-                    and (x - sensor[0]) ** 2 + (y - sensor[1]) ** 2 < SHARP_RANGE**2
-                ):
-                    ended[row, column] += 1
-                    last_view[row, column] = view
+    left, bottom = corner[0], corner[1]
+    for view in range(len(sensors)):
+        sensor_x, sensor_y = sensors[view, 0], sensors[view, 1]
+        for i in range(np.uintp(starts[view]), np.uintp(starts[view + 1])):
+            x, y, height = points[i, 0], points[i, 1], points[i, 2] - floor
+            is_sharp = (x - sensor_x) ** 2 + (y - sensor_y) ** 2 < SHARP_RANGE**2
+            if (planar & (x == x)) | (is_sharp & (BODY[0] < height) & (height < BODY[1])):
+                row = np.uintp(int((y - bottom) * (1 / CELL)))
+                column = np.uintp(int((x - left) * (1 / CELL)))
+                ended[row, column] += planar | (last_view[row, column] != view)
+                last_view[row, column] = view
 
 
 @compiled
@@ -157,20 +155,23 @@ def _cast(
     crossed: NDArray[np.int32],
 ) -> None:
     """Seen from above, only the longest ray of each bearing matters."""
-    for view, sensor in enumerate(sensors):
-        longest = np.zeros((RAYS_A_VIEW * 2, 3), np.float32)
-        for i in range(starts[view], starts[view + 1]):
-            x, y = points[i, 0] - sensor[0], points[i, 1] - sensor[1]
+    longest = np.zeros((RAYS_A_VIEW + 1, 3), np.float32)
+    for view in range(len(sensors)):
+        sensor_x, sensor_y = sensors[view, 0], sensors[view, 1]
+        for i in range(np.uintp(starts[view]), np.uintp(starts[view + 1])):
+            x, y = points[i, 0] - sensor_x, points[i, 1] - sensor_y
             if x == x and (planar or -0.3 < points[i, 2] - floor < LEVEL * LEVELS + 1):
                 # Rises with the bearing like an arc tangent, at a fraction of its cost.
-                quarter = x / (abs(x) + abs(y) + 1e-6)
-                at = int((1 - quarter if y > 0 else 3 + quarter) * (RAYS_A_VIEW / 4))
+                quarter = x / (abs(x) + abs(y) + np.float32(1e-6))
+                at = np.uintp(int((1 - quarter if y > 0 else 3 + quarter) * (RAYS_A_VIEW / 4)))
                 if x * x + y * y > longest[at, 2]:
                     longest[at, 0], longest[at, 1], longest[at, 2] = x, y, x * x + y * y
-        x, y = (sensor[0] - corner[0]) / CELL, (sensor[1] - corner[1]) / CELL
+        x, y = (sensor_x - corner[0]) / CELL, (sensor_y - corner[1]) / CELL
         for ray in longest:
             if ray[2] > MARGIN * MARGIN:
                 length = math.sqrt(ray[2])
-                u, v = ray[0] / length * 0.7, ray[1] / length * 0.7
-                for step in range(int((length - MARGIN) / CELL / 0.7) + 1):
-                    crossed[int(y + step * v), int(x + step * u)] += 1
+                u, v, column, row = ray[0] / length * 0.7, ray[1] / length * 0.7, x, y
+                for _ in range(int((length - MARGIN) / CELL / 0.7) + 1):
+                    crossed[np.uintp(int(row)), np.uintp(int(column))] += 1
+                    column, row = column + u, row + v
+            ray[2] = 0

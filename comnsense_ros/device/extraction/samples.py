@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import Frame, LaserSweep
@@ -24,62 +26,51 @@ FARTHEST_RAY = 30.0  # m
 class Samples:
     """Points relative to the scan's origin, view after view."""
 
-    def __init__(self, frames: Sequence[Frame], origin: Floats, settings: DeviceSettings) -> None:
+    def __init__(self, frames: Sequence[Frame], to_scan: Floats, settings: DeviceSettings) -> None:
         self.planar = isinstance(frames[0].reading, LaserSweep)
-        self._views = [view_of(frame, origin) for frame in frames]
-        self._lattices = [
-            _lattice(view, turn, settings.samples_per_frame)
-            for turn, view in enumerate(self._views)
+        poses = (to_scan[:3] @ np.array([frame.pose for frame in frames])).astype(np.float32)
+        views = [view_of(frame.reading, pose) for frame, pose in zip(frames, poses, strict=True)]
+        lattices = [
+            _lattice(one, turn, settings.samples_per_frame) for turn, one in enumerate(views)
         ]
-        self.shapes = np.array(
-            [
-                view.depth[row::step, column::step].shape
-                for view, (row, column, step) in zip(self._views, self._lattices, strict=True)
-            ]
-        )
-        """(views, 2): the rows and columns of each view's samples."""
-        self.starts = np.concatenate([[0], np.cumsum(self.shapes.prod(axis=1))])
-        self.sensors = np.array([view.pose[:, 3] for view in self._views])
-        self.points = np.empty((self.starts[-1], 3), np.float32)
-        """NaN where there was no return."""
+        self.starts = np.cumsum([0, *map(_size, views, lattices)])
+        self.sensors = np.ascontiguousarray(poses[:, :, 3])
+        self.points = self.ray_ends = np.empty((self.starts[-1], 3), np.float32)
+        """NaN where there was no return. One too far for a face still ends a laser's ray."""
         self.normals = np.zeros_like(self.points)
         """Towards the sensor; zeros where unknown or not flat."""
-        for index, (view, lattice) in enumerate(zip(self._views, self._lattices, strict=True)):
-            out = self.points[self._rows(index)].reshape(*self.shapes[index], 3)
-            reach = settings.max_range if view.dense else FARTHEST_RAY
-            back_project(view.depth, view.scale, view.rays, view.pose, lattice, reach, out)
-        self.ray_ends = self.points
-        """A laser's return that is too far for a face still shows the floor before it."""
-        if not all(view.dense for view in self._views):
-            rays = self.points - np.repeat(self.sensors, np.diff(self.starts), axis=0)
-            is_far = np.einsum("ij,ij->i", rays, rays) >= settings.max_range**2
-            self.points = np.where(is_far[:, None], np.float32(np.nan), self.points)
-        self._find_normals()
-
-    def blank_rays(self) -> Iterator[Floats]:
-        """For each view, the directions of a camera's samples that gave no return."""
-        for view, (row, column, step) in zip(self._views, self._lattices, strict=True):
-            is_blank = ~(view.depth[row::step, column::step] > 0) & view.dense
-            rays = view.rays[row::step, column::step][is_blank] @ view.pose[:, :3].T
-            yield rays / np.sqrt(np.einsum("ij,ij->i", rays, rays))[:, None]
-
-    def _rows(self, index: int) -> slice:
-        return slice(self.starts[index], self.starts[index + 1])
-
-    def _find_normals(self) -> None:
-        wanted = ~np.isnan(self.points[:, 0])
-        self.examined = int(np.count_nonzero(wanted))
-        for index, (view, lattice) in enumerate(zip(self._views, self._lattices, strict=True)):
-            rows, shape = self._rows(index), tuple(self.shapes[index])
+        self._blanks = np.empty_like(self.points)
+        if not all(view.dense for view in views):
+            self.ray_ends = np.empty_like(self.points)
+        blank_starts, bounds = [0], pairwise(self.starts.tolist())
+        for view, lattice, (first, end) in zip(views, lattices, bounds, strict=True):
+            image = view.depth, view.scale, view.rays, view.pose, lattice
+            points, blanks = self.points[first:end], self._blanks[blank_starts[-1] :]
+            count = back_project(*image, settings.max_range, points, blanks)
+            blank_starts.append(blank_starts[-1] + count * view.dense)
+            if self.ray_ends is not self.points:
+                reach = settings.max_range if view.dense else FARTHEST_RAY
+                back_project(*image, reach, self.ray_ends[first:end], blanks)
             if self.planar:
-                sweep_normals(
-                    self.points[rows], self.sensors[index], wanted[rows], self.normals[rows]
-                )
+                sweep_normals(points, view.pose[:, 3].copy(), self.normals[first:end])
             else:
-                image_normals(
-                    view.depth, view.scale, view.rays, view.pose, lattice, view.pixel_angle,
-                    view.dense, wanted[rows].reshape(shape), self.normals[rows].reshape(*shape, 3),
-                )  # fmt: skip
+                image_normals(*image, view.pixel_angle, view.dense, points, self.normals[first:end])
+        self._blank_starts = blank_starts
+        self.examined = len(self.points) - int(np.count_nonzero(np.isnan(self.points[:, 0])))
+
+    def blank_rays(self) -> list[NDArray[np.float32]]:
+        """For each view, the directions of a camera's samples that gave no return."""
+        return [self._blanks[first:end] for first, end in pairwise(self._blank_starts)]
+
+    def facing(self, up: float, cosine: float, most: int) -> NDArray[np.float32]:
+        """About `most` points at most, of those whose normals point up (1) or down (-1)."""
+        rows = np.flatnonzero(self.normals[:, 2] * np.float32(up) > cosine)
+        return self.points[rows[:: len(rows) // most + 1]]
+
+
+def _size(view: View, lattice: Lattice) -> int:
+    (height, width), (row, column, step) = view.depth.shape, lattice
+    return len(range(row, height, step)) * len(range(column, width, step))
 
 
 def _lattice(view: View, turn: int, wanted: int) -> Lattice:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.model.report import Opening, OpeningKind
 from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
 from comnsense_ros.device.extraction.elevations import STRIP, Elevations
@@ -20,6 +20,7 @@ _MULLION = 1  # strips
 _PIER = 3  # strips of wall beside a window
 _WELL_SEEN = 0.6  # of the wall round a window; a sparse wall is full of holes
 _SILLS = (3, 15)  # levels
+_ALL = np.arange(LEVELS)
 
 
 def find_windows(lines: Floats, elevations: Elevations, blank: Ints) -> list[Opening]:
@@ -42,45 +43,56 @@ def find_windows(lines: Floats, elevations: Elevations, blank: Ints) -> list[Ope
         if np.count_nonzero(hit[first:last]) < (last - first) / 4:
             continue  # It has no wall below or above.
         piers = hit[max(first - _PIER, start) : first], hit[last : min(last + _PIER, end)]
-        if edges := _framed(*map(_unpacked, (hit[first:last], hollow[first:last], *piers))):
+        if edges := _framed(hit[first:last], hollow[first:last], piers):
             left, right = (line[FIRST] + (at - start) * STRIP for at in (first, last))
             ends = point_on(line, left), point_on(line, right)
             windows.append(Opening(*ends, OpeningKind.WINDOW, edges[1] is not None, *edges))
     return windows
 
 
-def _unpacked(masks: Ints) -> Bools:
-    return np.asarray(masks[:, None] >> np.arange(LEVELS) & 1, bool)
+def _shares(masks: Ints) -> list[float]:
+    """Give the share of the strips that has each level."""
+    shares: list[float] = ((masks[:, None] >> _ALL & 1).sum(axis=0) / len(masks)).tolist()
+    return shares
 
 
-def _framed(hit: Bools, hollow: Bools, *piers: Bools) -> tuple[float | None, float | None] | None:
+def _mean(values: list[float]) -> float:
+    return sum(values) / max(len(values), 1)
+
+
+def _framed(
+    hit: Ints, hollow: Ints, piers: tuple[Ints, Ints]
+) -> tuple[float | None, float | None] | None:
     """The sill and the head of a hole with wall round it. Desks hide many sills."""
-    sill, head = _edges(hit, hollow)
-    if sill is None and hollow[:, _KNEES].mean() > 0.25:
+    wall, hole = _shares(hit), _shares(hollow)
+    sill, head = _edges(hit, wall, hole)
+    if sill is None and _mean(hole[_KNEES]) > 0.25:
         return None
     low = int(sill / LEVEL) + 1 if sill else _PANE.start
     levels = slice(low, int(head / LEVEL) if head else _PANE.stop)
-    sides = sum(pier[:, levels].any(axis=0).mean() >= _WELL_SEEN for pier in piers)
-    is_hole = hollow[:, levels].mean() > 0.5 > 5 * hit[:, levels].mean()
+    if not _mean(hole[levels]) > 0.5 > 5 * _mean(wall[levels]):
+        return None
+    seen = (np.bitwise_or.reduce(pier) >> _ALL[levels] & 1 for pier in piers)
+    sides = sum(bool(side.mean() >= _WELL_SEEN) for side in seen)
     # Without a sill it may be a doorway behind a desk, unless there is wall below.
-    is_framed = sides + (head is not None) >= (2 if sill else 3 - hit[:, _KNEES].any())
-    return (sill, head) if is_hole and is_framed else None
+    is_framed = sides + (head is not None) >= (2 if sill else 3 - any(wall[_KNEES]))
+    return (sill, head) if is_framed else None
 
 
-def _edges(hit: Bools, hollow: Bools) -> tuple[float | None, float | None]:
+def _edges(hit: Ints, wall: list[float], hole: list[float]) -> tuple[float | None, float | None]:
     """The heights at which the hole meets wall below and above, where that was seen."""
-    is_wall = hit.mean(axis=0) > np.maximum(0.2, hollow.mean(axis=0))
-    is_hole = hollow.mean(axis=0) > 0.3
+    walled = [level for level in range(LEVELS) if wall[level] > max(0.2, hole[level])]
     middle = (_PANE.start + _PANE.stop) // 2
-    below, above = np.flatnonzero(is_wall[:middle]), middle + np.flatnonzero(is_wall[middle:])
+    below = max((level for level in walled if level < middle), default=0)
+    above = min((level for level in walled if level >= middle), default=0)
     sill = head = None
-    if len(below) and _SILLS[0] <= below[-1] + 1 <= _SILLS[1] and _is_solid(hit, below[-1] - 1):
-        sill = float(below[-1] + 0.75) * LEVEL
-    if len(above) and is_hole[above[0] - 2 : above[0]].any() and _is_solid(hit, above[0]):
-        head = float(above[0] + 0.25) * LEVEL
+    if _SILLS[0] <= below + 1 <= _SILLS[1] and _is_solid(hit, below - 1):
+        sill = (below + 0.75) * LEVEL
+    if above and max(hole[above - 2 : above]) > 0.3 and _is_solid(hit, above):
+        head = (above + 0.25) * LEVEL
     return sill, head
 
 
-def _is_solid(hit: Bools, level: int) -> bool:
+def _is_solid(hit: Ints, level: int) -> bool:
     """Whether this level or the next is wall nearly all along."""
-    return bool(hit[:, level : level + 2].any(axis=1).mean() > _WELL_SEEN)
+    return bool(np.count_nonzero(hit & 3 << level) / len(hit) > _WELL_SEEN)

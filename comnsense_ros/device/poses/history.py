@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from statistics import median
@@ -15,6 +16,8 @@ _STILL = 0.02
 """Metres and radians."""
 _TOP_SPEED = 5.0
 _JUMP_DISTANCE, _JUMP_ANGLE = 0.25, 0.2
+_SLIGHT = 0.45 * _JUMP_ANGLE
+"""Poses that are this near as seven numbers are no jump apart, which is quick to see."""
 _LONGEST_REGULAR_STEP = 2.5
 _STREAM_PERIOD = 0.55
 _CORRECTION_DISTANCE, _CORRECTION_ANGLE = 0.2, 0.05
@@ -117,6 +120,8 @@ class PoseHistory:
     def _jump(self, index: int) -> bool:
         """Faster than anything moves indoors, or much longer than the steps on either side."""
         stamps, poses = self.stamps, self.poses
+        if math.dist(poses[index - 1], poses[index]) < _SLIGHT:
+            return False
         moved, turned = (
             distance(poses[index - 1], poses[index]),
             angle(*poses[index - 1 : index + 1]),
@@ -140,6 +145,8 @@ class PoseHistory:
         return swung or moved > usual_move + _JUMP_DISTANCE
 
     def _too_fast(self, first: int, second: int) -> bool:
+        if math.dist(self.poses[first], self.poses[second]) < _JUMP_DISTANCE:
+            return False
         duration = abs(self.stamps[second] - self.stamps[first])
         reach = 2 * _JUMP_DISTANCE + _TOP_SPEED * duration
         return distance(self.poses[first], self.poses[second]) > reach

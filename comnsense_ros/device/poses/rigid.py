@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats
 
 Rigid = tuple[float, float, float, float, float, float, float]
@@ -87,3 +88,14 @@ def as_matrix(pose: Rigid) -> Floats:
         0.0, 0.0, 0.0, 1.0,
     )).reshape(4, 4)
     # fmt: on
+
+
+@compiled
+def change_between(first: Floats, second: Floats) -> tuple[float, float]:
+    """Give the distance between two poses as matrices, and the cosine of the turn."""
+    square = trace = 0.0
+    for row in range(3):
+        square += (first[row, 3] - second[row, 3]) ** 2
+        for column in range(3):
+            trace += first[row, column] * second[row, column]
+    return math.sqrt(square), (trace - 1) / 2

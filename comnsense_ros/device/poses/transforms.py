@@ -68,6 +68,10 @@ class PoseChain:
         )
 
 
+def _is_joint(transform: Transform) -> bool:
+    return not (transform.from_topic or is_world(transform.parent) or is_world(transform.child))
+
+
 class TransformBuffer:
     def __init__(self, settings: RecordingSettings) -> None:
         self.graph = FrameGraph(settings)
@@ -85,10 +89,7 @@ class TransformBuffer:
         if not (0.5 < norm < 2 and math.hypot(x, y, z) < _FURTHEST):
             return
         scale = self._settings.pose_scale
-        is_joint = not (
-            transform.from_topic or is_world(transform.parent) or is_world(transform.child)
-        )
-        if scale and not (transform.static or is_joint):
+        if scale and not (transform.static or _is_joint(transform)):
             x, y, z = x * scale, y * scale, z * scale
         pose = (x, y, z, i / norm, j / norm, k / norm, w / norm)
         key = (transform.parent, transform.child, transform.static, transform.from_topic)

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings.device import DeviceSettings
+from comnsense_ros.device.poses.rigid import change_between
 from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
 
 MAX_KEY_FRAMES = 200
@@ -71,7 +73,7 @@ class ScanCutter:
         if self._first_stamp is None:
             self._first_stamp = frame.reading.stamp
         done = None
-        x, y = frame.pose[:2, 3].tolist()
+        x, y = frame.pose.item(0, 3), frame.pose.item(1, 3)
         unseen = bool(self._path) and math.dist((x, y), self._path[-1][:2]) > MAX_STEP
         is_resting = self._is_live and frame.reading.stamp - self._moved_at >= KEY_FRAME_PERIOD
         if self._frames and (unseen or is_resting or self._ends_scan(frame)):
@@ -109,23 +111,23 @@ class ScanCutter:
 
     def _ends_scan(self, frame: Frame) -> bool:
         # Distances, unlike a bounding box, do not depend on the world's axes.
-        x, y, z = (self._places[: len(self._frames)] - frame.pose[:3, 3]).T
-        return bool(
+        span, climb = _farthest(self._places, len(self._frames), frame.pose)
+        return (
             frame.epoch != self._frames[0].epoch
             or len(self._frames) >= MAX_KEY_FRAMES
             or frame.reading.stamp - self._frames[0].reading.stamp > self._settings.scan_duration
-            or np.hypot(x, y).max() > self._settings.scan_span
-            or np.abs(z).max() > MAX_CLIMB
+            or span > self._settings.scan_span
+            or climb > MAX_CLIMB
         )
 
     def _is_key_frame(self, frame: Frame) -> bool:
         last = self._newest.get(frame.reading.frame_id)
         if last is None:
             return True
-        cos_turn = (np.vdot(frame.pose[:3, :3], last.pose[:3, :3]) - 1) / 2
+        distance, cos_turn = change_between(last.pose, frame.pose)
         if (
             cos_turn <= math.cos(math.radians(self._settings.key_frame_angle))
-            or math.dist(frame.pose[:3, 3], last.pose[:3, 3]) >= self._settings.key_frame_distance
+            or distance >= self._settings.key_frame_distance
         ):
             self._moved_at = frame.reading.stamp
             return True
@@ -135,6 +137,16 @@ class ScanCutter:
         self._places[len(self._frames)] = frame.pose[:3, 3]
         self._frames.append(self._keeper.keep(frame))
         self._newest[frame.reading.frame_id] = self._frames[-1]
+
+
+@compiled
+def _farthest(places: Floats, count: int, pose: Floats) -> tuple[float, float]:
+    """How far the first `count` places lie from a pose at most, across and in height."""
+    square = climb = 0.0
+    for i in range(count):
+        square = max(square, (places[i, 0] - pose[0, 3]) ** 2 + (places[i, 1] - pose[1, 3]) ** 2)
+        climb = max(climb, abs(places[i, 2] - pose[2, 3]))
+    return math.sqrt(square), climb
 
 
 def _simplified(key: ScanKey, path: Floats) -> Trace:

@@ -5,21 +5,20 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.compiled import compiled
-from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
+from comnsense_ros.core.compiled import compiled, read_only
+from comnsense_ros.core.model.frames import Cloud, DepthImage, LaserSweep, Reading
 
 FINEST_CLOUD_PIXEL = math.radians(1.3)
 _COVERAGE_CELL = math.radians(6.0)
 _MAX_BEAMS = 720
 
 
-@dataclass(frozen=True, eq=False)
-class View:
+class View(NamedTuple):
     """A pixel's point, from the scan's origin, is `pose` applied to `depth * scale * ray`."""
 
     depth: NDArray[np.uint16] | NDArray[np.float32]
@@ -33,23 +32,15 @@ class View:
     """Nearly every pixel has a return, so a few neighbours give a normal."""
 
 
-def view_of(frame: Frame, origin: Floats) -> View:
-    reading = frame.reading
-    pose = frame.pose[:3].copy()
-    pose[:, 3] -= origin
-    local = pose.astype(np.float32)
+def view_of(reading: Reading, pose: NDArray[np.float32]) -> View:
     if isinstance(reading, DepthImage):
         rays, pixel_angle = _camera(_Identity(reading.rays))
-        return View(_plain(reading.depth), reading.scale, rays, local, pixel_angle, dense=True)
+        return View(read_only(reading.depth), reading.scale, rays, pose, pixel_angle, dense=True)
     if isinstance(reading, LaserSweep):
-        beams = _plain(reading.points[None, :: math.ceil(max(len(reading.points), 1) / _MAX_BEAMS)])
-        return View(np.ones(beams.shape[:2], np.uint16), 1.0, beams, local, 0.0, dense=False)
-    return _cloud_view(reading, local)
-
-
-def _plain(array: NDArray[np.generic]) -> NDArray:  # type: ignore[type-arg]
-    """Read-only and strided arrays would each need their own compiled loops."""
-    return np.require(array, requirements=["C", "W", "A"])
+        beams = reading.points[None, :: math.ceil(max(len(reading.points), 1) / _MAX_BEAMS)].copy()
+        depth = read_only(np.ones(beams.shape[:2], np.uint16))
+        return View(depth, 1.0, beams, pose, 0.0, dense=False)
+    return _cloud_view(reading, pose)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +65,10 @@ def _camera(rays: _Identity) -> tuple[NDArray[np.float32], float]:
 
 
 def _cloud_view(cloud: Cloud, pose: NDArray[np.float32]) -> View:
-    rays, filled, pixel_angle = _project(_plain(cloud.points), pose)
+    rays, filled, pixel_angle = _project(read_only(cloud.points), pose)
     upright = np.eye(3, 4, dtype=np.float32)
     upright[:, 3] = pose[:, 3]
-    return View(filled, 1.0, rays, upright, pixel_angle, dense=False)
+    return View(read_only(filled), 1.0, rays, upright, pixel_angle, dense=False)
 
 
 @compiled

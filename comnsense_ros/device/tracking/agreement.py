@@ -20,6 +20,8 @@ _VIEWS, _RETURNS = 32, 2500
 _BASELINE = 0.5  # m between two sensors, below which they share their faults
 _SAME_SURFACE, _BESIDE, _PARALLEL = 0.5, 0.12, math.cos(math.radians(25))
 _FEWEST_COMPARED = 150
+_REFITS = 6
+_DRIFT_PRIOR = np.diag(1 / np.repeat([0.3, 0.3, 0.05], 2) ** 2)  # m, m and rad over half a scan
 
 
 class Agreement(NamedTuple):
@@ -50,43 +52,93 @@ class Sightings:
         self._places = np.array([frame.pose[:2, 3] - frames[0].pose[:2, 3] for frame in frames])
 
     def agreement(self, pose_scale: float = 1.0) -> Agreement:
+        own, other, across = self._matches(pose_scale)
+        return self._agreement(own, other, across)
+
+    def steady_drift(self) -> tuple[float, float]:
+        """Fit a correction of the poses that grows steadily along the way.
+
+        It gives how many metres the correction spans, and the share that would then agree.
+        """
+        own, other, across = self._matches(1.0)
+        travel = np.r_[0, np.cumsum(np.hypot(*np.diff(self._places, axis=0).T) + 1e-3)]
+        growth = (2 * travel[:, None] / travel[-1] - 1) ** np.array([1, 2])
+        normals = self._surfels[own, 2:4]
+
+        def pushes(surfels: Ints) -> Floats:
+            """Say how each term of the shift and the turn moves surfels along the normals."""
+            x, y = self._surfels[surfels, :2].T
+            moves = np.c_[normals, x * normals[:, 1] - y * normals[:, 0]]
+            return np.reshape(moves[:, :, None] * growth[self._views[surfels], None], (-1, 6))
+
+        effects, terms = pushes(other) - pushes(own), np.zeros(6)
+        variances = self._surfels[own, 4] ** 2 + self._surfels[other, 4] ** 2
+        for _ in range(_REFITS):
+            weighted = effects.T / (variances + (across + effects @ terms) ** 2)
+            terms = np.linalg.solve(weighted @ effects + _DRIFT_PRIOR, -weighted @ across)
+        span = np.hypot(*np.ptp(growth @ terms.reshape(3, 2)[:2].T, axis=0))
+        return float(span), self._agreement(own, other, across + effects @ terms).share
+
+    def _matches(self, pose_scale: float) -> tuple[Ints, Ints, Floats]:
         surfels = self._surfels.copy()
         surfels[:, :2] += pose_scale * self._places[self._views]
         order = np.argsort(surfels[:, 0])
-        shares = _agreeing(surfels[order], self._views[order], self._places)
+        own, other, across = _nearest(surfels[order], self._views[order], self._places)
+        return order[own], order[other], across
+
+    def _agreement(self, own: Ints, other: Ints, across: Floats) -> Agreement:
+        misses = across**2 / (self._surfels[own, 4] ** 2 + self._surfels[other, 4] ** 2)
+        seen, agreeing = np.bincount(own), np.bincount(own, np.exp(-((misses / 4) ** 2)))
+        shares = agreeing[seen > 0] / seen[seen > 0]
         return Agreement(float(shares.mean()) if len(shares) else 0.0, len(shares))
 
 
+def sightings_in(frames: Sequence[Frame]) -> Sightings:
+    return Sightings(spread_over(frames))
+
+
 def agreement_of(frames: Sequence[Frame]) -> Agreement:
-    return Sightings(spread_over(frames)).agreement()
+    return sightings_in(frames).agreement()
 
 
 @compiled
-def _agreeing(surfels: Floats, views: Ints, places: Floats) -> Floats:
-    """For each surfel that others saw too, the share of them that agree. They are sorted by x."""
-    shares, count, first = np.empty(len(surfels)), 0, 0
-    misses = np.empty(len(places))
+def _nearest(surfels: Floats, views: Ints, places: Floats) -> tuple[Ints, Ints, Floats]:
+    """Pair each surfel with the best of its surface in each view from elsewhere.
+
+    The surfels are sorted by x. It gives both indices, and the distance along the first's normal.
+    """
+    most = len(surfels) * len(places)
+    owns, others, offsets = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
+    misses, slots = np.empty(len(places)), np.full(len(places), -1)
+    count = first = 0
     for own in range(len(surfels)):
-        x, y, normal_x, normal_y, noise = surfels[own, :5]
+        x, y, normal_x, normal_y = (
+            surfels[own, 0],
+            surfels[own, 1],
+            surfels[own, 2],
+            surfels[own, 3],
+        )
         while surfels[first, 0] < x - _SAME_SURFACE:
             first += 1
-        misses[:] = np.inf
-        for other in range(first, len(surfels)):
+        begun = count
+        for other in range(np.uintp(first), np.uintp(len(surfels))):
             dx, dy = surfels[other, 0] - x, surfels[other, 1] - y
             if dx > _SAME_SURFACE:
                 break
             across, along = dx * normal_x + dy * normal_y, dx * normal_y - dy * normal_x
-            if abs(along) > _BESIDE or abs(across) > _SAME_SURFACE:
+            if (abs(along) > _BESIDE) | (abs(across) > _SAME_SURFACE):
                 continue
-            if surfels[other, 2] * normal_x + surfels[other, 3] * normal_y > _PARALLEL:
-                miss = across**2 / (noise**2 + surfels[other, 4] ** 2)
-                misses[views[other]] = min(misses[views[other]], miss)
-        seen = agreeing = 0.0
-        for view in range(len(places)):
-            dx = places[view, 0] - places[views[own], 0]
-            dy = places[view, 1] - places[views[own], 1]
-            if misses[view] < np.inf and dx * dx + dy * dy > _BASELINE**2:
-                seen, agreeing = seen + 1, agreeing + math.exp(-((misses[view] / 4) ** 2))
-        if seen:
-            shares[count], count = agreeing / seen, count + 1
-    return shares[:count]
+            view = views[other]
+            dx, dy = (
+                places[view, 0] - places[views[own], 0],
+                places[view, 1] - places[views[own], 1],
+            )
+            is_parallel = surfels[other, 2] * normal_x + surfels[other, 3] * normal_y > _PARALLEL
+            if is_parallel and dx * dx + dy * dy > _BASELINE**2:
+                miss = across**2 / (surfels[own, 4] ** 2 + surfels[other, 4] ** 2)
+                if slots[view] < begun:
+                    slots[view], misses[view], count = count, np.inf, count + 1
+                if miss < misses[view]:
+                    at, misses[view] = slots[view], miss
+                    owns[at], others[at], offsets[at] = own, other, across
+    return owns[:count], others[:count], offsets[:count]

@@ -6,13 +6,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.device.scans.cutting import Scan
-from comnsense_ros.device.tracking.agreement import agreement_of
+from comnsense_ros.device.tracking.agreement import Sightings, agreement_of
 from comnsense_ros.device.tracking.tracker import Tracker
 
 _GROSS_GAIN = 0.25
@@ -20,6 +19,14 @@ _EXPLAINED = 0.35
 """A steady drift accounts for at least this share of the disagreement."""
 _LEAST_DRIFT = 0.15  # m over a scan
 _LEAST_SIGMA = StepSigma(0.01, 0.001)
+
+
+def may_drift(sightings: Sightings, agreement: float) -> bool:
+    """Tracking a scan costs more than all else, so a cheap fit must first show half the signs."""
+    if agreement < 1 - _GROSS_GAIN:
+        return True
+    span, mended = sightings.steady_drift()
+    return span > _LEAST_DRIFT / 2 and mended - agreement > _EXPLAINED / 2 * (1 - agreement)
 
 
 def tracked_if_drifting(scan: Scan, agreement: float, tracker: Tracker) -> Scan | None:
@@ -37,7 +44,8 @@ def tracked_if_drifting(scan: Scan, agreement: float, tracker: Tracker) -> Scan 
     if agreement_of(tracked).share < agreement + _GROSS_GAIN:
         steps = np.diff([frame.pose[:2, 3] for frame in given], axis=0)
         travel = np.r_[0, np.cumsum(np.hypot(*steps.T) + 1e-3)]
-        smooth = np.array([Polynomial.fit(travel, part, 2)(travel) for part in corrections.T]).T
+        powers = np.vander(travel, 3)
+        smooth = powers @ np.linalg.lstsq(powers, corrections, rcond=None)[0]
         if np.hypot(*np.ptp(smooth[:, :2], axis=0)) < _LEAST_DRIFT:
             return None
         gain = agreement_of([*map(_corrected, given, smooth)]).share - agreement

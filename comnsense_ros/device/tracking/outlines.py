@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, read_only
 from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Reading, sees_around
 
@@ -50,19 +50,35 @@ class Outline:
 def returns_of(reading: Reading, most: int = _MOST_POINTS) -> Floats:
     """(n, 3) finite returns in the sensor's frame. A sweep's keep their order."""
     if isinstance(reading, DepthImage):
-        step = math.ceil(math.sqrt(reading.depth.size / most))
-        depths = reading.depth[::step, ::step].ravel() * float(reading.scale)
-        points = np.ones((len(depths), 3))
-        points[:, :2] = reading.rays[::step, ::step].reshape(-1, 2)
-        with np.errstate(invalid="ignore"):
-            points *= np.maximum(depths, 0)[:, None]
-    elif isinstance(reading, LaserSweep) or len(reading.points) <= most:
+        return _image_returns(reading, most, np.eye(4))
+    if isinstance(reading, LaserSweep) or len(reading.points) <= most:
         points = reading.points[:: len(reading.points) // most + 1].astype(float)
     else:
         points = reading.points[(_SPREAD[:most] * len(reading.points)).astype(int)].astype(float)
     squares = np.einsum("ij,ij->i", points, points)
     usable: Floats = points[(squares > 0.01) & (squares < REACH**2)]
     return usable
+
+
+def _image_returns(image: DepthImage, most: int, pose: Floats) -> Floats:
+    step = math.ceil(math.sqrt(image.depth.size / most))
+    depth, rays, turn = map(read_only, (image.depth, image.rays, pose))
+    return _turned_returns(depth, float(image.scale), rays, step, turn)
+
+
+@compiled
+def _turned_returns(depth: Floats, scale: float, rays: Floats, step: int, turn: Floats) -> Floats:
+    points, count = np.empty(((len(depth) // step + 1) * (depth.shape[1] // step + 1), 3)), 0
+    for i in range(0, depth.shape[0], step):
+        for j in range(0, depth.shape[1], step):
+            row, column = np.uintp(i), np.uintp(j)
+            z = depth[row, column] * scale
+            x, y = z * rays[row, column, 0], z * rays[row, column, 1]
+            if z > 0 and 0.01 < x * x + y * y + z * z < REACH**2:
+                for axis in range(3):
+                    points[count, axis] = turn[axis, 0] * x + turn[axis, 1] * y + turn[axis, 2] * z
+                count += 1
+    return points[:count]
 
 
 def is_planar(reading: Reading, returns: Floats) -> bool:
@@ -74,11 +90,17 @@ def is_planar(reading: Reading, returns: Floats) -> bool:
 
 def outline_of(frame: Frame, most: int = _MOST_POINTS) -> Outline:
     """A 2D laser that is far from level shows nothing."""
+    if isinstance(frame.reading, DepthImage):
+        points, growth = (
+            _image_returns(frame.reading, most, frame.pose),
+            _CAMERA_NOISE_PER_SQUARE_METRE,
+        )
+        surfels = _surfels(_tallest_by_bearing(points, growth), growth)
+        return Outline(surfels, is_clear=False, is_wide=False)
     returns = returns_of(frame.reading, most)
     points = returns @ frame.pose[:3, :3].T
     if not is_planar(frame.reading, returns):
-        growth = _CAMERA_NOISE_PER_SQUARE_METRE if isinstance(frame.reading, DepthImage) else 0.0
-        surfels = _surfels(_tallest_by_bearing(points, growth), growth)
+        surfels = _surfels(_tallest_by_bearing(points, 0.0), 0.0)
         return Outline(surfels, is_clear=False, is_wide=sees_around(frame.reading))
     if abs(frame.pose[2, 2]) < _LEVEL:
         points = points[:0]
@@ -93,33 +115,48 @@ def _noise(reach: float, growth: float) -> float:
 
 
 @compiled
+def _bearing(x: float, y: float) -> float:
+    """It is the arc tangent to within a tenth of a degree, in turns from -x, and far cheaper."""
+    slope = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-30)
+    angle = slope * (math.pi / 4 + (1 - slope) * (0.2447 + 0.0663 * slope))
+    angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
+    return math.copysign(math.pi - angle if x < 0 else angle, y) * (1 / math.tau) + 0.5
+
+
+@compiled
 def _tallest_by_bearing(points: Floats, growth: float) -> Floats:
     """A sweep made of the tallest upright surface in each direction."""
-    ranges, following = np.empty(len(points)), np.empty(len(points), np.int64)
-    first = np.full(_BEARINGS, -1)
+    bearings, starts = np.empty(len(points), np.uintp), np.zeros(_BEARINGS + 1, np.int64)
     for index in range(len(points)):
-        x, y = points[index, 0], points[index, 1]
-        bearing = int((math.atan2(y, x) / math.tau + 0.5) * _BEARINGS) % _BEARINGS
-        ranges[index], following[index] = math.sqrt(x * x + y * y), first[bearing]
-        first[bearing] = index
+        bearing = int(_bearing(points[index, 0], points[index, 1]) * _BEARINGS)
+        bearings[index] = min(bearing, _BEARINGS - 1)
+        starts[bearings[index]] += 1
+    for bearing in range(_BEARINGS):
+        starts[bearing + 1] += starts[bearing]
+    rows = np.empty((len(points), 4))
+    for index in range(len(points)):
+        starts[bearings[index]] -= 1
+        at, x, y = np.uintp(starts[bearings[index]]), points[index, 0], points[index, 1]
+        rows[at, 0], rows[at, 1], rows[at, 2] = x, y, points[index, 2]
+        rows[at, 3] = math.sqrt(x * x + y * y)
     sweep, count = np.empty((_BEARINGS, 2)), 0
-    for start in first:
-        tallest, seed = _LEAST_HEIGHT**2 / 4, start
-        while seed >= 0:
-            band = 2 * _noise(ranges[seed], growth)
+    for bearing in range(_BEARINGS):
+        first, end = starts[bearing], starts[bearing + 1]
+        tallest, seed = _LEAST_HEIGHT**2 / 4, first
+        while seed < end:
+            reach = rows[seed, 3]
+            band = 2 * _noise(reach, growth)
             members = x = y = heights = squares = 0.0
-            other = start
-            while other >= 0:
-                if abs(ranges[other] - ranges[seed]) < band:
-                    members, x, y = members + 1, x + points[other, 0], y + points[other, 1]
-                    heights, squares = heights + points[other, 2], squares + points[other, 2] ** 2
-                other = following[other]
-            # A floor and a ceiling lie as far apart as a wall's ends, but give few points.
-            height = (squares - heights**2 / members) * (members - 2) / members
-            if height > tallest and members > 2:
-                tallest, sweep[count, 0], sweep[count, 1] = height, x / members, y / members
-            for _ in range(1 + int(members) // 3):
-                seed = following[seed] if seed >= 0 else seed
+            for other in range(np.uintp(first), np.uintp(end)):
+                if abs(rows[other, 3] - reach) < band:
+                    members, x, y = members + 1, x + rows[other, 0], y + rows[other, 1]
+                    heights, squares = heights + rows[other, 2], squares + rows[other, 2] ** 2
+            if members > 2:
+                # A floor and a ceiling lie as far apart as a wall's ends, but give few points.
+                height = (squares - heights**2 / members) * (members - 2) / members
+                if height > tallest:
+                    tallest, sweep[count, 0], sweep[count, 1] = height, x / members, y / members
+            seed += 1 + int(members) // 3
         if tallest > _LEAST_HEIGHT**2 / 4:
             count += 1
     return sweep[:count]
@@ -132,7 +169,7 @@ def _surfels(sweep: Floats, growth: float) -> Floats:
     last_x = last_y = math.inf
     for index in range(len(sweep)):
         x, y = sweep[index, 0], sweep[index, 1]
-        if math.hypot(x - last_x, y - last_y) < SPACING:
+        if (x - last_x) ** 2 + (y - last_y) ** 2 < SPACING**2:
             continue
         reach = max(math.hypot(x, y), 1e-6)
         noise = _noise(reach, growth)

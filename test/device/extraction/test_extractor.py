@@ -7,7 +7,6 @@ from support.walked import drawn, events_of, scans_of
 
 from comnsense_ros.core.geometry import moved
 from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
-from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.report import WALL_HEIGHT
 from comnsense_ros.core.model.trace import ScanKey, Trace
 from comnsense_ros.core.settings import Settings
@@ -16,8 +15,6 @@ from comnsense_ros.device.scans.cutting import Scan
 from comnsense_ros.device.stage import Device
 
 ROOM = shapely.box(0, 0, 4, 5)
-CORNERS = np.array(ROOM.exterior.coords)
-WALLS = np.stack([CORNERS[:-1], CORNERS[1:]], axis=1)
 
 
 @pytest.fixture(scope="module")
@@ -26,15 +23,10 @@ def scan():
     return scans_of(Device("walker", "walk", Settings()), events)[0]
 
 
-def extracted(scan, walls=None):
-    device = Device("walker", "walk", Settings())
-    report = device.extract(scan, None if walls is None else Hypothesis(scan.trace.key, walls))
-    tall = [moved(face, report.pose) for face in report.faces if face.high >= WALL_HEIGHT]
-    return report, shapely.MultiLineString([(f.start, f.end) for f in tall]), device
-
-
 def test_the_tall_faces_of_a_furnished_room_are_its_walls(scan):
-    report, faces, _ = extracted(scan)
+    report = Device("walker", "walk", Settings()).extract(scan)
+    tall = [moved(face, report.pose) for face in report.faces if face.high >= WALL_HEIGHT]
+    faces = shapely.MultiLineString([(face.start, face.end) for face in tall])
     assert report.floor_z == pytest.approx(0, abs=0.03)
     assert faces.difference(ROOM.exterior.buffer(0.04)).length < 0.5
     assert ROOM.exterior.difference(faces.buffer(0.04)).length < 1.8
@@ -45,21 +37,6 @@ def test_the_tall_faces_of_a_furnished_room_are_its_walls(scan):
     assert free.area > 0.8 * ROOM.area
 
 
-@pytest.mark.parametrize("shift", [0.0, 0.6])
-def test_a_hypothesis_near_the_walls_finds_them_and_moves_nothing(scan, shift):
-    _, plain, _ = extracted(scan)
-    _, faces, guided = extracted(scan, WALLS + shift)
-    assert faces == plain
-    widths = np.linalg.norm(guided.search_boxes[:, 0] - guided.search_boxes[:, 3], axis=1)
-    assert (1.6 if shift else 0.4) in widths.round(6)
-
-
-def test_a_wrong_hypothesis_invents_and_hides_nothing(scan):
-    _, plain, _ = extracted(scan)
-    _, faces, _ = extracted(scan, np.array([[(2, 0), (2, 5)], [(0, 0), (4, 5)], [(9, 9), (9, 9)]]))
-    assert faces == plain
-
-
 @pytest.mark.parametrize("value", [0.0, np.nan, np.inf, 1e30])
 def test_frames_without_returns_give_an_empty_scan(value):
     points = np.full((50, 3), value, np.float32)
@@ -67,8 +44,6 @@ def test_frames_without_returns_give_an_empty_scan(value):
     clouds = [Cloud(0, "b", points), LaserSweep(0, "c", points)]
     for reading in [image, *clouds, *(replace(own, points=points[:0]) for own in clouds)]:
         trace = Trace(ScanKey("walk", 0), np.zeros((1, 2)), np.zeros(1))
-        found = Extractor(Settings().device).extract(
-            Scan(trace, (Frame(reading, np.eye(4)),)), Hypothesis(trace.key, WALLS)
-        )
+        found = Extractor(Settings().device).extract(Scan(trace, (Frame(reading, np.eye(4)),)))
         assert (found.faces, found.free) == ([], ())
         assert np.isfinite(found.floor_z)

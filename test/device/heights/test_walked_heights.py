@@ -33,7 +33,7 @@ def test_desks_are_not_the_floor_from_any_height(height):
     points = np.where(on_desks[:, :1] % 2 < 1.2, on_desks, on_floor).astype(np.float32)
     frame = Frame(Cloud(0.0, "lidar", points), box_room.rigid((0, 0, height)))
     scan = Scan(Trace(ScanKey("a", 0), np.zeros((1, 2)), np.zeros(1)), (frame,))
-    assert Extractor(DeviceSettings()).extract(scan, None).floor_z == pytest.approx(0, abs=0.02)
+    assert Extractor(DeviceSettings()).extract(scan).floor_z == pytest.approx(0, abs=0.02)
 
 
 def test_what_counts_as_a_wall_follows_the_ceiling():
