@@ -42,7 +42,7 @@ class Elevations:
     through: Ints
     recessed: Ints
     hits: Floats
-    passes: Ints
+    passes: Floats
     relief: Floats
     """(strips, 2, 2): below and above a door's top, the returns' weight and weighted depth."""
     moments: Floats
@@ -65,7 +65,7 @@ def survey_lines(
         lines, starts, samples.points, samples.starts, samples.sensors, floor, samples.planar
     )
     recessed, through, passes = _outweighing(endings)
-    return Elevations(starts, hit, through, recessed, hits, passes, relief, moments, extent)
+    return Elevations(starts, hit, through, recessed, hits, passes * 1.0, relief, moments, extent)
 
 
 @compiled
