@@ -38,10 +38,10 @@ _PASSING = {
     names.PATCH_MARKERS: MarkerArray,
     names.DIAGNOSTICS: DiagnosticArray,
 }
-# As rosbag2 stores it, so that `ros2 bag play` latches these topics again.
+# With this, `ros2 bag play` latches these topics again. Humble reads policies only as numbers.
 _LATCHED_OFFER = (
-    "- {history: keep_last, depth: 1, reliability: reliable, durability: transient_local,"
-    " deadline: {sec: 0, nsec: 0}, lifespan: {sec: 0, nsec: 0}, liveliness: automatic,"
+    "- {history: 1, depth: 1, reliability: 1, durability: 1,"
+    " deadline: {sec: 0, nsec: 0}, lifespan: {sec: 0, nsec: 0}, liveliness: 1,"
     " liveliness_lease_duration: {sec: 0, nsec: 0}, avoid_ros_namespace_conventions: false}"
 )
 
