@@ -7,13 +7,15 @@ find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
-find_package(service_msgs REQUIRED)
+find_package(service_msgs QUIET)  # Humble has none
 find_package(std_msgs REQUIRED)
 
 # In the ROS wheels, these targets name include folders of the machine that built them.
 foreach(package builtin_interfaces geometry_msgs service_msgs std_msgs)
-  set_property(TARGET ${package}::${package}__rosidl_generator_py
-    PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
+  set(target ${package}::${package}__rosidl_generator_py)
+  if(TARGET ${target})
+    set_property(TARGET ${target} PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
+  endif()
 endforeach()
 
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg srv/*.srv)
@@ -26,7 +28,7 @@ if(NOT INTERFACES_ONLY)
   # and msg/.
   install(DIRECTORY ${PROJECT_NAME} DESTINATION ${PYTHON_INSTALL_DIR}
     PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE PATTERN config EXCLUDE
-    PATTERN definitions EXCLUDE
+    PATTERN definitions EXCLUDE PATTERN _machine_code EXCLUDE
     PATTERN msg EXCLUDE PATTERN srv EXCLUDE)
   install(DIRECTORY config DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
   install(DIRECTORY msg/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/core/wire/definitions)
@@ -44,9 +46,13 @@ if(NOT INTERFACES_ONLY)
 
   install_script(comnsense cli.main "main()" bin)
   foreach(node bag_replayer wall_extractor quality_assessor trace_segmenter rule_inference
-      hypothesis_publisher map_aggregator output_recorder)
+      hypothesis_publisher map_aggregator output_recorder view_relay)
     install_script(${node} nodes.runtime.process "main('${node}')" lib/${PROJECT_NAME})
   endforeach()
+
+  # This is the scripts' python3. If it fails, each loop is compiled at its first use instead.
+  install(CODE "execute_process(COMMAND python3 -m ${PROJECT_NAME}.cli.precompile
+    WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PYTHON_INSTALL_DIR}\")")
 
   if(BUILD_TESTING)
     find_package(ament_cmake_pytest REQUIRED)

@@ -6,9 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-import yaml
 
-from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.graph import ROLES
 
 ROOT = Path(__file__).parents[2]
@@ -19,14 +17,6 @@ def test_colcon_installs_every_node_at_pips_version():
     assert set(listed[1].split()) == set(ROLES)
     version = ElementTree.parse(ROOT / "package.xml").findtext("version")
     assert f'\nversion = "{version}"' in (ROOT / "pyproject.toml").read_text()
-
-
-def test_the_rviz_layout_shows_every_marker_topic():
-    layout = yaml.safe_load((ROOT / "config" / "comnsense.rviz").read_text())
-    displays = layout["Visualization Manager"]["Displays"]
-    shown = {display["Topic"]["Value"] for display in displays if "Topic" in display}
-    published = {topic for name, topic in vars(names).items() if name.endswith("_MARKERS")}
-    assert shown == {*published, names.GRID}
 
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")

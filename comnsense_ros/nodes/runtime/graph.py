@@ -37,6 +37,7 @@ ROLES = {
     "hypothesis_publisher": Role(),
     "map_aggregator": Role(),
     "output_recorder": Role(),
+    "view_relay": Role(Place.DEVICE),
 }
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.logging import launch_config
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -18,8 +19,10 @@ from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.declare import Value
 from comnsense_ros.core.settings.files import load_settings, override
+from comnsense_ros.nodes.display.rviz_layout import LAYOUT, relayed, relayed_layout
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime import graph
+from comnsense_ros.nodes.runtime.access import access_of
 from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE
 
 Declarations = Mapping[str, tuple[str | None, str]]
@@ -32,6 +35,7 @@ COMMON: Declarations = {
     "use_sim_time": ("false", "Stamp outputs by /clock."),
     "log_level": ("info", "debug, info, warn or error."),
     "network": ("false", "Let devices and the server work across hosts."),
+    "remote_topics": ("false", "Open a device's own topics, and RViz, to other hosts."),
     "peers": ("", "Hosts to look for where there is no multicast, with commas between."),
 }
 SERVER: Declarations = {
@@ -44,9 +48,6 @@ SERVER: Declarations = {
     "frame_id": ("", "The frame in headers. Default: the anchor's own."),
 }
 RATE: Declarations = {"rate": ("0", "Times real time. 0: as fast as possible, without loss.")}
-REMOTE_TOPICS: Declarations = {
-    "remote_topics": ("false", "Open a device's own topics to drivers and tools on other hosts."),
-}
 _FLAGS = {"network": "--network", "remote_topics": "--remote-topics"}
 
 
@@ -108,7 +109,10 @@ def describe(
         actions = [_node(spec, arguments) for spec in nodes_of(arguments)]
         if not any(map(arguments.flag, _FLAGS)):
             actions.append(LogInfo(msg="Reachable from this host only; network:=true opens it."))
-        return [*actions, *[_rviz(arguments)] * arguments.flag("rviz")]
+        if arguments.flag("rviz"):
+            relay = graph.NodeSpec("view_relay", names.join(arguments["namespace"]))
+            actions += [_node(relay, arguments), _rviz(arguments)]
+        return actions
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)
@@ -163,13 +167,16 @@ def _rviz(arguments: Arguments) -> Any:
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(LOCAL_PROFILE),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
     }
-    layout = LOCAL_PROFILE.with_name("comnsense.rviz")
+    relay = access_of(graph.ROLES["view_relay"], *map(arguments.flag, _FLAGS))
+    layout = Path(launch_config.log_dir, LAYOUT.name)
+    layout.write_text(yaml.safe_dump(relayed_layout()))
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=names.join(arguments["namespace"]),
-        arguments=["-d", str(layout), "-f", arguments["frame_id"] or "map"],
+        arguments=["-d", str(layout)],
+        remappings=[("/tf_static", relayed("tf_static"))],
         parameters=[{"use_sim_time": arguments.flag("use_sim_time")}],
-        additional_env={} if arguments.flag("network") else local,
+        additional_env={} if relay.is_open else local,
         on_exit=Shutdown(reason="RViz was closed"),
     )
