@@ -16,7 +16,7 @@ from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.corrections.edits import noon_of
-from comnsense_ros.survey.results import require_walls, save_results
+from comnsense_ros.survey.results import expect_walls, require_walls, save_results
 
 if TYPE_CHECKING:
     from comnsense_ros.survey.rounds import Progress
@@ -44,7 +44,6 @@ def map_recordings(
     user can mend.
     """
     # Whoever only saves results, as the server's node does, need not load a device's loops.
-    from comnsense_ros.server.guidance.stages import expected_walls
     from comnsense_ros.survey.inputs import admit, open_inputs
     from comnsense_ros.survey.rounds import Rounds
 
@@ -74,10 +73,7 @@ def map_recordings(
         # Align, draw and complete: the plan is a function of the reports (server/snapshot.py).
         # It then gets its lasting ids and a person's corrections (server/corrections/).
         planned = server.replan()
-        new = {recording.id for recording in recordings.values()}
-        reports = [one.report for one in planned.outcome.scans if one.report.key.recording in new]
-        for hypothesis in expected_walls(reports, planned.guidance, settings):
-            server.record_hypothesis(hypothesis)  # for a layer of report.html
+        expect_walls(server, planned, {one.id for one in recordings.values()}, settings)
         outcome = server.outcome_of(planned)
         require_walls(outcome)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import RecordingError, SettingsError
 from comnsense_ros.core.model.outcome import Outcome
@@ -14,6 +16,10 @@ from comnsense_ros.core.settings.files import dump_settings, load_settings
 from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.export.text import counted
 from comnsense_ros.server.store.folder import files_with_traces
+
+if TYPE_CHECKING:
+    from comnsense_ros.server.aggregator import Aggregator
+    from comnsense_ros.server.snapshot import Planned
 
 
 def require_walls(outcome: Outcome) -> None:
@@ -26,6 +32,17 @@ def require_walls(outcome: Outcome) -> None:
             f"{names}: no walls were found; record a walk in which the sensor sees walls, "
             "or check the topics and frames with `comnsense info`"
         )
+
+
+def expect_walls(
+    server: Aggregator, planned: Planned, recordings: Container[str], settings: Settings
+) -> None:
+    """Note what the grammar expects around each scan of these, which report.html can show."""
+    from comnsense_ros.server.guidance.stages import expected_walls
+
+    scans = (one for one in planned.outcome.scans if one.report.key.recording in recordings)
+    for hypothesis in expected_walls((one.report for one in scans), planned.guidance, settings):
+        server.record_hypothesis(hypothesis)
 
 
 def save_results(outcome: Outcome, settings: Settings, folder: Path, tell: Tell = warn) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from comnsense_ros.core.settings.declare import setting
+from comnsense_ros.core.settings.declare import UNUSED, setting
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,5 @@ class DeviceSettings:
     normal_angle: float = setting(
         60.0, "A wall's normal is at least this far from the vertical.", "deg", (45.0, 85.0)
     )
-    normal_share: float = setting(
-        0.7, "This share of a search box's upright normals confirms a wall.", "", (0.1, 1.0)
-    )
-    box_width: float = setting(
-        0.4, "Of the box around a hypothesised wall. An empty one doubles, twice.", "m", (0.1, 2.0)
-    )
+    normal_share: float = setting(0.7, UNUSED, "", (0.1, 1.0))
+    box_width: float = setting(0.4, UNUSED, "m", (0.1, 2.0))
