@@ -13,7 +13,7 @@ from comnsense_ros.cli.options import add_survey_arguments, say, settings_from
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help="A bag, phone export or cloud."
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="A bag, phone export, cloud or map."
     )
     add_survey_arguments(parser)
     parser.add_argument(

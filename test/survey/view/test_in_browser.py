@@ -19,7 +19,7 @@ from support.browser import (
     text_of,
     touch,
 )
-from support.served import BUILDING, room_report, survey_two_rooms, viewing
+from support.served import BUILDING, room_report, viewing
 
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.survey import edit_survey, read_survey
@@ -31,13 +31,6 @@ NAME = f"مكتب 会议室 {TAG}"
 def browser():
     with chromium() as browser:
         yield browser
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("survey")
-    survey_two_rooms(folder)
-    return folder
 
 
 @pytest.fixture(scope="module")

@@ -9,19 +9,12 @@ from urllib.parse import urlencode, urlsplit
 
 import psutil
 import pytest
-from support.served import survey_two_rooms, viewing
+from support.served import viewing
 
 from comnsense_ros.cli.main import main
 from comnsense_ros.survey import read_survey
 
 NAMING = {"action": "name", "arguments": ["room_1", "Lab"], "level": 0}
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("survey")
-    survey_two_rooms(folder)
-    return folder
 
 
 @pytest.fixture(scope="module")
