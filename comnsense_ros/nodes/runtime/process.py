@@ -9,9 +9,9 @@ import signal
 import sys
 import threading
 from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
 from typing import Any
 
-from comnsense_ros.core.children import own_leash
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.runtime.access import access_of
 from comnsense_ros.nodes.runtime.graph import ROLES
@@ -30,13 +30,12 @@ def _parse(executable: str | None) -> argparse.Namespace:
     parser.add_argument(
         "--remote-topics", action="store_true", help="Let other hosts reach a device's own topics."
     )
-    parser.add_argument("--supervised", action="store_true", help="End when the input closes.")
     parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="As for any ROS node.")
     return parser.parse_known_args()[0]
 
 
-def _follow_supervisor(lifetime: Lifetime) -> None:
-    with own_leash() as leash, suppress(EOFError, ConnectionError):
+def _follow_supervisor(leash: Connection, lifetime: Lifetime) -> None:
+    with suppress(EOFError, ConnectionError):
         lifetime.abandoned = leash.recv()
     lifetime.ended.set()
 
@@ -79,7 +78,8 @@ def _run(executable: str, lifetime: Lifetime) -> None:
         raise lifetime.failure
 
 
-def main(executable: str | None = None) -> int:
+def main(executable: str | None = None, leash: Connection | None = None) -> int:
+    """A node with a leash ends when its supervisor says so, or has gone."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.setswitchinterval(0.001)  # callbacks take the interpreter's lock many times a message
     arguments = _parse(executable)
@@ -93,8 +93,8 @@ def main(executable: str | None = None) -> int:
 
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, on_signal)
-    if arguments.supervised:
-        threading.Thread(target=_follow_supervisor, args=(lifetime,), daemon=True).start()
+    if leash:
+        threading.Thread(target=_follow_supervisor, args=(leash, lifetime), daemon=True).start()
     try:
         _run(arguments.executable, lifetime)
     except ComnsenseError as error:
@@ -103,4 +103,4 @@ def main(executable: str | None = None) -> int:
     finally:
         for number in signal.SIGINT, signal.SIGTERM:  # Python drops its handlers as it exits
             signal.signal(number, signal.SIG_IGN)
-    return 128 + signals[0] if signals and arguments.supervised else 0
+    return 128 + signals[0] if signals and leash else 0

@@ -6,15 +6,16 @@ import contextlib
 import json
 import os
 import queue
-import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
 from comnsense_ros.core.children import Child
 from comnsense_ros.core.errors import ComnsenseError
+from comnsense_ros.nodes.runtime.forking import become_node, load_once
 from comnsense_ros.nodes.runtime.graph import NodeSpec
 from comnsense_ros.nodes.runtime.lifetime import USER_ERROR
 
@@ -47,22 +48,30 @@ def python_arguments(node: NodeSpec, parameter_file: Path, *flags: str) -> list[
 
 
 class _NodeChild(Child):
-    def __init__(self, node: NodeSpec, parameter_file: Path, log: queue.SimpleQueue[LogLine]):
+    def __init__(
+        self,
+        node: NodeSpec,
+        parameter_file: Path,
+        log: queue.SimpleQueue[LogLine],
+        siblings: Sequence[_NodeChild],
+    ) -> None:
         self.node = node
         self.output: list[str] = []
-        super().__init__(
-            python_arguments(node, parameter_file, "--supervised"),
-            env=os.environ | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{severity} {message}"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        self.reader = threading.Thread(target=self._read, args=(log,), daemon=True)
-        self.reader.start()
+        arguments = python_arguments(node, parameter_file)
+        read_end, write_end = os.pipe()
 
-    def _read(self, log: queue.SimpleQueue[LogLine]) -> None:
-        assert isinstance(self.process, subprocess.Popen) and self.process.stdout
-        with self.process.stdout:
-            for raw in self.process.stdout:
+        def run(leash: Connection) -> None:
+            for child in *siblings, self:  # each leash must close when the supervisor ends
+                child.leash.close()
+            become_node(arguments, write_end, leash)
+
+        super().__init__(run)
+        os.close(write_end)
+        self.reader = threading.Thread(target=self._read, args=(read_end, log), daemon=True)
+
+    def _read(self, read_end: int, log: queue.SimpleQueue[LogLine]) -> None:
+        with os.fdopen(read_end, "rb") as output:
+            for raw in output:
                 line = raw.decode(errors="replace").rstrip()
                 severity, _, text = line.partition(" ")
                 if severity in ("INFO", "WARN", "ERROR"):
@@ -90,8 +99,12 @@ class Supervisor:
         self._log: queue.SimpleQueue[LogLine] = queue.SimpleQueue()
 
     def __enter__(self) -> Supervisor:
+        load_once(self._nodes)
         for number, node in enumerate(self._nodes):
-            self._children.append(_NodeChild(node, self._scratch / f"{number}.yaml", self._log))
+            file = self._scratch / f"{number}.yaml"
+            self._children.append(_NodeChild(node, file, self._log, self._children))
+        for child in self._children:  # only now, since a process with threads must not fork
+            child.reader.start()
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
