@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import graph
 from benchmarks.tables import processor
 
-PARTS = ("crowd", "live", "hour", "link", "thin", "outage")
+PARTS = ("link", "thin", "outage", "overhead", "crowd", "live", "cold", "starved", "hour")
 
 parser = argparse.ArgumentParser(description=graph.__doc__)
 parser.add_argument("part", nargs="?", choices=PARTS)

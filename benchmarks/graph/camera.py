@@ -37,10 +37,15 @@ def _walk() -> list[Frame]:
 class Rig:
     """The whole live graph, and a camera's driver in this process."""
 
-    def __init__(self, graph: Graph, scratch: Path) -> None:
+    def __init__(
+        self, graph: Graph, scratch: Path, settling: float = 5.0, **extractor_environment: str
+    ) -> None:
         self._frames = _walk()
         nodes = server_nodes("/", Server(scratch / "survey")) + device_nodes("/", "cam", Settings())
-        self.nodes: dict[str, Process] = {node.executable: graph.start(node) for node in nodes}
+        self.nodes: dict[str, Process] = {}
+        for node in nodes:
+            environment = extractor_environment if node.executable == "wall_extractor" else {}
+            self.nodes[node.executable] = graph.start(node, **environment)
         self.probe = graph.probe()
         self.health: dict[str, Any] = {}
         self.probe.listen(DiagnosticArray, names.DIAGNOSTICS, self._on_health, qos.QUEUE)
@@ -48,7 +53,7 @@ class Rig:
         self._camera.track("/cam/pose")
         self._camera.await_listener()
         self.probe.until(lambda: self.probe.node.count_services(f"/cam/{names.ASSESS_QUALITY}"))
-        self.probe.spin(5.0)
+        self.probe.spin(settling)
 
     def _on_health(self, array: Any) -> None:
         for status in array.status:

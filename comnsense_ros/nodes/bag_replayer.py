@@ -14,6 +14,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.nodes.device.sensor_topics import message_type, replayed_name, replayed_payloads
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.base import POLL, StageNode
+from comnsense_ros.nodes.runtime.forking import OPENED_BAGS
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.recordings import open_bag
 
@@ -29,7 +30,7 @@ class BagReplayer(StageNode):
         self._rate = self.option(
             "rate", 0.0, "Times real time. 0: as fast as the device takes it.", (0.0, 1000.0)
         )
-        self._bag = open_bag(path, self.settings.recording)
+        self._bag = OPENED_BAGS.get(path) or open_bag(path, self.settings.recording)
         known = self.option("recording_id", "", "The bag's id in the survey. Empty: its own.")
         self._bag.continue_as(known or self._bag.id)
         self._outputs = {

@@ -40,14 +40,16 @@ class WallExtractor(StageNode):
         self._name = self.option("name", own or "device", "The device's name in the survey.")
         server = self.option("server", building or "/", "The namespace of the building's server.")
         sensors = self.option("sensors", "", "Where to look for sensors. Empty: its namespace.")
+        sensors = names.join(sensors or self.get_namespace())
         replay = self.option("replay", False, "Take the input from a bag_replayer.")
         folder = self.path_option("outbox", "Its folder. Empty: comnsense/ in ROS_HOME.")
-        self._outbox = Outbox(folder or self._default_outbox(server))
+        folder = folder or self._default_outbox(server)
+        self._outbox = Outbox(folder)
         self._decoder = Decoder(self.settings.recording, split_tf=not HAS_TF)
         self._input = (
             ReplayInput(self, self._decoder)
             if replay
-            else LiveInput(self, names.join(sensors or self.get_namespace()), self._outbox.__len__)
+            else LiveInput(self, sensors, self._outbox.__len__, folder)
         )
         self._uplink = Uplink(self, server, self._name, self._outbox)
         self._quality = QualityClient(self, self._input.is_live)

@@ -6,6 +6,7 @@ import ctypes
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -16,6 +17,7 @@ from comnsense_ros.nodes.device.live_maps import NewestMap
 from comnsense_ros.nodes.device.live_selection import TICK, LiveSelection
 from comnsense_ros.nodes.device.live_topics import INPUTS, RANGE_INPUTS, offered_topics
 from comnsense_ros.nodes.device.sensor_topics import HAS_TF, subscribe
+from comnsense_ros.nodes.device.spool import Spool
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import PATIENCE, POLL, StageNode
 from comnsense_ros.recordings.messages.kinds import Kind, Sample
@@ -52,9 +54,12 @@ class LiveInput:
     progress = 0.0
     source = Source(is_live=True)
 
-    def __init__(self, node: StageNode, sensors: str, unsent: Callable[[], int]) -> None:
+    def __init__(
+        self, node: StageNode, sensors: str, unsent: Callable[[], int], folder: Path | None
+    ) -> None:
         _return_large_blocks()
         self._node, self._sensors = node, sensors
+        self._spool = Spool(folder)
         self._backlog: Backlog[Sample] = Backlog(node.settings.link.backlog * 1e6)
         self._subscriptions: dict[tuple[str, Any, Any], Any] = {}
         """The keys are a topic, a reliability and a durability."""
@@ -84,7 +89,7 @@ class LiveInput:
 
     @property
     def waiting_bytes(self) -> int:
-        return self._backlog.size
+        return self._spool.size + self._backlog.size
 
     def recording(self) -> str | None:
         return secrets.token_hex(5)
@@ -93,7 +98,7 @@ class LiveInput:
         """None marks the start of a silence. It ends with the process."""
         is_idle = True
         while not self._node.lifetime.ended.is_set():
-            if sample := self._backlog.get(POLL):
+            if sample := self._spool.get() or self._backlog.get(POLL):
                 is_idle = is_idle and not sample.kind.is_range
                 yield sample
             elif not is_idle and self._silent_for > self._node.settings.link.idle_timeout:
@@ -177,4 +182,5 @@ class LiveInput:
     def _use(self, sample: Sample) -> None:
         if sample.kind.is_range:
             self._last_frame = time.monotonic()
-        self._backlog.put(sample, len(sample.data), sample.kind.is_range)
+        if not self._spool.put(sample):
+            self._backlog.put(sample, len(sample.data), sample.kind.is_range)

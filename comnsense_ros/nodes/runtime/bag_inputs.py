@@ -9,6 +9,7 @@ from pathlib import Path
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.nodes.runtime.forking import OPENED_BAGS
 from comnsense_ros.nodes.runtime.graph import Bag, Server
 from comnsense_ros.recordings.bags.bag_recording import BagRecording
 from comnsense_ros.server.store.database import FILE_NAME, Store
@@ -23,6 +24,7 @@ def open_bags(
     for recording in recordings.values():
         if not isinstance(recording, BagRecording):
             raise RecordingError(f"{recording.path}: is not a ROS bag; use `comnsense map` for it")
+        OPENED_BAGS[recording.path.absolute()] = recording
     survey = server.output / FILE_NAME
     is_added_to = survey.is_file() and not server.fresh
     with closing(Store(survey if is_added_to else None, migrate=False)) as store:

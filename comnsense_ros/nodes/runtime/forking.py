@@ -13,6 +13,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from comnsense_ros.nodes.runtime.graph import NodeSpec
+from comnsense_ros.recordings.bags.bag_recording import BagRecording
+
+OPENED_BAGS: dict[Path, BagRecording] = {}
+"""A replayer that is forked from this process need not look through its bag again."""
 
 _ARGUMENTS_START = 45  # in /proc/self/stat, counted from the field after the name
 
