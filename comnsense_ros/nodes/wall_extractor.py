@@ -14,6 +14,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.device.stage import Device, Scan
+from comnsense_ros.device.warm_up import warm_up
 from comnsense_ros.nodes.device.live_input import LiveInput
 from comnsense_ros.nodes.device.quality_client import QualityClient
 from comnsense_ros.nodes.device.replay_input import ReplayInput
@@ -71,6 +72,8 @@ class WallExtractor(StageNode):
         recording = self._input.recording()
         if recording is None:
             return
+        if self._input.is_live:
+            warm_up()  # only what arrives before the first sample is taken can wait on disk
         self._device = device = Device(
             self._name, recording, self.settings, self._quality.assess, self._input.source
         )
@@ -134,7 +137,7 @@ class WallExtractor(StageNode):
 
     def _report(self, device: Device, scans: Iterable[Scan]) -> None:
         for scan in scans:
-            report = device.extract(scan, None)
+            report = device.extract(scan)
             if scan.tile and self._input.is_live:
                 # A report with another digest replaces its recording's earlier ones.
                 report = replace(report, settings_digest=self._map_digest)

@@ -44,6 +44,7 @@ def offered_topics(
     }
     prefix = sensors.rstrip("/") + "/"
     near = {topic: topic.removeprefix(prefix) for topic in kinds if topic.startswith(prefix)}
+    near = {topic: name for topic, name in near.items() if "/_" not in f"/{name}"}  # not hidden
     offer = Offer()
 
     def named(by_settings: list[str], *inputs: str) -> list[str]:

@@ -12,6 +12,7 @@ ROBOT = {
     "/odom": "nav_msgs/msg/Odometry",
     "/tf": "tf2_msgs/msg/TFMessage",
     "/tf_static": "tf2_msgs/msg/TFMessage",
+    "/_view/tf_static": "tf2_msgs/msg/TFMessage",
     "/chatter": "std_msgs/msg/String",
 }
 USED = {"/camera/depth/image_rect_raw", "/camera/depth/camera_info", "/odom", "/tf", "/tf_static"}
