@@ -34,7 +34,6 @@ _LATCHED = {
     names.HYPOTHESIS_MARKERS: MarkerArray,
 }
 _PASSING = {
-    names.SEARCH_BOX_MARKERS: MarkerArray,
     names.PATCH_MARKERS: MarkerArray,
     names.DIAGNOSTICS: DiagnosticArray,
 }

@@ -144,7 +144,7 @@ class WallExtractor(StageNode):
             if not (self._input.is_live or self._is_running):
                 return  # it was cut short, and the next replay makes it in full
             self._uplink.send(report)
-            self._views.show(report, device.search_boxes, device.patches)
+            self._views.show(report, device.patches)
             self._scans += 1
             self._pass_on_notes(device)
             if time.monotonic() > self._told_at + _STATUS_PERIOD:

@@ -78,7 +78,7 @@ def test_the_recording_of_the_graph_ends_with_the_final_plan(demo):
     assert offers["/plan"][0].durability.name == "TRANSIENT_LOCAL"
     assert {marker.ns for marker in last["/markers/traces"].markers} == {"", "room", "hallway"}
     assert last["/markers/hypotheses"].markers[1].points  # the replay did not outrun its guidance
-    assert {"/markers/plan", "/markers/hypotheses", "/markers/search_boxes"} <= last.keys()
+    assert {"/markers/plan", "/markers/hypotheses"} <= last.keys()
     assert {"/queries", "/plan_grid", "/diagnostics"} <= last.keys()
 
 

@@ -1,4 +1,4 @@
-"""A device's position, scan, search boxes and quality patches, drawn while someone looks."""
+"""A device's position, scan and quality patches, drawn while someone looks."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.geometry.segments import ring_edges
 from comnsense_ros.core.model.frames import Event, Frame
 from comnsense_ros.core.model.patches import Patches
 from comnsense_ros.core.model.report import Report, Verdict
@@ -21,7 +20,6 @@ from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.server.survey_view import SurveyView
 
 _REDRAW_PERIOD = 0.5
-_BOX_COLOUR = (0.0, 0.62, 0.45, 0.4)
 _PATCH_COLOURS = {
     Verdict.GOOD: (0.0, 0.62, 0.45, 1.0),
     Verdict.MISSING: (0.84, 0.15, 0.16, 1.0),
@@ -58,18 +56,18 @@ class DeviceViews:
         self._preview = ScanPreview(node.settings.recording)
         self._is_followed = False
         self._drawn_frame: Frame | None = None
-        self._boxes, self._patches, self._progress = (
+        self._patches, self._progress = (
             node.publisher(MarkerArray, names.join(server, topic), qos.VIEW)
-            for topic in (names.SEARCH_BOX_MARKERS, names.PATCH_MARKERS, names.DEVICE_MARKERS)
+            for topic in (names.PATCH_MARKERS, names.DEVICE_MARKERS)
         )
         self._guidance: Any = None
         self._view: SurveyView | None = None
-        self._newest: tuple[Report, Floats, Patches | None] | None = None
+        self._newest: tuple[Report, Patches | None] | None = None
         self._drawn_for = 0
         node.every(_REDRAW_PERIOD, self._redraw)
 
-    def show(self, report: Report, boxes: Floats, patches: Patches | None) -> None:
-        self._newest, self._drawn_for = (report, boxes, patches), 0
+    def show(self, report: Report, patches: Patches | None) -> None:
+        self._newest, self._drawn_for = (report, patches), 0
         self._preview.end_scan()
 
     def follow(self, event: Event, located: Frame | None) -> None:
@@ -79,9 +77,9 @@ class DeviceViews:
         self._view, self._drawn_for = SurveyView.of(message), 0
 
     def _redraw(self) -> None:
-        watchers = self._boxes.get_subscription_count() + self._patches.get_subscription_count()
         followers = self._progress.get_subscription_count()
-        watchers, self._is_followed = watchers + followers, bool(followers)
+        watchers = self._patches.get_subscription_count() + followers
+        self._is_followed = bool(followers)
         if watchers and not self._guidance:
             topic = names.join(self._server, names.GUIDANCE)
             self._guidance = self._node.create_subscription(
@@ -113,12 +111,8 @@ class DeviceViews:
         drawn = progress_markers(self._device, self._preview, place, with_points)
         self._progress.publish(markers.update(view.frame_id if view else world, drawn))
 
-    def _draw(self, view: SurveyView, report: Report, boxes: Floats, found: Patches | None) -> None:
+    def _draw(self, view: SurveyView, report: Report, found: Patches | None) -> None:
         recording, device = report.key.recording, self._device
-        outlines = [view.place(recording, ring_edges(boxes), 0.15)]
-        drawn = markers.lines(device, outlines, _BOX_COLOUR, 0.03)
-        self._boxes.publish(markers.update(view.frame_id, [drawn]))
-
         found = found or Patches(np.empty((0, 3), np.float32), np.empty(0, np.uint8))
         balls = []
         for verdict, colour in _PATCH_COLOURS.items():

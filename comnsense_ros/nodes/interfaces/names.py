@@ -22,7 +22,6 @@ QUERY_MARKERS = "markers/queries"
 DEVICE_MARKERS = "markers/devices"
 TRACE_MARKERS = "markers/traces"
 HYPOTHESIS_MARKERS = "markers/hypotheses"
-SEARCH_BOX_MARKERS = "markers/search_boxes"
 PATCH_MARKERS = "markers/patches"
 
 # In a device's namespace.
