@@ -8,22 +8,21 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
+from comnsense_ros.core.geometry.segments import ends_of, lines_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.settings.plan import ROBOT_RADIUS
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.poses.lookup import PoseLookup
-from comnsense_ros.export.goals import goals_of
-from comnsense_ros.export.lanes import lanes_of
+from comnsense_ros.export.lanes import Lanes, lanes_of
 from comnsense_ros.export.occupancy import FREE, OCCUPIED, LevelOccupancy, occupancy_of
 from comnsense_ros.export.plan_json import read_plan
-from comnsense_ros.export.roadmap import roadmap_of
 from comnsense_ros.recordings import open_recording
 
 MOST_SWEEPS = 1000
@@ -102,33 +101,76 @@ def filter_error(sweeps: list[Sweep], occupied: Bools, grid: LevelOccupancy, see
     return float(np.mean(errors))
 
 
-def row(level: Level, sweeps: list[Sweep]) -> str:
+class MapFigures(NamedTuple):
+    in_free: float
+    """This share of the solid returns lies in free cells."""
+    error: float
+    plain_error: float
+    tight: int
+    """So many lanes and waypoints come too near to a solid cell."""
+
+
+def map_figures(level: Level, lanes: Lanes, sweeps: list[Sweep], seeds: int = SEEDS) -> MapFigures:
     grid = occupancy_of(level)
     hits, passes = plain_grid(sweeps, grid)
     solid = (hits >= LEAST_HITS) & (hits >= passes)
-    in_free = hits[solid & (grid.cells == FREE)].sum() / hits[solid].sum()
     ours, plain = (
-        np.median([filter_error(sweeps, occupied, grid, seed) for seed in range(SEEDS)])
+        float(np.median([filter_error(sweeps, occupied, grid, seed) for seed in range(seeds)]))
         for occupied in (grid.cells == OCCUPIED, hits > 0.25 * (hits + passes))
     )
-
     spots = grid.origin + (np.argwhere(solid)[:, ::-1] + 0.5) * grid.resolution
-    lanes = shapely.linestrings(lanes_of(level).lanes)
-    along = (shapely.get_coordinates(shapely.segmentize(lane, 0.02)) for lane in lanes)
-    tree = KDTree(spots)
-    tight = sum(tree.query(points)[0].min() < ROBOT_RADIUS - grid.resolution for points in along)
-    path = shapely.multipoints([(sweep.place.real, sweep.place.imag) for sweep in sweeps])
-    driven = {space.id for space in level.spaces if space.outline.intersects(path)}
-    goals = goals_of(level, roadmap_of(level, ROBOT_RADIUS))
-    reached = driven & {goal.space.id for goal in goals if goal.region == 0}
+    driven = [*map(shapely.LineString, lanes.lanes), *map(shapely.Point, lanes.waypoints)]
+    near = shapely.STRtree(np.asarray(shapely.points(spots))).query(
+        driven, "dwithin", ROBOT_RADIUS - grid.resolution
+    )
+    in_free = hits[solid & (grid.cells == FREE)].sum() / hits[solid].sum()
+    return MapFigures(in_free, ours, plain, len(set(near[0])))
+
+
+class LaneFigures(NamedTuple):
+    through_closed_doors: int
+    driven: int
+    """The robot drove through so many spaces."""
+    reached: int
+    """One network of lanes has a waypoint in so many of them."""
+    farthest: float
+    """No place of the robot's path is farther from that network."""
+
+
+def lane_figures(level: Level, lanes: Lanes, path: Floats) -> LaneFigures:
+    lines = lines_of(np.reshape(lanes.lanes, (-1, 2, 2)))
+    closed = shapely.multilinestrings(lines_of(ends_of(one for one in level.doors if one.closed)))
+    networks = shapely.get_parts(shapely.union_all(shapely.buffer(lines, 0.001, quad_segs=1)))
+    network = max(
+        networks, key=lambda one: one.area, default=shapely.multipoints([*lanes.waypoints])
+    )
+    places = shapely.multipoints(path)
+    driven = {space.id for space in level.spaces if space.outline.intersects(places)}
+    joined = {
+        name for at, name in lanes.waypoints.items() if network.dwithin(shapely.Point(at), 0.001)
+    }
+    return LaneFigures(
+        int(shapely.intersects(lines, closed).sum()),
+        len(driven),
+        len(driven & joined),
+        float(np.max(shapely.distance(network, shapely.points(path)))),
+    )
+
+
+def row(level: Level, sweeps: list[Sweep]) -> str:
+    lanes = lanes_of(level)
+    path = np.array([(sweep.place.real, sweep.place.imag) for sweep in sweeps])
+    on_map, on_lanes = map_figures(level, lanes, sweeps), lane_figures(level, lanes, path)
     return (
-        f"| {in_free:.1%} | {100 * ours:.1f} cm | {100 * plain:.1f} cm "
-        f"| {tight} of {len(lanes)} | {len(reached)} of {len(driven)} |"
+        f"| {on_map.in_free:.1%} | {100 * on_map.error:.1f} cm | {100 * on_map.plain_error:.1f} cm "
+        f"| {len(lanes.lanes)} | {on_map.tight} | {on_lanes.through_closed_doors} "
+        f"| {on_lanes.reached} of {on_lanes.driven} | {on_lanes.farthest:.1f} m |"
     )
 
 
 if __name__ == "__main__":
     print(
-        "| Solid returns in free cells | Filter error | On a plain grid | Tight lanes | Reached |"
+        "| Solid returns in free cells | Filter error | On a plain grid | Lanes | Tight "
+        "| Through closed doors | Spaces reached | Farthest from a lane |"
     )
     print(row(read_plan(Path(sys.argv[2])).levels[0], sweeps_of(Path(sys.argv[1]))))

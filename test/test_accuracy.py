@@ -6,9 +6,11 @@ from statistics import mean
 import pytest
 import shapely
 
+from benchmarks.robot_maps import lane_figures
 from comnsense_ros.core.geometry import Pose2, moved
 from comnsense_ros.core.model.grammar import Building, Grammar, Rule
 from comnsense_ros.evaluation.scoring import Truth, score_plan
+from comnsense_ros.export.lanes import lanes_of
 from comnsense_ros.server.completion.stage import learn_building
 from comnsense_ros.survey import map_recordings
 
@@ -53,6 +55,9 @@ def test_thinned_laser_logs_give_their_floor(shared_data, name, area, rooms):
     assert sum(space.kind == "room" for space in measured) >= rooms
     assert level.hallways
     assert all(not walls_of(level).crosses(path) for path in paths_of(outcome))
+    lanes = lane_figures(level, lanes_of(level), shapely.get_coordinates(list(paths_of(outcome))))
+    assert (lanes.reached, lanes.through_closed_doors) == (lanes.driven, 0)
+    assert lanes.farthest < 5
     if name == "csail":  # a barrier parts the corridor from an enclosure
         barrier = shapely.box(8.3, -2, 9.7, 3)
         assert walls_of(level).intersection(barrier).length > 4

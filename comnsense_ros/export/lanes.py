@@ -1,4 +1,4 @@
-"""A few straight lanes over the roadmap: to every space, along hallways and through doors."""
+"""A few straight lanes over the roadmap: to every space, along the long ones and through doors."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ APPROACH = 0.7
 """A robot waits about this far before a door."""
 NEAR = 0.5
 """A node this near a place may stand for it, and a straight lane for a bent one."""
-HALLWAY_STEP = 5.0
-"""Lanes come within this of every wide part of a hallway."""
+REACH = 5.0
+"""Lanes come within this of every wide part of a space."""
 KEPT_CLEARANCE = 0.8
 """A straightened lane keeps this share of the clearance that the middle line has."""
 
@@ -44,7 +44,7 @@ def lanes_of(level: Level, robot_radius: float = ROBOT_RADIUS) -> Lanes:
     if not goals:
         return Lanes([], {})
     fixed = {goal.node for goal in goals} | set(_door_stops(level, roadmap))
-    ends = {goal.node for goal in goals} | set(_hallway_stops(goals, roadmap))
+    ends = {goal.node for goal in goals} | set(_far_stops(goals, roadmap))
     graph = _routes(roadmap, fixed | ends)
     _prune(graph, ends)
     lanes = [
@@ -65,14 +65,14 @@ def _door_stops(level: Level, roadmap: Roadmap) -> Iterator[int]:
                 yield from nodes[::2].tolist()
 
 
-def _hallway_stops(goals: list[Goal], roadmap: Roadmap) -> Iterator[int]:
-    for goal in (goal for goal in goals if goal.space.kind == "hallway"):
+def _far_stops(goals: list[Goal], roadmap: Roadmap) -> Iterator[int]:
+    for goal in goals:
         nodes = roadmap.nodes_in(goal.space.outline)
         nodes = nodes[roadmap.regions[nodes] == goal.region]
         nodes = nodes[roadmap.clearances[nodes] >= np.median(roadmap.clearances[nodes])]
         stop = goal.node
         while len(nodes):
-            nodes = nodes[np.hypot(*(roadmap.nodes[nodes] - roadmap.nodes[stop]).T) > HALLWAY_STEP]
+            nodes = nodes[np.hypot(*(roadmap.nodes[nodes] - roadmap.nodes[stop]).T) > REACH]
             if len(nodes):
                 yield (stop := int(nodes[np.argmax(roadmap.clearances[nodes])]))
 
@@ -133,9 +133,8 @@ def _straightened(run: list[int], roadmap: Roadmap) -> Iterator[tuple[int, int]]
     chord = shapely.LineString(points[[0, -1]])
     offsets = np.asarray(shapely.distance(shapely.points(points), chord))
     clearance = max(roadmap.radius, KEPT_CLEARANCE * roadmap.clearances[run].min())
-    if len(run) == 2 or (
-        offsets.max() < NEAR and roadmap.keeps_clear(points[0], points[-1], clearance)
-    ):
+    is_near = (offsets < np.maximum(NEAR, roadmap.clearances[run] / 2)).all()
+    if len(run) == 2 or (is_near and roadmap.keeps_clear(points[0], points[-1], clearance)):
         yield run[0], run[-1]
     else:
         bend = 1 + int(np.argmax(offsets[1:-1]))

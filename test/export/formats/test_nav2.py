@@ -11,15 +11,14 @@ from scipy import ndimage
 from support.furnished_office import furnished_office
 from support.small_office import small_office
 
-from comnsense_ros.cli.main import main
+from benchmarks.robot_maps import lane_figures, map_figures, sweeps_of
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.plan import Door, Level, Space, Wall
-from comnsense_ros.core.settings.recording import RecordingSettings
-from comnsense_ros.device.poses.lookup import PoseLookup
 from comnsense_ros.export.formats import export_plan
+from comnsense_ros.export.lanes import lanes_of
 from comnsense_ros.export.occupancy import FREE, OCCUPIED, UNKNOWN, occupancy_of
-from comnsense_ros.recordings import open_recording
+from comnsense_ros.survey import map_recordings
 
 
 def load_as_nav2_does(path):
@@ -126,18 +125,19 @@ def test_a_huge_level_is_refused_or_coarsened():
     assert occupancy_of(level, coarsen=True).resolution == pytest.approx(1.0)
 
 
-def test_real_laser_points_lie_on_the_walls(shared_data, tmp_path):
+@pytest.fixture(scope="module")
+def freiburg(shared_data):
     bag = shared_data / "real/freiburg079/robot"
-    assert main(["map", str(bag), "-o", str(tmp_path)]) == 0
-    assert main(["export", str(tmp_path), "--format", "nav2_walls", "-o", str(tmp_path)]) == 0
-    cells, index = load_as_nav2_does(tmp_path / "level_0_walls.yaml")
+    return map_recordings([bag], parallel=False).plan, sweeps_of(bag)
 
-    pose_lookup = PoseLookup(RecordingSettings())
-    events = open_recording(bag, RecordingSettings()).events()
-    frames = [frame for event in events for frame in pose_lookup.push(event)] + pose_lookup.finish()
-    points = np.concatenate([f.reading.points @ f.pose[:2, :3].T + f.pose[:2, 3] for f in frames])
+
+def test_real_laser_points_lie_on_the_walls(freiburg, tmp_path):
+    plan, sweeps = freiburg
+    export_plan(plan, "nav2_walls", tmp_path)
+    cells, index = load_as_nav2_does(tmp_path / "level_0_walls.yaml")
+    points = np.concatenate([sweep.returns for sweep in sweeps])
     hits = np.zeros(cells.shape)
-    rows, columns = index(points[np.isfinite(points[:, 0])])
+    rows, columns = index(np.column_stack([points.real, points.imag]))
     within = (rows >= 0) & (rows < cells.shape[0]) & (columns >= 0) & (columns < cells.shape[1])
     np.add.at(hits, (rows[within], columns[within]), 1)
 
@@ -151,9 +151,13 @@ def test_real_laser_points_lie_on_the_walls(shared_data, tmp_path):
     assert best == (0, 0)
     assert borne_out > 0.85 and near > 0.55
 
-    assert main(["export", str(tmp_path), "--format", "nav2", "-o", str(tmp_path)]) == 0
-    cells, index = load_as_nav2_does(tmp_path / "level_0.yaml")
-    rows, columns = index(points[np.isfinite(points[:, 0])])
-    struck = np.ravel_multi_index((rows, columns), cells.shape, mode="clip")
-    often = np.bincount(struck)[struck] >= 100
-    assert np.mean(cells.flat[struck[often]] == FREE) < 0.03
+
+def test_a_robot_can_localise_and_drive_on_a_real_map(freiburg):
+    plan, sweeps = freiburg
+    (level,), path = plan.levels, [(sweep.place.real, sweep.place.imag) for sweep in sweeps]
+    lanes = lanes_of(level)
+    on_map, on_lanes = map_figures(level, lanes, sweeps, seeds=1), lane_figures(level, lanes, path)
+    assert on_map.in_free <= 0.03
+    assert on_map.error <= 1.3 * on_map.plain_error
+    assert on_map.tight == on_lanes.through_closed_doors == 0
+    assert on_lanes.reached == on_lanes.driven >= 15

@@ -128,8 +128,9 @@ def test_a_lane_needs_an_open_door_that_is_wide_enough(closed, radius, passes):
     assert (distances(level)["room_1", "hallway_1"] < np.inf) == passes
 
 
-def test_lanes_run_the_length_of_a_hallway_without_doors():
-    plan = Plan("map", (Level(0, 0, (Space("hallway_1", "hallway", box(0, 0, 40, 2)),)),))
+@pytest.mark.parametrize("kind", ["hallway", "room"])
+def test_lanes_run_the_length_of_a_long_space_without_doors(kind):
+    plan = Plan("map", (Level(0, 0, (Space("long", kind, box(0, 0, 40, 2)),)),))
     left, _, right, _ = MultiLineString(lines(building(plan)["levels"]["L0"], "lanes")).bounds
     assert left < 7 and right > 33
 
