@@ -5,6 +5,7 @@ import math
 import zlib
 from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 from geometry_msgs.msg import PoseStamped
@@ -154,7 +155,9 @@ def test_the_server_outlives_its_planning_process(server):
 def test_the_best_query_is_a_goal_that_faces_its_wall(server):
     whole = box_report("weak", x=-1.0, width=12.0)
     south, *others = whole.faces
-    server.submit(replace(whole, faces=(replace(south, verdict=Verdict.SPARSE), *others)))
+    faces = (replace(south, verdict=Verdict.SPARSE), *others)
+    # A weak wall is worth only a short way.
+    server.submit(replace(whole, faces=faces, trace=np.array([(2.0, 1.0), (0.0, -1.2)])))
     plan = plan_from_json(server.call(srv.GetPlan, "get_plan").plan.geojson)
     goals = server.probe.collect(PoseStamped, "/north/next_goal")
     queries = server.probe.collect(msg.Queries, "/north/queries")

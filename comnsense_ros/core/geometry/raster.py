@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+import shapely
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import ranks, ring_edges
@@ -30,6 +31,14 @@ def rasterise(
     start, size = corner + np.array([left, low]) * cell, (high - low, right - left)
     inside = winding_sums(edges, np.ones(len(edges), np.int32), start, cell, size) > 0
     return np.s_[low:high, left:right], inside
+
+
+def polygon_edges(polygons: Sequence[shapely.Polygon]) -> Floats:
+    """It gives the (n, 2, 2) edges of all their rings, each with its polygon to its left."""
+    rings = shapely.get_rings(shapely.orient_polygons(np.array(polygons, dtype=object)))
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    edges: Floats = np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
+    return edges
 
 
 def winding_sums(

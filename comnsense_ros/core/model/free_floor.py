@@ -24,21 +24,27 @@ def is_surveyed(level: Level) -> bool:
     return not level.seen_floor.is_empty
 
 
-def free_floor(level: Level) -> BaseGeometry:
-    """It is the seen floor, or else the measured spaces, less all that may stand in the way.
-
-    A wall that is only inferred stands in the way too, since it may be glass.
-    """
+def known_floors(level: Level) -> list[shapely.Polygon]:
+    """They are the seen floor, or else the measured spaces, and the doorways that these lack."""
     passable = [door for door in level.doors if door.status == "measured" and not door.closed]
     spaces = {space.id: space.outline for space in level.spaces if space.status == "measured"}
     if is_surveyed(level):
-        seen = level.seen_floor.buffer(SLIT, quad_segs=2).buffer(-SLIT, quad_segs=2)
-        floors = [seen, *(_doorway(door, spaces) for door in passable if door.edited)]
-    else:
-        grown = shapely.union_all([one.buffer(SEAM, join_style="mitre") for one in spaces.values()])
-        floors = [grown.buffer(-SEAM, join_style="mitre")]
-        inner = (door for door in passable if len(spaces.keys() & door.connects) == 2)
-        floors += [_doorway(door, spaces) for door in inner]
+        drawn = (_doorway(door, spaces) for door in passable if door.edited)
+        return [*shapely.get_parts(level.seen_floor), *drawn]
+    grown = shapely.union_all([one.buffer(SEAM, join_style="mitre") for one in spaces.values()])
+    inner = (door for door in passable if len(spaces.keys() & door.connects) == 2)
+    joined = shapely.get_parts(grown.buffer(-SEAM, join_style="mitre"))
+    return [*(one for one in joined if one.area), *(_doorway(door, spaces) for door in inner)]
+
+
+def free_floor(level: Level) -> BaseGeometry:
+    """It is the known floor, less all that may stand in the way.
+
+    A wall that is only inferred stands in the way too, since it may be glass.
+    """
+    floor = shapely.union_all(known_floors(level))
+    if is_surveyed(level):
+        floor = floor.buffer(SLIT, quad_segs=2).buffer(-SLIT, quad_segs=2)
     lines = [(wall, wall.thickness / 2) for wall in level.walls]
     shut = [(door, 0.0) for door in level.doors if door.closed]
     solids = [
@@ -46,10 +52,10 @@ def free_floor(level: Level) -> BaseGeometry:
         for line, half in (*lines, *shut)
     ]
     solids += [fixture.outline for fixture in level.fixtures]
-    return shapely.union_all(floors) - shapely.union_all(solids)
+    return floor - shapely.union_all(solids)
 
 
-def _doorway(door: Door, spaces: Mapping[str, shapely.Polygon]) -> BaseGeometry:
+def _doorway(door: Door, spaces: Mapping[str, shapely.Polygon]) -> shapely.Polygon:
     """It is as deep as the wall between its spaces."""
     middle = shapely.Point(door.middle)
     gaps = (spaces[name].distance(middle) for name in door.connects if name in spaces)

@@ -3,53 +3,71 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import shapely
-from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import Point, as_point
-from comnsense_ros.core.model.free_floor import free_floor
+from comnsense_ros.core.geometry import Ints, as_point
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level, Plan, Query
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings.plan import ROBOT_RADIUS
+from comnsense_ros.server.guidance.frontiers import with_frontiers
+from comnsense_ros.server.guidance.robot_floor import RobotFloor
 
-SPARE = 0.1  # m beyond the robot's radius, where there is room
 FARTHEST = 3.0  # m that a place to stand is moved, to be reachable
 GAZE = 1.5  # m ahead lies the point that a moved pose still faces
 
 
-def with_poses(plan: Plan) -> Plan:
-    return replace(plan, levels=tuple(posed(level, ROBOT_RADIUS) for level in plan.levels))
+def with_poses(plan: Plan, scans: Sequence[PlacedScan] = ()) -> Plan:
+    """The `scans` add the queries for frontiers."""
+    by_key = {scan.report.key: scan for scan in scans}
+    levels = (
+        _for_robots(level, [by_key[key] for key in level.scans if key in by_key])
+        for level in plan.levels
+    )
+    return replace(plan, levels=tuple(levels))
+
+
+@remembered
+def _for_robots(level: Level, scans: Sequence[PlacedScan]) -> Level:
+    return posed(with_frontiers(level, scans), ROBOT_RADIUS)
 
 
 def posed(level: Level, radius: float) -> Level:
-    """Each query gets its space, and a place on the largest floor that the robot can roam."""
+    """Each query gets its space, and a place on the robot's floor."""
     if not level.queries:
         return level
-    parts = shapely.get_parts(free_floor(level).buffer(-radius, quad_segs=4))
-    main = max(parts, key=lambda part: part.area, default=shapely.Polygon())
-    floors = main.buffer(-SPARE, quad_segs=2), main
-    shapely.prepare(floors)
+    floor = RobotFloor(level, radius)
     spaces = shapely.STRtree([space.outline for space in level.spaces])
-    queries = []
-    for query in level.queries:
-        home = spaces.geometries[spaces.query(shapely.Point(query.stand), predicate="intersects")]
-        query = _placed(query, floors, home[0] if len(home) else None)
-        queries.append(replace(query, space=_space_of(query, level, spaces)))
-    return replace(level, queries=tuple(queries))
+    shapely.prepare(spaces.geometries)
+    outlines, ids = [*spaces.geometries, None], [*(space.id for space in level.spaces), None]
+    roomy = floor.is_roomy(np.reshape([query.stand for query in level.queries], (-1, 2)))
+    homes = _stood_in(level.queries, spaces)
+    queries = [
+        _placed(query, floor, outlines[home], stays)
+        for query, home, stays in zip(level.queries, homes, roomy, strict=True)
+    ]
+    # A wall is scanned for the space that one stands in. Other queries cover their space.
+    is_wall = [query.action in ("scan_wall", "explore") for query in queries]
+    owners = np.where(is_wall, _stood_in(queries, spaces), _covered(queries, is_wall, spaces))
+    named = (replace(one, space=ids[owner]) for one, owner in zip(queries, owners, strict=True))
+    return replace(level, queries=tuple(named))
 
 
-def _placed(query: Query, floors: tuple[BaseGeometry, ...], home: BaseGeometry | None) -> Query:
+def _placed(query: Query, floor: RobotFloor, home: shapely.Polygon | None, stays: bool) -> Query:
     """To be sent in, a robot gets a pose as far inside as floor was seen."""
-    middle = as_point(shapely.get_coordinates(query.area.representative_point())[0])
-    if query.action == "enter" and (inside := _nearest(floors[:1], query.area, middle)):
-        return replace(query, stand=inside, reachable=True)
-    if shapely.contains_xy(floors[0], *query.stand):
+    if query.action == "enter":
+        middle = as_point(shapely.get_coordinates(query.area.representative_point())[0])
+        reach = np.hypot(*(shapely.get_coordinates(query.area) - middle).T).max()
+        if inside := floor.nearest(middle, query.area, reach, squeeze=False):
+            return replace(query, stand=inside, reachable=True)
+    if stays:
         return replace(query, reachable=True)
-    near: BaseGeometry = shapely.Point(query.stand).buffer(FARTHEST, quad_segs=2)
     # Floor in the next room is no use, however near.
-    stand = _nearest(floors, near if home is None else near & home, query.stand)
+    stand = floor.nearest(query.stand, home, FARTHEST)
     if stand is None:
         return replace(query, reachable=False)
     ahead = GAZE * np.array([math.cos(query.heading), math.sin(query.heading)])
@@ -57,20 +75,20 @@ def _placed(query: Query, floors: tuple[BaseGeometry, ...], home: BaseGeometry |
     return replace(query, stand=stand, heading=math.atan2(dy, dx), reachable=True)
 
 
-def _nearest(floors: tuple[BaseGeometry, ...], within: BaseGeometry, wish: Point) -> Point | None:
-    for floor in floors:
-        if floor.intersects(within) and not (part := floor & within).is_empty:
-            line = shapely.shortest_line(part, shapely.Point(wish))
-            return as_point(shapely.get_coordinates(line)[0])
-    return None
+def _stood_in(queries: Sequence[Query], spaces: shapely.STRtree) -> Ints:
+    """It gives the index of each query's space, or the number of spaces if it has none."""
+    stands = shapely.points(np.reshape([query.stand for query in queries], (-1, 2)))
+    found = np.full(len(queries), len(spaces))
+    np.minimum.at(found, *spaces.query(stands, predicate="intersects"))
+    return found
 
 
-def _space_of(query: Query, level: Level, spaces: shapely.STRtree) -> str | None:
-    """A wall is scanned for the space that one stands in. Other queries cover their space."""
-    if query.action in ("scan_wall", "explore"):
-        found = spaces.query(shapely.Point(query.stand), predicate="intersects")
-    else:
-        found = spaces.query(query.area, predicate="intersects")
-        shared = shapely.area(shapely.intersection(spaces.geometries[found], query.area))
-        found = found[shared > query.area.area / 2]
-    return level.spaces[found.min()].id if len(found) else None
+def _covered(queries: Sequence[Query], skipped: Sequence[bool], spaces: shapely.STRtree) -> Ints:
+    areas = np.array([query.area for query in queries], object)
+    areas[np.flatnonzero(skipped)] = None
+    query, space = spaces.query(areas, predicate="intersects")
+    shared = shapely.area(shapely.intersection(areas[query], spaces.geometries[space]))
+    mostly = shared > shapely.area(areas[query]) / 2
+    found = np.full(len(queries), len(spaces))
+    np.minimum.at(found, query[mostly], space[mostly])
+    return found

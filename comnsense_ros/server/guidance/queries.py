@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -24,6 +24,7 @@ PASSAGE = (0.7, 1.3)  # m behind a door at which a measured space leaves no room
 LONGEST_BLIND_WALL = 15.0  # m with no door that may still have rooms behind it
 UNKNOWN_DOOR_GAIN = 1.0
 INNER_DOOR_GAIN = 0.9
+SURE_DOOR = 2 / 3  # confidence
 DOORLESS_GAIN = 0.3  # of a room, where no door was seen to enter it by
 GAIN_A_SQUARE_METRE = 0.003  # Large rooms more often have rooms behind them.
 NEIGHBOUR_GAIN = 0.3  # share of a neighbour's doubt that measuring a room settles
@@ -129,14 +130,14 @@ def door_needs(level: Level, proposals: Sequence[Proposal], floor: Floor) -> Ite
         area = box(
             door, -margin, door.length + margin, side * USUAL_PARTITION, side * BEHIND_A_DOOR
         )
-        yield Need(
-            UNKNOWN_DOOR_GAIN if known.kind == "hallway" else INNER_DOOR_GAIN,
-            area,
-            f"A door leads to an unscanned space: {_ADVICE[_entering(door)]}.",
-            floor.stand_near(door.middle - side * BEFORE_A_DOOR * door.normal, known),
-            _entering(door),
-            door.middle,
-        )
+        stand = floor.stand_near(door.middle - side * BEFORE_A_DOOR * door.normal, known)
+        if known.kind == "room" and door.confidence < SURE_DOOR and not door.closed:
+            reason = "This may be a door, or a gap between furniture: look through it."
+            yield Need(DOORLESS_GAIN, area, reason, stand, "look_through", door.middle)
+        else:
+            gain = UNKNOWN_DOOR_GAIN if known.kind == "hallway" else INNER_DOOR_GAIN
+            reason = f"A door leads to an unscanned space: {_ADVICE[_entering(door)]}."
+            yield Need(gain, area, reason, stand, _entering(door), door.middle)
 
 
 def white_space_needs(
@@ -199,4 +200,15 @@ def ranked(needs: Iterable[Need], level: int) -> tuple[Query, ...]:
             gain=round(need.gain, 3),
         )
         for rank, need in enumerate(ordered, 1)
+    )
+
+
+def reranked(queries: Iterable[Query], level: int) -> tuple[Query, ...]:
+    """A query for a linking scan stays first."""
+    ordered = sorted(queries, key=lambda query: (query.action != "link", -query.gain))
+    return tuple(
+        replace(
+            query, id=query.id if query.action == "link" else f"query_{level}_{rank}", rank=rank
+        )
+        for rank, query in enumerate(ordered, 1)
     )

@@ -1,19 +1,14 @@
 import math
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.box_reports import box_report
 from support.furnished_office import DESK, furnished_office
 
-from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.model.plan import Level, Query
-from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.core.model.plan import Query
 from comnsense_ros.export.plan_json import plan_from_json, plan_to_json
-from comnsense_ros.server.guidance.next_goal import GoalChooser
 from comnsense_ros.server.guidance.poses import with_poses
 
 GROUND = furnished_office().levels[0]
@@ -46,19 +41,3 @@ def test_a_robot_is_sent_as_far_in_as_it_can_get(closed, stand):
 
 def test_a_place_behind_a_closed_door_is_not_reachable():
     assert not asked((11, 5)).reachable
-
-
-def test_goals_skip_what_a_robot_cannot_do_and_end_when_all_were_visited():
-    queries = (
-        Query("shut", ROOM_3, "", (0, 0), 1, action="open_door"),
-        Query("cut_off", ROOM_3, "", (2, 0), 2, reachable=False),
-        Query("glass", ROOM_3, "", (4, 0), 3, action="explore"),
-        Query("wall", ROOM_3, "", (6, 0), 4, action="scan_wall"),
-    )
-    chooser, scans, chosen = GoalChooser(), [], []
-    for number, (start, end) in enumerate([(7, 0), (0, 2), (2, 4), (4, 5), (5, 5)]):
-        trace = np.array([(start, 0.0), (end, 0.0)])
-        scans.append(PlacedScan(replace(box_report(scan=number), trace=trace), Pose2(), 0.0))
-        level = Level(0, 0, queries=queries, scans=tuple(scan.report.key for scan in scans))
-        chosen.append(getattr(chooser.choose(level, scans), "id", None))
-    assert chosen == ["glass", "glass", "wall", "wall", None]

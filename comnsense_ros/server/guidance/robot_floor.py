@@ -1,0 +1,114 @@
+"""Where a round robot can stand on a level, and how far it has to drive."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Point, as_point
+from comnsense_ros.core.geometry.raster import polygon_edges
+from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.model.free_floor import SLIT, known_floors
+from comnsense_ros.core.model.plan import Level
+from comnsense_ros.server.guidance.floor_grid import FloorGrid
+
+SPARE = 0.1  # m beyond the robot's radius, where there is room
+_STRIDE = 2  # cells between the places that a way is measured through
+
+
+class RobotFloor:
+    """It is the largest piece of `free_floor` that the robot can roam, as cells.
+
+    A cell's width decides for the robot in a passage, which is Nav2's to judge, and against it
+    where it is to stand.
+    """
+
+    def __init__(self, level: Level, radius: float) -> None:
+        floors = known_floors(level)
+        self._grid = grid = FloorGrid.around(floors)
+        slit = 1.5 * SLIT
+        blocked = grid.grown(~grid.grown(grid.fill(floors), slit), slit) | _solids(level, grid)
+        passable = ~grid.grown(blocked, max(radius - grid.cell / 2, grid.cell))
+        pieces = ndimage.label(passable, np.ones((3, 3)))[0]
+        largest = np.bincount(pieces[passable], minlength=1).argmax()
+        self._main: Bools = passable & (pieces == largest)
+        fitting = radius + grid.cell / math.sqrt(2)
+        self._roomy, self._tight = (
+            self._main & ~grid.grown(blocked, clearance)
+            for clearance in (radius + SPARE + grid.cell / 2, fitting)
+        )
+
+    def is_roomy(self, points: Floats) -> Bools:
+        around = self._grid.cell / 2 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
+        return np.asarray(self._roomy[self._grid.cells(points[:, None] + around)].all(axis=1))
+
+    def nearest(
+        self, wish: Point, within: shapely.Polygon | None, reach: float, squeeze: bool = True
+    ) -> Point | None:
+        """A place with no room to spare is taken only if there is no other, and `squeeze` is on."""
+        (low, high), (left, right) = self._grid.cells(np.add(wish, [[-reach], [reach]]))
+        for fits in (self._roomy, self._tight)[: 1 + squeeze]:
+            rows, columns = np.nonzero(fits[low : high + 1, left : right + 1])
+            places = self._grid.centres(rows + low, columns + left)
+            gaps = np.hypot(*(places - wish).T)
+            order = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps <= reach)]
+            for some in np.split(places[order], [16, 256]):  # most are found among the first
+                some = some if within is None else some[shapely.contains_xy(within, *some.T)]
+                if len(some):
+                    return as_point(some[0].round(3))
+        return None
+
+    def way_lengths(self, starts: Floats, ends: Floats, limit: float = math.inf) -> Floats:
+        """It gives the way to each end from its nearest start. One past `limit` is infinite."""
+        places, graph = self._roads
+        if not (places.n and len(starts) and len(ends)):
+            return np.full(len(ends), math.inf)
+        sources = np.unique(places.query(starts)[1])
+        lengths = dijkstra(graph, directed=False, indices=sources, limit=limit, min_only=True)
+        return np.asarray(lengths[places.query(ends)[1]])
+
+    def short_of(self, end: Point, start: Floats, distance: float) -> Point:
+        """It gives a place to stand about `distance` before `end`, on the way from `start`."""
+        places, graph = self._roads
+        lengths, before = dijkstra(
+            graph, directed=False, indices=places.query(start)[1], return_predecessors=True
+        )
+        node = last = places.query(end)[1]
+        while before[node] >= 0 and lengths[last] - lengths[node] < distance:
+            node = before[node]
+        wish = as_point(places.data[node])
+        return self.nearest(wish, None, distance / 3) or wish
+
+    @cached_property
+    def _roads(self) -> tuple[KDTree, sparse.csr_matrix]:
+        rows, columns = np.nonzero(self._main)
+        number = np.full(np.add(self._grid.shape, 2 * _STRIDE) // _STRIDE, -1)
+        number[rows // _STRIDE, columns // _STRIDE] = 0
+        rows, columns = np.nonzero(number == 0)
+        number[rows, columns] = np.arange(len(rows))
+        moves = np.array([(0, 1), (1, -1), (1, 0), (1, 1)])
+        neighbours: Ints = number[rows[:, None] + moves[:, 0], columns[:, None] + moves[:, 1]]
+        start, move = np.nonzero(neighbours >= 0)
+        steps = _STRIDE * self._grid.cell * np.hypot(*moves.T)[move]
+        graph = sparse.csr_matrix((steps, (start, neighbours[start, move])), (len(rows),) * 2)
+        places = self._grid.centres(rows * _STRIDE, columns * _STRIDE) + self._grid.cell / 2
+        return KDTree(places, balanced_tree=False), graph
+
+
+def _solids(level: Level, grid: FloorGrid) -> Bools:
+    """Outlines are drawn as well as filled, so that nothing thin slips between the cells."""
+    lines = ends_of((*level.walls, *(door for door in level.doors if door.closed)))
+    halves = np.array([wall.thickness / 2 for wall in level.walls])
+    thick = shapely.linestrings(lines[: len(halves)][halves > 0])
+    bodies: Sequence[shapely.Polygon] = [
+        *shapely.buffer(thick, halves[halves > 0], cap_style="flat"),
+        *(fixture.outline for fixture in level.fixtures),
+    ]
+    return grid.fill(bodies) | grid.stroke(np.concatenate([lines, polygon_edges(bodies)]))
