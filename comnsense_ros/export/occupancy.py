@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,10 +13,10 @@ from shapely import Polygon
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Floats, Point, as_point
-from comnsense_ros.core.geometry.raster import rasterise
+from comnsense_ros.core.geometry.raster import filled
 from comnsense_ros.core.model.free_floor import THINNEST, THRESHOLD, is_surveyed
 from comnsense_ros.core.model.plan import Fixture, Level
-from comnsense_ros.export.bodies import bodies_of, measured_part, rings_of, solid_walls, widened
+from comnsense_ros.export.bodies import bodies_of, measured_part, solid_walls, widened
 from comnsense_ros.export.measures import corners_of
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
@@ -60,13 +60,12 @@ def occupancy_of(
 
     cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
     # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
-    for rings, value in _layers(level, resolution * math.sqrt(0.5), walls_only):
-        window, inside = rasterise(rings, origin, resolution, (rows, columns))
-        cells[window][inside] = value
+    for areas, value in _layers(level, resolution * math.sqrt(0.5), walls_only):
+        cells[filled(areas, origin, resolution, (rows, columns))] = value
     return LevelOccupancy(cells, as_point(origin), resolution)
 
 
-def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list[Floats], int]]:
+def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list[Polygon], int]]:
     """Each layer is painted over those before it."""
     as_seen = is_surveyed(level) and not walls_only
     if as_seen:
@@ -77,32 +76,37 @@ def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list
     bodies = bodies_of(measured)
     if as_seen:
         drawn = np.array([door.edited for door in measured.doors], dtype=bool)
-        yield [*_rings(level.seen_floor.geoms), *widened(bodies.doors[drawn], 0, THRESHOLD)], FREE
+        yield [*level.seen_floor.geoms, *_areas(widened(bodies.doors[drawn], 0, THRESHOLD))], FREE
         # A wall that rays passed through may be glass.
         guessed = tuple(wall for wall in level.walls if wall.status == "inferred")
-        yield _rings(solid_walls(bodies_of(replace(level, walls=guessed)), touch)), UNKNOWN
+        yield [*solid_walls(bodies_of(replace(level, walls=guessed)), touch)], UNKNOWN
     else:
         known = {space.id for space in measured.spaces}
         through = np.array([len(known & {*door.connects}) == 2 for door in measured.doors], bool)
-        yield [*bodies.doors, *widened(bodies.doors[through], 0, THRESHOLD)], FREE
-        yield _rings(space.outline for space in level.spaces if space.id not in known), UNKNOWN
-        yield _rings(space.outline for space in measured.spaces), FREE
+        yield _areas(bodies.doors) + _areas(widened(bodies.doors[through], 0, THRESHOLD)), FREE
+        yield [space.outline for space in level.spaces if space.id not in known], UNKNOWN
+        yield [space.outline for space in measured.spaces], FREE
 
     # Even among walls only, a closed door to nowhere known stays shut: it may be a window.
     shut = [door.closed and not (walls_only and len(door.connects) > 1) for door in measured.doors]
     leaves = widened(bodies.doors[np.array(shut, dtype=bool)], touch, touch)
-    yield [*_rings(solid_walls(bodies, touch)), *leaves], OCCUPIED
     # No wheeled robot may plan across stairs.
-    solids = (one for one in measured.fixtures if not (walls_only and one.kind == "obstacle"))
-    yield _rings(_covering(one, touch) for one in solids), OCCUPIED
+    solids = [one for one in measured.fixtures if not (walls_only and one.kind == "obstacle")]
+    yield [*solid_walls(bodies, touch), *_areas(leaves), *_coverings(solids, touch)], OCCUPIED
 
 
-def _covering(fixture: Fixture, touch: float) -> Polygon:
+def _coverings(fixtures: Sequence[Fixture], touch: float) -> list[Polygon]:
     """An obstacle's outline is blurred already, and grows less unless it could slip through."""
-    is_wide = fixture.kind == "obstacle" and not fixture.outline.buffer(-touch).is_empty
-    margin = max(touch - OBSTACLE_BLUR, 0) if is_wide else touch
-    return fixture.outline.buffer(margin, quad_segs=2) if margin else fixture.outline
+    outlines = np.array([one.outline for one in fixtures], dtype=object)
+    is_wide = np.array([one.kind == "obstacle" for one in fixtures], dtype=bool)
+    # An area larger than a strip along its whole outline must have a core.
+    unsure = is_wide & (shapely.area(outlines) <= touch * shapely.length(outlines))
+    is_wide[unsure] = ~shapely.is_empty(shapely.buffer(outlines[unsure], -touch, quad_segs=2))
+    margins = np.where(is_wide, touch - OBSTACLE_BLUR, touch)
+    grows = margins > 0
+    outlines[grows] = shapely.buffer(outlines[grows], margins[grows], quad_segs=2)
+    return list(outlines)
 
 
-def _rings(areas: Iterable[Polygon]) -> list[Floats]:
-    return [ring for area in areas for ring in rings_of(area)]
+def _areas(corners: Floats) -> list[Polygon]:
+    return list(np.asarray(shapely.polygons(corners)))

@@ -33,6 +33,14 @@ def rasterise(
     return np.s_[low:high, left:right], inside
 
 
+def filled(
+    polygons: Sequence[shapely.Polygon], corner: Floats, cell: float, shape: tuple[int, int]
+) -> Bools:
+    """It marks the cells of a whole raster whose centres lie in any of the polygons."""
+    edges = polygon_edges(polygons)
+    return winding_sums(edges, np.ones(len(edges), np.int32), corner, cell, shape) > 0
+
+
 def polygon_edges(polygons: Sequence[shapely.Polygon]) -> Floats:
     """It gives the (n, 2, 2) edges of all their rings, each with its polygon to its left."""
     rings = shapely.get_rings(shapely.orient_polygons(np.array(polygons, dtype=object)))

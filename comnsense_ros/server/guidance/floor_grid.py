@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.raster import polygon_edges, winding_sums
+from comnsense_ros.core.geometry.raster import filled
 from comnsense_ros.core.geometry.segments import points_along
 
 CELL = 0.1  # m
@@ -44,9 +44,7 @@ class FloorGrid:
         return self.corner + (np.stack([columns, rows], axis=-1) + 0.5) * self.cell
 
     def fill(self, polygons: Sequence[shapely.Polygon]) -> Bools:
-        edges = polygon_edges(polygons)
-        windings = np.ones(len(edges), np.int32)
-        return winding_sums(edges, windings, self.corner, self.cell, self.shape) > 0
+        return filled(polygons, self.corner, self.cell, self.shape)
 
     def stroke(self, ends: Floats) -> Bools:
         drawn = np.zeros(self.shape, bool)

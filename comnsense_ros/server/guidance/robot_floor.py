@@ -20,6 +20,7 @@ from comnsense_ros.core.model.plan import Level
 from comnsense_ros.server.guidance.floor_grid import FloorGrid
 
 SPARE = 0.1  # m beyond the robot's radius, where there is room
+_NEARBY = 0.5  # m, within which most searches end
 _STRIDE = 2  # cells between the places that a way is measured through
 
 
@@ -53,16 +54,16 @@ class RobotFloor:
         self, wish: Point, within: shapely.Polygon | None, reach: float, squeeze: bool = True
     ) -> Point | None:
         """A place with no room to spare is taken only if there is no other, and `squeeze` is on."""
-        (low, high), (left, right) = self._grid.cells(np.add(wish, [[-reach], [reach]]))
         for fits in (self._roomy, self._tight)[: 1 + squeeze]:
-            rows, columns = np.nonzero(fits[low : high + 1, left : right + 1])
-            places = self._grid.centres(rows + low, columns + left)
-            gaps = np.hypot(*(places - wish).T)
-            order = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps <= reach)]
-            for some in np.split(places[order], [16, 256]):  # most are found among the first
-                some = some if within is None else some[shapely.contains_xy(within, *some.T)]
-                if len(some):
-                    return as_point(some[0].round(3))
+            for limit in sorted({min(_NEARBY, reach), reach}):
+                (low, high), (left, right) = self._grid.cells(np.add(wish, [[-limit], [limit]]))
+                rows, columns = np.nonzero(fits[low : high + 1, left : right + 1])
+                places = self._grid.centres(rows + low, columns + left)
+                gaps = np.hypot(*(places - wish).T)
+                if within is not None:
+                    gaps[~shapely.contains_xy(within, *places.T)] = math.inf
+                if gaps.min(initial=math.inf) <= limit:
+                    return as_point(places[gaps.argmin()].round(3))
         return None
 
     def way_lengths(self, starts: Floats, ends: Floats, limit: float = math.inf) -> Floats:
