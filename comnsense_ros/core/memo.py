@@ -16,10 +16,11 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.geometry import Pose2, Segment
 
 Step = TypeVar("Step", bound=Callable[..., Any])
-_BY_VALUE = frozenset({str, bytes, int, float, complex, bool, type(None), Pose2})
+T = TypeVar("T")
+_BY_VALUE = frozenset({str, bytes, int, float, complex, bool, type(None), Pose2, Segment})
 
 
 @dataclass(eq=False)
@@ -66,8 +67,8 @@ _current: ContextVar[Memo | None] = ContextVar("memo", default=None)
 def remembered(step: Step) -> Step:
     """The step takes positional arguments, and nobody may change them or its result.
 
-    Numbers, text, poses and arrays of numbers are compared by value, tuples and lists by their
-    items, and all else by identity.
+    Numbers, text, poses, segments and arrays of numbers are compared by value, tuples and lists by
+    their items, objects that have a `memo_key` by that, and all else by identity.
     """
 
     @wraps(step)
@@ -78,6 +79,17 @@ def remembered(step: Step) -> Step:
     return cast(Step, recalled)
 
 
+def steadied(value: T, key: Any) -> T:
+    """Give the last plan's object instead if it had this key, so that later steps know it."""
+    box = _box(type(value), key)
+    return cast(T, box.setdefault("first", value))
+
+
+@remembered
+def _box(_kind: type, _key: Any) -> dict[str, Any]:
+    return {}
+
+
 def _key(value: Any, held: list[object]) -> Hashable:
     if type(value) in _BY_VALUE:
         return cast(Hashable, value)
@@ -85,5 +97,7 @@ def _key(value: Any, held: list[object]) -> Hashable:
         return tuple([_key(item, held) for item in value])
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return value.shape, value.dtype.str, value.tobytes()
+    if (key := getattr(value, "memo_key", None)) is not None:
+        return _key(key, held)
     held.append(value)
     return id(value)

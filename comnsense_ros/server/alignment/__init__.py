@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
+from comnsense_ros.server.alignment.adjustment import adjust
 from comnsense_ros.server.alignment.placement import Placer
 from comnsense_ros.server.alignment.reasons import NO_WALLS, kept_aside, storey_doubts
 from comnsense_ros.server.alignment.tracks import leads, tracks_of
@@ -49,7 +50,7 @@ def align(
     placer.run(pins)
     atlas = placer.atlas
     if settings.refine:
-        atlas.adjust()
+        adjust(atlas)
     by_key = {scan.report.key: scan for scan in weighed(atlas)}
     origins = {id_: atlas.origin(number) for id_, number in lead.items() if number in atlas.held}
     return Alignment(

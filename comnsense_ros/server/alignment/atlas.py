@@ -4,50 +4,46 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.server.alignment.correspondences import constraints
-from comnsense_ros.server.alignment.plane import Points, Poses, as_rows
+from comnsense_ros.server.alignment.layout import Layout
+from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints, relax, springs
-from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap
+from comnsense_ros.server.alignment.submap import SAME_STOREY
 from comnsense_ros.server.alignment.tracks import RIGID, Track
 
 WANDER = (0.03, 0.005)
 """By this shift and turn a scan with a SLAM pose strays from its place in its track's frame."""
 UNRELATED = (3.0, 0.1)  # between scans that no short way through the graph joins
-PARTNERS = 8
-GATES = (0.25, 0.12)  # m
-_SAME_VIEW = 2.0  # m between the centres of two submaps
+BATCH = 12
+"""So many scans in a row are one remembered step."""
 _LONGEST_SEARCH = 400  # nodes
 
 
-class Atlas:
-    """Nodes are all tracks' scans in a row, and then one for each track's frame.
-
-    Only key scans are matched against. A place gets two, so another lap costs what the last did.
-    """
+class Atlas(Layout):
+    """Nodes are all tracks' scans in a row, and then one for each track's frame."""
 
     def __init__(self, tracks: Sequence[Track]) -> None:
         self.tracks = tracks
-        self.submaps = [submap for track in tracks for submap in track.submaps]
         self.owners = np.arange(len(tracks)).repeat([len(track) for track in tracks])
         self.starts = np.searchsorted(self.owners, np.arange(len(tracks) + 1))
         reported = [*(t.reported for t in tracks), *(t.reported[0] for t in tracks)]
-        self._reported, self.poses = Poses.joined(reported), Poses.joined(reported)
+        self._reported = Poses.joined(reported)
+        submaps = [submap for track in tracks for submap in track.submaps]
+        super().__init__(submaps, Poses.joined([self._reported]), np.empty(0, np.intp))
         self.held: dict[int, bool] = {}
         """This tells of each placed track whether it is in the anchor's own frame."""
-        self.keys: Ints = np.empty(0, np.intp)
         self._laid = np.zeros(len(self.poses), bool)
-        self._centres = np.array([submap.centre for submap in self.submaps])
-        self._radii = np.array([submap.radius for submap in self.submaps])
-        self._lengths = np.array([submap.length for submap in self.submaps])
         self._edges: list[list[tuple[int, float, float]]] = [[] for _ in self.submaps]
         self._origins: dict[int, Poses] = {}
         self._matched: list[Constraints] = []
+
+    @property
+    def memo_key(self) -> object:
+        return self.tracks, self.poses, self.keys, list(self.held.items())
 
     def nodes(self, track: int) -> Ints:
         return np.arange(self.starts[track], self.starts[track + 1])
@@ -63,43 +59,11 @@ class Atlas:
         self.poses[frame], self._laid[frame] = origin @ self._reported[frame], True
         self.held[track], self._origins[track] = held, origin
 
-    def lay(self, node: int, pose: Poses) -> None:
+    def lay(self, node: int | Ints, pose: Poses) -> None:
         self.poses[node], self._laid[node] = pose, True
 
-    def offer(self, node: int) -> None:
-        """The scan becomes a key scan, unless two that are about as rich show its place."""
-        (distances,) = self._distances(
-            self.centres(np.array([node])), self.poses.heights[[node]], self.keys
-        )
-        rich = self._lengths[self.keys] > 0.7 * self._lengths[node]
-        if self._lengths[node] and np.count_nonzero(rich & (distances < _SAME_VIEW)) < 2:
-            self.keys = np.append(self.keys, node)
-
-    def centres(self, nodes: Ints) -> Points:
-        return self.poses.apply(self._centres[nodes], nodes)
-
-    def local_map(self, nodes: Ints) -> LocalMap:
-        return LocalMap([self.submaps[node] for node in nodes], self.poses[nodes])
-
-    def near(self, mine: LocalMap, among: Ints, reach: float = 0.5, most: int = PARTNERS) -> Ints:
-        """Each submap names those that may overlap it most. A single one has them in order."""
-        centres = mine.poses.apply(np.array([submap.centre for submap in mine.submaps]))
-        gaps = self._distances(centres, mine.poses.heights, among) - self._radii[among] / 2
-        radii = np.array([[submap.radius] for submap in mine.submaps])
-        best = np.argsort(gaps, kind="stable")[:, :most]
-        touches = np.take_along_axis(gaps - radii - self._radii[among] / 2, best, 1) < reach
-        return among[list(dict.fromkeys(best[touches].tolist()))]
-
-    def gaps(self, poses: Poses, among: Ints) -> Floats:
-        """Each pose is this far from the nearest of some nodes, of which there may be none."""
-        tree, rows = (
-            as_rows(one.positions, one.heights * 1j) for one in (self.poses[among], poses)
-        )
-        return np.asarray(cKDTree(tree).query(rows)[0], float)
-
-    def _distances(self, centres: Points, heights: Floats, among: Ints) -> Floats:
-        on_storey = np.abs(heights[:, None] - self.poses.heights[among]) < SAME_STOREY
-        return np.where(on_storey, np.abs(centres[:, None] - self.centres(among)), np.inf)
+    def lift(self, nodes: Ints) -> None:
+        self.poses[nodes], self._laid[nodes] = self._reported[nodes], False
 
     def join(self, node: int, other: int, shift: float, turn: float) -> None:
         """Now `other` can be reached from `node`, with these standard deviations."""
@@ -126,20 +90,42 @@ class Atlas:
 
     def close_loop(self) -> None:
         """The last match's error is shared out along its loop."""
-        self._solve(self._matched, (1e3, 30.0, 3.0, 1.0))
+        self.solve(self._matched, (1e3, 30.0, 3.0, 1.0))
 
-    def adjust(self) -> None:
-        """Every scan is fitted to its neighbours at once, from the faces that now correspond."""
-        scans = np.flatnonzero(self._laid[: len(self.submaps)])
-        for gate in GATES:
-            parts = []
-            for node in scans[:, None]:
-                mine = self.local_map(node)
-                if len(near := self.near(mine, self.keys[self.keys != node])):
-                    parts.append(constraints(mine, self.local_map(near), gate).between(node, near))
-            self._solve(parts, (1.0, 1.0))
+    def floors(self) -> Iterator[tuple[Atlas, Ints]]:
+        """Split the placed tracks where no scan is on a storey with any above it.
 
-    def _solve(self, matched: Sequence[Constraints], slacks: Sequence[float]) -> None:
+        Each part comes with its nodes' numbers here.
+        """
+        heights = self.poses.heights[: len(self.submaps)]
+        placed = np.array(sorted(self.held))
+        lows, highs = (
+            f.reduceat(heights, self.starts[:-1])[placed] for f in (np.minimum, np.maximum)
+        )
+        order = np.argsort(lows, kind="stable")
+        is_apart = lows[order][1:] - np.maximum.accumulate(highs[order])[:-1] >= SAME_STOREY
+        for group in np.split(placed[order], np.flatnonzero(is_apart) + 1):
+            numbers = np.sort(group)
+            scans = np.flatnonzero(np.isin(self.owners, numbers))
+            nodes = np.append(scans, len(self.submaps) + numbers)
+            part = Atlas([self.tracks[number] for number in numbers])
+            part.lay(np.arange(len(nodes)), self.poses[nodes])
+            part.held = dict(enumerate(self.held[number] for number in numbers.tolist()))
+            part.keys = np.searchsorted(scans, self.keys[np.isin(self.owners[self.keys], numbers)])
+            yield part, nodes
+
+    def batches(self) -> Iterator[tuple[Layout, Ints, Ints]]:
+        """Give a few scans at a time, in a layout with the key scans around them.
+
+        The layout comes with the scans' numbers in it, and with all its nodes' numbers here.
+        """
+        for number in range(len(self.tracks)):
+            for own in in_batches(self.nodes(number)):
+                keys = self.keys_around(own, self.poses[own])
+                part, nodes = self.part(keys, np.setdiff1d(own, keys))
+                yield part, np.argmax(own[:, None] == nodes, axis=1), nodes
+
+    def solve(self, matched: Sequence[Constraints], slacks: Sequence[float]) -> None:
         free, count = self._laid.copy(), len(self.submaps)
         steps, strays = np.ones((2, count, 2))
         framed = np.zeros(count, bool)
@@ -159,3 +145,7 @@ class Atlas:
         ])  # fmt: skip
         for slack in slacks:
             self.poses[:] = relax(self.poses, graph, free, slack)[0]
+
+
+def in_batches(numbers: Ints) -> list[Ints]:
+    return [numbers[first : first + BATCH] for first in range(0, len(numbers), BATCH)]

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial import cKDTree
 
-from comnsense_ros.core.geometry import Ints, Pose2
+from comnsense_ros.core.geometry import Floats, Ints, Pose2
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment.atlas import Atlas
-from comnsense_ros.server.alignment.plane import Poses, as_rows, cross, dot
+from comnsense_ros.server.alignment.plane import Points, Poses, cross, dot
 from comnsense_ros.server.alignment.priors import PosePrior
 from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap
 from comnsense_ros.server.alignment.tracks import leads
@@ -28,6 +28,7 @@ FARTHEST = 30.0  # m along which a wall is followed
 LOCALISED, MAPPER, SAME_START = 0.0, -2.0, -7.0
 OFF = -3.0  # more, that the frame is off by about a metre
 _PAUSE = 10.0  # m that a device may well be carried while it does not track
+_NEXT_STOREY = 6.0  # m at most
 _LEAST_IN_LINE = 8.0  # m
 _PARALLEL = 0.012  # rad
 _IN_LINE, _IN_LINE_A_METRE = 0.06, 0.003
@@ -45,10 +46,15 @@ class Claims:
         self._frames: dict[int, bool] = {}
         """This tells of each frame, by its first track, whether a device was localised in it."""
         self._placed: dict[str, list[int]] = defaultdict(list)
-        self._reported = cKDTree(as_rows(atlas.centres(np.arange(len(atlas.submaps)))))
+        scans = np.arange(len(atlas.submaps))
+        self._heights = atlas.poses.heights[scans]
+        self._reported = cKDTree(_places(atlas.centres(scans), self._heights))
 
-    def note(self, number: int, keys: Ints) -> set[int]:
-        """A track was placed, with new `keys`. This gives the tracks that a frame puts near."""
+    def note(self, number: int, keys: Ints) -> tuple[list[int], list[int]]:
+        """A track was placed, with new `keys`. This gives the tracks that a frame puts near.
+
+        First come those on their storey, and then those on it or on the next.
+        """
         track, atlas = self._tracks[number], self._atlas
         bisect.insort(self._placed[track.recording], number)
         origin = atlas.origin(number)
@@ -63,12 +69,17 @@ class Claims:
             and (known or len(self._frames) < MAX_FRAMES)
         ):
             self._frames[frame], keys = localised, atlas.keys
-        centres = atlas.centres(keys)
-        places = np.concatenate(
-            [centres[:0], *(atlas.origin(frame).undo(centres) for frame in self._frames)]
-        )
-        near = self._reported.query_ball_point(as_rows(places), FARTHEST)
-        return {int(atlas.owners[node]) for nodes in near for node in nodes}
+        centres, beside, near = atlas.centres(keys), set(), set()
+        for origin in map(atlas.origin, self._frames) if len(keys) else ():
+            heights = atlas.poses.heights[keys] - origin.heights
+            found = self._reported.query_ball_point(
+                _places(origin.undo(centres), heights), FARTHEST
+            )
+            nodes = np.concatenate(found).astype(np.intp)
+            rises = self._heights[nodes] - heights.repeat([len(own) for own in found])
+            beside.update(np.unique(atlas.owners[nodes[np.abs(rises) < SAME_STOREY]]).tolist())
+            near.update(np.unique(atlas.owners[nodes]).tolist())
+        return sorted(beside), sorted(near)
 
     def firm(self, number: int) -> list[PosePrior]:
         """These claims come from the user or from the device's own tracking."""
@@ -150,6 +161,10 @@ class Claims:
         cosines = dot((found / lengths)[:, None], found / lengths)
         facing = np.minimum((cosines > 0.99) @ lengths, (cosines < -0.99) @ lengths)
         return bool(np.any(facing >= _LEAST_IN_LINE))
+
+
+def _places(points: Points, heights: Floats) -> Floats:
+    return np.column_stack([points.real, points.imag, heights * FARTHEST / _NEXT_STOREY])
 
 
 def _is_same(first: Poses, second: Poses, place: complex) -> bool:

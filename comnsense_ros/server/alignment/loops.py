@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Ints
-from comnsense_ros.server.alignment.atlas import PARTNERS, Atlas
+from comnsense_ros.core.memo import remembered
+from comnsense_ros.server.alignment.atlas import Atlas, in_batches
 from comnsense_ros.server.alignment.correspondences import constraints
+from comnsense_ros.server.alignment.layout import PARTNERS, Layout
 from comnsense_ros.server.alignment.likelihood import seen_through
-from comnsense_ros.server.alignment.matching import DECISIVE, Match, Matcher
+from comnsense_ros.server.alignment.matching import DECISIVE, Match, best_match
 from comnsense_ros.server.alignment.plane import Poses
+from comnsense_ros.server.alignment.pose_graph import Constraints
 from comnsense_ros.server.alignment.priors import SAME_POSE, PosePrior
 from comnsense_ros.server.alignment.submap import LocalMap
 from comnsense_ros.server.alignment.tracks import Track
@@ -29,9 +33,14 @@ _STILL = Poses.of([Origin()])
 
 def close_own_loops(track: Track) -> None:
     if len(track) > 1 and not track.rigid:
-        atlas = Atlas([track])
-        follow(atlas, 0, 0, _STILL, held=True)
-        track.poses = atlas.poses[atlas.nodes(0)]
+        track.poses, track.drifts = _closed(copy.copy(track))
+
+
+@remembered
+def _closed(track: Track) -> tuple[Poses, bool]:
+    atlas = Atlas([track])
+    follow(atlas, 0, 0, _STILL, held=True)
+    return atlas.poses[atlas.nodes(0)], track.drifts
 
 
 def follow(
@@ -41,41 +50,72 @@ def follow(
     track, nodes = atlas.tracks[number], atlas.nodes(number)
     atlas.open(number, origin, held)
     drifted = track.drifts
-    for scan in [*range(seed, len(track)), *range(seed - 1, -1, -1)]:
-        node, onward = int(nodes[scan]), int(np.sign(scan - seed))
-        carried = origin
+
+    def lay(scans: Ints) -> None:
+        onward, carried = int(np.sign(scans[0] - seed)), origin
         if onward:
-            carried = atlas.poses[node - onward] @ track.poses[scan - onward].inverse()
-            sigmas = track.odometry[max(scan, scan - onward)]
-            atlas.join(node, node - onward, *sigmas)
-            atlas.join(node - onward, node, *sigmas)
-        atlas.lay(node, carried @ track.poses[scan])
-        if correct and not _agrees(atlas, node, track):
-            recent = np.unique((scan - onward * np.arange(RECENT)).clip(*sorted((seed, scan))))
-            _match_scan(atlas, number, scan, recent, None if drifted else origin)
-        atlas.offer(node)
+            last = int(scans[0]) - onward
+            carried = atlas.poses[int(nodes[last])] @ track.poses[last].inverse()
+        atlas.lay(nodes[scans], carried @ track.poses[scans])
+
+    def join(scan: int) -> None:
+        if scan != seed:
+            last = scan - (1 if scan > seed else -1)
+            sigmas = track.odometry[max(scan, last)].tolist()
+            atlas.join(int(nodes[scan]), int(nodes[last]), *sigmas)
+            atlas.join(int(nodes[last]), int(nodes[scan]), *sigmas)
+
+    scans = np.arange(len(track))
+    for batch in (*in_batches(scans[seed:]), *in_batches(scans[:seed][::-1])):
+        while len(batch):
+            lay(batch)
+            taken = _take_agreeing(atlas, nodes[batch], track, correct)
+            for scan in batch[: taken + 1].tolist():
+                join(scan)
+            if taken < len(batch):
+                scan = int(batch[taken])
+                atlas.lift(nodes[batch[taken + 1 :]])
+                steps = np.sign(scan - seed) * np.arange(RECENT)
+                recent = np.unique((scan - steps).clip(*sorted((seed, scan))))
+                _match_scan(atlas, number, scan, recent, None if drifted else origin)
+                atlas.offer(int(nodes[scan]))
+            batch = batch[taken + 1 :]
     moved = np.abs(atlas.poses.positions[nodes] - origin.apply(track.reported.positions))
     track.drifts = drifted or bool(np.mean(moved > SAME_POSE) > 0.25)
 
 
-def _agrees(atlas: Atlas, node: int, track: Track) -> bool:
-    """A pose that is not known to drift is taken as it is, unless the walls contradict it."""
-    mine = atlas.local_map(np.array([node]))
-    if not len(near := atlas.near(mine, atlas.keys)):
-        return not track.drifts
-    theirs = atlas.local_map(near)
-    if not track.rigid and (
-        track.drifts or max(seen_through(mine, theirs), seen_through(theirs, mine)) > _STRAIN
-    ):
-        return False
-    atlas.hold(constraints(mine, theirs, _GATE).between(np.array([node]), near))
-    return True
+def _take_agreeing(atlas: Atlas, scans: Ints, track: Track, correct: bool) -> int:
+    """Poses that are not known to drift are taken as they are, until walls contradict one."""
+    if correct and track.drifts:
+        return 0
+    part, nodes = atlas.part(atlas.keys_around(scans, atlas.poses[scans]), scans)
+    count, keys, matched = _agreeing(part, correct and not track.rigid)
+    atlas.keys = np.append(atlas.keys, nodes[keys])
+    for one in matched:
+        atlas.hold(one.between(nodes, nodes))
+    return count
+
+
+@remembered
+def _agreeing(layout: Layout, doubted: bool) -> tuple[int, Ints, list[Constraints]]:
+    """Count the scans after the key scans that agree, and give their new keys and their ties."""
+    known, count, parts = len(layout.keys), 0, []
+    for node in np.arange(known, len(layout.submaps))[:, None]:
+        mine = layout.local_map(node)
+        if len(near := layout.near(mine, layout.keys)):
+            theirs = layout.local_map(near)
+            if doubted and max(seen_through(mine, theirs), seen_through(theirs, mine)) > _STRAIN:
+                break
+            parts.append(constraints(mine, theirs, _GATE).between(node, near))
+        layout.offer(int(node[0]))
+        count += 1
+    return count, layout.keys[known:], [Constraints.joined(parts)] if parts else []
 
 
 def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses | None) -> None:
     """A track has a `frame` for as long as its poses may be taken at their word."""
     track, first = atlas.tracks[number], int(atlas.starts[number])
-    node, own = first + scan, np.s_[first : atlas.starts[number + 1]]
+    node = first + scan
     is_seed = len(recent) == 1
     for rank, (group, sigmas) in enumerate(_groups(atlas, node)):
         is_step = rank == 0 and (
@@ -90,8 +130,9 @@ def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses
         elif frame is not None:
             priors.append(PosePrior(frame @ track.poses[scan] @ atlas.poses[node].inverse(), odds))
         scans = np.array([scan]) if is_step else recent[~np.isin(first + recent, group)]
-        matcher = Matcher(atlas, number, atlas.poses[own], scans, group, track.odometry)
-        match = matcher.match(priors, scan=scan)
+        last = int(max(scan, scans.max())) + 1
+        mine = Layout(track.submaps[:last], atlas.poses[first : first + last], scans)
+        match = best_match(mine, track.odometry[:last], atlas.part(group)[0], priors, None, scan)
         # The scan before certainly lies nearby, so then the question is only which fit is right.
         if (
             not match

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.server.alignment.atlas import Atlas
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.server.alignment.correspondences import constraints
+from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.likelihood import Evidence, weigh
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints, relax, springs
@@ -64,24 +65,33 @@ class Match(NamedTuple):
         return self.prior.motion if self.prior and self.as_claimed else self.fit.pose.motion
 
 
-class Matcher:
-    """It matches some `scans` of a track, which lie at `poses`, against the nodes `among`.
+@remembered
+def best_match(
+    track: Layout,
+    steps: Floats,
+    others: Layout,
+    priors: Sequence[PosePrior],
+    votes: Votes | None = None,
+    scan: int | None = None,
+) -> Match | None:
+    """Match the key scans of a track against those of `others`, about `scan` if it is given.
 
-    The track may bend by the standard deviations `steps`.
+    The track may bend by the standard deviations `steps`. Candidates come from near the priors,
+    and from `votes` for anywhere else.
     """
+    return _Matcher(track, steps, others).match(priors, votes, scan)
 
-    def __init__(
-        self, atlas: Atlas, track: int, poses: Poses, scans: Ints, among: Ints, steps: Floats
-    ) -> None:
-        self._atlas, self._track = atlas, atlas.tracks[track]
-        self._poses, self._scans, self._among = poses, scans, among
-        self._variances = np.cumsum(steps[: scans.max() + 1] ** 2, axis=0)
+
+class _Matcher:
+    def __init__(self, track: Layout, steps: Floats, others: Layout) -> None:
+        self._submaps, self._poses, self._scans = track.submaps, track.poses, track.keys
+        self._others, self._among = others, others.keys
+        self._variances = np.cumsum(steps**2, axis=0)
         self._fits: list[Fit] = []
 
     def match(
-        self, priors: Sequence[PosePrior], votes: Votes | None = None, scan: int | None = None
+        self, priors: Sequence[PosePrior], votes: Votes | None, scan: int | None
     ) -> Match | None:
-        """Candidates come from near the priors, and from `votes` for anywhere else."""
         seeds = [self._nearest_scan(prior.motion) if scan is None else scan for prior in priors]
         for seed, prior in zip(seeds, priors, strict=True):
             self._try(seed, prior.motion, NARROW)
@@ -99,7 +109,7 @@ class Matcher:
 
     def _nearest_scan(self, motion: Poses) -> int:
         laid = motion @ self._poses[self._scans]
-        return int(self._scans[self._atlas.gaps(laid, self._among).round(6).argmin()])
+        return int(self._scans[self._others.gaps(laid, self._among).round(6).argmin()])
 
     def _stretch(self, seed: int) -> Ints:
         """These scans lie surely enough beside the seed to be matched with it."""
@@ -110,13 +120,13 @@ class Matcher:
         return np.sort(self._scans[surest[doubt[surest] < _BENT]])
 
     def _laid(self, scans: Ints, motion: Poses) -> LocalMap:
-        return LocalMap([self._track.submaps[scan] for scan in scans], motion @ self._poses[scans])
+        return LocalMap([self._submaps[scan] for scan in scans], motion @ self._poses[scans])
 
     def _search_near(self, seed: int, prior: PosePrior) -> None:
         scans = self._stretch(seed)
         mine, (reach, turn) = self._laid(scans, prior.motion), prior.window(self._poses[seed])
-        if len(near := self._atlas.near(mine, self._among, reach)):
-            votes = votes_nearby(mine, self._atlas.local_map(near), reach, turn)
+        if len(near := self._others.near(mine, self._among, reach)):
+            votes = votes_nearby(mine, self._others.local_map(near), reach, turn)
             for index, motion in islice(winners(votes, mine.poses.positions), TRIED_NEARBY):
                 self._try(int(scans[index]), motion @ prior.motion, WIDE)
 
@@ -129,10 +139,10 @@ class Matcher:
         scans = self._stretch(seed)
         mine, count = self._laid(scans, motion), len(scans)
         place = complex(self._poses.positions[seed])
-        near = self._atlas.near(mine, self._among)
+        near = self._others.near(mine, self._among)
         if not len(near):
             return Fit(seed, Fitted(motion, place, np.diag(_UNHELD**2)), Evidence(), 0.0)
-        theirs, own = self._atlas.local_map(near), np.arange(count)
+        theirs, own = self._others.local_map(near), np.arange(count)
         sigmas = np.sqrt(np.diff(self._variances[scans], axis=0))
         chain = springs(mine.poses, own[:-1], own[1:], sigmas)
         poses = Poses.joined([mine.poses, theirs.poses])

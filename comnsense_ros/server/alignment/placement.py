@@ -14,10 +14,11 @@ import numpy as np
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment.atlas import Atlas
 from comnsense_ros.server.alignment.claims import LOCALISED, ONWARD, Claims
+from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.loops import close_own_loops, follow
-from comnsense_ros.server.alignment.matching import DECISIVE, Match, Matcher
+from comnsense_ros.server.alignment.matching import DECISIVE, Match, best_match
 from comnsense_ros.server.alignment.plane import Poses
-from comnsense_ros.server.alignment.priors import PosePrior
+from comnsense_ros.server.alignment.priors import WIDEST_WINDOW, PosePrior
 from comnsense_ros.server.alignment.tracks import Track
 from comnsense_ros.server.alignment.votes import PairIndex, Votes
 from comnsense_ros.server.store.anchor import Origin
@@ -49,7 +50,7 @@ class Placer:
         self.atlas = Atlas(tracks)
         self.claims = Claims(self.atlas, starts)
         self.matches: dict[int, Match] = {}
-        """This holds the match that placed a track, or else the last that failed to."""
+        """This holds the match that placed a track, or else the last search that failed to."""
         self._tracks, self._correct = tracks, correct
         self._index = PairIndex(self.atlas.submaps)
         self._queue: list[tuple[Turn, int]] = []
@@ -87,8 +88,10 @@ class Placer:
                 continue
             self._tried[turn, number] = size
             if match := self._match(turn, number):
-                self.matches[number] = match
-                if _is_accepted(turn, match):
+                is_accepted = _is_accepted(turn, match)
+                if is_accepted or turn == Turn.SEARCHED or number not in self.matches:
+                    self.matches[number] = match
+                if is_accepted:
                     held = bool(match.prior and match.prior.held and match.as_claimed)
                     self._add(number, match.fit.scan, match.motion, held)
 
@@ -111,15 +114,22 @@ class Placer:
                 for prior in ([] if firm else priors)
                 if prior.log_odds == LOCALISED and self.claims.runs_in_line(number, prior.motion)
             ]
-        matcher = Matcher(
-            self.atlas, number, track.poses, np.arange(len(track)), keys, track.step_sigmas
-        )
-        return matcher.match(priors, votes)
+        if votes is None:
+            if not priors:
+                return None
+            nodes = self.atlas.nodes(number)
+            laid = (prior.motion @ track.poses for prior in priors)
+            near = [self.atlas.keys_around(nodes, poses, WIDEST_WINDOW) for poses in laid]
+            keys = keys[np.isin(keys, np.concatenate(near))]
+        mine = Layout(track.submaps, track.poses, np.arange(len(track)))
+        return best_match(mine, track.step_sigmas, self.atlas.part(keys)[0], priors, votes)
 
     def _add(self, number: int, seed: int, origin: Poses, held: bool) -> None:
         known = len(self.atlas.keys)
         follow(self.atlas, number, seed, origin, held, self._correct)
-        self._call(self.claims.note(number, self.atlas.keys[known:]), Turn.CLAIMED, Turn.IN_LINE)
+        beside, near = self.claims.note(number, self.atlas.keys[known:])
+        self._call(beside, Turn.CLAIMED)
+        self._call(near, Turn.IN_LINE)
         recording = self._tracks[number].recording
         neighbours = range(max(number - 1, 0), min(number + 2, len(self._tracks)))
         siblings = [other for other in neighbours if self._tracks[other].recording == recording]

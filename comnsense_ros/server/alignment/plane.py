@@ -40,6 +40,10 @@ class Poses:
         columns = (self.positions.real, self.positions.imag, np.angle(self.headings), self.heights)
         return [Origin(Pose2(x, y, yaw), z) for x, y, yaw, z in np.column_stack(columns).tolist()]
 
+    @property
+    def memo_key(self) -> object:
+        return self.positions, self.headings, self.heights
+
     def __len__(self) -> int:
         return len(self.positions)
 

@@ -17,7 +17,7 @@ SAME_POSE = 0.12  # m, within which a claim needs no correction
 SAME_FIT = 0.3  # m
 _TURN_LEVER = 6.0  # m
 _TAIL = 3.0  # degrees of freedom; claims are sometimes far off
-_WIDEST_WINDOW = 15.0  # m
+WIDEST_WINDOW = 15.0  # m
 
 
 class Fitted(NamedTuple):
@@ -61,7 +61,7 @@ class PosePrior(NamedTuple):
         """It is worth searching this far, and turning this much, for a scan."""
         shift, turn = self.sigmas
         lever = 0.0 if self.hinge is None else abs(scan.positions[0] - self.hinge)
-        return min(_WIDEST_WINDOW, 4 + 4 * math.hypot(shift, turn * lever)), 0.5 + 3 * turn
+        return min(WIDEST_WINDOW, 4 + 4 * math.hypot(shift, turn * lever)), 0.5 + 3 * turn
 
     def log_mass(self, fitted: Fitted) -> float:
         """This much of the prior lies in the fit's basin."""

@@ -57,7 +57,7 @@ class Submap:
     """Everything is in the scan's own frame."""
 
     def __init__(self, report: Report) -> None:
-        self.planar = report.planar
+        self.recording, self.planar = report.key.recording, report.planar
         self._date = math.nan if report.captured is None else report.captured
         faces = as_points(ends_of(report.faces))
         openings = [one for one in report.openings if one.kind != OpeningKind.WINDOW]

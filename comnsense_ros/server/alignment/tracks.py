@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import Report, StepSigma
 from comnsense_ros.server.alignment.plane import Poses, as_points
 from comnsense_ros.server.alignment.submap import Submap
@@ -17,6 +19,7 @@ from comnsense_ros.server.store.anchor import Origin
 LONGEST_STEP = 100.0  # m from one scan to the next
 OWN_ORIGIN = 0.6  # m from the origin, within which a walk began there
 LEAD_SHARE = 0.15
+_MOST_STEPS = 25
 RIGID = StepSigma(1e-3, 1e-5)
 SLAM = StepSigma(0.04, 0.007)
 DRIFT = StepSigma(0.01, 0.0004)  # a metre walked, where a device does not know its own
@@ -28,7 +31,7 @@ class Track:
         self.recording, self.device = reports[0].key.recording, reports[0].device
         self.began_at_origin = began_at_origin
         """Such a recording most likely calls its own start the origin."""
-        self.submaps = [Submap(report) for report in reports]
+        self.submaps = [_submap(report) for report in reports]
         self.length = sum(submap.length for submap in self.submaps)
         self.reported = Poses.of(Origin(report.pose, report.floor_z) for report in reports)
         self.poses = self.reported
@@ -49,8 +52,15 @@ class Track:
             for report, metres in zip(reports, halves, strict=True)
         ])  # fmt: skip
         """(n, 2): the shift and turn by which the step to each scan is off, if the track drifts."""
+        # Scans between two reports may have been spared, as a patrol's are.
+        steps = np.diff([report.key.scan for report in reports], prepend=reports[0].key.scan)
+        self.odometry *= np.sqrt(steps.clip(1, _MOST_STEPS))[:, None]
         if self.rigid:
             self.odometry[:] = RIGID
+
+    @property
+    def memo_key(self) -> object:
+        return self.reports, self.began_at_origin, self.poses, self.drifts
 
     def __len__(self) -> int:
         return len(self.reports)
@@ -58,6 +68,16 @@ class Track:
     @property
     def step_sigmas(self) -> Floats:
         return self.odometry if self.drifts or self.rigid else np.tile(SLAM, (len(self), 1))
+
+
+@remembered
+def _submap(report: Report) -> Submap:
+    return Submap(report)
+
+
+@remembered
+def _track(reports: Sequence[Report], began_at_origin: bool) -> Track:
+    return Track(reports, began_at_origin)
 
 
 def tracks_of(reports: Sequence[Report]) -> list[Track]:
@@ -68,9 +88,11 @@ def tracks_of(reports: Sequence[Report]) -> list[Track]:
         if not runs or not _follows(runs[-1][-1], report):
             runs.append([])
         runs[-1].append(report)
-        start = report.pose.apply(report.trace[0]) if len(report.trace) else (math.inf, 0.0)
-        began_at_origin.setdefault(report.key.recording, math.hypot(*start) < OWN_ORIGIN)
-    return [Track(run, began_at_origin[run[0].key.recording]) for run in runs]
+        if report.key.recording not in began_at_origin:
+            start = report.pose.apply(report.trace[0]) if len(report.trace) else (math.inf, 0.0)
+            began_at_origin[report.key.recording] = math.hypot(*start) < OWN_ORIGIN
+    # Placing a track changes it.
+    return [copy.copy(_track(run, began_at_origin[run[0].key.recording])) for run in runs]
 
 
 def _follows(last: Report, report: Report) -> bool:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.core.geometry import Floats, Ints, Pose2
+from comnsense_ros.core.memo import remembered
+from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.server.alignment.atlas import Atlas
+from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.likelihood import sightings
 from comnsense_ros.server.alignment.plane import cut
 from comnsense_ros.server.alignment.submap import SPACING
@@ -26,47 +28,80 @@ def weighed(atlas: Atlas) -> list[PlacedScan]:
 
     Glass and bustle are seen through for everyone, so only what exceeds the usual share counts.
     """
-    reports = [report for track in atlas.tracks for report in track.reports]
-    nodes = np.concatenate([atlas.nodes(number) for number in sorted(atlas.held)])
-    _, names = np.unique([report.key.recording for report in reports], return_inverse=True)
-    refutations = [_seen_through(atlas, node, names) for node in nodes.tolist()]
-    crossed, whole = np.array([one.sum(axis=1) for one in refutations]).T
-    _, recordings = np.unique(names[nodes], return_inverse=True)
+    floors = [(floor, _refutations(floor)) for floor, _ in atlas.floors()]
+    crossed, whole = np.concatenate([found.totals for _, found in floors]).T
+    names = [submap.recording for floor, _ in floors for submap in floor.submaps]
+    _, recordings = np.unique(names, return_inverse=True)
     by_recording = np.bincount(recordings, crossed) / (np.bincount(recordings, whole) + 1e-9)
     usual = np.sort(by_recording)[(len(by_recording) - 1) // 2]
     own = by_recording[recordings]
     shares = np.maximum(own, (crossed + _DOUBT * own) / (whole + _DOUBT))
-    weights = np.interp(shares - usual, SHARES, WEIGHTS).tolist()
+    weights = np.interp(shares - usual, SHARES, WEIGHTS).round(2)
+    ends = np.cumsum([len(floor.submaps) for floor, _ in floors])
+    return [
+        scan
+        for (floor, found), own in zip(floors, np.split(weights, ends[:-1]), strict=True)
+        for scan in _placed_scans(floor, found, own)
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class _Refutations:
+    walls: list[Floats]
+    """Each scan has (2, n): how much of each long wall stands in free floor, and its length."""
+    totals: Floats
+
+
+@remembered
+def _refutations(floor: Atlas) -> _Refutations:
+    walls = [one for part, own, _ in floor.batches() for one in _all_seen_through(part, own)]
+    return _Refutations(walls, np.array([one.sum(axis=1) for one in walls]))
+
+
+@remembered
+def _placed_scans(floor: Atlas, found: _Refutations, weights: Floats) -> list[PlacedScan]:
+    reports = [report for track in floor.tracks for report in track.reports]
+    origins = floor.poses[: len(reports)].origins()
     placed = []
-    for node, origin, weight, (refuted, lengths) in zip(
-        nodes, atlas.poses[nodes].origins(), weights, refutations, strict=True
-    ):
-        report = reports[node]
+    for node, weight in enumerate(weights.tolist()):
+        false: list[int] = []
         if weight < SUSPECT:
-            false = atlas.submaps[node].long_walls[refuted > _REFUTED_SHARE * lengths]
-            faces = (face for index, face in enumerate(report.faces) if index not in false)
-            report = replace(report, faces=tuple(faces))
-        placed.append(PlacedScan(report, origin.pose, origin.z, weight))
+            refuted, lengths = found.walls[node]
+            false = floor.submaps[node].long_walls[refuted > _REFUTED_SHARE * lengths].tolist()
+        placed.append(_placed(reports[node], origins[node].pose, origins[node].z, weight, false))
     return placed
 
 
-def _seen_through(atlas: Atlas, node: int, recordings: Ints) -> Floats:
+@remembered
+def _placed(report: Report, pose: Pose2, z: float, weight: float, false: list[int]) -> PlacedScan:
+    if false:
+        faces = (face for index, face in enumerate(report.faces) if index not in false)
+        report = replace(report, faces=tuple(faces))
+    return PlacedScan(report, pose, z, weight)
+
+
+@remembered
+def _all_seen_through(layout: Layout, scans: Ints) -> list[Floats]:
+    return [_seen_through(layout, node) for node in scans.tolist()]
+
+
+def _seen_through(layout: Layout, node: int) -> Floats:
     """This gives how much of each long wall stands in free floor, and how long it is.
 
     Nothing counts against a wall that another recording saw too, and a scan that saw a wall
     itself is no witness against it.
     """
-    mine, submap = atlas.local_map(np.array([node])), atlas.submaps[node]
+    mine, submap = layout.local_map(np.array([node])), layout.submaps[node]
     faces, points, lengths = cut(mine.ends, SPACING)
     heights = np.full(len(points), mine.poses.heights[0])
-    near = atlas.near(mine, atlas.keys[atlas.keys != node])
+    near = layout.near(mine, layout.keys[layout.keys != node])
     crossed, confirmed = mine.look_up(points, heights)[0].any(axis=0), np.zeros(len(points), bool)
-    accused = atlas.local_map(np.append(near, node)).look_up(points, heights)[0].any(axis=0)
+    accused = layout.local_map(np.append(near, node)).look_up(points, heights)[0].any(axis=0)
     for other in near if np.any(accused & mine.long_walls[faces]) else ():
-        witness = atlas.local_map(np.array([other]))
+        witness = layout.local_map(np.array([other]))
         saw_it = sightings(mine, witness) > 0
-        confirmed |= saw_it & (recordings[other] != recordings[node])
-        if not submap.is_of_another_visit(atlas.submaps[other]):
+        confirmed |= saw_it & (layout.submaps[other].recording != submap.recording)
+        if not submap.is_of_another_visit(layout.submaps[other]):
             cameras, lasers = witness.look_up(points, heights)[0] > 0
             # A camera sees over what a laser hits.
             crossed |= (lasers if submap.planar else lasers | cameras) & ~saw_it

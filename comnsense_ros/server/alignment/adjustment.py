@@ -1,0 +1,52 @@
+"""Fitting every scan to its neighbours at once, from the faces that now correspond."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from comnsense_ros.core.geometry import Ints
+from comnsense_ros.core.memo import remembered
+from comnsense_ros.server.alignment.atlas import Atlas
+from comnsense_ros.server.alignment.correspondences import constraints
+from comnsense_ros.server.alignment.layout import Layout
+from comnsense_ros.server.alignment.plane import Poses
+from comnsense_ros.server.alignment.pose_graph import Constraints
+
+GATES = (0.25, 0.12)  # m
+LEAST_SHIFT, LEAST_TURN = 0.005, 0.0005  # m and rad
+"""Corrections are whole multiples of these, so that a new scan leaves far ones exactly in place."""
+
+
+def adjust(atlas: Atlas) -> None:
+    for floor, nodes in atlas.floors():
+        atlas.poses[nodes] = _adjusted(floor)
+
+
+@remembered
+def _adjusted(atlas: Atlas) -> Poses:
+    before = Poses.joined([atlas.poses])
+    for gate in GATES:
+        pulls = [
+            one.between(nodes, nodes)
+            for part, own, nodes in atlas.batches()
+            for one in _pulls(part, own, gate)
+        ]
+        atlas.solve(pulls, (1.0, 1.0))
+        # In each scan's own frame, so that the result turns with the world's axes.
+        moved = before.inverse() @ atlas.poses
+        shifts = (moved.positions / LEAST_SHIFT).round().astype(complex) * LEAST_SHIFT
+        turns = np.round(np.angle(moved.headings) / LEAST_TURN) * LEAST_TURN
+        atlas.poses[:] = Poses(
+            before.apply(shifts), before.headings * np.exp(1j * turns), before.heights
+        )
+    return atlas.poses
+
+
+@remembered
+def _pulls(layout: Layout, scans: Ints, gate: float) -> list[Constraints]:
+    parts = []
+    for node in scans[:, None]:
+        mine = layout.local_map(node)
+        if len(near := layout.near(mine, layout.keys[layout.keys != node])):
+            parts.append(constraints(mine, layout.local_map(near), gate).between(node, near))
+    return [Constraints.joined(parts)] if parts else []
