@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any
 
 import shapely
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Segment
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.grammar import Grammar
-from comnsense_ros.core.model.plan import Level, Plan, Query
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Plan, Query, Space, Wall, Window
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.plan_reader import FORMAT_VERSION, Feature, plan_from_json, read_plan
 
@@ -32,43 +34,60 @@ def plan_to_json(plan: Plan) -> str:
         "surveyed": plan.surveyed,
         "contributors": dict(plan.contributors),
         "grammar": _grammar(plan.grammar) if plan.grammar else None,
-        "levels": [_level(level) for level in plan.levels],
     }
     members = "".join(f'"{key}": {_dump(value)},\n' for key, value in header.items())
-    features = ",\n".join(_dump(feature) for level in plan.levels for feature in features_of(level))
-    return f'{{\n{members}"features": [\n{features}\n]}}\n'
+    texts = [_level_texts(level) for level in plan.levels]
+    levels = ", ".join(level for level, _ in texts)
+    features = ",\n".join(features for _, features in texts if features)
+    return f'{{\n{members}"levels": [{levels}],\n"features": [\n{features}\n]}}\n'
+
+
+@remembered
+def _level_texts(level: Level) -> tuple[str, str]:
+    return _dump(_level(level)), ",\n".join(_text(one, level.index) for one in _members(level))
+
+
+@remembered
+def _text(one: Feature, level: int) -> str:
+    return _dump(_feature(one, level))
 
 
 def features_of(level: Level) -> Iterator[Json]:
     """The level's GeoJSON features, in metres."""
+    return (_feature(one, level.index) for one in _members(level))
 
-    def feature(geometry: Json, one: Feature, kind: str, *names: str, **more: Any) -> Json:
-        properties = {"id": one.id, "kind": kind, "status": "inferred", "level": level.index}
+
+def _members(level: Level) -> Iterator[Feature]:
+    groups = level.spaces, level.walls, level.doors, level.windows, level.fixtures, level.queries
+    return (one for group in groups for one in group)
+
+
+def _feature(one: Feature, level: int) -> Json:
+    def feature(geometry: Json, kind: str, *names: str, **more: Any) -> Json:
+        properties = {"id": one.id, "kind": kind, "status": "inferred", "level": level}
         properties |= {name: getattr(one, name) for name in names} | more
         if not isinstance(one, Query):
             properties |= {"status": one.status, "seen_by": _keys(one.seen_by)}
             properties |= {"edited": True} if one.edited else {}
         return {"type": "Feature", "properties": properties, "geometry": geometry}
 
-    for space in level.spaces:
-        names = "name", "area_tolerance", "ceiling_height", "confidence"
-        area = round(space.outline.area, 2)
-        yield feature(_polygon(space.outline), space, space.kind, *names, area=area)
-    for wall in level.walls:
-        names = "thickness", "height", "confidence", "tolerance"
-        yield feature(_line(wall), wall, "wall", *names, verdict=wall.verdict.name.lower())
-    for door in level.doors:
-        names = "closed", "confidence", "sill", "head"
-        yield feature(_line(door), door, "door", *names, connects=list(door.connects))
-    for window in level.windows:
-        yield feature(_line(window), window, "window", "confidence", "sill", "head")
-    for fixture in level.fixtures:
-        stairs = ["leads_to"] if fixture.kind == "stairs" else []
-        yield feature(_polygon(fixture.outline), fixture, fixture.kind, *stairs)
-    for query in level.queries:
-        stand = list(query.stand)
-        asked = "reason", "rank", "gain", "heading", "action", "space", "reachable"
-        yield feature(_polygon(query.area), query, "query", *asked, stand=stand)
+    match one:
+        case Space():
+            names = "name", "area_tolerance", "ceiling_height", "confidence"
+            return feature(_polygon(one.outline), one.kind, *names, area=round(one.outline.area, 2))
+        case Wall():
+            names = "thickness", "height", "confidence", "tolerance"
+            return feature(_line(one), "wall", *names, verdict=one.verdict.name.lower())
+        case Door():
+            names = "closed", "confidence", "sill", "head"
+            return feature(_line(one), "door", *names, connects=list(one.connects))
+        case Window():
+            return feature(_line(one), "window", "confidence", "sill", "head")
+        case Fixture():
+            return feature(_polygon(one.outline), one.kind, *["leads_to"] * (one.kind == "stairs"))
+        case Query():
+            asked = "reason", "rank", "gain", "heading", "action", "space", "reachable"
+            return feature(_polygon(one.area), "query", *asked, stand=list(one.stand))
 
 
 def _dump(value: object) -> str:
@@ -77,8 +96,9 @@ def _dump(value: object) -> str:
 
 
 def _polygon(outline: Polygon) -> Json:
-    rings = [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(outline)]
-    return {"type": "Polygon", "coordinates": rings}
+    rings = shapely.get_rings(outline)
+    points, ends = shapely.get_coordinates(rings).tolist(), shapely.get_num_points(rings).cumsum()
+    return {"type": "Polygon", "coordinates": [points[a:b] for a, b in pairwise([0, *ends])]}
 
 
 def _line(segment: Segment) -> Json:

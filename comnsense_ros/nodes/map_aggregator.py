@@ -30,12 +30,14 @@ from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.nodes.server.plan_topics import PlanTopics
 from comnsense_ros.nodes.server.replanning import PlanningError, Replanning
 from comnsense_ros.nodes.server.survey_services import SurveyServices
+from comnsense_ros.nodes.server.traces import TraceFeed
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
 from comnsense_ros.survey.channel import Request, RequestListener
 from comnsense_ros.survey.editing import carry_out
-from comnsense_ros.survey.results import describe, save_results
+from comnsense_ros.survey.results import describe, expect_walls, save_results
 
+_UNWATCHED_REST = 30.0  # s between the plans of a run of bags that nobody watches
 _LINGER = 2.0  # s for the other nodes to draw the final plan, before a watched graph ends
 
 
@@ -52,6 +54,7 @@ class MapAggregator(StageNode):
         awaited = [recording for recording, *_ in bags]
         self._stay = self.option("stay", False, "Keep serving after those results are written.")
         self._topics = PlanTopics(self)
+        self._traces = TraceFeed(self)
         self._wake = threading.Event()
         self._calls = SurveyServices(self, self, self._topics.spaces, self._wake.set)
         self._answers = Channels(self, msg.Acknowledgement, names.acknowledgements_of)
@@ -87,6 +90,7 @@ class MapAggregator(StageNode):
         data = wire.to_cdr(wire.REPORT, from_message(wire.REPORT, report))
         # Bags that are replayed with this server come as fast as the host allows.
         answer = self.aggregator.submit(data, paced=not self.batch)
+        self._traces.expect(report.recording, report.scan)
         acknowledgement = msg.Acknowledgement(
             recording=report.recording,
             scan=report.scan,
@@ -102,6 +106,7 @@ class MapAggregator(StageNode):
 
     def _on_status(self, status: Any) -> None:
         self._answers.open(status.name)
+        self._topics.advertise(status.name)
         stats = DeviceStats(**{key.name: getattr(status, key.name) for key in fields(DeviceStats)})
         stats.calibration = read_calibration(status.calibration)
         try:
@@ -142,7 +147,8 @@ class MapAggregator(StageNode):
                 self._listener.answer(self.carry_out)
             is_complete = bool(self._awaited) and self._awaited <= self._finished
             try:
-                self._planning.step(hurry=is_complete)
+                is_unseen = bool(self._awaited) and not self._topics.is_watched
+                self._planning.step(hurry=is_complete, rest=_UNWATCHED_REST * is_unseen)
             except PlanningError as error:
                 if self.batch:
                     raise
@@ -162,11 +168,16 @@ class MapAggregator(StageNode):
     def _publish(self, planned: Planned) -> None:
         is_final = self._awaited <= self._finished and planned.revision == self.aggregator.revision
         try:
-            outcome = self.aggregator.outcome_of(planned, settle=is_final or not self._awaited)
+            outcome = self.aggregator.publishable(planned, settle=is_final or not self._awaited)
         except StorageError as error:  # ids that cannot be stored must not be given out
             self.warn(f"the last plan stands: {error}")
             return
         self._topics.publish(replace(planned, outcome=outcome))
+        self._traces.publish(planned.outcome)
+        try:
+            self.aggregator.store_draft()
+        except StorageError as error:
+            self.warn(f"`comnsense view` shows the last plan: {error}")
         if not self.batch:
             for name, reason in planned.outcome.aside.items():
                 self.warn(f"{name}: kept aside: {reason}")
@@ -181,6 +192,7 @@ class MapAggregator(StageNode):
             self.note(line)
 
     def _conclude(self) -> None:
+        expect_walls(self.aggregator, self._planning.current(), self._awaited, self.settings)
         try:
             outcome = self.save()
         except RecordingError:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import RecordingError, ReportError, SettingsError, StorageError
+from comnsense_ros.core.memo import Memo
 from comnsense_ros.core.model.grammar import Building, Guidance, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats, Outcome
 from comnsense_ros.core.model.report import Report
@@ -17,6 +18,7 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose, parse_start_poses
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.corrections.book import CorrectionBook
+from comnsense_ros.server.corrections.checks import checked
 from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.corrections.edits import noon_of
 from comnsense_ros.server.store.anchor import Anchor, Origin
@@ -28,7 +30,6 @@ from comnsense_ros.server.store.validation import read_report
 if TYPE_CHECKING:  # planning takes a second to load, and a correction needs none of it
     from comnsense_ros.server.snapshot import Planned, Snapshot
 
-REPLAN_GROWTH = 4  # so all earlier plans together cost about as much as the last
 _FULL_DISK_RETRY = 5.0
 _HYPOTHESES_KEPT = 5_000
 
@@ -56,6 +57,8 @@ class Aggregator:
         self._rate_limit = rate_limit or RateLimit()
         self._lock = threading.RLock()
         self._book_lock = threading.RLock()
+        self._planning_lock = threading.Lock()
+        self._planning_memo, self._book_memo = Memo(), Memo()
         self._hypotheses: deque[Hypothesis] = deque(maxlen=_HYPOTHESES_KEPT)
         self._planned: Planned | None = None
         self.revision = 0
@@ -182,12 +185,6 @@ class Aggregator:
             if not self._planned or planned.revision >= self._planned.revision:
                 self._planned = planned
 
-    @property
-    def replan_due(self) -> bool:
-        with self._lock:
-            before = self._planned.reports if self._planned else 0
-            return len(self.store) >= max(1, REPLAN_GROWTH * before)
-
     def guidance(self) -> Guidance:
         """From the last plan; it makes no new one."""
         return self._planned.guidance if self._planned else Guidance(self._building)
@@ -198,15 +195,26 @@ class Aggregator:
 
         planned = self._planned
         if not planned or planned.revision != self.revision:
-            planned = plan_snapshot(self.snapshot())
+            with self._planning_lock, self._planning_memo.in_use():
+                planned = plan_snapshot(self.snapshot())
             self.adopt(planned)
         return planned
 
     def outcome(self) -> Outcome:
         return self.outcome_of(self.replan())
 
-    def outcome_of(self, planned: Planned, *, settle: bool = True) -> Outcome:
-        """A plan that is already made, with its lasting ids, corrections and devices' figures.
+    def outcome_of(self, planned: Planned) -> Outcome:
+        """A plan that is already made, with its lasting ids, corrections, checks and figures."""
+        outcome = self.publishable(planned)
+        self.store_draft()
+        return checked(outcome)
+
+    def store_draft(self) -> None:
+        with self._book_lock:
+            self._book.store_draft()
+
+    def publishable(self, planned: Planned, *, settle: bool = True) -> Outcome:
+        """This is the quick part of `outcome_of`. It makes no checks, and stores only the ids.
 
         A plan from the middle of a batch must not `settle`, or its timing would decide the ids.
         """
@@ -214,7 +222,7 @@ class Aggregator:
             stats = self.store.stats()
             hypotheses = tuple(h for h in self._hypotheses if h.key.recording in stats)
         outcome = replace(planned.outcome, devices=tuple(stats.values()), hypotheses=hypotheses)
-        with self._book_lock:
+        with self._book_lock, self._book_memo.in_use():
             return self._book.finish(outcome, planned.fingerprint, settle=settle)
 
     def stored_outcome(self) -> Outcome:

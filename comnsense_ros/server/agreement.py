@@ -11,6 +11,7 @@ import shapely
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.alignment.submap import ONE_VISIT
@@ -44,13 +45,9 @@ def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:
     seen = through = 0
     dropped: set[ScanKey] = set()
     for storey in split_storeys([scan for scan in scans if scan.weight > 0]):
-        witnesses = _Witnesses(storey.scans)
-        kept = np.ones(len(storey.scans), bool)
-        own_seen, own_through = witnesses.counts(kept)
-        seen, through = seen + int(own_seen.sum()), through + int(own_through.sum())
-        while (worst := _worst(*witnesses.counts(kept))) is not None:
-            kept[worst] = False
-            dropped.add(storey.scans[worst].report.key)
+        own_seen, own_through, unsound = _checked(storey.scans)
+        seen, through = seen + own_seen, through + own_through
+        dropped.update(unsound)
     agreement = seen / (seen + through) if seen + through >= _LEAST_COMPARED else None
     totals = Counter(scan.report.key.recording for scan in scans)
     names = {scan.report.key.recording: scan.report.device for scan in scans}
@@ -63,6 +60,21 @@ def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:
             dropped |= {scan.report.key for scan in scans if scan.report.key.recording == recording}
     sound = tuple(scan for scan in scans if scan.report.key not in dropped)
     return CrossCheck(sound, agreement, left_out)
+
+
+@remembered
+def _checked(scans: Sequence[PlacedScan]) -> tuple[int, int, list[ScanKey]]:
+    """Count the points of wall that others saw and saw through, and name the scans to drop."""
+    witnesses, kept = _Witnesses(scans), np.ones(len(scans), bool)
+    seen, through = counts = witnesses.counts(kept)
+    while (worst := _worst(*counts)) is not None:
+        kept[worst] = False
+        counts = witnesses.counts(kept)
+    return (
+        int(seen.sum()),
+        int(through.sum()),
+        [scans[k].report.key for k in np.flatnonzero(~kept).tolist()],
+    )
 
 
 def _worst(seen: Ints, through: Ints) -> int | None:
@@ -111,11 +123,13 @@ class _Witnesses:
         )
 
 
+@remembered
 def _long_faces(scan: PlacedScan) -> Floats:
     faces = [face for face in scan.report.faces if face.length >= _SHORTEST_FACE]
     return scan.pose.apply(ends_of(face for face in faces if not face.overlooked))
 
 
+@remembered
 def _clear_floor(scan: PlacedScan) -> shapely.Geometry:
     floor = free_floor(scan.report).buffer(-_CLEARANCE, quad_segs=1)
     return shapely.transform(floor, scan.pose.apply)

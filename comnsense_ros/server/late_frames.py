@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import Report
 
 
@@ -35,6 +36,7 @@ def _restates(before: Report, report: Report) -> bool:
     return is_empty and report.epoch == before.epoch and report.frame_id != before.frame_id
 
 
+@remembered
 def _moved(report: Report, old: Report, new: Report) -> Report:
     if report.frame_id != old.frame_id:
         return report

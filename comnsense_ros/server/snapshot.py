@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from comnsense_ros.core.memo import steadied
 from comnsense_ros.core.model.grammar import Building, Guidance, Placement
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Plan
@@ -20,8 +21,8 @@ from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.guidance.linking import with_linking_query
 from comnsense_ros.server.late_frames import carried
 from comnsense_ros.server.planner import make_plan
+from comnsense_ros.server.reading import ReportReader
 from comnsense_ros.server.store.anchor import Anchor
-from comnsense_ros.server.store.validation import read_report
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,9 @@ class Planned:
 
 
 def align_snapshot(snapshot: Snapshot) -> Alignment:
-    reports, renamed = carried(
-        replace(report, captured=snapshot.dates.get(report.key.recording, report.captured))
-        for report in map(read_report, snapshot.reports)
-    )
+    apart = {*snapshot.anchor.pins, *snapshot.start_poses}
+    reader = steadied(ReportReader(), ())
+    reports, renamed = carried(reader.needed(snapshot.reports, snapshot.dates, apart))
     anchor = snapshot.anchor
     for recording in anchor.pins:
         anchor = replace(
@@ -60,10 +60,12 @@ def align_snapshot(snapshot: Snapshot) -> Alignment:
 
 
 def plan_snapshot(snapshot: Snapshot) -> Planned:
+    """With a memo in use, only what the last plan's inputs lacked is worked out anew."""
     alignment = align_snapshot(snapshot)
     checked = cross_check(alignment.scans)
     scans = sorted(checked.scans, key=lambda scan: scan.report.key)
-    draw = partial(make_plan, building=snapshot.building, settings=snapshot.settings)
+    given = snapshot.building, snapshot.settings
+    draw = steadied(partial(make_plan, building=given[0], settings=given[1]), repr(given))
     plan, changes = plan_as_last_seen(scans, draw) if scans else (Plan(""), ())
     times = [scan.report.captured for scan in scans if scan.report.captured is not None]
     plan = replace(
@@ -75,11 +77,10 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
         surveyed=(day_of(min(times)), day_of(max(times))) if times else None,
     )
     levels = {key: level.index for level in plan.levels for key in level.scans}
-    placements = {  # a recording's later scans overwrite its earlier ones
-        scan.report.key.recording: Placement(
-            scan.pose @ scan.report.pose.inverse(), levels.get(scan.report.key, 0)
-        )
-        for scan in scans
+    newest = {scan.report.key.recording: scan for scan in scans}
+    placements = {
+        recording: Placement(scan.pose @ scan.report.pose.inverse(), levels.get(scan.report.key, 0))
+        for recording, scan in newest.items()
     }
     return Planned(
         snapshot.revision,

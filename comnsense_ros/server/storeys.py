@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import PlacedScan
 
 SAME_FLOOR = 0.15  # m
@@ -24,6 +25,7 @@ class Storey:
     scans: tuple[PlacedScan, ...]
 
 
+@remembered
 def split_storeys(scans: Sequence[PlacedScan]) -> list[Storey]:
     """Lowest first. Scans taken on the stairs between two storeys belong to neither."""
     scans = [scan for scan in scans if not _is_flight(scan)]
@@ -35,12 +37,14 @@ def split_storeys(scans: Sequence[PlacedScan]) -> list[Storey]:
         mounted = planar & (heights - floor > LASER_MOUNT[0]) & (heights - floor < LASER_MOUNT[1])
         heights[mounted], planar[mounted] = floor, False
     floors = _floors(heights, paths)
+    if not floors:
+        return []
+    gaps = np.abs(heights[:, None] - floors)
+    between = (floors[0] < heights) & (heights < floors[-1]) & (gaps.min(axis=1) > OFF_STOREY)
     members: list[list[PlacedScan]] = [[] for _ in floors]
-    for scan, height, path in zip(scans, heights, paths, strict=True):
-        nearest = int(np.argmin(np.abs(np.subtract(floors, height))))
-        between = floors[0] < height < floors[-1] and abs(height - floors[nearest]) > OFF_STOREY
-        if path >= ROAMING or not between:
-            members[nearest].append(scan)
+    nearest = gaps.argmin(axis=1).tolist()
+    for number in np.flatnonzero((paths >= ROAMING) | ~between).tolist():
+        members[nearest[number]].append(scans[number])
     return [Storey(floor, tuple(own)) for floor, own in zip(floors, members, strict=True)]
 
 
@@ -76,5 +80,4 @@ def _is_flight(scan: PlacedScan) -> bool:
 
 def _path_length(scan: PlacedScan) -> float:
     """A scan of a registered cloud has no trace, and is never on the stairs."""
-    trace = scan.report.trace
-    return float(np.linalg.norm(np.diff(trace, axis=0), axis=1).sum()) if len(trace) else ROAMING
+    return scan.report.path_length if len(scan.report.trace) else ROAMING

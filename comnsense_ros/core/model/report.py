@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +117,11 @@ class Report:
     trace_heights: Floats = field(default_factory=lambda: np.empty(0))
     """The ground's height above `floor_z` under each point of the trace. Empty if it is level."""
 
-    @property
+    @cached_property
+    def path_length(self) -> float:
+        return float(np.linalg.norm(np.diff(self.trace, axis=0), axis=1).sum())
+
+    @cached_property
     def ceiling_height(self) -> float | None:
         return usual_height(self.ceiling)
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.memo import Memo
 from comnsense_ros.core.model.grammar import Guidance
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.settings.plan import ROBOT_RADIUS
@@ -26,9 +26,8 @@ from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.interfaces.channels import Channels
 from comnsense_ros.nodes.interfaces.conversion import guidance_to_message, sequence
 from comnsense_ros.nodes.runtime.base import StageNode
-from comnsense_ros.nodes.server.space_services import SpaceServices, pose_message
-from comnsense_ros.server.guidance.next_goal import GoalChooser
-from comnsense_ros.server.guidance.poses import posed
+from comnsense_ros.nodes.server.goal_topic import GoalTopic
+from comnsense_ros.nodes.server.space_services import SpaceServices
 from comnsense_ros.server.snapshot import Planned
 
 _SERVE_PERIOD = 1.0
@@ -84,8 +83,8 @@ class PlanTopics:
         self._plan_markers = node.publisher(MarkerArray, names.PLAN_MARKERS, qos.LATCHED)
         self._query_markers = node.publisher(MarkerArray, names.QUERY_MARKERS, qos.LATCHED)
         self._device_queries = Channels(node, msg.Queries, names.queries_of)
-        self._next_goal = node.publisher(PoseStamped, names.NEXT_GOAL, qos.LATCHED)
-        self._chooser = GoalChooser()
+        self._goals = GoalTopic(node, radius)
+        self._memo = Memo()
         self._served: set[str] = set()
         self._serve_at = 0.0
         self.newest: Any = None
@@ -101,9 +100,15 @@ class PlanTopics:
         self._guidance.publish(guidance_to_message(guidance, frame_id, elevations))
 
     def publish(self, planned: Planned) -> None:
+        with self._memo.in_use():
+            self._publish(planned)
+
+    def _publish(self, planned: Planned) -> None:
         plan = planned.outcome.plan
         self.guide(planned.guidance, plan)
-        header = self._header(self._frame_id or plan.frame_id or DEFAULT_FRAME)
+        # An emptied plan keeps its frame, or RViz would drop the grid that clears the screen.
+        last = self.newest.header.frame_id if self.newest else DEFAULT_FRAME
+        header = self._header(self._frame_id or plan.frame_id or last)
         self.spaces.show(plan, header.frame_id)
         statuses = [room.status for level in plan.levels for room in level.rooms]
         self.newest = msg.FloorPlan(
@@ -117,21 +122,18 @@ class PlanTopics:
         self._queries.publish(queries_message(plan, header, Pose2()))
         shown = next((level for level in plan.levels if level.index == self._grid_level), None)
         self._grid.publish(grid_message(shown, header))
-        if shown:
-            self._send_goal(shown, planned, header.frame_id)
+        self._goals.show(shown, planned.outcome.scans, header.frame_id)
         self._plan_markers.publish(plan_markers(plan, header.frame_id))
         self._query_markers.publish(query_markers(plan, header.frame_id))
         self._served.clear()
 
-    def _send_goal(self, level: Level, planned: Planned, frame_id: str) -> None:
-        if self.spaces.robot_radius != ROBOT_RADIUS:
-            level = posed(level, self.spaces.robot_radius)
-        if query := self._chooser.choose(level, planned.outcome.scans):
-            pose = Pose2(*query.stand, query.heading)
-            self._next_goal.publish(pose_message(pose, level.elevation, frame_id))
+    def advertise(self, device: str) -> None:
+        """Tools such as `ros2 topic echo` learn a topic's type from its publisher."""
+        self._device_queries.open(device)
 
     def serve_devices(self, planned: Planned) -> None:
         """It sends the queries, in each device's own frame, to subscribers that lack the newest."""
+        self._goals.serve()
         if time.monotonic() < self._serve_at:
             return
         self._serve_at = time.monotonic() + _SERVE_PERIOD

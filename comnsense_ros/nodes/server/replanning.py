@@ -5,48 +5,69 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 
 from comnsense_ros.core.errors import ComnsenseError
+from comnsense_ros.core.memo import Memo
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, Wall, Window
+from comnsense_ros.core.model.report import PlacedScan, Report
+from comnsense_ros.core.sharing import Message, Receiver, Sender
 from comnsense_ros.core.workers import Worker
 from comnsense_ros.nodes.runtime.base import POLL
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned, Snapshot, plan_snapshot
 
 _REST = 3.0  # times as long as a plan took, before the next; the rest of the CPU is the devices'
-_RESTART_COST = 1.5  # s; a stale plan gets this long to finish before it is dropped
+_LONGEST_REST = 5.0  # s
 
 
 class PlanningError(RuntimeError):
     """Planning ended without a plan."""
 
 
-def _planner() -> Worker[Snapshot, Planned]:
-    return Worker("planning", plan_snapshot, background=True)
+class _Planner:
+    """It lives in the child process, and sends only what is new in each plan."""
+
+    def __call__(self, snapshot: Snapshot) -> Message:
+        with self._memo.in_use():
+            return self._sender.dumps(plan_snapshot(snapshot))
+
+    @cached_property
+    def _memo(self) -> Memo:
+        return Memo()
+
+    @cached_property
+    def _sender(self) -> Sender:
+        return Sender(Level, Space, Wall, Door, Window, Fixture, PlacedScan, Report)
 
 
 class Replanning:
     def __init__(self, aggregator: Aggregator, publish: Callable[[Planned], None]) -> None:
         self.newest: Planned | None = None
         self._aggregator, self._publish = aggregator, publish
-        self._worker, self._is_busy = _planner(), False
+        self._start_worker()
+        self._is_busy = False
         self._tried: int | None = None
-        self._began = self._rested_at = 0.0
+        self._began = self._rested_at = time.monotonic()
+
+    def _start_worker(self) -> None:
+        self._worker = Worker[Snapshot, Message]("planning", _Planner(), background=True)
+        self._receiver = Receiver()
 
     @property
     def is_current(self) -> bool:
         return self.newest is not None and self.newest.revision == self._aggregator.revision
 
-    def step(self, hurry: bool = False) -> None:
-        """Take a finished plan, and start the next if it is due."""
-        is_stale = self._tried != self._aggregator.revision
-        self._collect(_RESTART_COST if hurry and is_stale else 0.0)
-        is_due = time.monotonic() >= self._rested_at or self._aggregator.replan_due
-        if is_stale and (hurry or (is_due and not self._is_busy)):
+    def step(self, hurry: bool = False, rest: float = 0.0) -> None:
+        """Take a finished plan, and start the next when it is due and `rest` seconds more."""
+        self._collect(0.0)
+        is_due = time.monotonic() >= self._rested_at + rest
+        if self._tried != self._aggregator.revision and (hurry or is_due) and not self._is_busy:
             snapshot = self._aggregator.snapshot()
             self._tried, self._began = snapshot.revision, time.monotonic()
-            if self._is_busy or self._worker.has_died:
+            if self._worker.has_died:
                 self._worker.close()
-                self._worker = _planner()
+                self._start_worker()
             self._worker.start(snapshot)
             self._is_busy = True
 
@@ -57,24 +78,25 @@ class Replanning:
         return self._await_plan()
 
     def _await_plan(self) -> Planned:
-        if not (self.is_current or self._is_busy):
-            self._tried = None  # even if the last attempt failed
-        self.step(hurry=True)
-        while self._is_busy:
+        wanted = self._aggregator.revision
+        while not self.newest or self.newest.revision < wanted:
+            if not self._is_busy:
+                self._tried = None  # even if the last attempt failed
+                self.step(hurry=True)
             self._collect(POLL)
-        assert self.newest
         return self.newest
 
     def _collect(self, timeout: float) -> None:
         if self._is_busy and self._worker.is_ready(timeout):
             self._is_busy = False
             try:
-                self.newest = planned = self._worker.result()
+                self.newest = planned = self._receiver.loads(self._worker.result())
             except (ComnsenseError, RuntimeError) as error:
                 raise PlanningError(str(error)) from error
             self._aggregator.adopt(planned)
             self._publish(planned)
-            self._rested_at = time.monotonic() + _REST * (time.monotonic() - self._began)
+            took = time.monotonic() - self._began
+            self._rested_at = time.monotonic() + min(_REST * took, _LONGEST_REST)
 
     def close(self) -> None:
         self._worker.close()

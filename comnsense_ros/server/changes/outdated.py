@@ -14,6 +14,7 @@ from shapely.geometry.polygon import orient
 from comnsense_ros.core.geometry import Bools, Floats, Segment, moved
 from comnsense_ros.core.geometry.intervals import Span, subtract
 from comnsense_ros.core.geometry.segments import directions_of, points_along
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import Face, PlacedScan, Report
 from comnsense_ros.server.changes.visits import (
     SAME_WALL,
@@ -56,17 +57,20 @@ def without_furniture(
     is_gone = (clear > total / 2) & (solid < total / 10)
     scans = []
     for number, scan in enumerate(visit.scans):
-        report, cells = scan.report, scan.pose.apply(scan.report.obstacles)
-        gone = is_gone[visit.face_scans == number]
-        report = replace(
-            report,
-            faces=tuple(face for face, out in zip(report.faces, gone, strict=True) if not out),
-            obstacles=report.obstacles[~asked(cells, 0 * cells, np.zeros(len(cells), bool)).clear],
-        )
-        scans.append(replace(scan, report=report))
+        cells = scan.pose.apply(scan.report.obstacles)
+        cleared_cells = asked(cells, 0 * cells, np.zeros(len(cells), bool)).clear
+        scans.append(_without(scan, is_gone[visit.face_scans == number], cleared_cells))
     return scans
 
 
+@remembered
+def _without(scan: PlacedScan, faces: Bools, obstacles: Bools) -> PlacedScan:
+    kept = tuple(face for face, gone in zip(scan.report.faces, faces, strict=True) if not gone)
+    report = replace(scan.report, faces=kept, obstacles=scan.report.obstacles[~obstacles])
+    return replace(scan, report=report)
+
+
+@remembered
 def opened(scan: PlacedScan, line: Segment) -> PlacedScan:
     """The scan without what it saw on a line that has since become clear."""
     report, line = scan.report, moved(line, scan.pose.inverse())
@@ -88,12 +92,13 @@ def _part(face: Face, span: Span) -> Face:
     return replace(part_of(face, span), support=support)
 
 
+@remembered
 def walled(scan: PlacedScan, line: Segment) -> PlacedScan:
     """The scan without the floor, path and doorways that it saw on a line where a wall now is."""
     report, line = scan.report, moved(line, scan.pose.inverse())
     body = strip(line, (-_HALF_WALL, _HALF_WALL), (-STEP, line.length + STEP))
     if any(body.intersects(shapely.Polygon(ring).envelope) for ring in report.free):
-        report = replace(report, free=_rings(free_floor(report) - body))
+        report = replace(report, free=rings_of(free_floor(report) - body))
     if len(report.trace) > 1 and body.intersects(LineString(report.trace)):
         steps = shapely.linestrings(np.stack([report.trace[:-1], report.trace[1:]], axis=1))
         cuts = np.flatnonzero(shapely.intersects(steps, body)) + 1
@@ -108,6 +113,6 @@ def _without_openings(report: Report, line: Segment) -> Report:
     return replace(report, openings=tuple(kept))
 
 
-def _rings(floor: BaseGeometry) -> tuple[Floats, ...]:
+def rings_of(floor: BaseGeometry) -> tuple[Floats, ...]:
     rings = (ring for part in polygons_in(floor, 0.1) for ring in shapely.get_rings(orient(part)))
     return tuple(shapely.get_coordinates(ring)[:-1] for ring in rings)

@@ -10,6 +10,7 @@ from typing import Literal
 import shapely
 from shapely import LineString
 
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.review import Change
@@ -34,11 +35,9 @@ def plan_as_last_seen(scans: Sequence[PlacedScan], draw: Draw) -> tuple[Plan, tu
     current = {scan.report.key: scan for scan in scans}
     found: list[tuple[Sequence[PlacedScan], list[Change]]] = []
     for storey in split_storeys([scan for scan in scans if scan.weight > 0]):
-        if visits := occasions_of(storey.scans):
-            changes = list(_rebuilt(visits))
-            changes += _rooms_changed(visits, changes, draw)
-            current |= {scan.report.key: scan for scan in _brought_up_to_date(visits, changes)}
-            found.append((storey.scans, changes))
+        changes, updated = _changes(storey.scans, draw)
+        current |= {scan.report.key: scan for scan in updated}
+        found += [(storey.scans, changes)] * bool(changes)
     plan = draw(list(current.values()))
     levels = {key: level for level in plan.levels for key in level.scans}
     listed: list[Change] = []
@@ -47,6 +46,16 @@ def plan_as_last_seen(scans: Sequence[PlacedScan], draw: Draw) -> tuple[Plan, tu
         for index, _ in indices.most_common(1):
             listed += _named(changes, plan.levels[index])
     return plan, tuple(sorted(listed, key=lambda change: (change.before, change.level)))
+
+
+@remembered
+def _changes(scans: Sequence[PlacedScan], draw: Draw) -> tuple[list[Change], list[PlacedScan]]:
+    """Give a storey's changes, and its dated scans without what is out of date."""
+    if not (visits := occasions_of(scans)):
+        return [], []
+    changes = list(_rebuilt(visits))
+    changes += _rooms_changed(visits, changes, draw)
+    return changes, _brought_up_to_date(visits, changes)
 
 
 def _rebuilt(visits: Sequence[Occasion]) -> Iterator[Change]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from statistics import median
 
 from shapely.geometry.base import BaseGeometry
 
+from comnsense_ros.core.memo import remembered, steadied
 from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.settings import Settings
@@ -30,6 +31,9 @@ from comnsense_ros.server.guidance.queries import (
     white_space_needs,
 )
 from comnsense_ros.server.guidance.wall_queries import unseen_side_needs, weak_wall_needs
+
+ENOUGH_ROOMS = 100
+"""A storey with so many measured rooms in rows is completed by its own grammar."""
 
 
 def rows_of(level: Level, given: Sequence[ReferenceLine] = ()) -> list[Row]:
@@ -61,24 +65,42 @@ def _with_partitions(row: Row, rooms: Sequence[Proposal]) -> ReferenceLine:
     return replace(row.line, partitions=tuple(sorted(round(at, 2) for at in partitions)))
 
 
-def _room_names(plan: Plan) -> Iterator[str]:
+def _room_names(level: Level) -> Iterator[str]:
     """Inferred rooms are numbered on from the measured ones."""
-    taken = {space.id for level in plan.levels for space in level.spaces}
-    first = sum(len(level.rooms) for level in plan.levels) + 1
-    return (name for number in count(first) if (name := f"room_{number}") not in taken)
+    taken, prefix = {space.id for space in level.spaces}, f"{level.index}/+" * bool(level.index)
+    names = (f"{prefix}room_{number}" for number in count(len(level.rooms) + 1))
+    return (name for name in names if name not in taken)
 
 
-def _complete_level(
-    level: Level,
-    rows: list[Row],
-    glimpses: list[Glimpse],
-    free: BaseGeometry,
-    grammar: Grammar,
-    settings: GrammarSettings,
-    names: Iterator[str],
-) -> Level:
+@dataclass(frozen=True, eq=False)
+class _Surveyed:
+    level: Level
+    free: BaseGeometry
+    glimpses: list[Glimpse]
+    rows: list[Row]
+    runs: list[list[float]]
+
+
+@remembered
+def _surveyed(level: Level, free: BaseGeometry, building: Building) -> _Surveyed:
+    glimpses = find_glimpses(level, free)
+    rows = rows_of(with_mouths(measured_part(level), glimpses), building.reference_lines)
+    return _Surveyed(level, free, glimpses, rows, [run for row in rows for run in row.runs()])
+
+
+@remembered
+def _learned(levels: Sequence[_Surveyed], start: Grammar) -> Grammar:
+    learned = learn_grammar([run for level in levels for run in level.runs], start) or start
+    return steadied(learned, repr(learned))
+
+
+@remembered
+def _complete_level(surveyed: _Surveyed, grammar: Grammar, settings: GrammarSettings) -> Level:
+    level, free, glimpses, rows = surveyed.level, surveyed.free, surveyed.glimpses, surveyed.rows
     proposals = propose_rooms(rows, free, RoomStates.of(grammar)) if settings.enabled else []
-    rooms = choose_rooms(level, glimpses, proposals, free, settings.min_probability, names)
+    rooms = choose_rooms(
+        level, glimpses, proposals, free, settings.min_probability, _room_names(level)
+    )
     level = with_rooms(measured_part(level), rooms.glimpsed)
 
     floor = Floor(level)
@@ -106,19 +128,19 @@ def complete_plan(
     plan: Plan, free: Sequence[BaseGeometry], building: Building, settings: Settings
 ) -> Plan:
     """Complete a measured plan. `free` holds each level's floor that was seen to be free."""
-    glimpses = [find_glimpses(level, seen) for level, seen in zip(plan.levels, free, strict=True)]
-    rows = [
-        rows_of(with_mouths(measured_part(level), own), building.reference_lines)
-        for level, own in zip(plan.levels, glimpses, strict=True)
-    ]
-    grammar = building.grammar
-    if settings.grammar.learn:
-        runs = [run for own in rows for row in own for run in row.runs()]
-        grammar = learn_grammar(runs, grammar) or grammar
-    names = _room_names(plan)
+    surveyed = [_surveyed(*pair, building) for pair in zip(plan.levels, free, strict=True)]
+
+    def grammar_of(levels: Sequence[_Surveyed]) -> Grammar:
+        return _learned(levels, building.grammar) if settings.grammar.learn else building.grammar
+
+    grammar = grammar_of(surveyed)
     levels = tuple(
-        _complete_level(level, own, glimpsed, seen, grammar, settings.grammar, names)
-        for level, own, glimpsed, seen in zip(plan.levels, rows, glimpses, free, strict=True)
+        _complete_level(
+            one,
+            grammar_of([one]) if sum(map(len, one.runs)) >= ENOUGH_ROOMS else grammar,
+            settings.grammar,
+        )
+        for one in surveyed
     )
     return replace(plan, levels=levels, grammar=grammar)
 

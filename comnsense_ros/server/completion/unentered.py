@@ -31,7 +31,9 @@ def measured_part(level: Level) -> Level:
     spaces = tuple(space for space in level.spaces if space.status == "measured")
     names = {space.id for space in spaces}
     doors = tuple(
-        replace(door, connects=tuple(name for name in door.connects if name in names))
+        door
+        if names.issuperset(door.connects)
+        else replace(door, connects=tuple(name for name in door.connects if name in names))
         for door in level.doors
     )
     return replace(level, spaces=spaces, doors=doors)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,13 +10,13 @@ from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.server.corrections.applying import apply_edits, tied
-from comnsense_ros.server.corrections.checks import checks_of
-from comnsense_ros.server.corrections.draft import Draft
+from comnsense_ros.server.corrections.checks import checked
 from comnsense_ros.server.corrections.edits import Edit, noon_of, parse_edit
 from comnsense_ros.server.corrections.features import features_of
 from comnsense_ros.server.corrections.ids import IdRegister, register_from_plan_file
 from comnsense_ros.server.corrections.places import ScanFrames
-from comnsense_ros.server.corrections.records import from_record, to_record
+from comnsense_ros.server.corrections.records import from_record
+from comnsense_ros.server.corrections.shelf import Shelf
 from comnsense_ros.server.guidance.poses import with_poses
 from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.validation import read_report
@@ -35,10 +34,10 @@ class CorrectionBook:
     """It keeps all of this among the store's facts. One thread may use it at a time."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._shelf = store, Shelf(store)
         self._edits = from_record(_Edits, store.fact("corrections") or {})
         self._draft: Outcome | None = None
-        self._inputs = ""
+        self._inputs, self._is_stored = "", True
 
     @staticmethod
     def stamp_of(store: Store) -> str:
@@ -49,7 +48,7 @@ class CorrectionBook:
         """Start the register, with the ids of the file if the survey is older than registers."""
         if self._store.fact("ids") is None:
             register = register_from_plan_file(plan_file) if len(self._store) else IdRegister()
-            self._store.put_fact("ids", to_record(register))
+            self._shelf.put_register(register)
 
     def dates(self) -> dict[str, float]:
         """By recording: when a person says that it was made."""
@@ -57,32 +56,32 @@ class CorrectionBook:
 
     def draft(self, inputs: str | None = None) -> Outcome | None:
         """The last plan before its corrections, if it was made from `inputs`."""
-        if self._draft is None and (record := self._store.fact("draft")):
-            if inputs not in (None, record["inputs"]):
-                return None
-            try:
-                draft = from_record(Draft, record)
-            except TypeError:  # another release's, which lacks a field; it is only a cache
-                return None
-            self._draft = draft.with_scans(map(read_report, self._store.reports()))
-            self._inputs = draft.inputs
+        if self._draft is None and (draft := self._shelf.draft(inputs)):
+            reports = self._store.reports({pose.key for pose in draft.poses})
+            self._draft, self._inputs = draft.with_scans(map(read_report, reports)), draft.inputs
         return self._draft if inputs in (None, self._inputs) else None
 
     def finish(self, outcome: Outcome, inputs: str, *, settle: bool) -> Outcome:
         """Give a new plan its ids and corrections. With `settle`, later plans build on it."""
-        register = self._register()
-        outcome = register.identify(outcome, ScanFrames(outcome.plan, outcome.scans))
-        withdrawn = {one.recording for one in self._store.contributors() if one.withdrawn}
-        register.forget(withdrawn)
-        finished, edits = _corrected(outcome, self._edits.kept, register)
+        register, frames = self._shelf.register(), ScanFrames(outcome.plan, outcome.scans)
+        outcome = register.identify(outcome, frames)
+        if withdrawn := self._store.withdrawn():
+            register.forget(withdrawn)
+        finished, edits = _corrected(outcome, self._edits.kept, register, frames)
         if settle and not withdrawn & outcome.plan.contributors.keys():
-            self._keep(register, replace(self._edits, kept=edits), Draft.of(outcome, inputs))
-            self._draft, self._inputs = outcome, inputs
+            self._keep(register, replace(self._edits, kept=edits))
+            self._draft, self._inputs, self._is_stored = outcome, inputs, False
         return finished
+
+    def store_draft(self) -> None:
+        """This lets other processes read the last plan that was settled."""
+        if self._draft and not self._is_stored:
+            self._shelf.put_draft(self._draft, self._inputs)
+            self._is_stored = True
 
     def corrected(self, draft: Outcome) -> Outcome:
         """Nothing is stored, so this may run beside a server."""
-        return _corrected(draft, self._edits.kept, self._register())[0]
+        return checked(_corrected(draft, self._edits.kept, self._shelf.register())[0])
 
     def edit(self, action: str, arguments: Sequence[str], level: int) -> str:
         return self._undo(arguments) if action == "undo" else self._add(action, arguments, level)
@@ -94,7 +93,7 @@ class CorrectionBook:
         edit = parse_edit(self._edits.last_number + 1, action, arguments)
         if action == "date":
             edit = replace(edit, recording=self._recording_called(edit.arguments[0]))
-        register, kept, note = self._register(), (*self._edits.kept, edit), ""
+        register, kept, note = self._shelf.register(), (*self._edits.kept, edit), ""
         if action not in ("date", "project"):
             if not (draft := self.draft()):
                 raise CorrectionError("the survey has no plan yet")
@@ -119,7 +118,7 @@ class CorrectionBook:
                 f"there is no correction {wanted!r:.40}; `list` shows the numbers"
             )
         kept = tuple(one for one in self._edits.kept if one is not edit)
-        register = self._register()
+        register = self._shelf.register()
         if draft := self.draft():  # without it, later corrections may cut other walls
             kept = _corrected(draft, kept, register)[1]
         self._keep(register, replace(self._edits, kept=kept))
@@ -135,26 +134,19 @@ class CorrectionBook:
             raise CorrectionError(f"no contributor is called {name!r:.40}; the survey has {names}")
         return found[0]
 
-    def _register(self) -> IdRegister:
-        return from_record(IdRegister, self._store.fact("ids") or {})
-
-    def _keep(self, register: IdRegister, edits: _Edits, draft: Draft | None = None) -> None:
-        """The register goes first: whatever fails after it, no id is issued twice."""
-        self._store.put_fact("ids", to_record(register))
-        self._store.put_fact("corrections", to_record(edits))
+    def _keep(self, register: IdRegister, edits: _Edits) -> None:
+        self._shelf.put_register(register, corrections=edits)
         self._edits = edits
-        if draft:
-            self._store.put_fact("draft", to_record(draft))
-        self._store.put_fact("stamp", uuid.uuid4().hex)
 
 
 def _corrected(
-    draft: Outcome, edits: Sequence[Edit], register: IdRegister
+    draft: Outcome, edits: Sequence[Edit], register: IdRegister, frames: ScanFrames | None = None
 ) -> tuple[Outcome, tuple[Edit, ...]]:
-    frames = ScanFrames(draft.plan, draft.scans)
+    frames = frames or ScanFrames(draft.plan, draft.scans)
     plan, kept, states = apply_edits(draft.plan, edits, frames, register)
-    outcome = replace(draft, plan=with_poses(plan), corrections=tuple(states))
-    return replace(outcome, checks=checks_of(outcome)), tuple(kept)
+    return replace(draft, plan=with_poses(plan, draft.scans), corrections=tuple(states)), tuple(
+        kept
+    )
 
 
 def _difference(before: Plan, after: Plan) -> str:

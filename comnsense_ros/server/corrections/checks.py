@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
 from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
 
+from comnsense_ros.core.geometry import left_of
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.report import PlacedScan
@@ -21,20 +24,23 @@ _LEAST_FLOOR = 3.0  # m²
 _MARK = 0.3  # m around a line
 
 
-def checks_of(outcome: Outcome) -> tuple[Check, ...]:
-    """The largest comes first. What a person corrected is not doubted."""
+def checked(outcome: Outcome) -> Outcome:
+    """The largest check comes first. What a person corrected is not doubted."""
     found: list[Check] = []
+    scans = {scan.report.key: scan for scan in outcome.scans}
     for level in outcome.plan.levels:
-        keys = set(level.scans)
-        scans = [scan for scan in outcome.scans if scan.report.key in keys]
         changes = [change for change in outcome.changes if change.level == level.index]
-        crossed = list(_walked_through(level, scans, changes))
-        found += crossed
-        if not level.seen_floor.is_empty:
-            named = {check.feature for check in crossed}
-            found += (check for check in _seen_through(level) if check.feature not in named)
-            found += (*_floor_left_out(level), *_floor_unseen(level), *_barriers(level))
-    return tuple(sorted(found, key=lambda check: -check.area.area))
+        found += _checks(level, [scans[key] for key in level.scans if key in scans], changes)
+    return replace(outcome, checks=tuple(sorted(found, key=lambda check: -check.area.area)))
+
+
+def _checks(level: Level, scans: Sequence[PlacedScan], changes: Sequence[Change]) -> list[Check]:
+    found = list(_walked_through(level, scans, changes))
+    if not level.seen_floor.is_empty:
+        named = {check.feature for check in found}
+        found += (check for check in _seen_through(level) if check.feature not in named)
+        found += (*_floor_left_out(level), *_floor_unseen(level), *_barriers(level))
+    return found
 
 
 def _walked_through(
@@ -42,7 +48,8 @@ def _walked_through(
 ) -> Iterator[Check]:
     scans = [scan for scan in scans if len(scan.report.trace) > 1]
     paths = shapely.STRtree([LineString(scan.pose.apply(scan.report.trace)) for scan in scans])
-    for wall in level.walls:
+    touched = shapely.STRtree(lines_of(ends_of(level.walls))).query(paths.geometries, "intersects")
+    for wall in (level.walls[k] for k in np.unique(touched[1])):
         if wall.status != "measured" or wall.edited or wall.length < 4 * _BLUR:
             continue
         line = LineString(part_of(wall, (2 * _BLUR - 0.01, wall.length - 2 * _BLUR + 0.01)).ends)
@@ -54,16 +61,23 @@ def _walked_through(
             )
 
 
+def _floor_around(level: Level, shape: BaseGeometry) -> BaseGeometry:
+    """Work on a whole storey's floor would cost more with each room."""
+    left, bottom, right, top = np.add(shape.bounds, [-1, -1, 1, 1])
+    return shapely.clip_by_rect(level.seen_floor, left, bottom, right, top).buffer(0)
+
+
 def _seen_through(level: Level) -> Iterator[Check]:
-    clear = level.seen_floor.buffer(-_BLUR)
-    shapely.prepare(clear)
-    for wall in level.walls:
-        line = LineString(wall.ends)
-        if wall.edited or not clear.intersects(line):
-            continue
-        if (inside := line & clear).length > _STRIDE:
-            area = inside.convex_hull.buffer(_MARK)
-            yield Check(level.index, area, "this wall stands on floor that was seen clear", wall.id)
+    walls = [wall for wall in level.walls if not wall.edited and wall.length > _STRIDE]
+    points, owners = points_along(ends_of(walls), _STRIDE / 4)
+    aside = 0.9 * _BLUR * left_of(directions_of(ends_of(walls)))[owners]
+    shapely.prepare(level.seen_floor)
+    spots = np.stack([points - aside, points, points + aside])
+    for k in np.unique(owners[shapely.contains_xy(level.seen_floor, *spots.T).all(axis=1)]):
+        line = LineString(walls[k].ends)
+        if (inside := line & _floor_around(level, line).buffer(-_BLUR)).length > _STRIDE:
+            reason = "this wall stands on floor that was seen clear"
+            yield Check(level.index, inside.convex_hull.buffer(_MARK), reason, walls[k].id)
 
 
 def _roomy(floor: BaseGeometry) -> list[Polygon]:
@@ -77,11 +91,14 @@ def _floor_left_out(level: Level) -> Iterator[Check]:
 
 
 def _floor_unseen(level: Level) -> Iterator[Check]:
-    known = shapely.union_all([level.seen_floor, *(one.outline for one in level.fixtures)])
+    fixtures = shapely.STRtree([one.outline for one in level.fixtures])
     for space in level.spaces:
         if space.status == "measured" and not space.edited:
-            for area in _roomy(space.outline - known):
-                yield Check(level.index, area, "this part of the space was never seen", space.id)
+            unseen = space.outline - _floor_around(level, space.outline)
+            if unseen.area >= _LEAST_FLOOR:
+                unseen -= shapely.union_all(fixtures.geometries[fixtures.query(space.outline)])
+                reason = "this part of the space was never seen"
+                yield from (Check(level.index, area, reason, space.id) for area in _roomy(unseen))
 
 
 def _barriers(level: Level) -> Iterator[Check]:
@@ -90,7 +107,7 @@ def _barriers(level: Level) -> Iterator[Check]:
     for space in (space for space in level.spaces if not space.edited):
         floor = space.outline.buffer(-_BLUR)
         parts = len(polygons_in(floor, _LEAST_FLOOR))
-        for k in np.sort(tree.query(floor, predicate="intersects")):
+        for k in np.sort(tree.query(floor.boundary, "dwithin", _BLUR)):
             if len(polygons_in(floor - obstacles[k].buffer(_BLUR), _LEAST_FLOOR)) > parts:
                 reason = "this obstacle cuts the space in two, so it may be a wall"
                 yield Check(level.index, obstacles[k], reason, space.id)

@@ -5,23 +5,25 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import shapely.geometry
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.plan import Door, Level
 from comnsense_ros.server.corrections.features import (
+    GROUPS,
     Feature,
     Group,
     counterparts,
     features_of,
     kind_of,
-    renumbered,
     shape_of,
 )
 from comnsense_ros.server.corrections.places import Place, ScanFrames
@@ -46,6 +48,16 @@ class Known:
     present: bool = True
 
 
+@dataclass(frozen=True, eq=False)
+class _Named:
+    """A level as it was drawn, and with its lasting ids."""
+
+    drawn: Level
+    level: Level
+    features: dict[int, tuple[Feature, Known]]
+    """The keys are the identities of the features that were drawn."""
+
+
 @dataclass
 class IdRegister:
     survey: str = ""
@@ -53,6 +65,11 @@ class IdRegister:
     issued: dict[str, int] = field(default_factory=dict)
     """The highest number so far, by kind. It never falls."""
     known: tuple[Known, ...] = ()
+    _last: Mapping[int, _Named] = field(default_factory=dict)
+    """The last plan's levels are not stored. What is still the same object needs no matching."""
+
+    def copy(self) -> IdRegister:
+        return replace(self, issued=dict(self.issued))
 
     def issue(self, kind: str) -> str:
         self.issued[kind] = self.issued.get(kind, 0) + 1
@@ -68,50 +85,74 @@ class IdRegister:
 
     def identify(self, outcome: Outcome, frames: ScanFrames) -> Outcome:
         """Give a newly drawn plan its lasting ids, and remember its features."""
-        plan = outcome.plan
-        ids = self._inherited(plan, frames)
-        new = [one for level in plan.levels for _, one in features_of(level) if one.id not in ids]
-        ids |= {
-            one.id: self.issue(kind_of(one)) for one in sorted(new, key=lambda f: _number(f.id))
+        plan, last = outcome.plan, self._last
+        same = {i: one for i, one in last.items() if any(one.drawn is v for v in plan.levels)}
+        settled = {known.id for one in same.values() for _, known in one.features.values()}
+        earlier: dict[int | None, list[Known]] = defaultdict(list)
+        for one in self.known:
+            if one.id not in settled:
+                earlier[frames.level_of(one.place)].append(one)
+        self._last = {
+            level.index: same.get(level.index) or self._named(level, earlier[level.index], frames)
+            for level in plan.levels
         }
-        levels = tuple(renumbered(level, ids) for level in plan.levels)
-        in_use = set(ids.values())
-        self.known = (
-            *(
-                Known(one.id, group, frames.tie(shape_of(one), level.index))
-                for level in levels
-                for group, one in features_of(level)
-            ),
-            *(
-                replace(one, present=False)
-                for one in self.known
-                if one.id not in in_use and one.group in _REMEMBERED
-            ),
+        present = [known for one in self._last.values() for _, known in one.features.values()]
+        in_use = {known.id for known in present}
+        absent = (
+            replace(one, present=False) if one.present else one
+            for one in self.known
+            if one.id not in in_use and one.group in _REMEMBERED
         )
+        self.known = (*present, *absent)
         self.survey = self.survey or min(plan.contributors, default="")
+        changed = (self._last[index] for index in {change.level for change in outcome.changes})
+        ids = {
+            drawn.id: one.features[id(drawn)][0].id
+            for one in changed
+            for _, drawn in features_of(one.drawn)
+        }
+        levels = tuple(one.level for one in self._last.values())
         return replace(
             outcome,
             plan=replace(plan, levels=levels, survey_id=self.survey),
             changes=tuple(replace(one, id=one.id and ids[one.id]) for one in outcome.changes),
         )
 
-    def _inherited(self, plan: Plan, frames: ScanFrames) -> dict[str, str]:
-        earlier: dict[tuple[int | None, Group, bool], dict[str, BaseGeometry]] = defaultdict(dict)
-        for one in self.known:
-            key = frames.level_of(one.place), one.group, one.present
-            earlier[key][one.id] = frames.shape_of(one.place)
-        drawn: dict[tuple[int, Group], list[Feature]] = defaultdict(list)
-        for level in plan.levels:
-            for group, feature in features_of(level):
-                drawn[level.index, group].append(feature)
-        ids: dict[str, str] = {}
-        for (index, group), features in drawn.items():
-            for present, least in (True, 0.0), (False, _RETURNED):
-                old, new = earlier[index, group, present], [f for f in features if f.id not in ids]
-                names = list(old)
-                pairs = counterparts(list(old.values()), list(map(shape_of, new)), least)
-                ids |= {new[j].id: names[i] for j, i in pairs.items()}
-        return ids
+    def _named(self, level: Level, earlier: Sequence[Known], frames: ScanFrames) -> _Named:
+        drawn, last = list(features_of(level)), self._last.get(level.index)
+        before = last.features if last else {}
+        kept = {id(one): before[id(one)] for _, one in drawn if id(one) in before}
+        ids = {one.id: kept[id(one)][0].id for _, one in drawn if id(one) in kept}
+        new = [(group, one, shape_of(one)) for group, one in drawn if id(one) not in kept]
+        taken = set(ids.values())
+        ids |= _inherited(new, [one for one in earlier if one.id not in taken], frames)
+        places = frames.tie_all([shape for _, _, shape in new], level.index)
+        for (group, one, _), place in zip(new, places, strict=True):
+            id_ = ids[one.id] = ids.get(one.id) or self.issue(kind_of(one))
+            kept[id(one)] = replace(one, id=id_), Known(id_, group, place)
+        for door in level.doors:
+            named, known = kept[id(door)]
+            connects = tuple(ids.get(space, space) for space in door.connects)
+            if isinstance(named, Door) and named.connects != connects:
+                kept[id(door)] = replace(named, connects=connects), known
+        groups: dict[str, Any] = {
+            group: tuple(kept[id(one)][0] for one in getattr(level, group)) for group in GROUPS
+        }
+        return _Named(level, replace(level, **groups), kept)
+
+
+def _inherited(
+    new: Sequence[tuple[Group, Feature, BaseGeometry]], earlier: Sequence[Known], frames: ScanFrames
+) -> dict[str, str]:
+    ids: dict[str, str] = {}
+    for group, (present, least) in product(GROUPS, ((True, 0.0), (False, _RETURNED))):
+        if left := [(f.id, shape) for own, f, shape in new if own == group and f.id not in ids]:
+            old = [one for one in earlier if (one.group, one.present) == (group, present)]
+            old.sort(key=lambda one: _number(one.id))
+            shapes = [frames.shape_of(one.place) for one in old]
+            pairs = counterparts(shapes, [shape for _, shape in left], least)
+            ids |= {left[j][0]: old[i].id for j, i in pairs.items()}
+    return ids
 
 
 def register_from_plan_file(file: Path) -> IdRegister:

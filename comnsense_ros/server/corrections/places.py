@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Pose2
@@ -32,20 +33,24 @@ class ScanFrames:
     def __init__(self, plan: Plan, scans: Sequence[PlacedScan]) -> None:
         self._elevations = {level.index: level.elevation for level in plan.levels}
         self._levels = {key: level.index for level in plan.levels for key in level.scans}
-        scans = sorted(
-            (scan for scan in scans if scan.report.key in self._levels),
-            key=lambda scan: scan.report.key,
-        )
-        self._frames = {s.report.key: s.pose @ s.report.pose.inverse() for s in scans}
-        self._keys = list(self._frames)
-        self._storeys = np.array([self._levels[key] for key in self._keys])
-        self._middles = np.reshape([_middle(scan) for scan in scans], (-1, 2))
+        self._scans = {s.report.key: s for s in scans if s.report.key in self._levels}
+
+    def _frame(self, key: ScanKey) -> Pose2:
+        return self._scans[key].pose @ self._scans[key].report.pose.inverse()
 
     def tie(self, shape: BaseGeometry, level: int) -> Place:
-        own = np.flatnonzero(self._storeys == level)
-        distances = np.hypot(*(self._middles[own] - shape.centroid.coords[0]).T)
-        keys = [self._keys[k] for k in own[np.argsort(distances, kind="stable")[:_TIES]]]
-        return Place(shape, self._elevations[level], tuple((k, self._frames[k]) for k in keys))
+        return self.tie_all([shape], level)[0]
+
+    def tie_all(self, shapes: Sequence[BaseGeometry], level: int) -> list[Place]:
+        keys = sorted(key for key in self._scans if self._levels[key] == level)
+        frames = [(key, self._frame(key)) for key in keys]
+        middles = np.reshape([_middle(self._scans[key]) for key in keys], (-1, 2))
+        centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object)))
+        nearest = KDTree(middles).query(centres, _TIES)[1].tolist()
+        return [
+            Place(shape, self._elevations[level], tuple(frames[k] for k in own if k < len(keys)))
+            for shape, own in zip(shapes, nearest, strict=True)
+        ]
 
     def level_of(self, place: Place) -> int | None:
         for key, _ in place.ties:
@@ -58,7 +63,7 @@ class ScanFrames:
 
     def shape_of(self, place: Place) -> BaseGeometry:
         """The shape where it lies today. With all of its scans gone, it stays where it was."""
-        ties = [(self._frames[key], then) for key, then in place.ties if key in self._frames]
+        ties = [(self._frame(key), then) for key, then in place.ties if key in self._scans]
         if all(now == then for now, then in ties):
             return place.shape
         motions = [now @ then.inverse() for now, then in ties]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
@@ -19,20 +20,18 @@ T = TypeVar("T")
 _hints = cache(get_type_hints)
 
 
-def to_record(value: Any) -> Any:
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, tuple | list):
-        return [to_record(item) for item in value]
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=_plain, separators=(",", ":"))
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
     if isinstance(value, BaseGeometry):
         return value.wkb_hex
-    if isinstance(value, np.generic):
-        return value.item()
     if isinstance(value, np.ndarray):
         return {"shape": value.shape, "values": value.ravel().tolist()}
-    if isinstance(value, Mapping):
-        return {key: to_record(item) for key, item in value.items()}
-    return {one.name: to_record(getattr(value, one.name)) for one in fields(value)}
+    return dict(value) if isinstance(value, Mapping) else value.item()
 
 
 def from_record(kind: type[T], record: Any) -> T:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point, moved
-from comnsense_ros.core.geometry.segments import lines_of, ring_edges
+from comnsense_ros.core.geometry.segments import ends_of, lines_of, ring_edges
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall, Window
 
 _WALL = 0.45  # m from a room's outline to the hallway, or to its own openings
 _LIKE_WIDTH = 0.15  # of a room's width
 _SAME_PLACE = 0.4  # m
+_MOST_LIKES = 20  # the nearest
 
 Opening = TypeVar("Opening", Door, Window)
 
@@ -31,35 +35,54 @@ class _Room:
     hallway: str
 
 
+class _Seen(Generic[Opening]):
+    def __init__(self, openings: Sequence[Opening]) -> None:
+        self._openings: list[Opening] = [one for one in openings if one.status == "measured"]
+        self._tree = shapely.STRtree(lines_of(ends_of(self._openings)))
+
+    def around(self, room: _Room) -> list[Opening]:
+        """They are in the frame of its front."""
+        near = sorted(self._tree.query(room.space.outline.envelope, "dwithin", 2 * _WALL))
+        return [moved(self._openings[k], room.front.inverse()) for k in near]
+
+
 def with_inferred_openings(plan: Plan) -> Plan:
-    doors, windows = (
-        (f"inferred_{kind}_{number}" for number in count(1)) for kind in ("door", "window")
-    )
-    return replace(plan, levels=tuple(_level(level, doors, windows) for level in plan.levels))
+    return replace(plan, levels=tuple(map(_level, plan.levels)))
 
 
-def _level(level: Level, door_ids: Iterator[str], window_ids: Iterator[str]) -> Level:
+@remembered
+def _level(level: Level) -> Level:
     if all(room.status == "measured" for room in level.rooms) or not level.hallways:
         return level
-    rooms = [room for space in level.rooms if (room := _fronted(space, level.hallways))]
+    ids = (f"inferred_{level.index}_{number}" for number in count(1))
+    hallways = shapely.STRtree([hallway.outline for hallway in level.hallways])
+    widened = shapely.buffer(hallways.geometries, _WALL, quad_segs=2)
+    rooms = [
+        _fronted(space, [level.hallways[k] for k in sorted(near)], widened[np.sort(near)])
+        for space in level.rooms
+        if len(near := hallways.query(space.outline, "dwithin", _WALL))
+    ]
     seen_walls = shapely.STRtree(
-        [shapely.LineString(wall.ends) for wall in level.walls if wall.status == "measured"]
+        lines_of(ends_of(w for w in level.walls if w.status == "measured"))
     )
+    seen_doors, seen_windows = _Seen(level.doors), _Seen(level.windows)
     doors: list[Door] = []
     windows: list[Window] = []
     for room in (room for room in rooms if room.space.status == "inferred"):
         likes = [one for one in rooms if one.space.status == "measured" and _is_like(one, room)]
+        likes.sort(
+            key=lambda one: math.dist((one.front.x, one.front.y), (room.front.x, room.front.y))
+        )
+        del likes[_MOST_LIKES:]
         windows += [
-            replace(window, id=next(window_ids))
-            for window in _usual(level.windows, likes, room, at_front=False)
+            replace(window, id=next(ids))
+            for window in _usual(seen_windows, likes, room, at_front=False)
             if not _near(window, seen_walls)
         ]
         if not any(room.space.id in door.connects for door in level.doors):
             doors += [
-                replace(
-                    door, id=next(door_ids), connects=(room.hallway, room.space.id), closed=False
-                )
-                for door in _usual(level.doors, likes, room, at_front=True)
+                replace(door, id=next(ids), connects=(room.hallway, room.space.id), closed=False)
+                for door in _usual(seen_doors, likes, room, at_front=True)
                 if not _near(door, seen_walls)
             ]
     walls = tuple(part for wall in level.walls for part in _stopping_at(wall, doors))
@@ -68,19 +91,14 @@ def _level(level: Level, door_ids: Iterator[str], window_ids: Iterator[str]) -> 
     )
 
 
-def _fronted(space: Space, hallways: Sequence[Space]) -> _Room | None:
+def _fronted(space: Space, near: Sequence[Space], widened: NDArray[Any]) -> _Room:
     corners = shapely.get_coordinates(shapely.orient_polygons(space.outline.oriented_envelope))
     sides = ring_edges(corners[:-1])
-    near = [one for one in hallways if one.outline.dwithin(space.outline, _WALL)]
-    if not near:
-        return None
-    shared = shapely.length(
-        shapely.intersection(lines_of(sides)[:, None], [one.outline.buffer(_WALL) for one in near])
-    )
+    shared = shapely.length(shapely.intersection(lines_of(sides)[:, None], widened))
     side, hallway = np.unravel_index(shared.argmax(), shared.shape)
     (x, y), lengths = sides[side, 1] - sides[side, 0], np.hypot(*(sides[:, 1] - sides[:, 0]).T)
     front = Pose2(*as_point(sides[side].mean(axis=0)), float(np.arctan2(y, x)))
-    return _Room(space, front, lengths[side], lengths[side - 1], near[hallway].id)
+    return _Room(space, front, lengths[side], lengths[side - 1], near[int(hallway)].id)
 
 
 def _is_like(other: _Room, room: _Room) -> bool:
@@ -91,15 +109,13 @@ def _is_like(other: _Room, room: _Room) -> bool:
 
 
 def _usual(
-    openings: Sequence[Opening], likes: Sequence[_Room], room: _Room, at_front: bool
+    openings: _Seen[Opening], likes: Sequence[_Room], room: _Room, at_front: bool
 ) -> list[Opening]:
     """Those that most of the like rooms have at one place in their front, or in their back."""
     local = [
         own
         for like in likes
-        for opening in openings
-        if opening.status == "measured"
-        for own in [moved(opening, like.front.inverse())]
+        for own in openings.around(like)
         if abs(own.middle[0]) < like.width / 2 and abs(own.direction[0]) > 0.9
         if abs(own.middle[1] - (0 if at_front else like.depth)) < _WALL
     ]
@@ -127,9 +143,8 @@ def _near(opening: Door | Window, walls: shapely.STRtree) -> bool:
 
 
 def _stopping_at(wall: Wall, doors: Sequence[Door]) -> list[Wall]:
-    line = shapely.LineString(wall.ends)
-    for index, door in enumerate(doors):
-        if line.dwithin(shapely.Point(door.middle), 0.3):
+    for index, door in enumerate(doors if wall.status == "inferred" else ()):
+        if shapely.LineString(wall.ends).dwithin(shapely.Point(door.middle), 0.3):
             near, far = wall.start + np.outer(
                 np.sort((door.ends - wall.start) @ wall.direction), wall.direction
             )

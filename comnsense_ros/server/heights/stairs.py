@@ -11,9 +11,11 @@ import shapely
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.memo import remembered, steadied
 from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.server.corrections.strips import spaces_near
 
 _ON_FLOOR = 0.2  # m
 _HALF_WIDTH = 0.55  # m: only the way up is measured, and not the flight's sides
@@ -32,21 +34,31 @@ class _Climb:
 def with_stairs(levels: Sequence[Level], scans: Sequence[PlacedScan]) -> list[Level]:
     """Each staircase is a fixture on both levels, which leads to the other. Scans are in order."""
     climbs: list[_Climb] = []
-    for _, own in groupby(scans, lambda scan: scan.report.key.recording):
-        for climb in _climbs(list(own), np.array([level.elevation for level in levels])):
-            climbs = _joined(climbs, climb)
+    floors = np.array([level.elevation for level in levels])
+    for _, group in groupby(scans, lambda scan: scan.report.key.recording):
+        own = list(group)
+        if _rise(own) > 2 * _ON_FLOOR:
+            for climb in _climbs(own, floors):
+                climbs = _joined(climbs, climb)
     stairs: list[list[Fixture]] = [[] for _ in levels]
     for climb in climbs:
+        outline = _between_walls(climb.outline, levels[climb.levels[0]])
         for here, there in (climb.levels, climb.levels[::-1]):
             name, witnesses = f"stairs_{sum(map(len, stairs)) + 1}", tuple(sorted(climb.scans))
-            outline = _between_walls(climb.outline, levels[climb.levels[0]])
-            stairs[here].append(
-                Fixture(name, "stairs", outline, seen_by=witnesses, leads_to=levels[there].index)
-            )
-    return [
-        replace(level, fixtures=(*_clear_of(level.fixtures, own), *own))
-        for level, own in zip(levels, stairs, strict=True)
-    ]
+            one = Fixture(name, "stairs", outline, seen_by=witnesses, leads_to=levels[there].index)
+            stairs[here].append(steadied(one, (name, outline.wkb, witnesses, one.leads_to)))
+    return [_level(level, own) if own else level for level, own in zip(levels, stairs, strict=True)]
+
+
+@remembered
+def _level(level: Level, stairs: Sequence[Fixture]) -> Level:
+    return replace(level, fixtures=(*_clear_of(level.fixtures, stairs), *stairs))
+
+
+@remembered
+def _rise(scans: Sequence[PlacedScan]) -> float:
+    heights = [[scan.floor_z, *(scan.floor_z + scan.report.trace_heights)] for scan in scans]
+    return float(np.ptp(np.concatenate(heights)))
 
 
 def _climbs(scans: Sequence[PlacedScan], floors: Floats) -> Iterator[_Climb]:
@@ -89,7 +101,7 @@ def _joined(climbs: list[_Climb], new: _Climb) -> list[_Climb]:
 
 def _between_walls(outline: Polygon, level: Level) -> Polygon:
     """Cut back to the spaces, unless they hold little of it."""
-    floor = shapely.union_all([space.outline for space in level.spaces])
+    floor = shapely.union_all([one.outline for one in spaces_near(level, outline)])
     inside = outline.intersection(floor)
     kept = _largest(inside) if inside.area else outline
     return _largest((kept if kept.area > 0.8 * outline.area else outline).simplify(0.02))

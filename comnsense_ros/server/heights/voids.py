@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.report import PlacedScan
 
@@ -18,15 +19,22 @@ _WALL = 0.3  # m
 
 
 def with_open_voids(plan: Plan, scans: Sequence[PlacedScan]) -> Plan:
-    return replace(plan, levels=tuple(_level(level, scans) for level in plan.levels))
+    scans = [scan for scan in scans if len(scan.report.ceiling)]
+    floors = np.array([scan.floor_z for scan in scans])
+    tops = floors + [max(scan.report.ceiling[:, 2].tolist()) for scan in scans]
+    levels = []
+    for level in plan.levels:
+        reaching = (floors < level.elevation - _HEADROOM) & (tops > level.elevation + _HEADROOM)
+        levels.append(_level(level, [scans[k] for k in np.flatnonzero(reaching)]))
+    return replace(plan, levels=tuple(levels))
 
 
+@remembered
 def _level(level: Level, scans: Sequence[PlacedScan]) -> Level:
     patches: list[Floats] = [np.empty((0, 2))]
     for scan in scans:
-        if (rise := level.elevation - scan.floor_z) > _HEADROOM:
-            ceiling = scan.report.ceiling
-            patches.append(scan.pose.apply(ceiling[ceiling[:, 2] > rise + _HEADROOM, :2]))
+        ceiling, rise = scan.report.ceiling, level.elevation - scan.floor_z
+        patches.append(scan.pose.apply(ceiling[ceiling[:, 2] > rise + _HEADROOM, :2]))
     x, y = np.concatenate(patches).T
     guesses = [space for space in level.spaces if space.status == "inferred"]
     false = [one for one in guesses if shapely.contains_xy(one.outline, x, y).sum() >= _PATCHES]

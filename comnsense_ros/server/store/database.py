@@ -86,9 +86,10 @@ class Store:
         with self._database.transaction() as connection:
             return self._digest(connection, recording)
 
-    def reports(self) -> tuple[bytes, ...]:
-        """In the order of arrival."""
-        return tuple(data for (data,) in self._rows("SELECT data FROM reports ORDER BY arrival"))
+    def reports(self, keys: Collection[tuple[str, int]] | None = None) -> tuple[bytes, ...]:
+        """Give all, or those of some scans, in the order of arrival."""
+        rows = self._rows("SELECT recording, scan, data FROM reports ORDER BY arrival")
+        return tuple(row[2] for row in rows if keys is None or row[:2] in keys)
 
     def __len__(self) -> int:
         return int(self._rows("SELECT count(*) FROM reports")[0][0])
@@ -104,6 +105,9 @@ class Store:
         """By the device's name or the recording's id."""
         return [one for one in self.contributors() if one.name in names or one.recording in names]
 
+    def withdrawn(self) -> set[str]:
+        return {id_ for (id_,) in self._rows("SELECT recording FROM recordings WHERE withdrawn")}
+
     def is_withdrawn(self, recording: str) -> bool:
         return bool(
             self._rows("SELECT 1 FROM recordings WHERE recording = ? AND withdrawn", recording)
@@ -117,7 +121,7 @@ class Store:
             connection.executemany(
                 "UPDATE recordings SET withdrawn = 1, stats = NULL WHERE recording = ?", rows
             )
-            connection.execute("DELETE FROM facts WHERE name = 'draft'")  # it holds their poses
+            connection.execute("DELETE FROM facts WHERE name GLOB 'draft*'")  # it has their poses
             _put(connection, "anchor", asdict(anchor))
         self._database.erase_deleted()
 
@@ -145,6 +149,20 @@ class Store:
     def put_fact(self, name: str, value: object) -> None:
         with self._database.transaction() as connection:
             _put(connection, name, value)
+
+    def facts(self, name: str) -> dict[str, Any]:
+        """Read a fact together with its parts, which are called `name/...`."""
+        query = "SELECT name, value FROM facts WHERE name = ? OR name GLOB ? ORDER BY name"
+        return {key: json.loads(value) for key, value in self._rows(query, name, f"{name}/*")}
+
+    def put_facts(self, texts: Mapping[str, str | None]) -> None:
+        """Store JSON texts, all or none. A fact with None is removed."""
+        with self._database.transaction() as connection:
+            for name, text in texts.items():
+                if text is None:
+                    connection.execute("DELETE FROM facts WHERE name = ?", (name,))
+                else:
+                    connection.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, text))
 
     def marks(self) -> dict[str, str]:
         """The recording that each mark of an input stands for."""

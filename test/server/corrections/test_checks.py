@@ -6,7 +6,7 @@ from support.small_office import small_survey
 
 from comnsense_ros.core.model.plan import Fixture, Wall
 from comnsense_ros.core.model.review import Change
-from comnsense_ros.server.corrections.checks import checks_of
+from comnsense_ros.server.corrections.checks import checked
 
 SURVEY = small_survey()
 GROUND = SURVEY.plan.levels[0]
@@ -16,7 +16,7 @@ SEEN = shapely.union_all([s.outline.buffer(-0.1) for s in GROUND.spaces if s.sta
 def doubts(seen=SEEN, changes=(), **level):
     ground = replace(GROUND, seen_floor=MultiPolygon(shapely.get_parts(seen).tolist()), **level)
     outcome = replace(SURVEY, plan=replace(SURVEY.plan, levels=(ground,)), changes=changes)
-    return [(check.feature, check.reason) for check in checks_of(outcome)]
+    return [(check.feature, check.reason) for check in checked(outcome).checks]
 
 
 def test_a_plan_that_agrees_with_its_evidence_has_nothing_to_check():

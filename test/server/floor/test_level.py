@@ -10,7 +10,6 @@ from shapely import Point, box
 from support.box_reports import box_report
 from support.walked import drawn, events_of, placed_scans, plan_of
 
-from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.report import Opening, OpeningKind, PlacedScan
 from comnsense_ros.evaluation.sensors import Laser
@@ -190,7 +189,7 @@ def test_reports_that_lack_a_part_give_what_they_can(lacking):
     assert sum(len(level.walls) for level in plan.levels) == (0 if lacking == "faces" else 4)
 
 
-def test_a_storey_past_the_size_limit_is_refused():
+def test_a_storey_takes_memory_by_its_floor_and_not_by_its_extent():
     far = replace(box_report(scan=1), pose=Pose2(1e6, 1e6))
-    with pytest.raises(ReportError, match="past the limit"):
-        plan_of([placed(box_report()), placed(far)])
+    (level,) = plan_of([placed(box_report()), placed(far)]).levels
+    assert (len(level.rooms), len(level.walls)) == (2, 8)

@@ -1,0 +1,79 @@
+"""What a running server spends on each round of a robot that patrols one floor for a month."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.crowd.walks import Walked, cached, walked
+from benchmarks.rebuilds import FIRST_DAY, covers
+from benchmarks.tables import Row
+from comnsense_ros.core import wire
+from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.evaluation.rebuilds import rebuild
+from comnsense_ros.evaluation.sensors import Laser
+from comnsense_ros.evaluation.simulation import simulate
+from comnsense_ros.server.aggregator import Aggregator
+
+HOUR = 3600.0
+REBUILT = range(250, 490)
+"""In these rounds one wall is gone, and another stands."""
+MEASURED = (12, 120, 720)
+AROUND = 5  # rounds up to each of those, of which the median counts
+ROUTES = 6  # simulated walks of each state of the floor, from which each round takes one
+JITTER = (0.02, 0.02, 0.003)  # m and rad, of each scan's pose
+
+
+def _walk(plan: Plan, seed: int) -> Walked:
+    return walked(simulate(plan, sensor=Laser(), seed=seed).devices[0], "patrol")
+
+
+def rows(cache: Path | None) -> Iterator[Row]:
+    building, random = rebuild(1), np.random.default_rng(0)
+    walks = [
+        [cached(cache, f"patrol_{state}_{k}", partial(_walk, plan, k)) for k in range(ROUTES)]
+        for state, plan in enumerate((building.before, building.after))
+    ]
+    seconds = []
+    with Aggregator(None, None, Settings()) as server:
+        for number in range(1, MEASURED[-1] + 1):
+            for report in walks[number in REBUILT][random.integers(ROUTES)].reports:
+                report = replace(
+                    report,
+                    key=ScanKey("patrol", len(server.store)),
+                    pose=report.pose @ Pose2(*random.normal(0, JITTER)),
+                    captured=FIRST_DAY + number * HOUR + 20 * report.key.scan,
+                )
+                server.submit(wire.encode_report(report), paced=False)
+            if any(0 <= last - number <= AROUND for last in MEASURED):
+                started = time.process_time()
+                outcome = server.publishable(server.replan())
+                seconds.append(time.process_time() - started)
+            if number in MEASURED:
+                walls = [one for one in outcome.changes if one.kind == "wall"]
+                true = (building.added_wall, building.removed_wall)
+                turns = FIRST_DAY + HOUR * np.array([REBUILT.start, REBUILT.stop]) - HOUR / 2
+                found = sum(
+                    covers([one.shape for one in walls if one.after < turn < one.before], line)
+                    for turn in turns
+                    for line in true
+                )
+                yield (
+                    str(number),
+                    f"{len(server.store):,}",
+                    str(len(outcome.scans)),
+                    f"{statistics.median(seconds[-AROUND:]):.2f}",
+                    f"{psutil.Process().memory_info().rss / 1e6:.0f}",
+                    f"{found} of {2 * int(np.sum(turns < FIRST_DAY + number * HOUR))}",
+                    str(sum(not covers(true, one.shape) for one in walls)),
+                )
