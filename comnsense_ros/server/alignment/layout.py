@@ -52,7 +52,8 @@ class Layout:
         keys = self.keys[(low < heights) & (heights < high)]
         apart = np.abs(poses.apply(self._centres[nodes])[:, None] - self.centres(keys))
         gaps = (apart - self._radii[nodes, None]).min(axis=0) - self._radii[keys]
-        return keys[np.flatnonzero(gaps < max(reach, _SAME_VIEW))]
+        near: Ints = keys[gaps < max(reach, _SAME_VIEW)]
+        return near
 
     def offer(self, node: int) -> None:
         """The scan becomes a key scan, unless two that are about as rich show its place."""
