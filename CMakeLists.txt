@@ -3,6 +3,9 @@ project(comnsense_ros C CXX)
 
 option(INTERFACES_ONLY "Build the messages and services alone, as setup.py does" OFF)
 
+# Without this, --symlink-install follows the links in the source tree, and warns about each.
+install(CODE "cmake_policy(SET CMP0009 NEW)")
+
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
@@ -24,12 +27,11 @@ ament_export_dependencies(rosidl_default_runtime)
 
 if(NOT INTERFACES_ONLY)
   # ament_python_install_package would clash with the generated package of the same name.
-  # The exclusions are what `make install` generates in the source tree, and the links to config/
-  # and msg/.
+  # The exclusions are the links to config/ and msg/, and what `make install` generates in the
+  # source tree. With --symlink-install, a pattern matches only files.
   install(DIRECTORY ${PROJECT_NAME} DESTINATION ${PYTHON_INSTALL_DIR}
-    PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE PATTERN config EXCLUDE
-    PATTERN definitions EXCLUDE PATTERN _machine_code EXCLUDE
-    PATTERN msg EXCLUDE PATTERN srv EXCLUDE)
+    PATTERN config EXCLUDE PATTERN definitions EXCLUDE PATTERN *.pyc EXCLUDE PATTERN *.so EXCLUDE
+    PATTERN msg/* EXCLUDE PATTERN srv/* EXCLUDE PATTERN _machine_code/* EXCLUDE)
   install(DIRECTORY config DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
   install(DIRECTORY msg/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/core/wire/definitions)
   install(DIRECTORY config launch rosbags DESTINATION share/${PROJECT_NAME}
