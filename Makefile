@@ -48,5 +48,4 @@ accuracy: install
 	$(BIN)/python -m benchmarks.storey_model
 
 bench: install
-	$(BIN)/pip install --quiet --disable-pip-version-check DracoPy
 	$(BIN)/python -m benchmarks.peers

@@ -1,6 +1,7 @@
 """Time our pipeline beside its peers on the same frames, and rewrite docs/performance.md.
 
-The parts are the data sets by name, and `growth`. Run it on an idle machine.
+By default it measures the three data sets beside PCL's coder, and the laser log. The parts
+`growth`, `second` and `others` run only when named. Run it on an idle machine.
 """
 
 from __future__ import annotations
@@ -13,10 +14,12 @@ import time
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 from benchmarks import sets
-from benchmarks.peers.comparison import PAGE, Comparison
+from benchmarks.peers.comparison import PAGE, compare
 from benchmarks.peers.growth import measure_growth, office
 from benchmarks.peers.octree import OctreePipeline
+from benchmarks.peers.second_walk import measure_second_walk
 from benchmarks.tables import Table
+from comnsense_ros.cli.precompile import precompile
 
 UPLOAD = Table(PAGE, "laser", ("Data", "Sweeps", "CPU, s", "Upload, kB"))
 
@@ -28,8 +31,10 @@ def main() -> None:
     arguments = parser.parse_args()
     start = time.monotonic()
     arguments.work.mkdir(parents=True, exist_ok=True)
-    # The first run compiles the device's loops, which a user pays once.
-    sets.DataSet("rosbags", sets.ROOT / "rosbags").map(arguments.work / "plans" / "warm_up")
+    precompile()
+    extras = {"growth", "second", "others"} & {*arguments.only}
+    if extras == {*arguments.only} and "others" in extras:
+        arguments.only = []
 
     for name in ("walks/corridor", "real/hololens_lounge", "office_4_rooms_256x192"):
         if not sets.wanted(arguments, name):
@@ -37,15 +42,18 @@ def main() -> None:
         data = sets.recorded(arguments, name) if "/" in name else office(arguments, 4, "256x192")
         if data:
             octree = OctreePipeline.build(arguments.work / "pcl")
-            server_rounds = arguments.rounds if name == "walks/corridor" else 1
-            Comparison(data, octree, arguments.work).run(arguments.rounds, server_rounds)
+            compare(data, octree, arguments.work, arguments.rounds, "others" in extras)
     name = "real/freiburg079"
     if sets.wanted(arguments, name) and (data := sets.recorded(arguments, name)):
         result = data.map(arguments.work / "plans" / name / "timed")
         frames, cpu, size = map(result.total, ("frames", "cpu_s", "bytes_up"))
-        UPLOAD.update([f"`{name}`", f"{frames:,.0f}", f"{cpu:.2f}", f"{size / 1000:.1f}"])
-    if sets.wanted(arguments, "growth"):
+        UPLOAD.update(
+            [f"`{data.folder.name}`", f"{frames:,.0f}", f"{cpu:.2f}", f"{size / 1000:.1f}"]
+        )
+    if "growth" in extras:
         measure_growth(arguments)
+    if "second" in extras:
+        measure_second_walk()
     print(f"{PAGE} is up to date, after {time.monotonic() - start:.0f} s")
 
 

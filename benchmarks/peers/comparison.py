@@ -1,11 +1,9 @@
-"""All methods on one data set, in turns."""
+"""Our pipeline and the octree coder on one data set, in turns; and the slower peers, once."""
 
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,86 +12,52 @@ from benchmarks.peers import libraries
 from benchmarks.peers.clouds import write_clouds
 from benchmarks.peers.cost import CELLULAR_AMPERES, WIFI_AMPERES, Cost
 from benchmarks.peers.octree import OctreePipeline
-from benchmarks.sets import WITHOUT_GRAMMAR, DataSet, Result
+from benchmarks.sets import DataSet
 from benchmarks.tables import DOCS, Table, figure, processor
-from comnsense_ros.core.model.plan import Plan
-
-OURS, UNGUIDED, OCTREE = "comnsense", "comnsense, no grammar", "PCL octree"
-DRACO, PATCHES = "Draco", "Open3D patches (estimated)"
 
 PAGE = DOCS / "performance.md"
-DEVICE = Table(
-    PAGE,
-    "device",
-    ("Data", "Method", "CPU, s", "Upload, kB", "CPU against ours", "Upload against ours"),
-    keys=2,
-)
-WHOLE = Table(
-    PAGE,
-    "whole",
-    ("Data", "Method", "CPU, s", "Against ours", "Wall recall", "Correctness", "Error, m"),
-    keys=2,
-)
-ENERGY = Table(PAGE, "energy", ("Data", "Method", "Wi-Fi, J", "Cellular, J"), keys=2)
-CONDITIONS = Table(PAGE, "conditions", ("Data", "Frames", "Rounds", "Processor", "Load average"))
+DEVICE = Table(PAGE, "device", ("Data", "CPU, s", "Coder", "Ratio", "Upload, kB", "Coder", "Ratio"))
+WHOLE = Table(PAGE, "whole", ("Data", "CPU, s", "Coder's ratio"))
+ENERGY = Table(PAGE, "energy", ("Data", "Wi-Fi, J", "Coder", "Cellular, J", "Coder"))
+CONDITIONS = Table(PAGE, "conditions", ("Rounds", "Processor", "Load average"), keys=0)
+OTHERS = Table(PAGE, "others", ("Data", "Draco", "Open3D", "PCL to walls", "Its correctness"))
 
 
-class Comparison:
-    def __init__(self, data: DataSet, octree: OctreePipeline, work: Path) -> None:
-        self._data, self._octree, self._work = data, octree, work
-        self._key = f"`{data.name}`"
-        self._device: dict[str, list[Cost]] = defaultdict(list)
-        self._whole: dict[str, list[float]] = defaultdict(list)
-        self._plans: dict[str, Plan] = {}
-        self._results: dict[str, Result] = {}
+def compare(data: DataSet, octree: OctreePipeline, work: Path, rounds: int, others: bool) -> None:
+    key = f"`{data.folder.name}`"
+    with TemporaryDirectory(dir=work) as folder:
+        clouds = write_clouds(data, Path(folder))
+        turns = [
+            (data.map(Path(folder, f"plan_{turn}")), octree.encode(clouds))
+            for turn in range(rounds)
+        ]
+        runs, codings = zip(*turns, strict=True)
+        coder = Cost(median(one.cpu for one in codings), codings[0].bytes_up)
+        if others:
+            OTHERS.update([key, *_others(data, octree, clouds, coder)])
+    cpu, whole = median(run.total("cpu_s") for run in runs), median(r.process_cpu for r in runs)
+    ours = Cost(cpu, runs[0].total("bytes_up"), runs[0].total("bytes_down"))
+    seconds = f"{ours.cpu:.3f}", f"{coder.cpu:.2f}", times(coder.cpu / ours.cpu)
+    sizes = (f"{one.bytes_up / 1000:,.1f}" for one in (ours, coder))
+    DEVICE.update([key, *seconds, *sizes, times(coder.bytes_up / ours.bytes_up)])
+    WHOLE.update([key, f"{whole:.2f}", times(coder.cpu / whole)])
+    radios = WIFI_AMPERES, CELLULAR_AMPERES
+    ENERGY.update([key, *(f"{one.joules(radio):.2f}" for radio in radios for one in (ours, coder))])
+    machine = f"{processor()}, {os.cpu_count()} cores", f"{os.getloadavg()[0]:.1f}"
+    CONDITIONS.update([str(rounds), *machine])
 
-    def run(self, rounds: int, server_rounds: int) -> None:
-        with TemporaryDirectory(dir=self._work) as folder:
-            clouds = write_clouds(self._data, Path(folder))
-            for turn in range(rounds):
-                self._ours(OURS)
-                self._ours(UNGUIDED, *WITHOUT_GRAMMAR)
-                self._pcl(clouds, with_server=turn < server_rounds)
-            self._device[DRACO].append(libraries.draco(clouds))
-            self._device[PATCHES].append(libraries.planar_patches(clouds))
-        self._write_device()
-        self._write_whole()
-        frames = f"{self._results[OURS].total('frames'):,.0f}"
-        machine = f"{processor()}, {os.cpu_count()} threads", f"{os.getloadavg()[1]:.1f}"
-        CONDITIONS.update([self._key, frames, str(rounds), *machine])
 
-    def _ours(self, method: str, *options: str) -> None:
-        result = self._data.map(self._work / "plans" / self._data.name / "timed", *options)
-        self._device[method].append(Cost(*map(result.total, ("cpu_s", "bytes_up", "bytes_down"))))
-        self._whole[method].append(result.process_cpu)
-        self._plans[method], self._results[method] = result.plan, result
-
-    def _pcl(self, clouds: Sequence[Path], with_server: bool) -> None:
-        cost = self._octree.encode(clouds)
-        self._device[OCTREE].append(cost)
-        if with_server:
-            server_cpu, self._plans[OCTREE] = self._octree.find_walls(clouds)
-            self._whole[OCTREE].append(cost.cpu + server_cpu)
-
-    def _write_device(self) -> None:
-        costs = {
-            method: Cost(*map(median, zip(*map(astuple, runs), strict=True)))
-            for method, runs in self._device.items()
-        }
-        ours = costs[OURS]
-        for method, cost in costs.items():
-            ratios = times(cost.cpu / ours.cpu), times(cost.bytes_up / ours.bytes_up)
-            sizes = f"{cost.cpu:.2f}", f"{cost.bytes_up / 1000:,.1f}"
-            DEVICE.update([self._key, method, *sizes, *ratios])
-            joules = (f"{cost.joules(radio):.1f}" for radio in (WIFI_AMPERES, CELLULAR_AMPERES))
-            ENERGY.update([self._key, method, *joules])
-
-    def _write_whole(self) -> None:
-        for method, runs in self._whole.items():
-            figures = self._data.score(self._plans[method])
-            walls = (figure(figures.get(f"wall_{x}")) for x in ("recall", "correctness", "error_m"))
-            ratio = times(median(runs) / median(self._whole[OURS]))
-            WHOLE.update([self._key, method, f"{median(runs):.1f}", ratio, *walls])
+def _others(
+    data: DataSet, octree: OctreePipeline, clouds: Sequence[Path], coder: Cost
+) -> list[str]:
+    """Their CPU time is a multiple of the coder's, so it holds beside a later run of the rest."""
+    cells = [
+        f"{times(cost.cpu / coder.cpu)}, {cost.bytes_up / 1000:,.0f} kB"
+        for cost in (libraries.draco(clouds), libraries.planar_patches(clouds))
+    ]
+    server_cpu, plan = octree.find_walls(clouds)
+    correctness = figure(data.score(plan).get("wall_correctness"))
+    return [*cells, times(1 + server_cpu / coder.cpu), correctness]
 
 
 def times(ratio: float) -> str:
