@@ -74,7 +74,7 @@ device = Device("a", "a", Settings())
 started = time.process_time()
 for event in open_recording(Path(sys.argv[1]), Settings().recording).events():
     for scan in device.feed(event):
-        device.extract(scan, None)
+        device.extract(scan)
 peak = next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]
 print(time.process_time() - started, int(peak) / 1024)
 """

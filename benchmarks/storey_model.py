@@ -108,7 +108,7 @@ def level_when_turned(bag: Path, world: str, pose: Pose2) -> Level:
     scans = [scan for one in _turned(recording.events(), world, pose) for scan in device.feed(one)]
     with Aggregator(None, None, Settings()) as server:
         for scan in scans + device.finish():
-            server.submit(wire.encode_report(device.extract(scan, None)), paced=False)
+            server.submit(wire.encode_report(device.extract(scan)), paced=False)
         (level,) = server.outcome().plan.levels
     return level
 

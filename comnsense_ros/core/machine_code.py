@@ -32,7 +32,9 @@ def dispatcher_of(source: FunctionType, fingerprint: str, for_python: bool) -> A
     dispatcher = numba.jit(nopython=True, **options)(source)
     if dispatcher is not source:  # as it is under NUMBA_DISABLE_JIT
         dispatcher._cache = _Cache(source, fingerprint, options)
-        dispatcher.compile = starting_up()(dispatcher.compile)
+        dispatcher._compile_for_args = starting_up()(dispatcher._compile_for_args)
+        # Looking for numba's extensions is slow, and a miss of the cache does it anyway.
+        dispatcher._compilation_chain_init_hook = lambda: None
     return dispatcher
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from comnsense_ros.core.cpu_time import working_time
-from comnsense_ros.core.geometry import Floats, Pose2, moved
+from comnsense_ros.core.geometry import Pose2, moved
 from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
@@ -42,8 +42,6 @@ class Device:
         self._source = source or Source()
         self._localiser = Localiser(recording, settings, self._source.is_live)
         self.pose_lookup = self._localiser.lookup
-        self.search_boxes: Floats = np.empty((0, 4, 2))
-        """Corners of the last scan's boxes, in the device's frame."""
         self.patches: Patches | None = None
         """What the quality check found in the last scan, in the device's frame."""
         self._settings = settings
@@ -60,22 +58,25 @@ class Device:
         """This is the latest frame of the scan under way, with the pose that its report uses."""
         return self._localiser.located
 
-    def feed(self, event: Event | Tile) -> list[Scan]:
-        """Take an event, and give the scans that it completes."""
-        if isinstance(event, Tile):
-            self.stats.frames += 1
-            self.stats.bytes_raw += event.raw_bytes
-            return [self._localiser.cutter.scan_of(event)]
-        self._put_off.append(event)
-        if isinstance(event, Transform):
-            if len(self._put_off) < _MOST_PUT_OFF and not self.pose_lookup.waiting_for:
-                return []
-        else:
-            data = event.depth if isinstance(event, DepthImage) else event.points
-            self.stats.frames += 1
-            self.stats.points += data.size if isinstance(event, DepthImage) else len(data)
-            self.stats.bytes_raw += data.nbytes
-        return self._localise(is_last=False)
+    def feed(self, *events: Event | Tile) -> list[Scan]:
+        """Take events, and give the scans that they complete."""
+        scans, is_due = [], False
+        for event in events:
+            if isinstance(event, Tile):
+                self.stats.frames += 1
+                self.stats.bytes_raw += event.raw_bytes
+                scans.append(self._localiser.cutter.scan_of(event))
+                continue
+            self._put_off.append(event)
+            if not isinstance(event, Transform):
+                data = event.depth if isinstance(event, DepthImage) else event.points
+                self.stats.frames += 1
+                self.stats.points += data.size if isinstance(event, DepthImage) else len(data)
+                self.stats.bytes_raw += data.nbytes
+                is_due = True
+        if is_due or len(self._put_off) >= _MOST_PUT_OFF or self.pose_lookup.waiting_for:
+            scans += self._localise(is_last=False)
+        return scans
 
     def finish(self) -> list[Scan]:
         """The scans that are left when the recording ends."""

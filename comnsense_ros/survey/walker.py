@@ -5,16 +5,17 @@ from __future__ import annotations
 import ctypes
 import json
 import multiprocessing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import RecordingError, UnsoundError
-from comnsense_ros.core.model.frames import Event, Transform
+from comnsense_ros.core.model.frames import Event, Reading, Transform
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.device.calibration.first_frames import size_of
 from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.export.text import counted
 from comnsense_ros.quality.assessor import Assessor
@@ -23,6 +24,7 @@ from comnsense_ros.recordings import Recording
 _ACKNOWLEDGEMENT = wire.layout_of("Acknowledgement")
 _STATUS = wire.layout_of("DeviceStatus")
 _NOTEWORTHY_LOSS = 0.1
+_BURST_BYTES, _BURST_EVENTS = 2**21, 1000
 _STATUSES = 2  # at the start and at the end
 
 
@@ -30,6 +32,18 @@ def _size(layout: wire.Layout, **texts: str) -> int:
     """Of a message that only the graph sends. Its numbers take the same room whatever they are."""
     blank = {name: "" if kind == "string" else 0 for name, kind in layout.items()}
     return len(wire.to_cdr(layout, blank | texts))
+
+
+def _bursts(events: Iterable[Event | Tile]) -> Iterator[list[Event | Tile]]:
+    """Reading and localising each run faster in a burst, with their own code in the caches."""
+    burst, size = [], 0
+    for event in events:
+        burst.append(event)
+        size += size_of(event) if isinstance(event, Reading) else _BURST_BYTES // _BURST_EVENTS
+        if size >= _BURST_BYTES or isinstance(event, Tile):
+            yield burst
+            burst, size = [], 0
+    yield burst
 
 
 @dataclass
@@ -63,19 +77,19 @@ class Walker:
             self._recording.note(f"left out: {error}")
 
     def _localise(self) -> Iterator[Scan]:
-        for event in self._recording.events():
-            self.readings.value += not isinstance(event, Transform)
-            yield from self._naming_the_input(self._device.feed, event)
+        for burst in _bursts(self._recording.events()):
+            self.readings.value += sum(not isinstance(event, Transform) for event in burst)
+            yield from self._naming_the_input(self._device.feed, *burst)
         yield from self._naming_the_input(self._device.finish)
         stats = self._device.stats
         if 0 < stats.frames <= stats.frames_dropped:
             raise RecordingError(f"{self._recording.path}: {self._device.pose_lookup.waiting_for}")
 
     def _naming_the_input(
-        self, step: Callable[..., list[Scan]], *event: Event | Tile
+        self, step: Callable[..., list[Scan]], *events: Event | Tile
     ) -> list[Scan]:
         try:
-            return step(*event)
+            return step(*events)
         except RecordingError as error:
             raise type(error)(f"{self._recording.path}: {error}") from error
 

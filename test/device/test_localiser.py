@@ -139,7 +139,7 @@ def test_a_late_map_frame_carries_the_earlier_scans():
     assert (scans[0].middle.world, scans[-1].middle.world) == ("odom", "map")
     with Aggregator(None, load_building(None), Settings()) as server:
         for scan in scans:
-            server.submit(wire.encode_report(device.extract(scan, None)))
+            server.submit(wire.encode_report(device.extract(scan)))
         outcome = server.outcome()
     assert (outcome.plan.frame_id, len(outcome.scans)) == ("map", len(scans) - 1)
     (room,) = outcome.plan.levels[0].rooms

@@ -32,5 +32,5 @@ def scans_of(mirror, level=LEVEL, sensor=None, clutter=1.0, seed=0, stops=("room
     device = Device("robot", "walk", Settings())
     events = SimulatedDevice(scene, walk, sensor, seed=seed).events()
     scans = [scan for event in events for scan in device.feed(event)] + device.finish()
-    reports = [device.extract(scan, None) for scan in scans]
+    reports = [device.extract(scan) for scan in scans]
     return [PlacedScan(report, report.pose, report.floor_z) for report in reports]

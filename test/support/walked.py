@@ -40,7 +40,7 @@ def scans_of(device, events):
 
 def placed_scans(events):
     device = Device("walker", "walk", Settings())
-    reports = [device.extract(scan, None) for scan in scans_of(device, events)]
+    reports = [device.extract(scan) for scan in scans_of(device, events)]
     return [
         PlacedScan(wire.decode_report(wire.encode_report(report)), report.pose, report.floor_z)
         for report in reports

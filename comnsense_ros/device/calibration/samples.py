@@ -30,12 +30,12 @@ class CalibrationSample:
     def of(cls, frame: Frame) -> CalibrationSample:
         reading, phase = frame.reading, frame.reading.stamp * math.pi % 1
         if isinstance(reading, DepthImage):
-            picks = ((_SPREAD + phase) % 1 * (reading.depth.size - 1)).astype(np.intp)
-            depths = reading.depth.ravel()[picks] * reading.scale
-            picks, depths = picks[usable := (depths > 0) & (depths < _FURTHEST)], depths[usable]
-            points = np.ones((len(picks), 3))
-            points[:, :2] = reading.rays.reshape(-1, 2)[picks]
-            points *= depths[:, None]
+            places = _SPREAD + phase
+            picks = ((places - (places >= 1)) * (reading.depth.size - 1)).astype(np.intp)
+            depths = reading.depth.take(picks) * float(reading.scale)
+            points = np.ones((_SAMPLES, 3))
+            points[:, :2] = reading.rays.reshape(-1, 2).take(picks, axis=0)
+            points *= np.where((depths > 0) & (depths < _FURTHEST), depths, 0)[:, None]
         elif len(reading.points) > 2 * _SAMPLES:
             places = np.r_[_SPREAD + phase, _SPREAD + 2 * phase] % 1
             points = reading.points[(places * (len(reading.points) - 1)).astype(np.intp)].astype(
@@ -44,7 +44,7 @@ class CalibrationSample:
         else:
             points = reading.points.astype(float)
         reach = np.einsum("ij,ij->i", points, points)
-        points = points[(reach > 0) & (reach < _FURTHEST**2)]
+        points = points.compress((reach > 0) & (reach < _FURTHEST**2), axis=0)
         return cls(reading.frame_id, type(reading), points, frame.pose)
 
     @property

@@ -64,8 +64,9 @@ class Samples:
 
     def facing(self, up: float, cosine: float, most: int) -> NDArray[np.float32]:
         """About `most` points at most, of those whose normals point up (1) or down (-1)."""
-        rows = np.flatnonzero(self.normals[:, 2] * np.float32(up) > cosine)
-        return self.points[rows[:: len(rows) // most + 1]]
+        rises = self.normals[:, 2]
+        rows = np.flatnonzero(rises > cosine if up > 0 else rises < -cosine)
+        return self.points.take(rows[:: len(rows) // most + 1], axis=0)
 
 
 def _size(view: View, lattice: Lattice) -> int:

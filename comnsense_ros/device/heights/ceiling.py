@@ -26,13 +26,14 @@ def ceiling_patches(points: Floats, side: float) -> Floats:
     points, squares, places = points[order], squares[order], places[order]
     ends = np.searchsorted(places, places + _THICKNESS)
     counts = ends - np.arange(len(ends))
-    patches = []
-    for own in np.split(np.arange(len(ends)), np.flatnonzero(np.diff(squares)) + 1):
-        # A model of a building has the top of the slab too, and as many samples on it.
-        first = own[np.argmax(counts[own] >= 0.7 * counts[own].max())]
-        first += np.argmax(counts[first : ends[first]])
-        surface = points[first : ends[first]]
-        if len(surface) >= _FEWEST:
-            middle = np.square(surface[:, :2] - surface[:, :2].mean(axis=0)).sum(axis=1).argmin()
-            patches.append([*surface[middle, :2], surface[len(surface) // 2, 2]])
+    starts = np.flatnonzero(np.diff(squares, prepend=-1))
+    # A model of a building has the top of the slab too, and as many samples on it.
+    strong = np.flatnonzero(counts >= 0.7 * np.maximum.reduceat(counts, starts)[squares])
+    patches, spots = [], points[:, :2] @ np.array([1, 1j])
+    for first in strong[np.searchsorted(strong, starts)].tolist():
+        first += counts[first : ends[first]].argmax()
+        if counts[first] >= _FEWEST:
+            surface = spots[first : ends[first]]
+            middle = surface[np.abs(surface - surface.sum() / len(surface)).argmin()]
+            patches.append([middle.real, middle.imag, points[first + len(surface) // 2, 2]])
     return np.reshape(patches, (-1, 3))

@@ -22,13 +22,18 @@ def ros2_types() -> Typestore:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
+def _store_for(type_name: str) -> Typestore:
+    store = store_with(type_name)
+    return store if type_name in store.types else ros2_types()
+
+
 def build(type_name: str, *values: Any) -> Any:
-    constructor: Any = ros2_types().types[type_name]
+    constructor: Any = _store_for(type_name).types[type_name]
     return constructor(*values)
 
 
 def serialise(message: Any) -> bytes:
-    return bytes(ros2_types().serialize_cdr(message, message.__msgtype__))
+    return bytes(_store_for(message.__msgtype__).serialize_cdr(message, message.__msgtype__))
 
 
 def deserialise(kind: Kind, data: bytes) -> Any:

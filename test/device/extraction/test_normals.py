@@ -16,7 +16,7 @@ def sampled(depth, turn=None):
     pose = np.eye(4)
     pose[:3, :3] = np.eye(3) if turn is None else turn
     image = DepthImage(0.0, "camera", depth.astype(np.float32), 1.0, RAYS)
-    return Samples([Frame(image, pose)], np.eye(4), DeviceSettings())
+    return Samples([Frame(image, pose)], np.eye(4), DeviceSettings(samples_per_frame=depth.size))
 
 
 @settings(deadline=None, max_examples=30)
