@@ -185,7 +185,7 @@ class WallExtractor(StageNode):
         self._linked_at = self._linked_at if absence else now
         troubles = (
             self._input.silence() or lack * (now > self._fine_at + PATIENCE),
-            absence * (now > self._linked_at + PATIENCE),
+            absence * (now > self._linked_at + self._uplink.patience),
         )
         values = asdict(self._stats()) | {
             "topics": ", ".join(self._input.topics),

@@ -19,8 +19,8 @@ from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.interfaces.conversion import cdr_size
 from comnsense_ros.nodes.link.handle import Link
-from comnsense_ros.nodes.link.profile import End
-from comnsense_ros.nodes.runtime.base import POLL, StageNode
+from comnsense_ros.nodes.link.profile import SERVER_PERIOD, End
+from comnsense_ros.nodes.runtime.base import PATIENCE, POLL, StageNode
 
 _RESEND_CHECK = 0.25
 _LONGEST_RETRY = 60.0
@@ -51,6 +51,8 @@ class Uplink:
         access = node.lifetime.access
         end = End(names.join(server), is_server=False, peers=access.peers)
         self._link = Link(node, end) if access.has_link else None
+        self.patience = PATIENCE + SERVER_PERIOD * access.has_link
+        """A server that is running is found within so many seconds."""
         ways: list[Any] = [self._link, node] if self._link else [node]
         self._routes = [
             _Route(

@@ -22,7 +22,7 @@ from comnsense_ros.nodes.runtime.network import (
 
 LEASE = 180  # s of silence after which one end gives the other up
 # A server answers a new device once. If that is lost, the device waits for its next announcement.
-_SERVER_PERIOD, _DEVICE_PERIOD = 10, 30  # s between announcements
+SERVER_PERIOD, _DEVICE_PERIOD = 10, 30  # s between announcements
 _MULTICAST_OFFSET, _DEVICE_OFFSET = 2, 3  # from the domain's first port; DDS uses neither
 _SERVER_PORTS = 50
 _LISTENING = "<metatrafficMulticastLocatorList>{}</metatrafficMulticastLocatorList>"
@@ -57,7 +57,7 @@ def link_profile(end: End, domain: int, warn: Callable[[str], None]) -> bytes:
         own=_locator(own),
         multicast=_LISTENING.format(everyone) if end.is_server else "",
         calls=calls,
-        announcement_period=_SERVER_PERIOD if end.is_server else _DEVICE_PERIOD,
+        announcement_period=SERVER_PERIOD if end.is_server else _DEVICE_PERIOD,
         lease=LEASE,
     ).encode()
 
