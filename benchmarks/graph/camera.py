@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain, cycle
@@ -58,6 +59,10 @@ class Rig:
     def _on_health(self, array: Any) -> None:
         for status in array.status:
             self.health |= {pair.key: pair.value for pair in status.values}
+
+    def wait_until(self, moment: float) -> None:
+        """Even a sender that is behind its time hears the nodes' counts."""
+        self.probe.spin(max(moment - time.monotonic(), 0.001))
 
     def count(self, key: str) -> int:
         return int(self.health.get(key, 0))

@@ -18,7 +18,7 @@ def measure(scratch: Path) -> Figures:
         rig = Rig(graph, scratch, settling=0.0, NUMBA_CACHE_DIR=str(scratch / "no_loops"))
         backlog, ready, began = 0, 0.0, time.monotonic()
         for sent in rig.stream(LONGEST):
-            rig.probe.spin(began + sent / RATE - time.monotonic())
+            rig.wait_until(began + sent / RATE)
             backlog = max(backlog, rig.count("backlog_bytes"))
             ready = ready or (time.monotonic() - began) * bool(rig.count("frames"))
             if rig.count("scans") and rig.count("backlog_bytes") < 1e7:

@@ -22,7 +22,7 @@ def measure(scratch: Path) -> Figures:
         began = time.monotonic()
         for sent in rig.stream(60 * MINUTES):
             if sent % BURST == 0:
-                rig.probe.spin(began + sent / RATE / SPEED_UP - time.monotonic())
+                rig.wait_until(began + sent / RATE / SPEED_UP)
             if sent % (600 * RATE) == 0:
                 yield (
                     f"after {sent / RATE / 60:.0f} min",

@@ -19,7 +19,7 @@ def measure(scratch: Path) -> Figures:
         before = {name: cpu_seconds(node.pid) for name, node in rig.nodes.items()}
         backlogs, began = [], time.monotonic()
         for sent in rig.stream(SECONDS):
-            rig.probe.spin(began + sent / RATE - time.monotonic())
+            rig.wait_until(began + sent / RATE)
             backlogs.append(rig.count("backlog_bytes") / 1e6)
         took = time.monotonic() - began
         used = {name: cpu_seconds(node.pid) - before[name] for name, node in rig.nodes.items()}

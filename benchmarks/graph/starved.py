@@ -31,7 +31,7 @@ def measure(scratch: Path) -> Figures:
         graph.callback(done.set)
         backlog, began = 0, time.monotonic()
         for sent in rig.stream(60 * MINUTES):
-            rig.probe.spin(began + sent / RATE / SPEED_UP - time.monotonic())
+            rig.wait_until(began + sent / RATE / SPEED_UP)
             backlog = max(backlog, rig.count("backlog_bytes"))
         done.set()
         rig.probe.spin(5.0)
