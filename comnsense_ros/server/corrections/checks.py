@@ -81,6 +81,8 @@ def _seen_through(level: Level) -> Iterator[Check]:
 
 
 def _roomy(floor: BaseGeometry) -> list[Polygon]:
+    # A difference may hold lines too, and GEOS cannot intersect such a mixture with nothing.
+    floor = shapely.MultiPolygon(polygons_in(floor))
     return polygons_in(closed(floor.simplify(0.05), -2 * _STRIDE) & floor, _LEAST_FLOOR)
 
 

@@ -6,7 +6,7 @@ from support.small_office import small_survey
 
 from comnsense_ros.core.model.plan import Fixture, Wall
 from comnsense_ros.core.model.review import Change
-from comnsense_ros.server.corrections.checks import checked
+from comnsense_ros.server.corrections.checks import _roomy, checked
 
 SURVEY = small_survey()
 GROUND = SURVEY.plan.levels[0]
@@ -52,3 +52,8 @@ def test_an_obstacle_across_a_room():
         fixtures=[Fixture("o", "obstacle", one) for one in (barrier, desk)]
     )
     assert (feature, "may be a wall" in reason) == ("room_1", True)
+
+
+def test_slivers_of_floor_with_a_stray_line_are_no_check():
+    sliver, line = box(0, 0, 9, 0.1), LineString([(0, 1), (1, 1)])
+    assert _roomy(shapely.GeometryCollection([sliver, line])) == []
