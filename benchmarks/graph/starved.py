@@ -1,4 +1,4 @@
-"""A device's memory with 640x480 depth at 30 Hz, while it may run only a tenth of the time."""
+"""A device's memory with 640x480 depth at 30 Hz, while it may run only a quarter of the time."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from support.graph import Graph, Process
 from benchmarks.graph.camera import RATE, Rig
 from benchmarks.graph.usage import Figures, megabytes
 
-MINUTES, SPEED_UP = 9, 3
-RUNNING, STOPPED = 0.005, 0.045  # s
+MINUTES, SPEED_UP = 6, 3
+RUNNING, STOPPED = 0.005, 0.015  # s
 
 
 def _starve(node: Process, done: threading.Event) -> None:
@@ -27,10 +27,13 @@ def measure(scratch: Path) -> Figures:
     with Graph(scratch) as graph:
         rig, done = Rig(graph, scratch), threading.Event()
         extractor = rig.nodes["wall_extractor"]
+        stream = rig.stream(60 * MINUTES)
+        next(stream)
+        rig.probe.until(lambda: rig.count("frames"))  # until then, frames would wait on disk
         threading.Thread(target=_starve, args=(extractor, done)).start()
         graph.callback(done.set)
         backlog, began = 0, time.monotonic()
-        for sent in rig.stream(60 * MINUTES):
+        for sent in stream:
             rig.wait_until(began + sent / RATE / SPEED_UP)
             backlog = max(backlog, rig.count("backlog_bytes"))
         done.set()
