@@ -2,7 +2,8 @@
 
 python -m benchmarks.exploration [PLAN.json ...]
 
-Both have a 2D laser and true poses. A search of the true floor stands in for Nav2.
+Both have a 2D laser and true poses. A search of the true floor stands in for Nav2. The floors have
+no mirrors, so only the last plan spends time on looking for them.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 import math
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import shapely
@@ -31,6 +33,7 @@ from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.walks import ROBOT
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.server import planner
 from comnsense_ros.server.guidance.next_goal import GoalChooser
 from comnsense_ros.server.guidance.poses import with_poses
 from comnsense_ros.server.planner import make_plan
@@ -57,7 +60,7 @@ class Robot:
         self.goals = self.refused = 0
         self.reports: list[Report] = []
         self.scans: list[PlacedScan] = []
-        self._memo = Memo()
+        self.memo = Memo()
         self.sweeps: list[tuple[Floats, Floats]] = []
         """Each has the laser's place and its returns."""
         self._device = Device("robot", "robot", SETTINGS, source=Source(is_live=is_live))
@@ -107,7 +110,7 @@ class Robot:
         """The poses are true, so there is nothing to align."""
         fresh = self.reports[len(self.scans) :]
         self.scans += [PlacedScan(report, report.pose, report.floor_z) for report in fresh]
-        with self._memo.in_use():
+        with self.memo.in_use():
             plan = make_plan(self.scans, BUILDING, SETTINGS)
             self.level = with_poses(plan, self.scans).levels[0]
         return self.level
@@ -131,9 +134,13 @@ def follow_goals(scene: Scene) -> Robot:
     chooser = GoalChooser(clock=lambda: robot.time)
     while robot.has_patience:
         robot.wait_for_report()
-        if not (query := chooser.choose(robot.plan(), robot.scans)):
+        with patch.object(planner, "without_reflections", list):
+            query = chooser.choose(robot.plan(), robot.scans)
+        if not query:
             break
         robot.drive(np.array(query.stand), TOLERANCE)
+    robot.memo = Memo()
+    robot.plan()
     return robot
 
 

@@ -52,6 +52,9 @@ def _frontier_needs(level: Level, scans: Sequence[PlacedScan]) -> Iterator[Need]
     is_open &= ~grid.grown(_struck(level, scans, grid), NARROWEST / 2)[
         grid.cells(rim + RIM * outward)
     ]
+    # Floor that ends short of a room's outline ends in the shadow of furniture.
+    rooms = grid.fill([one.outline for one in level.rooms if one.status == "measured"])
+    is_open &= ~rooms[grid.cells(rim + 1.5 * RIM * outward)]
     for depth in BEYOND:
         is_open &= ~known[grid.cells(rim + depth * outward)]
     rim, outward = rim[is_open], outward[is_open]

@@ -53,6 +53,12 @@ def test_the_unknown_ranks_above_a_sure_guess():
     assert first.area.centroid.y > 5
 
 
+def test_a_doubtful_door_out_of_a_room_is_only_worth_a_look():
+    gap = Door((1.0, 5.0), (1.9, 5.0), "gap", ("room_0",), confidence=0.55)
+    (query,) = completed(replace(WHOLE, doors=(*WHOLE.doors, gap))).queries
+    assert (query.action, query.gain) == ("look_through", 0.3)
+
+
 @pytest.mark.parametrize(
     ("changes", "advice", "aside"),
     [
