@@ -48,7 +48,8 @@ def find_passages(
 ) -> list[Passage]:
     """Where a device reported the opening, it knew the jambs best."""
     tree = shapely.STRtree([outline.polygon for outline in outlines])
-    gaps = np.reshape([edge.placed(span) for edge in edges for span in edge.passages], (-1, 2, 2))
+    spans = [(edge, span) for edge in edges for span in edge.passages]
+    gaps = np.reshape([edge.placed(span) for edge, span in spans], (-1, 2, 2))
     passable = set(near_pairs(ends_of(openings).mean(axis=1), gaps, ON_OUTLINE)[0].tolist())
     found = [
         Passage(one.start, one.end, spaces, one.walked, one.closed, one.lintel, one.scans)
@@ -57,7 +58,6 @@ def find_passages(
         if (spaces := _spaces_beside(one.ends, tree))
     ]
     # A boundary that is open from corner to corner has no jamb.
-    spans = [(edge, span) for edge in edges for span in edge.passages]
     framed = [high - low < lengths_of(edge.ends) - MIN_JAMB for edge, (low, high) in spans]
     found += sorted(
         _from_gaps(gaps[framed], tree, occupancy, max_width), key=lambda gap: gap.length
@@ -97,21 +97,17 @@ def _from_gaps(
 ) -> Iterator[Passage]:
     grid = occupancy.grid
     for gap in gaps:
-        width, middle, inward = (
-            np.hypot(*(gap[1] - gap[0])),
-            gap.mean(axis=0),
-            left_of(directions_of(gap)),
-        )
+        width, middle, inward = lengths_of(gap), gap.mean(axis=0), left_of(directions_of(gap))
         if not MIN_WIDTH <= width <= max_width or not (spaces := _spaces_beside(gap, tree)):
             continue
         walked = bool(occupancy.walked[grid.cells(np.linspace(gap[0], gap[1], 30))].any())
         beyond = grid.cells(np.linspace(gap[0], gap[1], 9) - GLIMPSE * inward)
+        mapped = bool(occupancy.mapped[grid.cells(middle)])
         # A cloud shows the wall at every height, so its tiles report each doorway themselves.
-        in_cloud = occupancy.mapped[grid.cells(middle)] and occupancy.overseen[grid.cells(middle)]
+        in_cloud = mapped and occupancy.overseen[grid.cells(middle)]
         if walked or (occupancy.free[beyond].any() and not in_cloud):
             depth = shapely.distance(tree.geometries[list(spaces)], shapely.Point(middle)).max()
             start, end = gap - max(depth / 2, 0.03) * inward
-            mapped = bool(occupancy.mapped[grid.cells(middle)])
             yield Passage(as_point(start), as_point(end), spaces, walked, unwalkable=mapped)
 
 

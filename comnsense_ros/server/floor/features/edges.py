@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
 from comnsense_ros.core.geometry.intervals import Span, subtract
 from comnsense_ros.core.geometry.segments import (
     directions_of,
@@ -80,7 +80,7 @@ def edges_of(
         yield Edge(ends, space, near[on], seen[on], passages)
 
 
-def _runs(spots: Floats, passes: np.ndarray, gap: Span) -> list[Span]:
+def _runs(spots: Floats, passes: Bools, gap: Span) -> list[Span]:
     """A passage reaches to the faces beside it, if they are near."""
     found = spots[passes]
     runs = np.split(found, np.flatnonzero(np.diff(found) > JAMB) + 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,8 +60,8 @@ def _nearly(gap: Span, door: list[float]) -> bool:
     return gap[0] > door[0] - 0.3 and gap[1] < door[1] + 0.3
 
 
-def _ends(edges: list[Edge]) -> Floats:
-    return np.reshape([edge.ends for edge in edges], (-1, 2, 2))
+def _ends(pieces: Sequence[Edge | WallFace]) -> Floats:
+    return np.reshape([piece.ends for piece in pieces], (-1, 2, 2))
 
 
 def _spans(lines: Floats, chords: Floats) -> Iterator[list[list[float]]]:
@@ -115,8 +115,7 @@ def _pillar_sides(surfaces: list[Surface]) -> list[Surface]:
 
 def without_crossings(faces: list[WallFace], steps: Floats) -> Iterator[WallFace]:
     """No wall stands where somebody passed. A trace is simplified, so it may graze a jamb."""
-    lines = np.reshape([face.ends for face in faces], (-1, 2, 2))
-    for face, legs in zip(faces, neighbour_lists(lines, steps, 1e-6), strict=True):
+    for face, legs in zip(faces, neighbour_lists(_ends(faces), steps, 1e-6), strict=True):
         if not len(legs):
             yield face
             continue

@@ -42,6 +42,14 @@ class Arrangement:
         return self.shares(self.floor)
 
     @cached_property
+    def lengths(self) -> Floats:
+        return lengths_of(self.edges)
+
+    @cached_property
+    def _edge_tree(self) -> shapely.STRtree:
+        return shapely.STRtree(lines_of(self.edges))
+
+    @cached_property
     def _pixels(self) -> Ints:
         return np.bincount(self.cell_at.ravel() + 1, minlength=len(self.cells) + 1)[1:]
 
@@ -53,13 +61,12 @@ class Arrangement:
 
     def along(self, segments: Floats, weights: Floats, signed: bool = False) -> Floats:
         """Sum the weighted metres that lie on each edge, as negative where they run against it."""
-        tree = shapely.STRtree(lines_of(self.edges))
         corners = np.hstack([segments.min(axis=1) - 0.002, segments.max(axis=1) + 0.002])
-        segment, edge = tree.query(shapely.box(*corners.T))
+        segment, edge = self._edge_tree.query(shapely.box(*corners.T))
         along, off = relative(segments[segment], self.edges[edge])
         along = along.clip(0, lengths_of(segments)[segment, None])
         metres = (along[:, 1] - along[:, 0]) * (np.abs(off).max(axis=1, initial=0) < 0.002)
-        metres, lengths = metres if signed else np.abs(metres), lengths_of(self.edges)
+        metres, lengths = metres if signed else np.abs(metres), self.lengths
         return np.bincount(edge, metres * weights[segment], len(lengths)).clip(-lengths, lengths)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats, left_of
-from comnsense_ros.core.geometry.segments import ends_of, lengths_of
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.server.floor.costs import Costs
 from comnsense_ros.server.floor.evidence.grid import CELL
 from comnsense_ros.server.floor.evidence.occupancy import Occupancy
@@ -39,15 +39,14 @@ def floor_graph(
         pairs.append(np.stack([cells.left[probes.edge], probes.other], axis=1))
         # Both cells probe the boundary, so each counts half.
         rows.append(pricing.of(probes) * probes.metres[:, None] / 2)
-    table, areas = np.concatenate(rows), cells.areas * cells.free * is_floor
-    long, probed = (
-        np.bincount(np.concatenate(pairs)[:, 0], own, len(areas)) for own in table.T[5:]
-    )
+    facing, table = np.concatenate(pairs), np.concatenate(rows)
+    areas = cells.areas * cells.free * is_floor
+    long, probed = (np.bincount(facing[:, 0], own, len(areas)) for own in table.T[5:])
     return FloorGraph(
         areas,
         areas * long / (probed + 1e-9),
-        _widths(cells, lines, occupancy),
-        np.concatenate(pairs),
+        _widths(cells, lines),
+        facing,
         table[:, 0],
         table[:, 1],
         table[:, 2:5],
@@ -64,7 +63,7 @@ class _Pricing:
         costs: Costs,
     ) -> None:
         self._occupancy, self._costs = occupancy, costs
-        grid, lengths, gaps = occupancy.grid, lengths_of(cells.edges), lines.gaps
+        grid, lengths, gaps = occupancy.grid, cells.lengths, lines.gaps
         seen: list[Surface | SeenOpening] = [*lines.surfaces, *openings]
         on_edges = cells.along(
             np.concatenate([lines.pieces, ends_of(openings)]),
@@ -117,10 +116,11 @@ class _Pricing:
         runs = free_runs(self._floor, grid, np.stack(sides), probes.along).sum(axis=0)
         shorter, longer = np.sort(runs, axis=0)
         across = free_runs(self._floor, grid, sides[0], inward)
+        crossing = across.sum(axis=0)
         return (
-            runs_through(across) & (longer < across.sum(axis=0)) & (shorter < ROOM_RUN),
-            (longer > np.maximum(across.sum(axis=0), HALLWAY_RUN)) & (shorter < ROOM_RUN),
-            np.maximum(runs[0], across.sum(axis=0)) > HALLWAY_RUN,
+            runs_through(across) & (longer < crossing) & (shorter < ROOM_RUN),
+            (longer > np.maximum(crossing, HALLWAY_RUN)) & (shorter < ROOM_RUN),
+            np.maximum(runs[0], crossing) > HALLWAY_RUN,
         )
 
 
@@ -132,7 +132,7 @@ def _extents(solid: Bools) -> Floats:
     return extents
 
 
-def _widths(cells: Arrangement, lines: WallLines, occupancy: Occupancy) -> Floats:
+def _widths(cells: Arrangement, lines: WallLines) -> Floats:
     floor = _extents(~lines.floor) <= ISLAND
     widths = np.zeros(len(cells.cells) + 1)
     np.maximum.at(widths, cells.cell_at[floor], ndimage.distance_transform_edt(floor)[floor])

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import breadth_first_order, connected_components, maximum_flow
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import lengths_of, ranks
+from comnsense_ros.core.geometry.segments import ranks
 from comnsense_ros.server.floor.costs import Costs
 from comnsense_ros.server.floor.labelling.arrangement import Arrangement
 from comnsense_ros.server.floor.lines.wall_lines import WallLines
@@ -29,9 +29,8 @@ def fit_outlines(
 
     Floor that was `parted` from its neighbours is theirs no more if its own space gives it up.
     """
-    lengths = lengths_of(cells.edges)
-    both_ways = np.abs(cells.along(lines.lines, np.ones(len(lines.lines))))
-    cut_costs = costs.outline * np.where(both_ways > 0, lengths, ROUGH_EDGE * lengths)
+    on_line = cells.along(lines.lines, np.ones(len(lines.lines))) > 0
+    cut_costs = costs.outline * np.where(on_line, cells.lengths, ROUGH_EDGE * cells.lengths)
     support = cells.along(
         np.concatenate([lines.pieces, lines.gaps.ends]),
         np.concatenate([lines.piece_wallness, GAP_SUPPORT * lines.gaps.wallness]),

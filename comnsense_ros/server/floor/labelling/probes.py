@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
-from comnsense_ros.core.geometry.segments import directions_of, lengths_of, points_along, ranks
+from comnsense_ros.core.geometry.segments import directions_of, points_along, ranks
 from comnsense_ros.server.floor.evidence.grid import CELL, Grid
 from comnsense_ros.server.floor.labelling.arrangement import Arrangement
 
@@ -39,7 +39,7 @@ class Probes:
 
 def cast_probes(cells: Arrangement, grid: Grid, floor: Bools) -> Iterator[Probes]:
     """Give them in batches, without those that meet no other floor."""
-    is_floor, lengths = np.append(floor, False), lengths_of(cells.edges)
+    is_floor, lengths = np.append(floor, False), cells.lengths
     counts = np.ceil(lengths / SPACING).astype(np.intp) * floor[cells.left]
     edges, numbers = ranks(counts)
     for start in range(0, len(edges), _BATCH):
