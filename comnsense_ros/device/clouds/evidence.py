@@ -9,8 +9,12 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import AnySegment, Bools, Floats, as_point
+from comnsense_ros.core.geometry.intervals import subtract
+from comnsense_ros.core.geometry.segments import ends_of, relative
 from comnsense_ros.core.model.report import Face, Opening, OpeningKind, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
+from comnsense_ros.device.clouds.apertures import Apertures
+from comnsense_ros.device.clouds.closed_doors import find_closed_doors
 from comnsense_ros.device.clouds.fronts import cloud_elevations
 from comnsense_ros.device.clouds.seen_floor import SCALE, SeenFloor
 from comnsense_ros.device.clouds.sides import oriented_columns
@@ -20,17 +24,14 @@ from comnsense_ros.device.extraction.faces import faces_by_line, worth_sending
 from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.lines import grow_lines
 from comnsense_ros.device.extraction.occupancy import BODY, CELL, Occupancy
-from comnsense_ros.device.extraction.openings import DOOR_WIDTHS, find_openings
+from comnsense_ros.device.extraction.openings import find_openings
 from comnsense_ros.device.extraction.strips import count_levels, read_strips
 from comnsense_ros.device.heights.ceiling import ceiling_patches
-from comnsense_ros.device.heights.windows import find_windows
 
 _OVERLAP = 2.5  # m past the tile's edge, so that a door on it is found whole
 _HANGING = 1.7  # m: a face that begins above this is a beam or a lintel
-_MISSED_POINTS = 25  # that a wall as dense as its neighbours would have left in a doorway
-_GLASS_FRONT = 3.5  # m; a wider opening is the room under a beam
 _THICKENED = 0.3  # m
-_PANE_SHARE = 0.4  # of a wall's height
+_SHORTEST = 0.1  # m of a jamb
 _CEILING_PATCH = 1.0  # m
 
 
@@ -46,7 +47,7 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
     near = np.abs(columns[:, [X, Y]]).max(axis=1, initial=0) < tile.half_side + _OVERLAP
     columns, masks = columns[near], masks[near]
     lines, owners = grow_lines(columns)
-    elevations, blank = cloud_elevations(volume, floor, lines, columns, masks, owners)
+    elevations = cloud_elevations(volume, floor, lines, columns, masks, owners)
     overhead = tile.surfels.centres[tile.surfels.is_level & floor.was_seen]
     overhead = overhead[np.abs(overhead[:, :2]).max(axis=1, initial=0) < tile.half_side]
     ceiling = ceiling_patches(overhead, _CEILING_PATCH)
@@ -56,10 +57,16 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
         for own in faces_by_line(lines, elevations, strips, planar=False)
     ]
     faces = _without_layers(worth_sending(by_line, planar=False))
-    doors = find_openings(lines, by_line, elevations, strips, tile.trajectory)
-    openings = [door for door in doors if _is_door(door, faces, volume, floor)]
-    windows = find_windows(lines, elevations, blank)
-    openings += [one for one in windows if _missed(one, faces) * _PANE_SHARE >= _MISSED_POINTS]
+    openings = [
+        one
+        for one in find_openings(lines, by_line, elevations, strips, tile.trajectory)
+        if one.kind is OpeningKind.WALKED
+    ]
+    openings += find_closed_doors(faces, tile.surfels)
+    apertures = Apertures(faces, volume, floor)
+    openings = apertures.find(openings)
+    faces = [face for face in faces if not apertures.is_leaf(face, openings)]
+    faces = list(_parted(faces, [one for one in openings if one.kind is OpeningKind.SEEN_THROUGH]))
     if not floor.was_seen:
         openings = [replace(opening, sill=None, head=None) for opening in openings]
     occupancy = _occupancy(volume, floor, tile.half_side)
@@ -96,38 +103,17 @@ def _without_layers(faces: Sequence[Face]) -> list[Face]:
     return kept
 
 
-def _is_door(opening: Opening, faces: Sequence[Face], volume: Volume, floor: SeenFloor) -> bool:
-    """A door has a leaf, or wall on both sides and floor through it.
-
-    A gap in a wall that is full of such gaps is none, and nor is the room under a beam.
-    """
-    if opening.kind is OpeningKind.WALKED:
-        return True
-    if opening.kind is OpeningKind.CLOSED:
-        return opening.lintel
-    around = np.mgrid[-2:3, -2:3].reshape(2, -1).T * CELL
-    if not floor.walls[volume.cells(opening.ends[:, None] + around, SCALE)].any(axis=1).all():
-        return False
-    if floor.was_seen and not floor.ground[volume.cells(opening.middle + around, SCALE)].any():
-        return False
-    way = opening.middle + np.linspace(-0.3, 0.3, 7)[:, None] * opening.normal
-    if count_levels(np.bitwise_or.reduce(volume.filled[volume.cells(way)]) & band_of(*BODY)) > 2:
-        return False
-    jambs = sum(face.length for face in _beside(opening, faces))
-    widest = _GLASS_FRONT if opening.lintel and jambs > opening.length else DOOR_WIDTHS[1]
-    return opening.length <= widest and _missed(opening, faces) >= _MISSED_POINTS
-
-
-def _beside(opening: Opening, faces: Sequence[Face]) -> list[Face]:
-    span = shapely.LineString(opening.ends)
-    return [face for face in faces if span.dwithin(shapely.LineString(face.ends), 0.15)]
-
-
-def _missed(opening: Opening, faces: Sequence[Face]) -> float:
-    """How many points the wall would have across the opening, were it as dense as beside it."""
-    wall = _beside(opening, faces)
-    length = 0.1 + sum(face.length for face in wall)
-    return opening.length * sum(face.support for face in wall) / length
+def _parted(faces: Sequence[Face], doors: Sequence[Opening]) -> Iterator[Face]:
+    """A lintel joins the faces beside its doorway, and a leaf's shadow hides the floor in it."""
+    ends = ends_of(doors)
+    for face in faces:
+        along, off = relative(face.ends, ends)
+        spans = np.sort(along[np.abs(off).max(axis=1, initial=0) < _THICKENED], axis=1)
+        for low, high in subtract((0.0, face.length), spans.tolist()):
+            if high - low > _SHORTEST:
+                start, end = face.start + np.outer((low, high), face.direction)
+                support = round(face.support * (high - low) / face.length)
+                yield replace(face, start=as_point(start), end=as_point(end), support=support)
 
 
 def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:
@@ -141,10 +127,9 @@ def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:
     def within(reach: float) -> Bools:
         return np.pad(np.outer(np.abs(y) < reach, np.abs(x) < reach)[2:-2, 2:-2], 2)
 
+    free = floor.without_scraps()
     # Free floor overlaps the next tile's, so that simplified outlines leave no seam.
-    return Occupancy(
-        volume.corner, floor.free & within(half_side + 0.3), struck & within(half_side)
-    )
+    return Occupancy(volume.corner, free & within(half_side + 0.3), struck & within(half_side))
 
 
 def _cut_to(segments: Sequence[AnySegment], half_side: float) -> Iterator[AnySegment]:

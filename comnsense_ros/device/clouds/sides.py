@@ -14,6 +14,8 @@ from comnsense_ros.device.extraction.strips import count_levels, top_level
 
 _SCREEN = np.arange(0.075, 0.42, 0.04)  # m before a column, where a wall's other face would be
 _AHEAD = 0.45  # m
+_NORMAL_NOISE = 0.4  # rad, on a rough wall; lines that began so askew would cut its corners
+_BLOCK = 20  # cells
 _ROUGH_AS_RANGE = 12.0  # m from which a camera blurs a wall as a rough cloud does
 
 
@@ -28,14 +30,16 @@ def oriented_columns(volume: Volume, floor: SeenFloor) -> tuple[Floats, Ints]:
     flatness = np.hypot(*doubled.T)
     doubled = np.where(flatness[:, None] > 0.4, doubled, _ridges(fullness)[cells])
     angles = np.arctan2(doubled[:, 1], doubled[:, 0]) / 2
+    noise = 2 * _ROUGH_AS_RANGE * max(0.7 - float(volume.surfels.is_flat.mean()), 0.0)
+    is_crisp = (flatness > 0.7) & (noise == 0)
+    skews = _skews(angles, fullness[cells] ** 2 * counts, cells, volume.shape)
+    angles -= skews * (np.abs(skews) < _NORMAL_NOISE) * ~is_crisp
     normals = np.column_stack([np.cos(angles), np.sin(angles)])
     # A sheet that straddles two cells is as full as both together.
     screen_masks = np.zeros_like(fullness)
     screen_masks[cells] = _across(volume, places, normals)
     widened, tops = count_levels(screen_masks[cells]), top_level(screen_masks[cells])
     away = ndimage.distance_transform_edt(~floor.free) * CELL * SCALE
-    noise = 2 * _ROUGH_AS_RANGE * max(0.7 - float(volume.surfels.is_flat.mean()), 0.0)
-    is_crisp = (flatness > 0.7) & (noise == 0)
     rows, masks = [], []
     for facing in (normals, -normals):
         before = places[:, None] + facing[:, None] * _SCREEN[:, None]
@@ -55,6 +59,17 @@ def oriented_columns(volume: Volume, floor: SeenFloor) -> tuple[Floats, Ints]:
         rows.append(columns)
         masks.append(volume.standing[cells][kept])
     return np.concatenate(rows), np.concatenate(masks)
+
+
+def _skews(
+    angles: Floats, weights: Floats, cells: tuple[Ints, ...], shape: tuple[int, int]
+) -> Floats:
+    """Give how far each normal is from being square to the walls within a few metres."""
+    blocks = tuple(index // _BLOCK for index in cells)
+    turns = np.zeros(np.floor_divide(shape, _BLOCK) + 1, complex)
+    np.add.at(turns, blocks, weights * np.exp(4j * angles))
+    turns = ndimage.uniform_filter(turns, 7)
+    return np.asarray(np.angle(np.exp(4j * angles) * turns[blocks].conj()) / 4)
 
 
 def _across(volume: Volume, places: Floats, normals: Floats) -> Ints:

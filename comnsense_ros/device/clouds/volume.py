@@ -38,17 +38,26 @@ class Volume:
         sides = surfels[~surfels.is_level]
         normals = sides.normals.astype(np.float64) * sides.is_upright[:, None]
         _press(sides.centres, normals, sides.reaches, self.corner, self.standing, self.sums)
-        self.filled = self.standing.copy()
+        self.struck = self._levels_of(sides.centres)
+        """Those of its points alone, which leaves every hole as large as it is."""
+        self.filled = self.standing | self._levels_of(surfels.centres[surfels.is_level])
         """The levels of everything above the floor."""
-        heights = surfels.centres[:, 2]
-        raised = surfels.centres[surfels.is_level & (heights > 0.2) & (heights < LEVEL * LEVELS)]
-        np.bitwise_or.at(self.filled, self.cells(raised), 1 << (raised[:, 2] / LEVEL).astype(int))
+
+    def _levels_of(self, points: Floats) -> Ints:
+        points = points[(points[:, 2] > 0.2) & (points[:, 2] < LEVEL * LEVELS)]
+        masks = np.zeros(self.shape, np.int64)
+        np.bitwise_or.at(masks, self.cells(points), 1 << (points[:, 2] / LEVEL).astype(int))
+        return masks
 
     def cells(self, places: Floats, scale: int = 1) -> tuple[Ints, Ints]:
         """The rows and columns of (..., 2) places, in a raster of cells `scale` times as wide."""
         cells = ((places[..., :2] - self.corner) / (CELL * scale)).astype(np.intp)
         rows, columns = self.shape[0] // scale, self.shape[1] // scale
         return cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)
+
+    def levels_along(self, raster: Ints, places: Floats, steps: Floats) -> Ints:
+        """Give, for each place, the levels that a raster has at any of the (n, 2) steps from it."""
+        return np.asarray(np.bitwise_or.reduce(raster[self.cells(places[:, None] + steps)], axis=1))
 
     def marked(self, places: Floats, scale: int) -> Bools:
         raster = np.zeros(np.floor_divide(self.shape, scale), bool)

@@ -21,7 +21,7 @@ from comnsense_ros.core.geometry.segments import (
     relative,
 )
 from comnsense_ros.core.model.plan import Fixture, Level, Space
-from comnsense_ros.core.model.report import Face, PlacedScan
+from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan
 
 SIDES = (0.15, 1.5)  # m
 _TALL = 1.6  # m: a face that ends above this, with nothing seen over it, may reach the ceiling
@@ -52,17 +52,26 @@ def find_columns(scans: Sequence[PlacedScan]) -> list[Fixture]:
     links = sparse.coo_matrix((joined, pairs), (len(seen), len(seen))).tocsr()
     links.eliminate_zeros()
     groups = connected_components(links, directed=False)[1] if seen else np.empty(0, int)
-    long_faces = shapely.STRtree(lines_of(ends[~is_short])) if not is_short.all() else None
+    doorways = [
+        scan.pose.apply(ends_of(one for one in scan.report.openings if _is_framed_doorway(one)))
+        for scan in scans
+    ]
+    walls = shapely.STRtree(lines_of(np.concatenate([ends[~is_short], *doorways])))
     columns: list[Fixture] = []
     for group in np.unique(groups[is_short]):
         own = [seen[index] for index in np.flatnonzero(groups == group)]
         outline = _outline([face for face, _ in own])
         if outline is None:
             continue
-        if long_faces is None or not len(long_faces.query(outline, "dwithin", _FREE)):
+        if not len(walls.query(outline, "dwithin", _FREE)):
             witnesses = tuple(sorted({key for _, key in own}))
             columns.append(Fixture("", "column", outline, seen_by=witnesses))
     return columns
+
+
+def _is_framed_doorway(opening: Opening) -> bool:
+    """Its jamb and its open leaf would pass for a column."""
+    return opening.lintel and opening.kind != OpeningKind.WINDOW
 
 
 def without_columns(scan: PlacedScan, columns: Sequence[Fixture]) -> PlacedScan:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -40,20 +41,23 @@ def doors_with_heads(doors: Sequence[Door], scans: Sequence[PlacedScan]) -> tupl
 def windows_in(level: Level, scans: Sequence[PlacedScan], first_number: int) -> tuple[Window, ...]:
     """A hole counts only in a wall of the plan, and not where that has a door."""
     seen = [one for one in _sightings(scans) if one.opening.kind == OpeningKind.WINDOW]
+    if not seen:
+        return ()
     ends = ends_of(one.opening for one in seen)
     pairs = _overlapping(ends, ends)
     links = sparse.coo_matrix((np.ones(len(pairs[0])), pairs), (len(seen), len(seen)))
-    count, groups = connected_components(links, directed=False) if seen else (0, None)
+    groups = connected_components(links, directed=False)[1]
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups)))[:-1]
     walls = [wall for wall in level.walls if wall.status == "measured"]
-    wall_ends, door_ends = ends_of(walls), ends_of(level.doors)
+    wholes = np.reshape([_merged(ends[own]) for own in members], (-1, 2, 2))
+    hosts: dict[int, list[Wall]] = defaultdict(list)
+    for group, wall in np.transpose(_overlapping(wholes, ends_of(walls))).tolist():
+        hosts[group].append(walls[wall])
+    in_doors = set(_overlapping(wholes, ends_of(level.doors))[0].tolist())
     windows: list[Window] = []
-    for group in range(count):
-        own = [seen[index] for index in np.flatnonzero(groups == group)]
-        whole = _merged(ends[groups == group])
-        hosts = [walls[index] for index in _overlapping(whole[None], wall_ends)[1]]
-        if not hosts or len(_overlapping(whole[None], door_ends)[0]):
-            continue
-        start, end = max((_laid_on(whole, wall) for wall in hosts), key=_length)
+    for group in sorted(hosts.keys() - in_doors):
+        own = [seen[index] for index in members[group]]
+        start, end = max((_laid_on(wholes[group], wall) for wall in hosts[group]), key=_length)
         if np.linalg.norm(end - start) < _NARROWEST:
             continue
         head = _median(one.opening.head for one in own)

@@ -31,11 +31,9 @@ def test_each_face_of_a_thin_wall_is_seen_from_its_own_room(tmp_path):
 
 def test_a_doorway_has_its_width_and_head(tmp_path):
     points = without(TWO_ROOMS, (2, -0.45, 0.01), (3, 0.45, 2.05))
-    doors = placed(findings_of(write(tmp_path / "a.ply", points)), "openings")
-    assert [door.kind for door in doors] == [OpeningKind.SEEN_THROUGH] * 2
-    assert [(door.length, door.head) for door in doors] == [
-        pytest.approx((0.9, 2.05), abs=0.12)
-    ] * 2
+    (door,) = placed(findings_of(write(tmp_path / "a.ply", points)), "openings")
+    assert door.kind is OpeningKind.SEEN_THROUGH
+    assert (door.length, door.head) == pytest.approx((0.9, 2.05), abs=0.1)
 
 
 @pytest.mark.parametrize("fault", ["sparse", "thick", "shadowed"])

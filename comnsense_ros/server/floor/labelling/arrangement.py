@@ -36,6 +36,8 @@ class Arrangement:
     """A pixel at each cell, which stands in where the cell is too thin to hold one."""
     floor: Bools
     """The pixels that were seen to be free, and that no wall's line runs through."""
+    in_cloud: Bools
+    """The pixels that a registered cloud shows. It shows every height, and reports each doorway."""
 
     @cached_property
     def free(self) -> Floats:
@@ -80,7 +82,10 @@ def arrange(lines: Floats, walls: Floats, occupancy: Occupancy) -> Arrangement:
     cell_at = winding_sums(edges, left + 1, grid.corner, CELL, grid.shape) - 1
     floor = occupancy.free & ~grid.stroke(walls)
     inner = grid.cells(shapely.get_coordinates(shapely.point_on_surface(cells)))
-    return Arrangement(cells, shapely.area(cells), edges, left, right, cell_at, inner, floor)
+    in_cloud = occupancy.mapped & occupancy.overseen
+    return Arrangement(
+        cells, shapely.area(cells), edges, left, right, cell_at, inner, floor, in_cloud
+    )
 
 
 def _edges(cells: NDArray[Any]) -> tuple[Floats, Ints, Ints]:

@@ -79,6 +79,7 @@ class _Pricing:
         self._extents = _extents(grid.stroke(lines.pieces) | ~occupancy.free)
         near_trace = ndimage.maximum_filter(occupancy.walked, 2 * round(NEAR_TRACE / CELL) + 1)
         self._traffic = near_trace.astype(np.int8) - ~(near_trace | occupancy.mapped)
+        self._in_cloud = cells.in_cloud
         doorways = [
             gaps.ends[gaps.doorness > 0.5],
             ends_of(one for one in openings if one.wallness == 1),
@@ -96,9 +97,11 @@ class _Pricing:
         alone = np.interp(extent, FURNITURE_SIZE, (1, 0))
         across_hallway, beside_hallway, long = self._by_hallway(probes)
 
-        open_cost = (1 - (1 - costs.gap) * gap) * np.where(beside_hallway, costs.gap, 1.0)
+        # A cloud would have shown the frame of a glass front, so its floor is surely open.
+        is_open = self._in_cloud[probes.pixels][:, 1]
+        open_cost = (1 - (1 - costs.gap) * gap) * np.where(beside_hallway & ~is_open, costs.gap, 1)
         open_cost += costs.through * across_hallway * (1 - door)
-        open_cost *= 1 + costs.walked * self._traffic[probes.pixels][:, 1]
+        open_cost *= 1 + costs.walked * np.where(is_open, 1, self._traffic[probes.pixels][:, 1])
         shut_cost = costs.furniture * alone - costs.blocked * (1 - alone)
         cost = rest * np.where(passable, open_cost, shut_cost)
         cost -= costs.wall * np.minimum(wall + door, 1.0)

@@ -36,6 +36,8 @@ class Outline:
     """The share of it that rays crossed or ended in."""
     clutter: float
     """The share of it that obstacles take."""
+    in_cloud: bool
+    """Most of its floor is known from a registered cloud."""
 
 
 def find_spaces(
@@ -54,12 +56,16 @@ def find_spaces(
     )
     masks = occupancy.mapped, occupancy.free | occupancy.struck, occupancy.struck & ~walls
     walked, *shown = (cells.areas * cells.shares(mask) for mask in (occupancy.walked, *masks))
+    from_cloud = cells.areas * (2 * cells.shares(cells.in_cloud) - cells.shares(occupancy.free))
     outlines = []
     for own in members_of(labels).values():
         polygon = plain_polygon(shapely.coverage_union_all(cells.cells[own]))
         if polygon.area >= MIN_AREA:
-            shares = (float(areas[own].sum()) / polygon.area for areas in shown)
-            outlines.append(Outline(polygon, walked[own].sum() >= MIN_PATH * CELL, *shares))
+            mapped, seen, clutter = (float(areas[own].sum()) / polygon.area for areas in shown)
+            entered = walked[own].sum() >= MIN_PATH * CELL
+            outlines.append(
+                Outline(polygon, entered, mapped, seen, clutter, from_cloud[own].sum() > 0)
+            )
     return sorted(outlines, key=_reading_order)
 
 
