@@ -18,6 +18,7 @@ from comnsense_ros.device.calibration.record import Calibration
 from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
 from comnsense_ros.device.calibration.uprighting import up_axis, world_turn
 from comnsense_ros.device.poses.rigid import change_between
+from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
 
 _SAMPLE_DISTANCE, _SAMPLE_TURN = 0.25, 0.25
 _CHECKPOINTS = (24, 48, 96)
@@ -42,7 +43,10 @@ class FirstFrames:
         self._note = note
         self.is_over = False
         self._held: list[Frame] = []
+        self._sizes: list[int] = []
+        """The held frames had these bytes as they came."""
         self._held_bytes = 0
+        self._keeper = KeyFrameKeeper()
         self._samples: dict[str, list[CalibrationSample]] = {}
         self._world_turn: Floats | None = None
         self._bodies: dict[str, OwnBody] = {}
@@ -80,17 +84,22 @@ class FirstFrames:
     def take_back(self) -> list[Frame]:
         """The frames held so far, whose poses have turned out wrong."""
         held, self._held, self._held_bytes, self._samples = self._held, [], 0, {}
+        self._sizes = []
         return held
 
     def _hold(self, frame: Frame) -> None:
-        self._held.append(frame)
-        self._held_bytes += size_of(frame.reading)
+        self._held.append(
+            replace(frame, reading=self._keeper.for_waiting(frame.reading, self._held_bytes))
+        )
+        self._sizes.append(size_of(frame.reading))
+        self._held_bytes += self._sizes[-1]
         while self._held_bytes > _MOST_HELD_BYTES and len(self._held) > 2:
             poses = np.array([each.pose[:3] for each in self._held])
             changes = np.abs(poses[2:] - poses[:-2]).sum(axis=(1, 2))
-            spare = set((1 + 2 * np.argsort(changes[::2])[: len(changes) // 8 + 1]).tolist())
-            self._held = [each for index, each in enumerate(self._held) if index not in spare]
-            self._held_bytes = sum(size_of(each.reading) for each in self._held)
+            spare = 1 + 2 * np.argsort(changes[::2])[: len(changes) // 8 + 1]
+            for index in sorted(spare.tolist(), reverse=True):
+                del self._held[index]
+                self._held_bytes -= self._sizes.pop(index)
             self.thinned += len(spare)
 
     def _judge(self, is_last_chance: bool) -> list[Frame]:

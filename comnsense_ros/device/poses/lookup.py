@@ -29,6 +29,7 @@ from comnsense_ros.device.calibration.sweep_timing import Timing, find_timing
 from comnsense_ros.device.poses.deskewing import deskew, seen_from
 from comnsense_ros.device.poses.rigid import Rigid, angle, as_matrix, compose, distance, inverse
 from comnsense_ros.device.poses.transforms import PoseChain, TransformBuffer
+from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
 from comnsense_ros.device.tracking.sources import PoseSource, odometry_for
 
 MAX_EXTENT = 2000.0
@@ -59,7 +60,9 @@ class PoseLookup:
         self._transforms = TransformBuffer(settings)
         self._first_frames = FirstFrames(settings, self.calibration, self.note)
         self._odometry: PoseSource | None = None
-        self._waiting: list[tuple[float, int, Reading]] = []
+        self._waiting: list[tuple[float, int, Reading, int]] = []
+        """Each has its stamp, its number, itself, and the bytes that it had as it came."""
+        self._keeper = KeyFrameKeeper()
         self._waiting_bytes = 0
         self._order = count()
         self._lack = ""
@@ -111,8 +114,11 @@ class PoseLookup:
         return frames + self.finish() if self._waiting else frames
 
     def _enqueue(self, reading: Reading) -> None:
-        heapq.heappush(self._waiting, (reading.stamp, next(self._order), reading))
-        self._waiting_bytes += size_of(reading)
+        size = size_of(reading)
+        if self._lack:
+            reading = self._keeper.for_waiting(reading, self._waiting_bytes)
+        heapq.heappush(self._waiting, (reading.stamp, next(self._order), reading, size))
+        self._waiting_bytes += size
 
     def _meet(self, reading: Reading) -> None:
         sensor = self.calibration.of(reading.frame_id)
@@ -145,7 +151,7 @@ class PoseLookup:
             return False
         readings = [frame.reading for frame in first if frame.reading.frame_id not in sweeps]
         readings += [sweep for own in sweeps.values() for sweep in own]
-        readings += [reading for _, _, reading in self._waiting]
+        readings += [reading for _, _, reading, _ in self._waiting]
         self._waiting, self._waiting_bytes = [], 0
         self._first_frames = FirstFrames(self._settings, self.calibration, self.note)
         upright = (self.calibration.of(r.frame_id).upright(r) for r in readings)
@@ -177,7 +183,7 @@ class PoseLookup:
     def _release(self, everything: bool = False) -> list[Frame]:
         frames: list[Frame] = []
         while self._waiting:
-            stamp, order, reading = self._waiting[0]
+            stamp, order, reading, size = self._waiting[0]
             age = self._now - stamp
             forced = everything or self._waiting_bytes > _MOST_WAITING_BYTES
             if not forced and (age < _REORDER_TIME or len(self._waiting) <= _REORDER_COUNT):
@@ -193,7 +199,7 @@ class PoseLookup:
                 self._lack = self._lack or self._describe_lack(reading, chain)
                 break
             heapq.heappop(self._waiting)
-            self._waiting_bytes -= size_of(reading)
+            self._waiting_bytes -= size
             epoch = self._epoch
             frame = self._register(reading, viewpoint, chain) if chain else None
             if frame is None:

@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep, Reading
 
 MAX_PIXELS = 320 * 240
 MAX_CLOUD_POINTS = 40_000
 FLAT = 0.005  # m of height in a cloud that a 2D laser made
+_LONG_QUEUE = 16 * 2**20  # bytes
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -31,6 +32,13 @@ class KeyFrameKeeper:
             sweep = _as_sweep(cloud) if abs(frame.pose[2, 2]) > 0.9 else None
             return replace(frame, reading=sweep or cloud)
         return frame
+
+    def for_waiting(self, reading: Reading, bytes_before: int) -> Reading:
+        """An image in a long queue loses at once the pixels that its key frame would lose."""
+        is_long = bytes_before > _LONG_QUEUE
+        if is_long and isinstance(reading, DepthImage) and reading.depth.size > MAX_PIXELS:
+            return self._thinned_image(reading)
+        return reading
 
     def _thinned_image(self, image: DepthImage) -> DepthImage:
         step = math.ceil(math.sqrt(image.depth.size / MAX_PIXELS))
