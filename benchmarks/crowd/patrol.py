@@ -20,9 +20,11 @@ from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.rebuilds import rebuild
+from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import Laser
-from comnsense_ros.evaluation.simulation import simulate
+from comnsense_ros.evaluation.walks import ROBOT, walk_through
 from comnsense_ros.server.aggregator import Aggregator
 
 HOUR = 3600.0
@@ -34,14 +36,18 @@ ROUTES = 6  # simulated walks of each state of the floor, from which each round 
 JITTER = (0.02, 0.02, 0.003)  # m and rad, of each scan's pose
 
 
-def _walk(plan: Plan, seed: int) -> Walked:
-    return walked(simulate(plan, sensor=Laser(), seed=seed).devices[0], "patrol")
+def _walk(plan: Plan, route: int) -> Walked:
+    """Each route passes the same furniture, through the rooms in another order."""
+    scene = Scene(plan)
+    rooms = np.random.default_rng(route).permutation([room.id for room in plan.levels[0].rooms])
+    walk = walk_through(scene, rooms.tolist(), ROBOT, route)
+    return walked(SimulatedDevice(scene, walk, Laser(), seed=route), "patrol")
 
 
 def rows(cache: Path | None) -> Iterator[Row]:
     building, random = rebuild(1), np.random.default_rng(0)
     walks = [
-        [cached(cache, f"patrol_{state}_{k}", partial(_walk, plan, k)) for k in range(ROUTES)]
+        [cached(cache, f"round_{state}_{k}", partial(_walk, plan, k)) for k in range(ROUTES)]
         for state, plan in enumerate((building.before, building.after))
     ]
     seconds = []

@@ -43,8 +43,8 @@ class Surveyed:
 def walked(simulated: SimulatedDevice, recording: str) -> Walked:
     device = Device(simulated.name, recording, Settings())
     reports = [
-        device.extract(scan, None) for event in simulated.events() for scan in device.feed(event)
-    ] + [device.extract(scan, None) for scan in device.finish()]
+        device.extract(scan) for event in simulated.events() for scan in device.feed(event)
+    ] + [device.extract(scan) for scan in device.finish()]
     steps = simulated.walk.positions[1:, :2] - simulated.walk.positions[:-1, :2]
     return Walked(
         tuple(wire.decode_report(wire.encode_report(report)) for report in reports),

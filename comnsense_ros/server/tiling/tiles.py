@@ -22,7 +22,7 @@ from comnsense_ros.server.changes.visits import free_floor
 SIDE = 40.0  # m
 MARGIN = 3.0  # m around a tile, within which a scan counts as its evidence
 CONTEXT = 10.0  # m around a tile, to which that evidence is cropped
-LONGEST_WHOLE, MOST_SCANS = 120.0, 150
+LONGEST_WHOLE, MOST_SCANS = 150.0, 150
 """A storey of up to this many metres and scans is drawn in one piece."""
 _OFFSET = 0.137  # m; drawn and simulated walls lie on round numbers
 _UNCUT = 1000.0  # m
