@@ -5,14 +5,25 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from benchmarks.crowd import contributors, drift, pairs, repeats, scale
+from benchmarks.crowd import contributors, drift, pairs, patrol, repeats, scale
 from benchmarks.tables import DOCS, Table
 
 PARTS = {
-    # First, so that its peak memory is its own.
     "scale": (
         scale.rows,
-        ("Devices", "Rooms", "Rooms found", "Alignment (s)", "Whole plan (s)", "Peak memory (MB)"),
+        ("Rooms", "Found", "Whole plan, s", "After a report, s", "Slowest, s", "Memory, MB"),
+    ),
+    "patrol": (
+        patrol.rows,
+        (
+            "Round",
+            "Scans stored",
+            "Scans drawn",
+            "Plan, s",
+            "Memory, MB",
+            "Changed walls found",
+            "False ones",
+        ),
     ),
     "repeats": (
         repeats.rows,

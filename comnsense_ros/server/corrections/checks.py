@@ -96,7 +96,8 @@ def _floor_unseen(level: Level) -> Iterator[Check]:
     fixtures = shapely.STRtree([one.outline for one in level.fixtures])
     for space in level.spaces:
         if space.status == "measured" and not space.edited:
-            unseen = space.outline - _floor_around(level, space.outline)
+            parts = polygons_in(space.outline - _floor_around(level, space.outline))
+            unseen: BaseGeometry = shapely.MultiPolygon(parts)
             if unseen.area >= _LEAST_FLOOR:
                 unseen -= shapely.union_all(fixtures.geometries[fixtures.query(space.outline)])
                 reason = "this part of the space was never seen"

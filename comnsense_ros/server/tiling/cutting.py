@@ -78,4 +78,5 @@ def cut_to(level: Level, free: BaseGeometry, bounds: Bounds) -> Cut:
     )
     at_seam = frozenset(one.id for _, one in features_of(kept)) - whole
     floor = polygons_in(shapely.make_valid(level.seen_floor) & box.buffer(-_HAIRLINE))
-    return Cut(box, kept, floor, free & core, at_seam, uncut)
+    passed = shapely.MultiPolygon(polygons_in(shapely.MultiPolygon(polygons_in(free)) & core))
+    return Cut(box, kept, floor, passed, at_seam, uncut)
