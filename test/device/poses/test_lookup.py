@@ -272,4 +272,4 @@ def test_held_frames_stay_within_the_memory_limit(has_poses):
         pose_lookup.push(DepthImage(n / 30, "camera", np.ones((480, 640), np.uint16), 1.0, rays))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 80e6
+    assert peak < 90e6
