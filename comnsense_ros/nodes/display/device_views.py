@@ -67,8 +67,8 @@ class DeviceViews:
         node.every(_REDRAW_PERIOD, self._redraw)
 
     def show(self, report: Report, patches: Patches | None) -> None:
-        self._newest, self._drawn_for = (report, patches), 0
         self._preview.end_scan()
+        self._newest, self._drawn_for = (report, patches), 0
 
     def follow(self, event: Event, located: Frame | None) -> None:
         self._preview.follow(event, located, self._is_followed)

@@ -11,10 +11,10 @@ from visualization_msgs.msg import Marker
 from comnsense_ros.core.geometry import Floats
 
 FIELD_OF_VIEW = math.radians(45)  # from top to bottom, in RViz
-ASPECT = 1.2  # of the layout's window, less its panels
+ASPECT = 1.15  # of the layout's window, less its panels
 _LEAST_HEIGHT = 15.0  # m
-_MARGIN = 0.15  # as a share of the drawing's size
-_SLACK = 0.03  # as a share of the camera's height; what it lets slip stays within the margin
+_MARGIN = 0.1  # as a share of the drawing's size
+_SLACK = 0.02  # as a share of the camera's height; what it lets slip stays within the margin
 
 
 class Framing:

@@ -11,10 +11,11 @@ import shapely
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.segments import ring_edges
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.export.bodies import bodies_of, measured_part
 from comnsense_ros.export.heights import span_of
-from comnsense_ros.export.measures import extent_of, title_of
+from comnsense_ros.export.measures import extent_of
 from comnsense_ros.nodes.display import markers
 from comnsense_ros.nodes.display.markers import Colour, lift
 
@@ -60,7 +61,8 @@ def _layer(space: Space) -> str:
 def _caption(space: Space) -> str:
     guess = f"?\n{space.confidence:.0%}" if space.status == "inferred" else ""
     ceiling = f"\nh={space.ceiling_height:.2f}" if space.ceiling_height else ""
-    return title_of(space).replace(" ", "\n") + guess + ceiling  # RViz draws spaces far too wide
+    title = (space.name or space.id).replace(" ", "\n")  # RViz draws spaces far too wide
+    return title + guess + ceiling
 
 
 def _level_markers(level: Level, is_only: bool) -> Iterator[Any]:
@@ -81,7 +83,7 @@ def _level_markers(level: Level, is_only: bool) -> Iterator[Any]:
     for number, space in enumerate(level.spaces):
         at = lift(extent_of(space.outline).middle, z + 0.6)
         colour = _INFERRED_INK if space.status == "inferred" else ink
-        yield markers.label(prefix + "labels", number, _caption(space), at, colour, 0.5)
+        yield markers.label(prefix + "labels", number, _caption(space), at, colour, 0.45)
     if len(walls) and not is_only:
         corner = lift(walls.min(axis=(0, 1)) - (1.5, -level.index), z + 0.6)
         yield markers.label(prefix + "title", 0, f"Level_{level.index}", corner, ink, 0.7)
@@ -104,8 +106,13 @@ def _height_markers(level: Level, prefix: str) -> Iterator[Any]:
         yield markers.triangles(prefix + name, own, colour)
 
 
+@remembered
+def _storey_markers(level: Level, is_only: bool) -> list[Any]:
+    return list(_level_markers(level, is_only))
+
+
 def plan_markers(plan: Plan, frame_id: str) -> Any:
-    drawn = (m for one in plan.levels for m in _level_markers(one, len(plan.levels) == 1))
+    drawn = (m for one in plan.levels for m in _storey_markers(one, len(plan.levels) == 1))
     return markers.replacement(frame_id, drawn)
 
 

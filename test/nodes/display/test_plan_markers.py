@@ -8,6 +8,7 @@ from support.small_office import small_office
 from visualization_msgs.msg import Marker
 
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.memo import Memo
 from comnsense_ros.core.model.plan import Plan, Wall, Window
 from comnsense_ros.nodes.display.plan_markers import plan_markers, query_markers
 from comnsense_ros.nodes.server.plan_topics import grid_message, queries_message
@@ -49,6 +50,14 @@ def test_walls_are_as_thick_as_they_were_measured_and_each_storey_has_its_colour
     assert lower.color != upper.color == layer(array, "level 1 title")[0].color
 
 
+def test_a_storey_that_has_not_changed_is_not_drawn_again():
+    memo, drawings = Memo(), []
+    for plan in PLAN, replace(PLAN):
+        with memo.in_use():
+            drawings.append(plan_markers(plan, "odom").markers)
+    assert drawings[0][1] is drawings[1][1]
+
+
 def test_a_window_is_a_frame_from_its_sill_to_its_head():
     window = Window((0.0, 0.0), (1.0, 0.0), "window_1", sill=0.9, head=2.1)
     plan = replace(PLAN, levels=(replace(PLAN.levels[0], elevation=0.0, windows=(window,)),))
@@ -67,7 +76,7 @@ def test_inferred_rooms_look_different():
     array = plan_markers(PLAN, "map")
     assert layer(array, "level 0 inferred")[0].color != layer(array, "level 0 rooms")[0].color
     captions = [marker.text for marker in layer(array, "level 0 labels")]
-    assert captions == ["Room\n1", "Room\n2", "Room\n3?\n72%", "Hallway\n1"]
+    assert captions == ["room_1", "room_2", "room_3?\n72%", "hallway_1"]
 
 
 @pytest.mark.parametrize("draw", [plan_markers, query_markers])
