@@ -91,6 +91,13 @@ def test_late_subscribers_get_the_plan_the_markers_and_the_grid(server):
     assert "level 0 measured walls" in {marker.ns for marker in drawings[0].markers}
 
 
+def test_a_devices_queries_have_a_type_before_anyone_subscribes(server):
+    statuses = server.probe.publisher(msg.DeviceStatus, "/north/device_status", qos.LATCHED_QUEUE)
+    statuses.publish(msg.DeviceStatus(name="robot", recording="new"))
+    topic = "/north/robot/queries", ["comnsense_ros/msg/Queries"]
+    server.probe.until(lambda: topic in server.probe.node.get_topic_names_and_types())
+
+
 def test_the_plan_is_saved_and_exported_on_request(server):
     saved = server.call(srv.SavePlan, "save_plan", formats=["nav2", "csv"])
     assert saved.success, saved.message
@@ -200,3 +207,12 @@ def test_withdrawing_everyone_leaves_no_picture_of_them(server):
     for name in server.call(srv.ListContributors, "list_contributors").devices:
         assert server.call(srv.Withdraw, "withdraw", contributor=name).success
     assert not any((server.folder / name).exists() for name in ("plan.json", "report.html"))
+
+
+def test_the_grid_that_clears_rviz_keeps_the_frame_of_the_last_plan(server):
+    grids = server.probe.collect(OccupancyGrid, "/north/plan_grid")
+    server.submit(replace(box_report("last"), frame_id="odom"))
+    server.probe.until(lambda: grids and grids[-1].info.width > 1)
+    assert server.call(srv.Withdraw, "withdraw", contributor="last").success
+    server.probe.until(lambda: grids[-1].info.width == 1)
+    assert grids[-1].header.frame_id == "odom"
