@@ -34,7 +34,7 @@ class ViewRelay(StageNode):
         for display in rviz_layout.displays_with_topics(rviz_layout.read_layout()):
             topic = display["Topic"]["Value"]
             is_latched = display["Topic"]["Durability Policy"] == "Transient Local"
-            profile = qos.LATCHED if is_latched else qos.QUEUE
+            profile = qos.LATCHED if is_latched else qos.VIEW
             kind = OccupancyGrid if topic == names.GRID else MarkerArray
             output = self.publisher(kind, relayed(topic), profile)
             self.create_subscription(kind, topic, partial(self._pass_on, topic, output), profile)

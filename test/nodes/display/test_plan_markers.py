@@ -50,6 +50,11 @@ def test_walls_are_as_thick_as_they_were_measured_and_each_storey_has_its_colour
     assert lower.color != upper.color == layer(array, "level 1 title")[0].color
 
 
+def test_floors_have_colours_at_their_corners_since_rviz_then_leaves_them_unshaded():
+    (rooms,) = layer(plan_markers(PLAN, "odom"), "level 0 rooms")
+    assert rooms.colors == [rooms.color] * len(rooms.points)
+
+
 def test_a_storey_that_has_not_changed_is_not_drawn_again():
     memo, drawings = Memo(), []
     for plan in PLAN, replace(PLAN):
