@@ -11,7 +11,7 @@ from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.surfels import Surfels
 from comnsense_ros.recordings.clouds.loading import thinned
 
-_COARSE = 0.16  # m between the points that see through thick and noisy surfaces
+COARSE = 0.16  # m between the points that see through thick and noisy surfaces
 _FINE_NEIGHBOURS, _COARSE_NEIGHBOURS = 10, 24
 _CRISP, _FLAT = 0.03, 0.2  # variance off the plane over the lesser one in it
 _WIDEST = 0.35  # m
@@ -21,7 +21,7 @@ _BATCH = 100_000
 
 def coarse_surfels(points: Floats) -> Surfels:
     """One for every 16 cm, so that near and far surfaces count alike."""
-    return _fitted(thinned([points], _COARSE)[0], _COARSE_NEIGHBOURS).surfels
+    return _fitted(thinned([points], COARSE)[0], _COARSE_NEIGHBOURS).surfels
 
 
 def fine_surfels(points: Floats, coarse: Surfels) -> Surfels:

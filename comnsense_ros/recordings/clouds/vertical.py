@@ -13,6 +13,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.surfaces import UP_VECTORS, turn_to_z
 from comnsense_ros.core.model.surfels import Surfels
+from comnsense_ros.recordings.clouds.surfels import COARSE
 
 _ALONG, _ACROSS = math.cos(math.radians(15)), math.sin(math.radians(15))
 _FEWEST_NORMALS = 30
@@ -98,8 +99,9 @@ def _judged(surfels: Surfels, direction: Floats, hint: Floats) -> _Axis:
     np.maximum.at(high, cells, heights)
     above = heights - ndimage.minimum_filter(low, 3)[cells]
     below = ndimage.maximum_filter(high, 3)[cells] - heights
-    nearer = np.minimum(above, below)
-    sides = np.sign(below - above) * ((nearer > _FURNITURE[0]) & (nearer < _FURNITURE[1]))
+    # With sharp edges, one band might hold a layer of the walls' surfels more than the other.
+    band = np.repeat(_FURNITURE, 2) + COARSE / 2 * np.array([-1, 1, -1, 1]), (0, 1, 1, 0)
+    sides = np.clip((below - above) / COARSE, -1, 1) * np.interp(np.minimum(above, below), *band)
     span = max(float(np.ptp(np.percentile(heights, [2, 98]))), 0.1)
     clutter = np.mean(sides * ~upright.is_upright)
     score = upright.is_level.sum() / upright.is_flat.sum() + 6 * abs(clutter)

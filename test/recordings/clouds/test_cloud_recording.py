@@ -41,6 +41,13 @@ def test_up_is_found_at_any_angle(seed, tmp_path):
     )
 
 
+@pytest.mark.parametrize("height", [2.4, 2.5, 2.6, 2.7, 3.0])
+def test_an_empty_building_is_not_turned_over(height, tmp_path):
+    rooms = np.r_[box([-3, -2, 0], [0, 2, height]), box([0.14, -2, 0], [3, 2, height])]
+    path = write(tmp_path / "a.ply", without(rooms, (-0.1, -0.45, 0.01), (0.2, 0.45, 2.05)))
+    assert opened(path).notes == []
+
+
 def test_up_is_asked_for_where_the_scene_cannot_tell(tmp_path):
     path = write(tmp_path / "a.ply", box([-1.3, -6, -5], [1.3, 6, 5], 0.15))
     with pytest.raises(RecordingError, match="give --up, most likely x"):
