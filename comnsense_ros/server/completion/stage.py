@@ -22,6 +22,7 @@ from comnsense_ros.server.completion.inferred_rooms import Proposal, propose_roo
 from comnsense_ros.server.completion.reference_lines import find_reference_lines
 from comnsense_ros.server.completion.rows import THICKEST_PARTITION, Row, survey_rows
 from comnsense_ros.server.completion.unentered import choose_rooms, measured_part, with_rooms
+from comnsense_ros.server.guidance.far_wall_queries import far_wall_needs
 from comnsense_ros.server.guidance.glimpse_queries import gap_needs, glimpsed_room_needs
 from comnsense_ros.server.guidance.queries import (
     Floor,
@@ -111,6 +112,7 @@ def _complete_level(surveyed: _Surveyed, grammar: Grammar, settings: GrammarSett
         *gap_needs(glimpses, guessed, level, floor),
         *door_needs(level, rooms.proposals, floor),
         *white_space_needs(rows, guessed, min(room_widths(grammar)), floor),
+        *far_wall_needs(level, guessed, floor),
         *weak_wall_needs(level, floor),
         *unseen_side_needs(level, floor),
     )
