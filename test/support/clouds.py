@@ -68,6 +68,42 @@ def _write_e57(path, points):
             file.write_scan_raw(fields, rotation=np.roll(turn.as_quat(), 1), translation=station)
 
 
+def write_spherical_e57(path, points, station):
+    """As one scan of ranges and angles, with a turned pose and a few invalid returns."""
+    turn, libe57 = Rotation.from_euler("z", 1.1), pye57.libe57
+    x, y, z = turn.inv().apply(points - station).T
+    columns = {
+        "sphericalRange": np.r_[np.sqrt(x * x + y * y + z * z), [1.0] * 300],
+        "sphericalAzimuth": np.r_[np.arctan2(y, x), np.linspace(0, 6, 300)],
+        "sphericalElevation": np.r_[np.arctan2(z, np.hypot(x, y)), [0.0] * 300],
+        "sphericalInvalidState": np.r_[np.zeros(len(x)), [2.0] * 300],
+    }
+    with pye57.E57(str(path), "w") as e57:
+        file = e57.image_file
+
+        def structure(**fields):
+            node = libe57.StructureNode(file)
+            for name, value in fields.items():
+                node.set(name, libe57.FloatNode(file, value) if isinstance(value, float) else value)
+            return node
+
+        records = libe57.CompressedVectorNode(
+            file, structure(**dict.fromkeys(columns, 0.0)), libe57.VectorNode(file, True)
+        )
+        pose = structure(
+            rotation=structure(**dict(zip("xyzw", turn.as_quat().tolist(), strict=True))),
+            translation=structure(**dict(zip("xyz", station, strict=True))),
+        )
+        e57.data3d.append(structure(pose=pose, points=records))
+        buffers = libe57.VectorSourceDestBuffer()
+        for name, column in columns.items():
+            buffers.append(libe57.SourceDestBuffer(file, name, column, len(column), True, True))
+        writer = records.writer(buffers)
+        writer.write(len(x) + 300)
+        writer.close()
+    return path
+
+
 def write_mesh(path):
     """The room as twelve triangles, with y up where the format has it so."""
     mesh = trimesh.creation.box(bounds=[LOW, HIGH])

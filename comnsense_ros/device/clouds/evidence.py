@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from comnsense_ros.core.geometry import AnySegment, Bools, Floats, as_point
 from comnsense_ros.core.geometry.intervals import subtract
@@ -32,6 +33,7 @@ _OVERLAP = 2.5  # m past the tile's edge, so that a door on it is found whole
 _HANGING = 1.7  # m: a face that begins above this is a beam or a lintel
 _THICKENED = 0.3  # m
 _SHORTEST = 0.1  # m of a jamb
+_STRAYS = 3  # filled cubes in and round a cell
 _CEILING_PATCH = 1.0  # m
 
 
@@ -119,7 +121,9 @@ def _parted(faces: Sequence[Face], doors: Sequence[Opening]) -> Iterator[Face]:
 def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:
     rows, columns = floor.free.shape
     masks = np.bitwise_or.reduce(volume.filled.reshape(rows, SCALE, columns, SCALE), axis=(1, 3))
-    struck = count_levels(masks & band_of(*BODY)) >= 1
+    levels = count_levels(masks & band_of(*BODY))
+    # People who walked by leave points here and there.
+    struck = (levels > 0) & (9 * ndimage.uniform_filter(levels.astype(float), 3) > _STRAYS + 0.5)
     x, y = (
         volume.corner[axis] + (np.arange(n) + 0.5) * CELL for axis, n in enumerate((columns, rows))
     )

@@ -64,6 +64,21 @@ def test_a_walled_block_that_nobody_scanned_is_no_floor(tmp_path):
     assert not free_floor(findings).intersects(shapely.box(-1.8, -1.8, 1.8, 1.8))
 
 
+def test_ground_outside_a_window_is_no_floor(tmp_path):
+    ground = box([4, -1.5, 0], [7.5, 1.5, 0.001], 0.1)
+    hall = without(box([-9, -4, 0], [2.5, 4, 2.6], 0.12), (2, -1, 0.9), (3, 1, 2.1))
+    assert free_floor(findings_of(write(tmp_path / "a.ply", np.r_[hall, ground]))).bounds[2] < 2.7
+
+
+def test_a_room_is_seen_as_far_as_its_sparse_returns_reach(tmp_path):
+    near, far = box([0, 0, 0], [12, 4, 2.6], 0.12), box([0, 0, 0], [12, 4, 2.6], 0.4)
+    is_wall = (near[:, 2] > 0) & (near[:, 2] < 2.6)
+    points = np.r_[near[is_wall | (near[:, 0] < 9)], far[(far[:, 0] > 9) & (far[:, 2] == 2.6)]]
+    assert free_floor(findings_of(write(tmp_path / "a.ply", points))).covers(
+        shapely.box(1, 1, 11, 3)
+    )
+
+
 def test_walls_alone_enclose_their_floor(tmp_path):
     walls = ROOM[(ROOM[:, 2] > 0) & (ROOM[:, 2] < 2.6)]
     assert free_floor(findings_of(write(tmp_path / "a.ply", walls))).area == pytest.approx(

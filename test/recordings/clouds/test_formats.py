@@ -4,7 +4,16 @@ import pyproj
 import pytest
 import trimesh
 from support.box_room import HIGH, LOW
-from support.clouds import FAR, ROOM, findings_of, opened, placed, write, write_mesh
+from support.clouds import (
+    FAR,
+    ROOM,
+    findings_of,
+    opened,
+    placed,
+    write,
+    write_mesh,
+    write_spherical_e57,
+)
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.recordings.clouds import formats
@@ -42,6 +51,12 @@ def test_a_mesh_counts_by_its_surfaces(name, tmp_path):
 def test_an_e57_file_tells_its_stations(tmp_path):
     stations = open_cloud(write(tmp_path / "a.e57", ROOM)).stations
     assert stations == pytest.approx(np.array([h.mean(axis=0) for h in np.array_split(ROOM, 2)]))
+
+
+def test_a_spherical_e57_scan_gives_its_valid_points_and_its_station(tmp_path):
+    file = open_cloud(write_spherical_e57(tmp_path / "a.e57", ROOM, (1.5, -0.5, 1.4)))
+    assert np.abs(np.concatenate(list(file.pieces(1.0))) - ROOM).max() < 1e-6
+    assert file.stations.tolist() == [[1.5, -0.5, 1.4]]
 
 
 @pytest.mark.parametrize(

@@ -22,14 +22,30 @@ def test_a_loft_has_its_floors_its_rooms_its_void_and_its_stairs(shared_data):
     assert space_at(upper, -1.5, 2.5).status == "measured"
     assert space_at(upper, 3, 4) is None
     assert [one.leads_to for one in lower.fixtures if one.kind == "stairs"] == [1]
+    assert (len(lower.doors), len(upper.doors)) == (2, 2)
 
 
 def test_an_open_office_is_apart_from_its_corridor_and_has_its_columns(shared_data):
     (level,) = levels_of(shared_data / "scans/open_office.pcd")
     assert space_at(level, 14, -14).outline.area == pytest.approx(21 * 17, rel=0.06)
-    assert space_at(level, 4, -0.4) not in (None, space_at(level, 14, -14))
+    assert level.hallways == (space_at(level, 4, -0.4),)
+    assert len([space for space in level.spaces if space.status == "measured"]) == 2
+    assert any(query.reason.startswith("A wall was seen from afar") for query in level.queries)
     columns = shapely.union_all([one.outline for one in level.fixtures if one.kind == "column"])
     assert columns.contains(shapely.MultiPoint([(11, -10.7), (19.2, -11)]))
+
+
+def test_a_model_of_a_flat_has_four_spaces_and_its_closed_doors(shared_data):
+    (level,) = levels_of(shared_data / "scans/flat_model.glb")
+    assert (len(level.spaces), sum(door.closed for door in level.doors)) == (4, 3)
+
+
+def test_a_room_is_as_large_in_survey_feet_as_in_metres(shared_data):
+    (feet,), (metres,) = (
+        levels_of(shared_data / f"faults/rooms_in_{unit}.laz")[0].spaces
+        for unit in ("survey_feet", "metres")
+    )
+    assert feet.outline.area == pytest.approx(metres.outline.area, rel=0.04)
 
 
 def test_a_part_of_a_room_has_its_walls(shared_data):

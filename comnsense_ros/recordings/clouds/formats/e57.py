@@ -33,8 +33,9 @@ def read_e57(path: Path) -> CloudFile:
                 if len(piece):
                     break
         stations = np.reshape([_pose(scan)[1] for scan in scans], (-1, 3))
+        has_ranges = all(_SPHERICAL[0] in scan.point_fields for scan in scans)
     # Scans that were merged before they were saved all claim one pose, where no scanner stood.
-    is_posed = len(np.unique(stations, axis=0)) > 1
+    is_posed = has_ranges or len(np.unique(stations, axis=0)) > 1
     return CloudFile(
         np.concatenate(sample), pieces, 1.0, stations=stations[: None if is_posed else 0]
     )
