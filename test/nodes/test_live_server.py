@@ -207,12 +207,5 @@ def test_withdrawing_everyone_leaves_no_picture_of_them(server):
     for name in server.call(srv.ListContributors, "list_contributors").devices:
         assert server.call(srv.Withdraw, "withdraw", contributor=name).success
     assert not any((server.folder / name).exists() for name in ("plan.json", "report.html"))
-
-
-def test_the_grid_that_clears_rviz_keeps_the_frame_of_the_last_plan(server):
     grids = server.probe.collect(OccupancyGrid, "/north/plan_grid")
-    server.submit(replace(box_report("last"), frame_id="odom"))
-    server.probe.until(lambda: grids and grids[-1].info.width > 1)
-    assert server.call(srv.Withdraw, "withdraw", contributor="last").success
-    server.probe.until(lambda: grids[-1].info.width == 1)
-    assert grids[-1].header.frame_id == "odom"
+    server.probe.until(lambda: grids and list(grids[-1].data) == [-1])

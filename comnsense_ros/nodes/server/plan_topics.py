@@ -106,9 +106,7 @@ class PlanTopics:
     def _publish(self, planned: Planned) -> None:
         plan = planned.outcome.plan
         self.guide(planned.guidance, plan)
-        # An emptied plan keeps its frame, or RViz would drop the grid that clears the screen.
-        last = self.newest.header.frame_id if self.newest else DEFAULT_FRAME
-        header = self._header(self._frame_id or plan.frame_id or last)
+        header = self._header(self._frame_id or plan.frame_id or DEFAULT_FRAME)
         self.spaces.show(plan, header.frame_id)
         statuses = [room.status for level in plan.levels for room in level.rooms]
         self.newest = msg.FloorPlan(
