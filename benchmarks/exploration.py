@@ -54,7 +54,8 @@ class Robot:
         self.scene, self.navigator = scene, scene.storeys[0].navigator
         level = scene.plan.levels[0]
         self.rooms = [room for room in level.rooms if len(self.navigator.cells_in(room.id))]
-        start = max(level.hallways or level.spaces, key=lambda space: space.outline.area)
+        hallways = [one for one in level.hallways if len(self.navigator.cells_in(one.id))]
+        start = max(hallways or self.rooms, key=lambda space: space.outline.area)
         self.cell = int(self.navigator.cells_in(start.id)[0])
         self.time = self.driven = self.waited = 0.0
         self.goals = self.refused = 0
