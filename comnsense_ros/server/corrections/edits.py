@@ -14,7 +14,7 @@ from shapely import LineString
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.server.corrections.ids import Known
-from comnsense_ros.server.corrections.places import Place
+from comnsense_ros.server.corrections.places import TiedShape
 
 USAGE = {
     "name": "ID TEXT",
@@ -40,7 +40,7 @@ class Edit:
     arguments: tuple[str, ...]
     targets: tuple[Known, ...] = ()
     """The features that the arguments name, as they were then."""
-    line: Place | None = None
+    line: TiedShape | None = None
     """From the first point among the arguments to the second."""
     made: tuple[Known, ...] = ()
     """The features that it added or parted, so that they get the same ids in every plan."""

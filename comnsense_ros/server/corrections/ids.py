@@ -26,7 +26,7 @@ from comnsense_ros.server.corrections.features import (
     kind_of,
     shape_of,
 )
-from comnsense_ros.server.corrections.places import Place, ScanFrames
+from comnsense_ros.server.corrections.places import ScanFrames, TiedShape
 
 _RETURNED = 0.6  # the overlap at which a feature that a plan lacked is taken to be back
 _REMEMBERED: tuple[Group, ...] = ("spaces", "doors")
@@ -44,7 +44,7 @@ class Known:
 
     id: str
     group: Group
-    place: Place
+    place: TiedShape
     present: bool = True
 
 
@@ -168,7 +168,7 @@ def register_from_plan_file(file: Path) -> IdRegister:
             if group := _RELEASED_KINDS.get(properties["kind"]):
                 shape = shapely.geometry.shape(feature["geometry"])
                 id_ = properties["id"]
-                known.append(Known(id_, group, Place(shape, elevations[properties["level"]])))
+                known.append(Known(id_, group, TiedShape(shape, elevations[properties["level"]])))
                 kind = id_.rpartition("_")[0]
                 register.issued[kind] = max(register.issued.get(kind, 0), _number(id_))
     except FileNotFoundError:

@@ -20,7 +20,7 @@ _SAME_STOREY = 1.0  # m
 
 
 @dataclass(frozen=True)
-class Place:
+class TiedShape:
     shape: BaseGeometry
     elevation: float
     ties: tuple[tuple[ScanKey, Pose2], ...] = ()
@@ -38,21 +38,23 @@ class ScanFrames:
     def _frame(self, key: ScanKey) -> Pose2:
         return self._scans[key].pose @ self._scans[key].report.pose.inverse()
 
-    def tie(self, shape: BaseGeometry, level: int) -> Place:
+    def tie(self, shape: BaseGeometry, level: int) -> TiedShape:
         return self.tie_all([shape], level)[0]
 
-    def tie_all(self, shapes: Sequence[BaseGeometry], level: int) -> list[Place]:
+    def tie_all(self, shapes: Sequence[BaseGeometry], level: int) -> list[TiedShape]:
         keys = sorted(key for key in self._scans if self._levels[key] == level)
         frames = [(key, self._frame(key)) for key in keys]
         middles = np.reshape([_middle(self._scans[key]) for key in keys], (-1, 2))
         centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object)))
         nearest = KDTree(middles).query(centres, _TIES)[1].tolist()
         return [
-            Place(shape, self._elevations[level], tuple(frames[k] for k in own if k < len(keys)))
+            TiedShape(
+                shape, self._elevations[level], tuple(frames[k] for k in own if k < len(keys))
+            )
             for shape, own in zip(shapes, nearest, strict=True)
         ]
 
-    def level_of(self, place: Place) -> int | None:
+    def level_of(self, place: TiedShape) -> int | None:
         for key, _ in place.ties:
             if key in self._levels:
                 return self._levels[key]
@@ -61,7 +63,7 @@ class ScanFrames:
             return next(iter(gaps))
         return next((index for index, gap in gaps.items() if gap < _SAME_STOREY), None)
 
-    def shape_of(self, place: Place) -> BaseGeometry:
+    def shape_of(self, place: TiedShape) -> BaseGeometry:
         """The shape where it lies today. With all of its scans gone, it stays where it was."""
         ties = [(self._frame(key), then) for key, then in place.ties if key in self._scans]
         if all(now == then for now, then in ties):
