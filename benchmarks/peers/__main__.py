@@ -7,6 +7,7 @@ By default it measures the three data sets beside PCL's coder, and the laser log
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import time
 
@@ -32,6 +33,7 @@ def main() -> None:
     start = time.monotonic()
     arguments.work.mkdir(parents=True, exist_ok=True)
     precompile()
+    compileall.compile_dir(sets.ROOT / "comnsense_ros", quiet=1)  # as an installer does
     extras = {"growth", "second", "others"} & {*arguments.only}
     if extras == {*arguments.only} and "others" in extras:
         arguments.only = []

@@ -90,7 +90,7 @@ class Device:
         self.stats.cpu_s += working_time() - started
         return scans
 
-    def extract(self, scan: Scan, _: None = None) -> Report:
+    def extract(self, scan: Scan) -> Report:
         if scan.new_world:
             return self._restated(scan, scan.new_world)
         started = working_time()

@@ -13,7 +13,7 @@ class DeviceSettings:
     key_frame_distance: float = setting(0.2, "A move this far makes a key frame.", "m", (0.0, 2.0))
     key_frame_angle: float = setting(8.0, "A turn this far makes a key frame.", "deg", (0.0, 90.0))
     samples_per_frame: int = setting(
-        1100, "About how many pixels of a key frame are sampled.", "", (200, 20000)
+        1000, "About how many pixels of a key frame are sampled.", "", (200, 20000)
     )
     normal_angle: float = setting(
         60.0, "A wall's normal is at least this far from the vertical.", "deg", (45.0, 85.0)

@@ -28,7 +28,7 @@ from comnsense_ros.device.heights.windows import find_windows
 from comnsense_ros.device.scans.cutting import Scan
 
 CEILING_PATCH = 2.0  # m; each costs six bytes
-_CEILING_SAMPLES = 4000
+_PATCH_SAMPLES = 150
 
 
 def _read_map_tile(tile: MapTile) -> Findings:
@@ -38,6 +38,14 @@ def _read_map_tile(tile: MapTile) -> Findings:
     return Findings(
         tile.pose, 0.0, True, faces, [], occupancy.free_rings(), occupancy.obstacles(faces)
     )
+
+
+def _thinned(overhead: Floats) -> Floats:
+    """A square of ceiling that was hardly seen keeps all its samples, and the others enough."""
+    x, y = (np.floor(overhead[:, axis] / CEILING_PATCH).astype(np.int32) & 63 for axis in (0, 1))
+    squares = 64 * x + y
+    strides = np.bincount(squares) // _PATCH_SAMPLES + 1
+    return overhead.compress(np.arange(len(squares)) % strides.take(squares) == 0, axis=0)
 
 
 def _heading(pose: Floats) -> float:
@@ -73,7 +81,7 @@ class Extractor:
         places = sensors[0].sensors[[one.reading.frame_id == lead for one in carried]]
         floor = self._floor(sensors[0], is_climb(places))
         path: Floats = pose.inverse().apply(scan.trace.points)
-        overhead = sensors[0].facing(-1, 0.95, _CEILING_SAMPLES) - (0, 0, floor)
+        overhead = _thinned(sensors[0].facing(-1, 0.95)) - (0, 0, floor)
         ceiling = ceiling_patches(overhead, CEILING_PATCH)
         found = [self._faces(samples, floor, usual_height(ceiling), path) for samples in sensors]
         faces = [face for own, _ in found for face in own]

@@ -17,7 +17,8 @@ STEADY = 0.35  # m by which that height changes from scan to scan; a desk is hig
 def floor_height(samples: Samples, carried_at: float | None) -> float:
     """The floor's z, given how high above it the sensor was in the scan before."""
     sensor = float(np.median(samples.sensors[:, 2]))
-    drops = sensor - samples.facing(1, 0.9, SAMPLES)[:, 2]
+    heights = samples.facing(1, 0.9)[:, 2]
+    drops = sensor - heights[:: len(heights) // SAMPLES + 1]
     drops = drops[(drops > CARRYING_HEIGHTS[0]) & (drops < CARRYING_HEIGHTS[1])]
     counts = np.convolve(np.bincount((drops / BIN).astype(np.intp), minlength=3), [1, 1, 1], "same")
     levels = (np.arange(len(counts)) + 0.5) * BIN

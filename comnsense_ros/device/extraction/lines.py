@@ -24,9 +24,12 @@ FIRST, LAST = 4, 5
 @compiled
 def _buckets(columns: Floats) -> tuple[Ints, Ints, float, float]:
     """A grid of linked lists: the first column of each bucket, and each column's successor."""
-    left, bottom = columns[:, X].min() - BUCKET * 2, columns[:, Y].min() - BUCKET * 2
-    width = int((columns[:, X].max() - left) / BUCKET) + 3
-    height = int((columns[:, Y].max() - bottom) / BUCKET) + 3
+    left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
+    for column in columns:
+        left, right = min(left, column[X]), max(right, column[X])
+        bottom, top = min(bottom, column[Y]), max(top, column[Y])
+    left, bottom = left - BUCKET * 2, bottom - BUCKET * 2
+    width, height = int((right - left) / BUCKET) + 3, int((top - bottom) / BUCKET) + 3
     heads = np.full((width, height), -1, np.int32)
     following = np.empty(len(columns), np.int32)
     for index, column in enumerate(columns):
@@ -105,9 +108,13 @@ def _refit(columns: Floats, members: Ints, line: Floats) -> float:
     return samples
 
 
-@compiled
 def grow_lines(columns: Floats) -> tuple[Floats, Ints]:
     """The lines, heaviest seed first, and the line of each column (or -1)."""
+    return _grow(columns, np.argsort(-columns[:, WEIGHT], kind="stable"))
+
+
+@compiled
+def _grow(columns: Floats, seeds: Ints) -> tuple[Floats, Ints]:
     lines = np.empty((MAX_LINES, 6))
     owners = np.full(len(columns), -1, np.int32)
     if len(columns) == 0:
@@ -116,11 +123,12 @@ def grow_lines(columns: Floats) -> tuple[Floats, Ints]:
     members = np.empty(2 * len(columns), np.int32)
     tried = np.zeros(len(columns), np.bool_)
     count = 0
-    for seed in np.argsort(-columns[:, WEIGHT], kind="mergesort"):
+    for seed in seeds:
         if owners[seed] >= 0 or tried[seed] or count == MAX_LINES:
             continue
         line = lines[count]
-        line[:4] = columns[seed, :4]
+        for field in range(4):
+            line[field] = columns[seed, field]
         reach, gap, found, samples, settled = BUCKET, BUCKET, 0, 0.0, 0
         while settled < 2 and reach < 100:
             before = found
@@ -131,12 +139,15 @@ def grow_lines(columns: Floats) -> tuple[Floats, Ints]:
             reach *= 2
             gap = min(max(1.5 * (line[LAST] - line[FIRST]) - 0.5, 1.5 * BUCKET), MAX_GAP)
             settled = settled + 1 if found <= before else 0
-        tried[members[:found]] = True
+        for index in members[:found]:
+            tried[index] = True
         if found >= 3 and samples >= MIN_SAMPLES and line[LAST] - line[FIRST] >= MIN_LENGTH:
-            owners[members[:found]] = count
+            for index in members[:found]:
+                owners[index] = count
             # The fringe of a noisy wall must not seed a second one beside it.
             fringe = _collect(columns, buckets, owners, line, reach, gap, 1.6, members)
-            tried[members[:fringe]] = True
+            for index in members[:fringe]:
+                tried[index] = True
             count += 1
     return lines[:count], owners
 

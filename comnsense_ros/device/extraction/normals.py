@@ -12,8 +12,8 @@ from comnsense_ros.core.geometry import Ints
 
 Array = NDArray[np.float32]
 Depth = NDArray[np.uint16] | NDArray[np.float32]
-Lattice = tuple[int, int, int]
-"""The first row, the first column and the step of the sampled pixels."""
+Lattice = tuple[int, int, int, int]
+"""The first row and column of the sampled pixels, and the steps between rows and columns."""
 
 PATCH_RADIUS = np.float32(0.06)  # m, at least
 PATCH_ANGLE = np.float32(math.radians(1.2))  # at least
@@ -44,14 +44,14 @@ def back_project(
     blanks: Array,
 ) -> int:
     """Fill `points`, with NaN for no return, and count the directions listed in `blanks`."""
-    first_row, first_column, step = lattice
+    first_row, first_column, down, across = lattice
     unit, farthest = np.float32(scale), np.float32(reach * reach)
     xx, xy, xz, x0 = pose[0, 0], pose[0, 1], pose[0, 2], pose[0, 3]
     yx, yy, yz, y0 = pose[1, 0], pose[1, 1], pose[1, 2], pose[1, 3]
     zx, zy, zz, z0 = pose[2, 0], pose[2, 1], pose[2, 2], pose[2, 3]
     count = blank = 0
-    for i in range(first_row, depth.shape[0], step):
-        for j in range(first_column, depth.shape[1], step):
+    for i in range(first_row, depth.shape[0], down):
+        for j in range(first_column, depth.shape[1], across):
             row, column, at = _index(i), _index(j), _index(count)
             a, b, c = rays[row, column, 0], rays[row, column, 1], rays[row, column, 2]
             x, y, z = xx * a + xy * b + xz * c, yx * a + yy * b + yz * c, zx * a + zy * b + zz * c
@@ -80,7 +80,7 @@ def image_normals(
     normals: Array,
 ) -> None:
     """Fill `normals` wherever `points`, which `back_project` gave, has a return."""
-    first_row, first_column, step = lattice
+    first_row, first_column, down, across = lattice
     width, unit, rings = depth.shape[1], np.float32(scale), 1 if dense else 2
     table, batch = np.zeros(_END, np.float32), np.zeros((_BATCH, 3), np.intp)
     around = np.zeros(((2 * rings + 1) ** 2, 3 * _BATCH), np.float32)
@@ -90,9 +90,9 @@ def image_normals(
         while size < _BATCH and sample < len(points):
             batch[size, 0], batch[size, 1], batch[size, 2] = row, column, sample
             size += not math.isnan(points[sample, 0])
-            sample, column = sample + 1, column + step
+            sample, column = sample + 1, column + across
             if column >= width:
-                row, column = row + step, first_column
+                row, column = row + down, first_column
         for i in range(size):
             r, c = _index(batch[i, 0]), _index(batch[i, 1])
             d = np.float32(depth[r, c]) * unit

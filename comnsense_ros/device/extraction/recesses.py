@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from comnsense_ros.core.compiled import compiled
@@ -14,7 +16,6 @@ MIN_DEPTH = 0.022  # m, less than any real recess, as edges blur
 MIN_WEIGHT = 1.0  # of a strip's samples
 
 
-@compiled
 def find_recesses(starts: Ints, relief: Floats) -> list[tuple[int, int, int, bool]]:
     """Each door's line, its first and last strip (exclusive), and whether it has a lintel.
 
@@ -22,6 +23,13 @@ def find_recesses(starts: Ints, relief: Floats) -> list[tuple[int, int, int, boo
     """
     known = relief[:, 0, 0] >= MIN_WEIGHT
     depth = relief[:, 0, 1] / np.maximum(relief[:, 0, 0], 1e-9)
+    return _find_recesses(starts, relief, depth, known)
+
+
+@compiled
+def _find_recesses(
+    starts: Ints, relief: Floats, depth: Floats, known: Bools
+) -> list[tuple[int, int, int, bool]]:
     doors = []
     for line in range(len(starts) - 1):
         first = starts[line] + FLANK - 1
@@ -33,7 +41,9 @@ def find_recesses(starts: Ints, relief: Floats) -> list[tuple[int, int, int, boo
                         break
                     contrast, wall = _contrast(depth, known, start, end, starts[line : line + 2])
                     if contrast > best:
-                        weight, total = relief[start:end, 1, 0].sum(), relief[start:end, 1, 1].sum()
+                        weight = total = 0.0
+                        for at in range(start, end):
+                            weight, total = weight + relief[at, 1, 0], total + relief[at, 1, 1]
                         seen = weight > (end - start) * MIN_WEIGHT / 2
                         flush = total / max(weight, 1e-9) - wall < contrast / 3
                         if flush if seen else end - start <= SINGLE_WIDTH:
@@ -53,13 +63,24 @@ def _contrast(depth: Floats, known: Bools, first: int, end: int, line: Ints) -> 
     step = min(depth[first + 1] - depth[first - 2], depth[end - 2] - depth[end + 1])
     if step < MIN_DEPTH:
         return 0.0, 0.0
-    left, right = slice(max(first - FLANK, line[0]), first), slice(end, min(end + FLANK, line[1]))
-    before, after = depth[left][known[left]].mean(), depth[right][known[right]].mean()
-    leaf = depth[first:end][known[first:end]]
-    contrast = leaf.mean() - max(before, after)
-    level = abs(before - after) < contrast and leaf[1:-1].std() < contrast / 3.5
-    if not MIN_DEPTH < contrast < 1.3 * step or not level or len(leaf) < 0.8 * (end - first):
+    before = _moments(depth, known, max(first - FLANK, line[0]), first)[1]
+    after = _moments(depth, known, end, min(end + FLANK, line[1]))[1]
+    strips, leaf, _ = _moments(depth, known, first, end)
+    contrast, spread = leaf - max(before, after), _moments(depth, known, first + 1, end - 1)[2]
+    level = abs(before - after) < contrast and spread < contrast / 3.5
+    if not MIN_DEPTH < contrast < 1.3 * step or not level or strips < 0.8 * (end - first):
         return 0.0, 0.0
     # The edges count too, so that the best stretch is the whole leaf and no more.
     edges = depth[first] - depth[first - 1] + depth[end - 1] - depth[end]
     return contrast + 0.1 * max(edges, 0.0), (before + after) / 2
+
+
+@compiled
+def _moments(depth: Floats, known: Bools, first: int, end: int) -> tuple[float, float, float]:
+    """Give the number of known strips in a stretch, and their depths' mean and deviation."""
+    count = total = squares = 0.0
+    for at in range(first, end):
+        if known[at]:
+            count, total, squares = count + 1, total + depth[at], squares + depth[at] * depth[at]
+    mean = total / count
+    return count, mean, math.sqrt(max(squares / count - mean * mean, 0.0))

@@ -62,19 +62,20 @@ class Samples:
         """For each view, the directions of a camera's samples that gave no return."""
         return [self._blanks[first:end] for first, end in pairwise(self._blank_starts)]
 
-    def facing(self, up: float, cosine: float, most: int) -> NDArray[np.float32]:
-        """About `most` points at most, of those whose normals point up (1) or down (-1)."""
+    def facing(self, up: float, cosine: float) -> NDArray[np.float32]:
+        """Give the points whose normals point up (1) or down (-1)."""
         rises = self.normals[:, 2]
-        rows = np.flatnonzero(rises > cosine if up > 0 else rises < -cosine)
-        return self.points.take(rows[:: len(rows) // most + 1], axis=0)
+        return self.points.compress(rises > cosine if up > 0 else rises < -cosine, axis=0)
 
 
 def _size(view: View, lattice: Lattice) -> int:
-    (height, width), (row, column, step) = view.depth.shape, lattice
-    return len(range(row, height, step)) * len(range(column, width, step))
+    (height, width), (row, column, down, across) = view.depth.shape, lattice
+    return len(range(row, height, down)) * len(range(column, width, across))
 
 
 def _lattice(view: View, turn: int, wanted: int) -> Lattice:
     """Shift the lattice from view to view, so that a sensor at rest still fills in."""
-    step = max(1, round(math.sqrt(view.depth.size / wanted))) if view.dense else 1
-    return turn // step % step, turn % step, step
+    # A step is a whole number of pixels. Rounding one up and one down comes nearer to `wanted`.
+    side = max(1, math.sqrt(view.depth.size / wanted)) if view.dense else 1
+    down, across = int(side + 0.75), int(side + 0.25)
+    return turn // across % down, turn % across, down, across

@@ -16,10 +16,10 @@ from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Verdict
 from comnsense_ros.core.settings.quality import QualitySettings
 
 WALL_LENGTH, WALL_SPAN = 1.0, 0.8  # m long, and m from the lowest to the highest sample
-FEW_SAMPLES = 60  # a square metre
+FEW_SAMPLES = 43  # a square metre, at the default `samples_per_frame`
 WIDE_SPREAD = 0.02  # m
-MOST_POINTS = 20_000  # of a frame that the check gets
-CANDIDATES = 40  # frames of a scan; neighbours show much the same
+MOST_POINTS = 8_000  # of a frame that the check gets
+CANDIDATES = 24  # frames of a scan; neighbours show much the same
 PROBES = 200  # points that tell how well a frame sees a face
 LEAST_SHARE = 0.03  # of a frame's points; fewer hold too few patches
 LEAST_VIEW = 1.5  # m2 of weak faces in a frame; less is a glimpse

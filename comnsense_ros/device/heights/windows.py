@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 
 import numpy as np
 
@@ -72,8 +74,9 @@ def _framed(
     levels = slice(low, int(head / LEVEL) if head else _PANE.stop)
     if not _mean(hole[levels]) > 0.5 > 5 * _mean(wall[levels]):
         return None
-    seen = (np.bitwise_or.reduce(pier) >> _ALL[levels] & 1 for pier in piers)
-    sides = sum(bool(side.mean() >= _WELL_SEEN) for side in seen)
+    beside = (1 << levels.stop) - (1 << levels.start)
+    seen = (reduce(or_, pier.tolist(), 0) & beside for pier in piers)
+    sides = sum(side.bit_count() / beside.bit_count() >= _WELL_SEEN for side in seen)
     # Without a sill it may be a doorway behind a desk, unless there is wall below.
     is_framed = sides + (head is not None) >= (2 if sill else 3 - any(wall[_KNEES]))
     return (sill, head) if is_framed else None

@@ -84,14 +84,15 @@ class PoseHistory:
         return poses[after] if stamps and abs(stamps[after] - stamp) <= _NEAR_IN_TIME else None
 
     def breaks_between(self, start: float, end: float) -> bool:
-        index = max(bisect_right(self.stamps, start + _SAME_TIME), 1)
-        while index < len(self.stamps) and self.stamps[index - 1] < end - _SAME_TIME:
+        stamps, poses = self.stamps, self.poses
+        index = max(bisect_right(stamps, start + _SAME_TIME), 1)
+        while index < len(stamps) and stamps[index - 1] < end - _SAME_TIME:
             if self._jump(index):
                 if not self._is_stray(index):
                     return True
-                del self.stamps[index], self.poses[index]
+                del stamps[index], poses[index]
                 continue
-            if self._is_outage(index):
+            if stamps[index] - stamps[index - 1] > _LONGEST_REGULAR_STEP and self._is_outage(index):
                 return True
             index += 1
         return False
@@ -99,7 +100,7 @@ class PoseHistory:
     def _is_outage(self, index: int) -> bool:
         """A long silence in a steady stream; a thinned log's pauses are no loss of tracking."""
         duration = self.stamps[index] - self.stamps[index - 1]
-        if duration <= _LONGEST_REGULAR_STEP or not self._gap(index):
+        if not self._gap(index):
             return False
         return self._usual_period(index) < min(_STREAM_PERIOD, duration / 10)
 

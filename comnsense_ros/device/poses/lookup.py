@@ -130,6 +130,8 @@ class PoseLookup:
 
     def _timed(self, reading: Reading) -> Reading:
         sensor = self.calibration.of(reading.frame_id)
+        if isinstance(reading, DepthImage) and not sensor.time_offset:
+            return reading
         return sensor.timing.applied(sensor.upright(reading))
 
     def _retime(self, first: list[Frame]) -> bool:

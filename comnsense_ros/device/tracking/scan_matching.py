@@ -126,7 +126,9 @@ def _correlate(
             left = int((x + cos * points[row, 0] - sin * points[row, 1]) / CELL) - cells
             bottom = int((y + sin * points[row, 0] + cos * points[row, 1]) / CELL) - cells
             if min(left, bottom) < 0 or max(left, bottom) + width > len(field):
-                scores[k] += np.float32(UNKNOWN)
+                for i in range(width):
+                    for j in range(width):
+                        scores[k, i, j] += np.float32(UNKNOWN)
                 continue
             for i in range(width):
                 source, target = field[left + i, bottom : bottom + width], scores[k, i]
@@ -202,7 +204,11 @@ def _loosen(hold: Floats, pull: Floats) -> None:
     heading = math.atan2(2 * hold[0, 1], hold[0, 0] - hold[1, 1]) / 2
     x, y = -math.sin(heading), math.cos(heading)
     false = min(_FALSE_HOLD * total / weakest, 1.0) / weakest
-    column = hold[:, 0] * x + hold[:, 1] * y
+    column = (
+        hold[0, 0] * x + hold[0, 1] * y,
+        hold[1, 0] * x + hold[1, 1] * y,
+        hold[2, 0] * x + hold[2, 1] * y,
+    )
     along = pull[0] * x + pull[1] * y
     for a in range(3):
         pull[a] -= false * column[a] * along
