@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +16,17 @@ from comnsense_ros.nodes.runtime.graph import Server, device_nodes, server_nodes
 
 RATE = 5.0
 SETTLING, IDLE = 20, 100  # s
+
+# It ends when the server has heard both idle devices, so discovery is over.
+_AWAIT_BOTH = """
+import rclpy
+
+rclpy.init()
+node = rclpy.create_node("listener")
+while not all(node.count_publishers(f"/idle_{w}/acknowledgements") for w in ("multicast", "peers")):
+    rclpy.spin_once(node, timeout_sec=0.5)
+node.destroy_node()
+"""
 
 
 def measure(scratch: Path) -> Figures:
@@ -47,6 +59,8 @@ def measure(scratch: Path) -> Figures:
             peers = centre.address if way == "peers" else ""
             for node in device_nodes("/", f"idle_{way}", Settings()):
                 graph.start(node, host=host, network=True, ROS_STATIC_PEERS=peers)
+        listener = graph.spawn([*centre.prefix, sys.executable, "-c", _AWAIT_BOTH])
+        assert listener.ends() == 0, listener.output
         time.sleep(SETTLING)
         counts = {way: host.traffic for way, host in hosts.items()}
         time.sleep(IDLE)
