@@ -14,8 +14,8 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.device.stage import Device, Scan
-from comnsense_ros.device.warm_up import warm_up
 from comnsense_ros.nodes.device.live_input import LiveInput
+from comnsense_ros.nodes.device.loading import load_loops
 from comnsense_ros.nodes.device.quality_client import QualityClient
 from comnsense_ros.nodes.device.replay_input import ReplayInput
 from comnsense_ros.nodes.device.sensor_topics import HAS_TF
@@ -73,7 +73,8 @@ class WallExtractor(StageNode):
         if recording is None:
             return
         if self._input.is_live:
-            warm_up()  # only what arrives before the first sample is taken can wait on disk
+            # Only what arrives before the first sample is taken can wait on disk.
+            load_loops(self)
         self._device = device = Device(
             self._name, recording, self.settings, self._quality.assess, self._input.source
         )

@@ -22,7 +22,7 @@ from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime.base import PATIENCE, POLL, StageNode
 from comnsense_ros.recordings.messages.kinds import Kind, Sample
 
-_FRAMES_IN_DDS, _POSES_IN_DDS = 15, 300
+_FRAMES_IN_DDS, _POSES_IN_DDS = 30, 300
 _M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 2**19
 
 
