@@ -30,6 +30,7 @@ _TALLEST_LEAF = 2.35  # m
 _HINGE = 0.4  # m from a leaf to its jamb
 _AJAR = 0.94  # cosine of the least angle
 _KICK_PLATE = 0.65  # m of a glazed door, under its pane
+_SHADOW = 1.5  # m
 _STILE = 0.1  # m beside its pane
 _WINDOWS = (0.45, 0.75)  # m wide at least: with all four sides seen, and with three
 
@@ -136,12 +137,18 @@ class Apertures:
             return None
         if hole.missed < _MISSED or hole.surround < _WHOLE:
             return None
-        if hole.sill is None and not hole.is_screened:
+        if hole.sill is None and not self._is_screened(hole):
             return None
         if not lacking and self._is_glazed_door(hole):
             start, end = hole.ends + np.outer([-_STILE, _STILE], hole.direction)
             return Opening(as_point(start), as_point(end), OpeningKind.CLOSED, lintel=True)
         return Opening(hole.start, hole.end, OpeningKind.WINDOW, True, hole.sill, hole.head)
+
+    def _is_screened(self, hole: Hole) -> bool:
+        """Furniture stands near enough to cast its shadow on a sill."""
+        before = np.outer(np.arange(0.16, _SHADOW, 0.04), hole.normal)
+        levels = self._volume.levels_along(self._volume.filled, _across(hole), before)
+        return bool(np.mean(levels & band_of(0.3, 1.3) > 0) > 0.5)
 
     def _is_glazed_door(self, hole: Hole) -> bool:
         """Its narrow pane reaches from the knees to a door's head, and has a room behind it."""

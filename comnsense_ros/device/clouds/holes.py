@@ -39,8 +39,6 @@ class Hole(Segment):
     """How completely the wall round it was seen, where nothing hides that."""
     missed: float
     """How many cells at eye level a wall like its frame would have filled."""
-    is_screened: bool
-    """Furniture stands before its lower part."""
 
 
 class WallView:
@@ -107,7 +105,6 @@ class WallView:
                 * (eyes.stop - eyes.start)
                 * (inner[:, rows].mean() < _EMPTY * frame)
             ),
-            is_screened=bool((~is_open[:, _KNEES : eyes.start]).any(axis=1).mean() > 0.5),
         )
 
     def _surround(self, strips: slice, levels: slice, has_sill: bool) -> float:
