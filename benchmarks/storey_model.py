@@ -63,7 +63,7 @@ def _mapped(data: DataSet) -> Outcome:
 
 def _plan(scans: Sequence[PlacedScan], costs: Costs) -> Plan:
     (storey,) = split_storeys(sorted(scans, key=lambda scan: scan.report.key))
-    level, free = draw_level(storey, [], Settings().plan, costs)
+    level, free = draw_level(storey, Settings().plan, costs)
     return complete_plan(Plan("map", (level,)), [free], load_building(None), Settings())
 
 

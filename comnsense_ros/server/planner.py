@@ -76,6 +76,6 @@ def _drawn(scans: Sequence[PlacedScan], prefix: str, settings: PlanSettings) -> 
     real = without_reflections(scans)
     columns = find_columns(real)
     storey = Storey(0.0, tuple(without_columns(scan, columns) for scan in real))
-    level, free = draw_level(storey, [], settings)
-    level = with_heights(level, storey.scans, columns, [])
+    level, free = draw_level(storey, settings)
+    level = with_heights(level, storey.scans, columns)
     return renumbered(level, {one.id: prefix + one.id for _, one in features_of(level)}), free

@@ -44,8 +44,11 @@ class Apertures:
         found, walls = list(known), []
         for face in sorted(self._faces, key=lambda face: -face.length):
             for hole in () if face.overlooked else WallView(face, self._volume).holes():
-                is_new = hole.length < _SPAN * face.length and not _is_among(hole, found)
-                if is_new and (opening := self._doorway(hole) or self._pane(hole)):
+                if hole.length > _SPAN * face.length or _is_among(hole, found):
+                    continue
+                # The wall under a window is a part of its face.
+                pane = self._pane(hole) if hole.length < 2 * face.length else None
+                if opening := self._doorway(hole) or pane:
                     found.append(opening)
                     walls.append(face)
         # A leaf may be longer than the jamb that shows its doorway.

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from comnsense_ros.core.geometry.raster import rasterise
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.settings.plan import PlanSettings
 from comnsense_ros.server.floor.costs import Costs
 from comnsense_ros.server.floor.evidence.gathering import gather_evidence
+from comnsense_ros.server.floor.evidence.grid import CELL
 from comnsense_ros.server.floor.evidence.occupancy import occupancy_of
 from comnsense_ros.server.floor.evidence.openings import fuse_openings
 from comnsense_ros.server.floor.evidence.surfaces import find_surfaces
@@ -38,9 +39,9 @@ DEFAULT_COSTS = Costs()
 
 
 def draw_level(
-    storey: Storey, below: Sequence[Level], settings: PlanSettings, costs: Costs = DEFAULT_COSTS
+    storey: Storey, settings: PlanSettings, costs: Costs = DEFAULT_COSTS
 ) -> tuple[Level, BaseGeometry]:
-    """Give the level, and the floor that rays passed over. Ids go on from `below`."""
+    """Give the level, and the floor that rays passed over."""
     evidence = gather_evidence(storey.scans)
     occupancy = occupancy_of(evidence)
     surfaces = find_surfaces(evidence, occupancy, costs)
@@ -69,10 +70,10 @@ def draw_level(
     faces = list(without_crossings(faces, occupancy.steps))
     drawn = np.reshape([face.ends for face in faces if face.seen], (-1, 2, 2))
 
-    namer = Namer(evidence, below)
+    namer = Namer(evidence)
     spaces = namer.spaces(outlines, statuses, kinds, edges, surfaces)
     level = Level(
-        index=len(below),
+        index=0,
         elevation=storey.elevation,
         spaces=tuple(spaces.values()),
         walls=tuple(map(namer.wall, join_faces(faces))),
@@ -81,5 +82,10 @@ def draw_level(
         fixtures=tuple(map(namer.obstacle, find_obstacles(occupancy, drawn, ends_of(doors)))),
         seen_floor=shapely.MultiPolygon([namer.placed(part) for part in seen_floor(occupancy)]),
     )
-    free = shapely.simplify(occupancy.grid.outline(occupancy.free), 0.08, preserve_topology=False)
+    # The floor in a cupboard is no glimpse of another room.
+    slivers = [np.asarray(one.polygon.exterior.coords) for one in outlines if one.is_sliver]
+    seen = occupancy.free.copy()
+    window, inside = rasterise(slivers, occupancy.grid.corner, CELL, seen.shape)
+    seen[window] &= ~inside
+    free = shapely.simplify(occupancy.grid.outline(seen), 0.08, preserve_topology=False)
     return level, shapely.make_valid(shapely.transform(free, evidence.frame.apply))

@@ -12,15 +12,11 @@ from comnsense_ros.server.heights.columns import with_columns
 from comnsense_ros.server.heights.openings import doors_with_heads, windows_in
 
 
-def with_heights(
-    level: Level, scans: Sequence[PlacedScan], columns: Sequence[Fixture], below: Sequence[Level]
-) -> Level:
-    """`below` has the levels that are finished, whose ids are taken."""
-    taken = sum(one.kind == "column" for other in below for one in other.fixtures)
+def with_heights(level: Level, scans: Sequence[PlacedScan], columns: Sequence[Fixture]) -> Level:
     level = replace(level, spaces=spaces_with_ceilings(level.spaces, scans))
-    level = with_columns(level, columns, first_number=taken + 1)
+    level = with_columns(level, columns)
     return replace(
         level,
         doors=doors_with_heads(level.doors, scans),
-        windows=windows_in(level, scans, 1 + sum(len(other.windows) for other in below)),
+        windows=windows_in(level, scans),
     )

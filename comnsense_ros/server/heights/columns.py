@@ -84,11 +84,11 @@ def without_columns(scan: PlacedScan, columns: Sequence[Fixture]) -> PlacedScan:
     return replace(scan, report=replace(scan.report, faces=faces))
 
 
-def with_columns(level: Level, columns: Sequence[Fixture], first_number: int) -> Level:
+def with_columns(level: Level, columns: Sequence[Fixture]) -> Level:
     """Those that stand in a space take the place of whatever was drawn for them."""
     floors = shapely.STRtree([Polygon(space.outline.exterior) for space in level.spaces])
     inside = (one for one in columns if len(floors.query(one.outline, "intersects")))
-    named = [replace(one, id=f"column_{n}") for n, one in enumerate(inside, first_number)]
+    named = [replace(one, id=f"column_{n}") for n, one in enumerate(inside, 1)]
     return _carved(level, named) if named else level
 
 

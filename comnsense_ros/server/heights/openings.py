@@ -38,7 +38,7 @@ def doors_with_heads(doors: Sequence[Door], scans: Sequence[PlacedScan]) -> tupl
     )
 
 
-def windows_in(level: Level, scans: Sequence[PlacedScan], first_number: int) -> tuple[Window, ...]:
+def windows_in(level: Level, scans: Sequence[PlacedScan]) -> tuple[Window, ...]:
     """A hole counts only in a wall of the plan, and not where that has a door."""
     seen = [one for one in _sightings(scans) if one.opening.kind == OpeningKind.WINDOW]
     if not seen:
@@ -65,7 +65,7 @@ def windows_in(level: Level, scans: Sequence[PlacedScan], first_number: int) -> 
             Window(
                 as_point(start),
                 as_point(end),
-                f"window_{first_number + len(windows)}",
+                f"window_{len(windows) + 1}",
                 seen_by=tuple(sorted({one.scan for one in own})),
                 # Each sighting, and wall seen above it, halves the doubt.
                 confidence=1 - 0.5 ** min(len(own) + (head is not None), 5),

@@ -43,7 +43,7 @@ def scan(number=0, floor_z=0.0, **found):
 
 
 def room_with(scans):
-    return with_heights(ROOM, scans, find_columns(scans), [])
+    return with_heights(ROOM, scans, find_columns(scans))
 
 
 def faces_round(x, y, side, **traits):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import shapely
@@ -11,7 +11,7 @@ import shapely
 from comnsense_ros.core.geometry import as_point, moved
 from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.segments import lengths_of
-from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, SpaceKind, Status, Wall
+from comnsense_ros.core.model.plan import Door, Fixture, Space, SpaceKind, Status, Wall
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.floor.evidence.gathering import Evidence
 from comnsense_ros.server.floor.evidence.surfaces import Surface
@@ -30,13 +30,9 @@ from comnsense_ros.server.floor.labelling.spaces import Outline
 class Namer:
     """It gives features their ids, their witnesses and their place in the anchor's frame."""
 
-    def __init__(self, evidence: Evidence, below: Sequence[Level]) -> None:
+    def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         self._numbers: Counter[str] = Counter()
-        for level in below:
-            self._numbers.update(space.kind for space in level.spaces)
-            self._numbers.update(fixture.kind for fixture in level.fixtures)
-            self._numbers.update(wall=len(level.walls), door=len(level.doors))
 
     def _id(self, kind: str) -> str:
         self._numbers[kind] += 1

@@ -11,7 +11,7 @@ from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.plan import SpaceKind, Status
 from comnsense_ros.server.floor.features.doors import Passage
 from comnsense_ros.server.floor.features.edges import Edge
-from comnsense_ros.server.floor.labelling.spaces import Outline
+from comnsense_ros.server.floor.labelling.spaces import NARROWEST, Outline
 
 MIN_SEEN = 0.5  # of a measured space's floor
 MIN_MAPPED = 0.65  # likewise, where nobody is known to have entered it
@@ -19,7 +19,6 @@ ENCLOSED = 0.45  # of its outline
 WALLED = 0.15  # of the outline of a room that was glimpsed from another room
 LARGEST_GLIMPSE = 25.0  # m2
 MIN_GLIMPSE = 1.5  # m2 of seen floor
-NARROWEST = 0.8  # m, of a space that a person can turn round in
 WALL = 0.4  # m between two spaces
 SMALL_ROOM = 10.0  # m2
 HALF_SHUT, SHUT = 0.6, 0.75  # of the outline of a room that no way leads into
@@ -77,9 +76,7 @@ def _roles_in_clouds(
         own = outlines[k].polygon
         largest = shapely.area(tree.geometries[tree.query(own, "dwithin", 2 * WALL)]).max()
         is_annex = k not in reached and largest > 2 * own.area
-        if own.buffer(-NARROWEST / 2).is_empty or (
-            is_annex and own.area < SMALL_ROOM and walled[k] < SHUT
-        ):
+        if outlines[k].is_sliver or (is_annex and own.area < SMALL_ROOM and walled[k] < SHUT):
             roles[k] = "stray"
         elif is_annex and walled[k] < HALF_SHUT:
             roles[k] = "next door"

@@ -20,6 +20,7 @@ from comnsense_ros.server.floor.labelling.outlines import OUTSIDE, fit_outlines,
 from comnsense_ros.server.floor.lines.wall_lines import WallLines
 
 MIN_AREA = 1.0  # m2 of seen floor; less is the passage through a thick wall
+NARROWEST = 0.8  # m, of a space that a person can turn round in
 MIN_PATH = 0.6  # m walked in a space for it to count as entered
 MIN_HOLE = 0.04  # m2
 _PINCH = 0.004  # m
@@ -38,6 +39,11 @@ class Outline:
     """The share of it that obstacles take."""
     in_cloud: bool
     """Most of its floor is known from a registered cloud."""
+
+    @property
+    def is_sliver(self) -> bool:
+        """A cloud also shows the floor in cupboards and behind them."""
+        return self.in_cloud and not self.entered and self.polygon.buffer(-NARROWEST / 2).is_empty
 
 
 def find_spaces(
