@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 import shapely
-from shapely import Polygon
+from shapely import MultiPolygon, Polygon
 
 from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.memo import remembered
@@ -96,9 +96,18 @@ def _dump(value: object) -> str:
 
 
 def _polygon(outline: Polygon) -> Json:
-    rings = shapely.get_rings(outline)
+    return {"type": "Polygon", "coordinates": _rings(outline)[0]}
+
+
+def _rings(polygons: Polygon | MultiPolygon) -> list[list[Any]]:
+    """Give each polygon's rings, as lists of points."""
+    parts = shapely.get_parts(polygons)
+    rings, owners = shapely.get_rings(parts, return_index=True)
     points, ends = shapely.get_coordinates(rings).tolist(), shapely.get_num_points(rings).cumsum()
-    return {"type": "Polygon", "coordinates": [points[a:b] for a, b in pairwise([0, *ends])]}
+    nested: list[list[Any]] = [[] for _ in parts]
+    for owner, (first, end) in zip(owners.tolist(), pairwise([0, *ends.tolist()]), strict=True):
+        nested[owner].append(points[first:end])
+    return nested
 
 
 def _line(segment: Segment) -> Json:
@@ -117,7 +126,7 @@ def _level(level: Level) -> Json:
         "scans": _keys(level.scans),
         "seen_floor": {
             "type": "MultiPolygon",
-            "coordinates": [_polygon(part)["coordinates"] for part in level.seen_floor.geoms],
+            "coordinates": _rings(level.seen_floor),
         },
     }
 
