@@ -7,6 +7,7 @@ change and one from after it. So a month of rounds costs what a few do, and no c
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ _WORTH = np.array([CELL**2 / 3.0, CELL / 1.5])
 _SMALL_SCAN = 0.25  # of all that it saw, for which it is needed too
 _FLICKER = 0.15  # the share of looks that may miss a thing which is there
 _BY_CHANCE = 1e-6
-_LEAST_CHANGE = 2  # cells, as in a doorway
+_LEAST_CHANGE = 2  # cells that one scan missed, as in a doorway
 _ROW, _LAYER = 1 << 20, 1 << 40
 _AROUND = (np.arange(-1, 2)[:, None] * _ROW + np.arange(-1, 2)).ravel()
 _SIGHTINGS = np.dtype(
@@ -42,7 +43,7 @@ _SIGHTINGS = np.dtype(
         ("misses", np.int32),  # since it was last seen
         ("missed_at", np.float64),
         ("lapses", np.int32),  # the misses before that
-        ("is_noted", np.bool_),  # as gone
+        ("is_noted", np.bool_),  # as part of a change
     ]
 )
 
@@ -75,7 +76,8 @@ class Patrol:
         number, time = len(self), report.captured or 0.0
         if self._times and time // PAUSE > self._times[-1] // PAUSE:
             self._views.append(self._view())
-            self._seen["is_noted"] |= self._gone()
+            if self._views[-1].changed_at is not None:
+                self._seen["is_noted"] |= self._seen["misses"] > 0
         sure, near, absent = _sightings(report)
         is_walk = len(report.trace) and not len(report.trace_heights)
         self._times.append(time)
@@ -115,15 +117,17 @@ class Patrol:
                     until, kept[earlier[-1].scans] = earlier[-1].time, True
                     spared |= (until < times) & (times < view.changed_at)
         kept[now.scans] = True
-        needed: Bools = (kept & ~spared) | self._witnesses("first", self._seen["key"] % 2 == _CLEAR)
+        first = self._witnesses("first", self._seen["key"] % 2 == _CLEAR)
+        needed: Bools = (kept & (first | ~spared)) | (first & (times < times[0] + PAUSE))
         return needed if np.mean(needed) < 2 / 3 else np.ones_like(needed)
 
     def _view(self) -> _View:
         seen, time = self._seen, self._times[-1]
         is_current = (seen["key"] % 2 == _CLEAR) | (time - seen["time"] < PAUSE)
         scans = np.flatnonzero(self._witnesses("last", is_current & (seen["misses"] < WITNESSES)))
-        missed = seen["missed_at"][self._gone() & ~seen["is_noted"]]
-        return _View(time, scans, float(missed.min()) if len(missed) >= _LEAST_CHANGE else None)
+        missed = Counter(seen["missed_at"][self._gone() & ~seen["is_noted"]].tolist())
+        changes = (when for when, cells in missed.items() if cells >= _LEAST_CHANGE)
+        return _View(time, scans, min(changes, default=None))
 
     def _gone(self) -> Bools:
         """Mark what was seen steadily, and has now been missed more often than chance allows."""
