@@ -138,7 +138,7 @@ class Aggregator:
             return Acknowledgement(Status.REFUSED, "its recording was withdrawn from the survey")
         anchor = None
         if not self._anchor.pins and report.faces and self._named_anchor in (None, recording):
-            anchor = Anchor(self._anchor.frame_id or report.frame_id, {recording: Origin()})
+            anchor = Anchor(report.frame_id, {recording: Origin()})
         replaces = self.store.digest(recording) not in (None, report.settings_digest)
         is_first_time = recording not in self._replaced  # a live map is replaced again and again
         if replaces and self._folder:

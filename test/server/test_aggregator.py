@@ -256,3 +256,11 @@ def test_a_late_plan_does_not_replace_a_newer_one():
         newer = aggregator.guidance()
         aggregator.adopt(plan_snapshot(early))
         assert aggregator.guidance() is newer
+
+
+def test_a_survey_that_everybody_left_takes_the_frame_of_the_next_robot():
+    with server() as aggregator:
+        aggregator.submit(box("first"))
+        aggregator.withdraw("first")
+        aggregator.submit(wire.encode_report(replace(box_report("next"), frame_id="odom")))
+        assert aggregator.outcome().plan.frame_id == "odom"
