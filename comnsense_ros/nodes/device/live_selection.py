@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -46,6 +47,7 @@ class LiveSelection:
         self._notes: list[str] = []
         self._now = 0
         self._due: int | None = None
+        self._due_by_clock, self._held_bytes = 0.0, held_bytes
 
     def wanted(self, offer: Offer) -> dict[str, Kind]:
         """It returns the topics to listen to. A silent one stays, since it costs nothing."""
@@ -85,6 +87,11 @@ class LiveSelection:
             del self._heard[topic]
         else:
             self._held_frames.put(sample, len(data), True)
+            # Ticks come late while the loops load, and the trial must not cost frames for that.
+            is_full = self._held_frames.size + len(data) > self._held_bytes
+            if is_full and self._due and time.monotonic() > self._due_by_clock:
+                self._due = None
+                self._choose()
 
     def tick(self) -> None:
         self._now += 1
@@ -98,7 +105,9 @@ class LiveSelection:
             self._choose()
 
     def _choose_soon(self) -> None:
-        self._due = self._due or self._now + TRIAL_TICKS
+        if not self._due:
+            self._due = self._now + TRIAL_TICKS
+            self._due_by_clock = time.monotonic() + TRIAL_TICKS * TICK
 
     def _choose(self) -> None:
         inventory = Inventory(topics=self._heard)

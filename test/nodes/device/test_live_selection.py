@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support.box_room import CAMERA, LIDAR, START, base_at, rigid, transform
 
 from comnsense_ros.core.model.frames import Cloud
 from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.nodes.device import live_selection
 from comnsense_ros.nodes.device.live_selection import SILENT_TICKS, TICK, LiveSelection
 from comnsense_ros.nodes.device.live_topics import offered_topics
 from comnsense_ros.recordings.bags.writing import header, tf_message
@@ -209,3 +211,14 @@ def test_a_map_is_listened_to_until_range_data_comes():
     robot = Robot({"/scan": SCAN} | TF)
     assert "/map" in robot.run(silent={"/scan"}).selection.wanted(offer)
     assert "/map" not in robot.run().selection.wanted(offer)
+
+
+def test_late_ticks_cost_no_frames_of_a_topic_on_trial(monkeypatch):
+    sweep, used = serialise(SCAN(START)), []
+    selection = LiveSelection(RecordingSettings(), 15.5 * len(sweep), used.append, print)
+    for number in range(40):  # at 10 Hz, with no tick at all
+        monkeypatch.setattr(
+            live_selection, "time", SimpleNamespace(monotonic=lambda n=number: n / 10)
+        )
+        selection.hear(Sample("/scan", Kind.SCAN, sweep))
+    assert len(used) == 40
