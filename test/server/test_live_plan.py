@@ -11,6 +11,7 @@ from comnsense_ros.core.settings import Settings
 from comnsense_ros.export.plan_json import plan_to_json
 from comnsense_ros.server import planner
 from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.server.alignment import adjustment
 from comnsense_ros.server.corrections.features import features_of
 from comnsense_ros.server.snapshot import plan_snapshot
 from comnsense_ros.server.tiling import tiles
@@ -26,6 +27,7 @@ UPSTAIRS = [
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     monkeypatch.setattr(tiles, "LONGEST_WHOLE", 0.0)
+    monkeypatch.setattr(adjustment, "MOST_SCANS", 0)
     monkeypatch.setattr(tiles, "SIDE", 14.0)
     with Aggregator(tmp_path, None, Settings()) as server:
         submit(server, *GROUND[:-1], *UPSTAIRS)

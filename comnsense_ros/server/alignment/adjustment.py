@@ -11,10 +11,11 @@ from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints
+from comnsense_ros.server.tiling.tiles import MOST_SCANS
 
 GATES = (0.25, 0.12)  # m
 LEAST_SHIFT, LEAST_TURN = 0.005, 0.0005  # m and rad
-"""Corrections are whole multiples of these, so that a new scan leaves far ones exactly in place."""
+"""Where tiles are drawn, corrections are multiples of these, so a new scan leaves far ones be."""
 
 
 def adjust(atlas: Atlas) -> None:
@@ -32,14 +33,17 @@ def _adjusted(atlas: Atlas) -> Poses:
             for one in _pulls(part, own, gate)
         ]
         atlas.solve(pulls, (1.0, 1.0))
-        # In each scan's own frame, so that the result turns with the world's axes.
-        moved = before.inverse() @ atlas.poses
-        shifts = (moved.positions / LEAST_SHIFT).round().astype(complex) * LEAST_SHIFT
-        turns = np.round(np.angle(moved.headings) / LEAST_TURN) * LEAST_TURN
-        atlas.poses[:] = Poses(
-            before.apply(shifts), before.headings * np.exp(1j * turns), before.heights
-        )
+        if len(atlas.submaps) > MOST_SCANS:
+            atlas.poses[:] = _rounded(before, atlas.poses)
     return atlas.poses
+
+
+def _rounded(before: Poses, after: Poses) -> Poses:
+    """Each correction is rounded in its scan's own frame, so it turns with the world's axes."""
+    moved = before.inverse() @ after
+    shifts = (moved.positions / LEAST_SHIFT).round().astype(complex) * LEAST_SHIFT
+    turns = np.round(np.angle(moved.headings) / LEAST_TURN) * LEAST_TURN
+    return Poses(before.apply(shifts), before.headings * np.exp(1j * turns), before.heights)
 
 
 @remembered
