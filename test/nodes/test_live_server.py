@@ -175,6 +175,9 @@ def test_the_best_query_is_a_goal_that_faces_its_wall(server):
     assert goal.header.frame_id == "map"
     assert [goal.pose.position.x, goal.pose.position.y] == list(best.stand)
     assert goal.pose.orientation.z == pytest.approx(math.sin(best.heading / 2))
+    as_nav2 = server.probe.collect(PoseStamped, "/north/next_goal", qos.QUEUE)
+    server.probe.until(lambda: as_nav2)
+    assert as_nav2[0] == goal
 
 
 def test_parameters_have_descriptors_and_ranges(server):
