@@ -35,11 +35,7 @@
     </rtps>
   </participant>
 
-  <!-- A lost message is repaired at the next heartbeat, which would otherwise take 3 s. -->
   <data_writer profile_name="comnsense_writer" is_default_profile="true">
     <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
-    <times>
-      <heartbeatPeriod><sec>0</sec><nanosec>250000000</nanosec></heartbeatPeriod>
-    </times>
   </data_writer>
 </profiles>

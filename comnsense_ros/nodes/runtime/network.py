@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -32,6 +33,14 @@ _NODES_A_PEER = 16  # each is one more discovery packet to each static peer
 _RARE_ANNOUNCEMENTS = f"""<discovery_config xmlns="{_XML_NAMESPACE}">
 <leaseAnnouncement><sec>10</sec></leaseAnnouncement><leaseDuration><sec>60</sec></leaseDuration>
 </discovery_config>"""
+# A lost message is repaired at the next heartbeat, which would otherwise take 3 s. This is not in
+# the file, which drivers and RViz read as it is, because its name depends on the version.
+_QUICK_REPAIR = f"""<times xmlns="{_XML_NAMESPACE}">
+<heartbeatPeriod><sec>0</sec><nanosec>250000000</nanosec></heartbeatPeriod></times>"""
+_RENAMED_IN_VERSION_3 = {
+    b"heartbeatPeriod>": b"heartbeat_period>",
+    b"nackSupressionDuration>": b"nack_supression_duration>",
+}
 _LISTENING = f"""<metatrafficMulticastLocatorList xmlns="{_XML_NAMESPACE}">
 <locator><udpv4><address>{MULTICAST_GROUP}</address></udpv4></locator>
 </metatrafficMulticastLocatorList>"""
@@ -52,6 +61,8 @@ def profile(network: bool, shared_memory_mb: int, only_answers: bool = False) ->
                 else:
                     child.text = str(text)
 
+    for writer in root.iter(f"{{{_XML_NAMESPACE}}}data_writer"):
+        writer.append(ElementTree.fromstring(_QUICK_REPAIR))
     edit("segment_size", shared_memory_mb * 2**20)
     if not shared_memory_mb:
         edit("transport_descriptor[type='SHM']")
@@ -86,17 +97,29 @@ def choose_local_middleware() -> None:
         os.environ.pop(name, None)
 
 
+def _has_fast_dds_3() -> bool:
+    prefixes = [*filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(":")), sys.prefix]
+    return any(Path(prefix, "share", "fastdds", "cmake").is_dir() for prefix in prefixes)
+
+
 @contextmanager
 def using_profile(text: bytes) -> Iterator[None]:
     """Fast DDS reads the profile once, when the process's first node is made."""
+    old, new = PROFILE_VARIABLES
+    variables = {old, new}
+    if _has_fast_dds_3():  # one old name would make it drop the profile, and open to the network
+        for before, after in _RENAMED_IN_VERSION_3.items():
+            text = text.replace(before, after)
+        variables.remove(old)
+        os.environ.pop(old, None)  # it would take precedence
     with tempfile.NamedTemporaryFile(suffix=".xml") as file:
         file.write(text)
         file.flush()
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, file.name))
+        os.environ.update(dict.fromkeys(variables, file.name))
         try:
             yield
         finally:
-            for name in PROFILE_VARIABLES:
+            for name in variables:
                 del os.environ[name]
 
 

@@ -1,6 +1,29 @@
-from comnsense_ros.nodes.runtime.network import private_domain
+import os
+from pathlib import Path
+
+from comnsense_ros.nodes.runtime.network import (
+    LOCAL_PROFILE,
+    private_domain,
+    profile,
+    using_profile,
+)
 
 
 def test_parallel_runs_get_domains_of_their_own():
     with private_domain() as first, private_domain() as second:
         assert first != second
+
+
+def test_fast_dds_3_gets_its_own_names_since_it_drops_a_profile_with_old_ones(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "share" / "fastdds" / "cmake").mkdir(parents=True)
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", "open.xml")
+    for text in profile(False, 1), LOCAL_PROFILE.with_name("dds_link.xml").read_bytes():
+        with using_profile(text):
+            given = Path(os.environ["FASTDDS_DEFAULT_PROFILES_FILE"]).read_text()
+            assert "FASTRTPS_DEFAULT_PROFILES_FILE" not in os.environ
+        assert "<heartbeat_period>" in given
+        assert "heartbeatPeriod" not in given and "nackSupression" not in given
+    assert "<times>" not in LOCAL_PROFILE.read_text()  # drivers read it under any version
