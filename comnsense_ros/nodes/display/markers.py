@@ -45,8 +45,8 @@ def lines(name: str, ends: Iterable[Floats], colour: Colour, width: float) -> An
 def triangles(name: str, corners: Iterable[Floats], colour: Colour) -> Any:
     marker = _of_points(Marker.TRIANGLE_LIST, name, corners, colour)
     marker.scale.x = marker.scale.y = marker.scale.z = 1.0
-    if marker.color.a == 1:  # without these, RViz shades the floor dark grey when seen aslant
-        marker.colors = [marker.color] * len(marker.points)
+    # Without these, RViz shades the floor dark grey when it is seen aslant.
+    marker.colors = [marker.color] * len(marker.points)
     return marker
 
 

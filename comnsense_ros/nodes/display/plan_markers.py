@@ -22,7 +22,7 @@ from comnsense_ros.nodes.display.markers import Colour, lift
 _FLOORS: dict[str, Colour] = {
     "rooms": (0.80, 0.89, 0.97, 1.0),
     "hallways": (0.93, 0.93, 0.88, 1.0),
-    "inferred": (0.98, 0.80, 0.55, 0.5),
+    "inferred": (0.99, 0.90, 0.78, 1.0),
 }
 _INK: Colour = (0.1, 0.1, 0.12, 1.0)
 _STOREY_INKS = (_INK, (0.0, 0.3, 0.65, 1.0), (0.0, 0.45, 0.25, 1.0), (0.5, 0.15, 0.5, 1.0))
