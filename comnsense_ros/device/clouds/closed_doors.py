@@ -20,7 +20,7 @@ _BANDS = (0.3, 0.8, 1.3, 1.85)  # m; a leaf fills each band, and a window or a n
 _HEADS = (1.85, 2.4)  # m
 _LINTEL = 0.12  # m of wall over the leaf
 _THINNEST_WALL = 0.07  # m
-_REVEALS = 8  # points
+_REVEALS = 5  # points on each
 _FLAT = 0.012  # m
 
 
@@ -64,8 +64,8 @@ def _leaves(along: Floats, depth: Floats, height: Floats) -> Iterator[tuple[floa
         if np.percentile(np.abs(fronts[run] - leaf), 75) > min(_FLAT, leaf / 4):
             continue
         # With no reveals, it is the wall's other face, showing through a shadow on this one.
-        at_jamb = np.minimum(np.abs(along - low), np.abs(along - high)) < 2 * _STRIP
-        reveals = np.count_nonzero(at_jamb & (np.abs(depth - leaf / 2) < leaf / 4))
+        between = along[np.abs(depth - leaf / 2) < leaf / 4]
+        reveals = min(np.count_nonzero(np.abs(between - end) < 2 * _STRIP) for end in (low, high))
         if leaf > _THINNEST_WALL and reveals < _REVEALS:
             continue
         inside = (strips > run.start + 1) & (strips < run.stop - 1)
