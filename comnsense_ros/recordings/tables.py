@@ -94,6 +94,8 @@ def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = 
             fault = f"line {number} of {path.name} is not {form}"
             if error := next(filter(_is_error, cells), None):
                 raise RecordingError(f"{fault}: it holds {error:.20}") from None
+            wrong = [cells[at] for at in columns if at < len(cells) and _number(cells[at]) is None]
+            fault += f": {wrong[0][:20]!r} is no number" if wrong else ""
     else:
         fault = ""
     if fault or not values:

@@ -26,7 +26,7 @@ def test_tables_as_people_save_them(text, tmp_path):
 
 def test_a_bad_line_is_named(tmp_path):
     (tmp_path / "a.xyz").write_text("1 2 3\n4 five 6\n7 8 9\n")
-    with pytest.raises(RecordingError, match=r"line 2 of a\.xyz is not x y z"):
+    with pytest.raises(RecordingError, match=r"line 2 of a\.xyz is not x y z: 'five' is no"):
         read_table(tmp_path / "a.xyz", "xyz")
 
 
