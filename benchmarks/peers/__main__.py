@@ -1,7 +1,6 @@
 """Time our pipeline beside its peers on the same frames, and rewrite docs/performance.md.
 
-By default it measures the three data sets beside PCL's coder, and the laser log. The parts
-`growth`, `second` and `others` run only when named. Run it on an idle machine.
+The parts are the data sets by name, `growth` and `second`. Run it on an idle machine.
 """
 
 from __future__ import annotations
@@ -29,14 +28,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     sets.add_arguments(parser)
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, metavar="N")
+    parser.add_argument("--others", action="store_true", help="Run the slow peers too.")
     arguments = parser.parse_args()
     start = time.monotonic()
     arguments.work.mkdir(parents=True, exist_ok=True)
     precompile()
     compileall.compile_dir(sets.ROOT / "comnsense_ros", quiet=1)  # as an installer does
-    extras = {"growth", "second", "others"} & {*arguments.only}
-    if extras == {*arguments.only} and "others" in extras:
-        arguments.only = []
 
     for name in ("walks/corridor", "real/hololens_lounge", "office_4_rooms_256x192"):
         if not sets.wanted(arguments, name):
@@ -44,7 +41,7 @@ def main() -> None:
         data = sets.recorded(arguments, name) if "/" in name else office(arguments, 4, "256x192")
         if data:
             octree = OctreePipeline.build(arguments.work / "pcl")
-            compare(data, octree, arguments.work, arguments.rounds, "others" in extras)
+            compare(data, octree, arguments.work, arguments.rounds, arguments.others)
     name = "real/freiburg079"
     if sets.wanted(arguments, name) and (data := sets.recorded(arguments, name)):
         result = data.map(arguments.work / "plans" / name / "timed")
@@ -52,9 +49,9 @@ def main() -> None:
         UPLOAD.update(
             [f"`{data.folder.name}`", f"{frames:,.0f}", f"{cpu:.2f}", f"{size / 1000:.1f}"]
         )
-    if "growth" in extras:
+    if sets.wanted(arguments, "growth"):
         measure_growth(arguments)
-    if "second" in extras:
+    if sets.wanted(arguments, "second"):
         measure_second_walk()
     print(f"{PAGE} is up to date, after {time.monotonic() - start:.0f} s")
 
