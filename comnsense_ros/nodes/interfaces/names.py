@@ -54,7 +54,3 @@ def acknowledgements_of(device: str) -> str:
 
 def queries_of(device: str) -> str:
     return f"{token(device)}/{QUERIES}"
-
-
-def hypotheses_of(recording: str) -> str:
-    return f"{HYPOTHESES}/{token(recording)}"
