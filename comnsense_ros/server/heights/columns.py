@@ -29,6 +29,7 @@ _OVER_DOORS = 2.15  # m
 _JOINED = 0.25  # m between the faces of one column
 _BACK_TO_BACK = 0.6  # m
 _FREE = 0.3  # m between a column and the nearest wall
+_SHEET = 5.0  # times as long as thick; a leaf or a screen is no column
 _SEEN_ROUND = 0.4  # of its outline
 
 
@@ -117,7 +118,7 @@ def _outline(faces: Sequence[Face]) -> Polygon | None:
     size = bounds[1] - bounds[0]
     if size.min() < SIDES[0] or size.max() > SIDES[1] or np.average(outward, weights=weights) < 0.4:
         return None
-    if seen_length < _SEEN_ROUND * 2 * size.sum():
+    if seen_length < _SEEN_ROUND * 2 * size.sum() or size.max() > _SHEET * size.min():
         return None
     return Polygon(frame.apply(shapely.get_coordinates(shapely.box(*bounds.ravel()))))
 
