@@ -8,6 +8,7 @@ from comnsense_ros.nodes.runtime.graph import ROLES
 from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE
 
 CYCLONE = {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp"}
+BESIDE_SENSORS_OR_RVIZ = {"wall_extractor", "quality_assessor", "view_relay"}
 OWN_SET_UPS = [
     {"FASTRTPS_DEFAULT_PROFILES_FILE": __file__},
     {"ROS_DISCOVERY_SERVER": "192.0.2.10"},
@@ -35,7 +36,7 @@ def test_by_default_nothing_is_open_whatever_the_environment_says(environment):
 )
 def test_a_network_opens_the_server_and_gives_a_device_only_the_link(environment):
     found = accesses(environment, network=True)
-    assert opened(found) == ROLES.keys() - {"wall_extractor", "quality_assessor", "bag_replayer"}
+    assert opened(found) == ROLES.keys() - {*BESIDE_SENSORS_OR_RVIZ, "bag_replayer"}
     assert found["wall_extractor"].has_link and found["map_aggregator"].has_link
 
 
@@ -47,7 +48,7 @@ def test_no_link_goes_round_a_set_up_of_the_users_own(environment):
 
 
 def test_remote_topics_open_neither_the_server_nor_the_replayed_points():
-    assert opened(accesses({}, remote_topics=True)) == {"wall_extractor", "quality_assessor"}
+    assert opened(accesses({}, remote_topics=True)) == BESIDE_SENSORS_OR_RVIZ
 
 
 @pytest.mark.parametrize("flags", [(False, False), (True, False), (True, True)])
