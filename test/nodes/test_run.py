@@ -170,10 +170,9 @@ def is_over(process):
 
 def test_a_run_listens_on_loopback_only_and_ctrl_c_ends_every_node(running, tmp_path):
     run, nodes = running
-    everyone = [psutil.Process(run.pid), *nodes.values()]
-    assert {socket.laddr.ip for one in everyone for socket in one.net_connections()} == {
-        "127.0.0.1"
-    }
+    everyone = {run.pid, *(one.pid for one in nodes.values())}
+    sockets = [socket for socket in psutil.net_connections() if socket.pid in everyone]
+    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
     assert len(nodes) == 6
     assert run.interrupt() == 128 + signal.SIGINT
     assert run.output == "comnsense: interrupted\n"
