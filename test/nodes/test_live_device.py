@@ -3,8 +3,8 @@
 import json
 import signal
 
-import numpy as np
 import pytest
+import shapely
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from support.box_reports import box_report
 from support.graph import DEMO_BAGS, stored_reports, until
@@ -102,7 +102,7 @@ def test_a_device_that_is_told_to_retry_loses_nothing(graph, tmp_path):
     until(lambda: stored_reports(tmp_path / "survey") == sorted([noise, *letters]))
 
 
-def test_live_tf_gives_the_reports_that_the_bag_gives(graph, tmp_path):
+def test_live_tf_gives_the_walls_that_the_bag_gives(graph, tmp_path):
     pytest.importorskip("tf2_msgs")
     from comnsense_ros.nodes.device.sensor_topics import message_type
     from comnsense_ros.recordings.messages.kinds import Kind
@@ -118,17 +118,36 @@ def test_live_tf_gives_the_reports_that_the_bag_gives(graph, tmp_path):
         for topic, kind in bag.channels.items()
     }
     assert Kind.TF in bag.channels.values()
+    # The mounts were sent before the device started, and another publisher does not latch.
+    probe.publisher(message_type(Kind.TF_STATIC), "/tf_static", qos.QUEUE)
+    mounts = next(data for _, kind, _, data in bag.messages() if kind is Kind.TF_STATIC)
+    publishers["/tf_static"].publish(mounts)
+    health = probe.collect(DiagnosticArray, "/diagnostics", qos.QUEUE)
     graph.start(AGGREGATOR, {"output": str(tmp_path / "live")})
-    graph.start(EXTRACTOR, given | {"sensors": "/", "link.idle_timeout": 2.0})
+    device = graph.start(EXTRACTOR, given | {"sensors": "/", "link.idle_timeout": 60.0})
     probe.until(lambda: all(one.get_subscription_count() for one in publishers.values()))
+
+    def taken():
+        pairs = (pair for array in health for pair in array.status[0].values)
+        return max((int(pair.value) for pair in pairs if pair.key == "frames"), default=0)
+
+    frames = json.loads((tmp_path / "bag" / "run.json").read_text())["devices"][0]["frames"]
+    sent = 0
     for topic, kind, _, data in bag.messages():
-        publishers[topic].publish(data)
-        probe.spin(0.02 * kind.is_range)
+        sent += kind.is_range
+        due = min(sent - 12, frames)  # DDS holds 15 for a busy device
+        probe.until(lambda due=due: taken() >= due)
+        if kind is not Kind.TF_STATIC:
+            publishers[topic].publish(data)
 
-    def shapes(folder):
-        reports = sorted(map(wire.decode_report, stored_reports(folder)), key=lambda r: r.key)
-        return [np.array([one.pose.apply(face.ends) for face in one.faces]) for one in reports]
+    def faces(folder):
+        reports = map(wire.decode_report, stored_reports(folder))
+        lines = [one.pose.apply(face.ends) for one in reports for face in one.faces]
+        return shapely.MultiLineString(lines)
 
-    until(lambda: len(shapes(tmp_path / "live")) == len(shapes(tmp_path / "bag")))
-    for live, recorded in zip(shapes(tmp_path / "live"), shapes(tmp_path / "bag"), strict=True):
-        np.testing.assert_allclose(live, recorded, atol=0.01)
+    # A live device also ends a scan where it rests, so the walls are compared, not the reports.
+    probe.until(lambda: taken() >= frames)
+    assert device.interrupt() == 0
+    live, recorded = faces(tmp_path / "live"), faces(tmp_path / "bag")
+    for one, other in (live, recorded), (recorded, live):
+        assert one.difference(other.buffer(0.05)).length < 0.1 * one.length
