@@ -174,11 +174,12 @@ def follow_frontiers(scene: Scene) -> Robot:
 
 
 def cells_of(robot: Robot) -> list[str]:
+    """The rooms that lie in measured spaces are followed by those that are spaces of their own."""
     measured = [space for space in robot.level.spaces if space.status == "measured"]
     covered = shapely.union_all([space.outline for space in measured])
     within = sum((room.outline & covered).area > room.outline.area / 2 for room in robot.rooms)
     return [
-        f"{len(matches(measured, robot.rooms))} ({within})",
+        f"{within} ({len(matches(measured, robot.rooms))})",
         f"{robot.driven:.0f} m{'' if robot.has_patience else ', did not stop'}",
     ]
 
