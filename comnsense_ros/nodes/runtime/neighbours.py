@@ -10,11 +10,13 @@ from __future__ import annotations
 
 import select
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.runtime.announcements import may_announce, restated
 from comnsense_ros.nodes.runtime.network import LOOPBACK, MULTICAST_GROUP, discovery_ports
 
@@ -30,19 +32,31 @@ def meet_neighbours(domain: int) -> None:
         threading.Thread(target=_pass_on_announcements, args=(domain,), daemon=True).start()
 
 
-def _bound_ports() -> dict[str, int]:
+def require_loopback(domain: int) -> None:
+    """Fast DDS drops a profile that it cannot parse, and then listens on every interface."""
+    own = _own_sockets(discovery_ports(domain)[1]) if _UDP_SOCKETS.exists() else []
+    if any(address != LOOPBACK for address, _ in own):
+        raise ComnsenseError(
+            "this Fast DDS did not accept the profile that keeps a node on its host, so the node "
+            "has stopped; its log says why, and network:=true runs without that protection"
+        )
+
+
+def _bound_sockets() -> dict[str, tuple[str, int]]:
     """The keys are what the links in /proc/self/fd call the sockets."""
-    rows = [line.split() for line in _UDP_SOCKETS.read_text().splitlines()[1:]]
-    return {f"socket:[{row[9]}]": int(row[1].partition(":")[2], 16) for row in rows}
+    sockets = {}
+    for row in map(str.split, _UDP_SOCKETS.read_text().splitlines()[1:]):
+        address, port = (int(number, 16) for number in row[1].split(":"))
+        sockets[f"socket:[{row[9]}]"] = socket.inet_ntoa(address.to_bytes(4, sys.byteorder)), port
+    return sockets
 
 
-def _own_port(among: range) -> int | None:
-    ports = _bound_ports()
+def _own_sockets(ports: range) -> list[tuple[str, int]]:
+    sockets, own = _bound_sockets(), []
     for descriptor in Path("/proc/self/fd").iterdir():
-        with suppress(OSError):
-            if (port := ports.get(str(descriptor.readlink()), 0)) in among:
-                return port
-    return None
+        with suppress(OSError, KeyError):
+            own.append(sockets[str(descriptor.readlink())])
+    return [(address, port) for address, port in own if port in ports]
 
 
 def _is_this_host(address: str) -> bool:
@@ -55,9 +69,9 @@ def _is_this_host(address: str) -> bool:
 
 def _pass_on_announcements(domain: int) -> None:
     group_port, own_ports = discovery_ports(domain)
-    while group_port not in _bound_ports().values():
+    while group_port not in (port for _, port in _bound_sockets().values()):
         time.sleep(_LOOK_PERIOD)
-    if (port := _own_port(own_ports)) is None:
+    if not (own := _own_sockets(own_ports)):
         return
     with (
         socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener,
@@ -68,7 +82,7 @@ def _pass_on_announcements(domain: int) -> None:
         # It need not join the group, which the network would see: the neighbour has done that.
         listener.bind((MULTICAST_GROUP, group_port))
         sender.bind((LOOPBACK, 0))
-        _relay(listener, sender, (LOOPBACK, port))
+        _relay(listener, sender, own[0])
 
 
 def _relay(listener: socket.socket, sender: socket.socket, node: tuple[str, int]) -> None:

@@ -1,8 +1,14 @@
 import os
+import socket
 from pathlib import Path
 
+import pytest
+
+from comnsense_ros.core.errors import ComnsenseError
+from comnsense_ros.nodes.runtime.neighbours import require_loopback
 from comnsense_ros.nodes.runtime.network import (
     LOCAL_PROFILE,
+    discovery_ports,
     private_domain,
     profile,
     using_profile,
@@ -27,3 +33,15 @@ def test_fast_dds_3_gets_its_own_names_since_it_drops_a_profile_with_old_ones(
         assert "<heartbeat_period>" in given
         assert "heartbeatPeriod" not in given and "nackSupression" not in given
     assert "<times>" not in LOCAL_PROFILE.read_text()  # drivers read it under any version
+
+
+def test_a_node_stops_if_its_middleware_listens_on_another_address():
+    with private_domain() as domain:
+        port = discovery_ports(domain)[1][0]
+        with socket.socket(type=socket.SOCK_DGRAM) as own:
+            own.bind(("127.0.0.1", port))
+            require_loopback(domain)
+        with socket.socket(type=socket.SOCK_DGRAM) as own:
+            own.bind(("127.0.0.2", port))
+            with pytest.raises(ComnsenseError, match="did not accept the profile"):
+                require_loopback(domain)
