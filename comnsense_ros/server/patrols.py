@@ -48,7 +48,7 @@ _SIGHTINGS = np.dtype(
 )
 
 
-class _View(NamedTuple):
+class _Overview(NamedTuple):
     """These scans were the last to see each place, when half a day ended."""
 
     time: float
@@ -67,7 +67,7 @@ class Patrol:
         self._seen = np.empty(0, _SIGHTINGS)
         self._times: list[float] = []
         self._enough: list[float] = []
-        self._views: list[_View] = []
+        self._views: list[_Overview] = []
 
     def __len__(self) -> int:
         return len(self._times)
@@ -121,13 +121,13 @@ class Patrol:
         needed: Bools = (kept & (first | ~spared)) | (first & (times < times[0] + PAUSE))
         return needed if np.mean(needed) < 2 / 3 else np.ones_like(needed)
 
-    def _view(self) -> _View:
+    def _view(self) -> _Overview:
         seen, time = self._seen, self._times[-1]
         is_current = (seen["key"] % 2 == _CLEAR) | (time - seen["time"] < PAUSE)
         scans = np.flatnonzero(self._witnesses("last", is_current & (seen["misses"] < WITNESSES)))
         missed = Counter(seen["missed_at"][self._gone() & ~seen["is_noted"]].tolist())
         changes = (when for when, cells in missed.items() if cells >= _LEAST_CHANGE)
-        return _View(time, scans, min(changes, default=None))
+        return _Overview(time, scans, min(changes, default=None))
 
     def _gone(self) -> Bools:
         """Mark what was seen steadily, and has now been missed more often than chance allows."""

@@ -40,7 +40,6 @@ class Snapshot:
 @dataclass(frozen=True)
 class Planned:
     revision: int
-    reports: int
     outcome: Outcome
     """Its ids are provisional, and it lacks the corrections."""
     guidance: Guidance
@@ -84,7 +83,6 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
     }
     return Planned(
         snapshot.revision,
-        len(snapshot.reports),
         Outcome(
             plan,
             checked.scans,

@@ -50,7 +50,7 @@ def _rounded(before: Poses, after: Poses) -> Poses:
 def _pulls(layout: Layout, scans: Ints, gate: float) -> list[Constraints]:
     parts = []
     for node in scans[:, None]:
-        mine = layout.local_map(node)
+        mine = layout.neighbourhood(node)
         if len(near := layout.near(mine, layout.keys[layout.keys != node])):
-            parts.append(constraints(mine, layout.local_map(near), gate).between(node, near))
+            parts.append(constraints(mine, layout.neighbourhood(near), gate).between(node, near))
     return [Constraints.joined(parts)] if parts else []

@@ -15,7 +15,7 @@ from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment.atlas import Atlas
 from comnsense_ros.server.alignment.plane import Points, Poses, cross, dot
 from comnsense_ros.server.alignment.priors import PosePrior
-from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap
+from comnsense_ros.server.alignment.submap import SAME_STOREY, Neighbourhood
 from comnsense_ros.server.alignment.tracks import leads
 from comnsense_ros.server.store.anchor import Origin
 
@@ -134,14 +134,14 @@ class Claims:
     def runs_in_line(self, number: int, motion: Poses) -> bool:
         """Two walls that face each other both run on beyond a gap, or stand over a storey's."""
         track, atlas = self._tracks[number], self._atlas
-        mine = LocalMap(track.submaps, motion @ track.poses)
+        mine = Neighbourhood(track.submaps, motion @ track.poses)
         rises = np.abs(atlas.poses.heights[atlas.keys] - np.median(mine.poses.heights))
         keys = atlas.keys[(rises < SAME_STOREY / 2) | (rises > 1.5 * SAME_STOREY)]
         apart = np.abs(atlas.centres(keys)[:, None] - mine.poses.positions)
         near = keys[np.argsort(apart.min(axis=1), kind="stable")[:40]]
         if not len(near):
             return False
-        theirs = atlas.local_map(near)
+        theirs = atlas.neighbourhood(near)
         closest = np.argsort(apart.min(axis=0), kind="stable")[:20]
         own = mine.ends[mine.long_walls & np.isin(mine.owners, closest)]
         other = theirs.ends[theirs.long_walls]

@@ -10,7 +10,7 @@ from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.server.alignment.plane import Points, dot
 from comnsense_ros.server.alignment.pose_graph import Constraints
-from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap
+from comnsense_ros.server.alignment.submap import SAME_STOREY, Neighbourhood
 
 WALL_SIGMA = 0.03  # m, of a metre of wall
 _STIFFNESS = np.array([1.0, 0.4, 0.3]) / WALL_SIGMA**2  # by kind
@@ -26,13 +26,13 @@ class Correspondences(NamedTuple):
     """A stretch runs between these shares of my face's length."""
 
 
-def correspondences(mine: LocalMap, theirs: LocalMap, gate: float) -> Correspondences:
+def correspondences(mine: Neighbourhood, theirs: Neighbourhood, gate: float) -> Correspondences:
     """Two faces correspond where they face one way and lie within `gate` of each other."""
     rows = _overlaps(mine.ends, mine.layers, theirs.ends, theirs.layers, gate).T
     return Correspondences(rows[0].astype(np.intp), rows[1].astype(np.intp), rows[2], rows[3])
 
 
-def constraints(mine: LocalMap, theirs: LocalMap, gate: float) -> Constraints:
+def constraints(mine: Neighbourhood, theirs: Neighbourhood, gate: float) -> Constraints:
     """Each correspondence should meet at two points. Each side's nodes are its submaps."""
     own, other, starts, stops = correspondences(mine, theirs, gate)
     # However many scans saw a face, it knows its own place only so well.

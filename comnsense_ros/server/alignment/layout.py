@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.server.alignment.plane import Points, Poses, as_rows
-from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap, Submap
+from comnsense_ros.server.alignment.submap import SAME_STOREY, Neighbourhood, Submap
 
 PARTNERS = 8
 TOUCHING = 0.5  # m between the circles round two submaps
@@ -67,11 +67,11 @@ class Layout:
     def centres(self, nodes: Ints) -> Points:
         return self.poses.apply(self._centres[nodes], nodes)
 
-    def local_map(self, nodes: Ints) -> LocalMap:
-        return LocalMap([self.submaps[node] for node in nodes], self.poses[nodes])
+    def neighbourhood(self, nodes: Ints) -> Neighbourhood:
+        return Neighbourhood([self.submaps[node] for node in nodes], self.poses[nodes])
 
     def near(
-        self, mine: LocalMap, among: Ints, reach: float = TOUCHING, most: int = PARTNERS
+        self, mine: Neighbourhood, among: Ints, reach: float = TOUCHING, most: int = PARTNERS
     ) -> Ints:
         """Each submap names those that may overlap it most. A single one has them in order."""
         centres = mine.poses.apply(np.array([submap.centre for submap in mine.submaps]))

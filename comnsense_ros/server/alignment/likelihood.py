@@ -11,7 +11,7 @@ from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.report import OBSTACLE_CELL
 from comnsense_ros.server.alignment.correspondences import correspondences
 from comnsense_ros.server.alignment.plane import cut
-from comnsense_ros.server.alignment.submap import DOOR_BAR, SPACING, Kind, LocalMap
+from comnsense_ros.server.alignment.submap import DOOR_BAR, SPACING, FaceKind, Neighbourhood
 
 TOLERANCE = 0.11  # m between two sightings of one face
 ONE_CHANGE = 1.0  # m; a face is there or not as a whole, however long it is
@@ -30,7 +30,7 @@ REBUILT = -9.0
 """Partitions were moved between two scans, although their dates do not suggest it."""
 
 
-class Evidence(NamedTuple):
+class FitEvidence(NamedTuple):
     """Faces count in metres, doors by number, and obstacles in square metres."""
 
     agreed: float = 0.0
@@ -79,11 +79,11 @@ class Evidence(NamedTuple):
         return min(COINCIDENCE, 1.4 * self.agreed) + max(self._support - self._conflict, rebuilt)
 
 
-def weigh(mine: LocalMap, theirs: LocalMap) -> Evidence:
+def weigh(mine: Neighbourhood, theirs: Neighbourhood) -> FitEvidence:
     (own, own_spread), (other, other_spread) = _judged(mine, theirs), _judged(theirs, mine)
     walls, furnishings, doors, partitions, obstacles = ((own + other) / 2).tolist()
-    lesser, greater = sorted((float(own[Kind.WALL, 1]), float(other[Kind.WALL, 1])))
-    return Evidence(
+    lesser, greater = sorted((float(own[FaceKind.WALL, 1]), float(other[FaceKind.WALL, 1])))
+    return FitEvidence(
         agreed=walls[0],
         across=(walls[0] - abs(own_spread + other_spread) / 2) / 2,
         crossed_both_ways=lesser,
@@ -99,7 +99,7 @@ def weigh(mine: LocalMap, theirs: LocalMap) -> Evidence:
     )
 
 
-def _judged(mine: LocalMap, theirs: LocalMap) -> tuple[Floats, complex]:
+def _judged(mine: Neighbourhood, theirs: Neighbourhood) -> tuple[Floats, complex]:
     """So much is agreed and so much denied, of each kind of face, long walls and obstacles.
 
     The agreed walls' doubled angles are summed too: opposite ones add, and square ones cancel.
@@ -108,7 +108,11 @@ def _judged(mine: LocalMap, theirs: LocalMap) -> tuple[Floats, complex]:
     spans = mine.ends[faces, 1] - mine.ends[faces, 0]
     along = spans / np.abs(spans)
     kinds, owners = mine.faces.kinds[faces], mine.owners[faces]
-    is_wall, planar, heights = kinds == Kind.WALL, mine.planar[owners], mine.poses.heights[owners]
+    is_wall, planar, heights = (
+        kinds == FaceKind.WALL,
+        mine.planar[owners],
+        mine.poses.heights[owners],
+    )
     own_sightings = np.maximum(sightings(mine, mine), 1)
     shares = lengths * mine.faces.salience[faces] / own_sightings
     agreed = sightings(mine, theirs) > 0
@@ -122,12 +126,12 @@ def _judged(mine: LocalMap, theirs: LocalMap) -> tuple[Floats, complex]:
     denied = ~agreed & ~occupied.any(axis=0) & (clear * competent).any(axis=0)
     excess = np.maximum(np.bincount(faces, lengths * denied) / ONE_CHANGE, 1)[faces]
     verdicts = np.column_stack([shares * agreed, shares * denied / excess])
-    members = np.array([*(kinds == kind for kind in Kind), mine.long_walls[faces]])
+    members = np.array([*(kinds == kind for kind in FaceKind), mine.long_walls[faces]])
     spread = complex((shares * (agreed & is_wall)) @ along**2)
     return np.vstack([members @ verdicts, _obstacles(mine, theirs)]), spread
 
 
-def _obstacles(mine: LocalMap, theirs: LocalMap) -> tuple[float, float]:
+def _obstacles(mine: Neighbourhood, theirs: Neighbourhood) -> tuple[float, float]:
     """So many square metres of my obstacles are agreed, and so many missed."""
     cells = [submap.obstacles for submap in mine.submaps]
     if not any(map(len, cells)) or not any(len(submap.obstacles) for submap in theirs.submaps):
@@ -140,7 +144,7 @@ def _obstacles(mine: LocalMap, theirs: LocalMap) -> tuple[float, float]:
     return float(areas @ occupied), float(areas @ (clear & ~occupied))
 
 
-def sightings(mine: LocalMap, theirs: LocalMap) -> Floats:
+def sightings(mine: Neighbourhood, theirs: Neighbourhood) -> Floats:
     """This many of their faces bear out each of my samples."""
     counts = np.ceil(np.abs(mine.ends[:, 1] - mine.ends[:, 0]) / SPACING).astype(np.intp)
     own, _, starts, stops = correspondences(mine, theirs, TOLERANCE)
@@ -150,7 +154,7 @@ def sightings(mine: LocalMap, theirs: LocalMap) -> Floats:
     return np.cumsum(begin - end)[:-1].astype(float)
 
 
-def seen_through(mine: LocalMap, theirs: LocalMap) -> float:
+def seen_through(mine: Neighbourhood, theirs: Neighbourhood) -> float:
     """This length of my long walls stands in their free floor. It is a quick test."""
     walls = mine.long_walls
     faces, points, lengths = cut(mine.ends[walls], 2 * SPACING)

@@ -13,11 +13,11 @@ from comnsense_ros.server.alignment.atlas import Atlas, in_batches
 from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.layout import PARTNERS, Layout
 from comnsense_ros.server.alignment.likelihood import seen_through
-from comnsense_ros.server.alignment.matching import DECISIVE, Match, best_match
+from comnsense_ros.server.alignment.matching import DECISIVE, ScoredFit, best_match
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints
 from comnsense_ros.server.alignment.priors import SAME_POSE, PosePrior
-from comnsense_ros.server.alignment.submap import LocalMap
+from comnsense_ros.server.alignment.submap import Neighbourhood
 from comnsense_ros.server.alignment.tracks import Track
 from comnsense_ros.server.store.anchor import Origin
 
@@ -101,9 +101,9 @@ def _agreeing(layout: Layout, doubted: bool) -> tuple[int, Ints, list[Constraint
     """Count the scans after the key scans that agree, and give their new keys and their ties."""
     known, count, parts = len(layout.keys), 0, []
     for node in np.arange(known, len(layout.submaps))[:, None]:
-        mine = layout.local_map(node)
+        mine = layout.neighbourhood(node)
         if len(near := layout.near(mine, layout.keys)):
-            theirs = layout.local_map(near)
+            theirs = layout.neighbourhood(near)
             if doubted and max(seen_through(mine, theirs), seen_through(theirs, mine)) > _STRAIN:
                 break
             parts.append(constraints(mine, theirs, _GATE).between(node, near))
@@ -157,7 +157,7 @@ def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses
 
 def _groups(atlas: Atlas, node: int) -> Iterator[tuple[Ints, tuple[float, float]]]:
     """The key scans nearby are grouped by how surely the scan lies beside them, surest first."""
-    near = atlas.near(atlas.local_map(np.array([node])), atlas.keys, 3.0, 2 * PARTNERS)
+    near = atlas.near(atlas.neighbourhood(np.array([node])), atlas.keys, 3.0, 2 * PARTNERS)
     sigmas = atlas.uncertainty(node, near)
     order = np.argsort(sigmas[:, 0], kind="stable")
     levels = np.log2(np.maximum(sigmas[order, 0], _TIED))
@@ -166,10 +166,10 @@ def _groups(atlas: Atlas, node: int) -> Iterator[tuple[Ints, tuple[float, float]
         yield near[np.sort(group)], (shift, turn)
 
 
-def _tie(atlas: Atlas, node: int, group: Ints, match: Match) -> None:
+def _tie(atlas: Atlas, node: int, group: Ints, match: ScoredFit) -> None:
     """The graph keeps the faces that the match brought together."""
-    mine = LocalMap([atlas.submaps[node]], match.fit.pose.motion @ atlas.poses[node])
-    matched = constraints(mine, atlas.local_map(group), _GATE).between(np.array([node]), group)
+    mine = Neighbourhood([atlas.submaps[node]], match.fit.pose.motion @ atlas.poses[node])
+    matched = constraints(mine, atlas.neighbourhood(group), _GATE).between(np.array([node]), group)
     atlas.hold(matched)
     covariance = match.fit.pose.covariance
     sigmas = np.sqrt([np.linalg.eigvalsh(covariance[:2, :2])[1], covariance[2, 2]])

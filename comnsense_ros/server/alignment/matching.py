@@ -13,11 +13,11 @@ from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.layout import Layout
-from comnsense_ros.server.alignment.likelihood import Evidence, weigh
+from comnsense_ros.server.alignment.likelihood import FitEvidence, weigh
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints, relax, springs
 from comnsense_ros.server.alignment.priors import Fitted, PosePrior
-from comnsense_ros.server.alignment.submap import LocalMap
+from comnsense_ros.server.alignment.submap import Neighbourhood
 from comnsense_ros.server.alignment.votes import Votes, votes_nearby, winners
 
 DECISIVE = math.log(100)
@@ -38,12 +38,12 @@ class Fit(NamedTuple):
     scan: int
     """The fit is about this scan, though a stretch of the track round it takes part."""
     pose: Fitted
-    evidence: Evidence
+    evidence: FitEvidence
     strain: float
     """The odds fall by this, for bending the stretch."""
 
 
-class Match(NamedTuple):
+class ScoredFit(NamedTuple):
     fit: Fit
     prior: PosePrior | None
     """This claim explains the fit best, if any does."""
@@ -73,7 +73,7 @@ def best_match(
     priors: Sequence[PosePrior],
     votes: Votes | None = None,
     scan: int | None = None,
-) -> Match | None:
+) -> ScoredFit | None:
     """Match the key scans of a track against those of `others`, about `scan` if it is given.
 
     The track may bend by the standard deviations `steps`. Candidates come from near the priors,
@@ -91,7 +91,7 @@ class _Matcher:
 
     def match(
         self, priors: Sequence[PosePrior], votes: Votes | None, scan: int | None
-    ) -> Match | None:
+    ) -> ScoredFit | None:
         seeds = [self._nearest_scan(prior.motion) if scan is None else scan for prior in priors]
         for seed, prior in zip(seeds, priors, strict=True):
             self._try(seed, prior.motion, NARROW)
@@ -119,14 +119,14 @@ class _Matcher:
         surest = np.argsort(doubt, kind="stable")[:STRETCH]
         return np.sort(self._scans[surest[doubt[surest] < _BENT]])
 
-    def _laid(self, scans: Ints, motion: Poses) -> LocalMap:
-        return LocalMap([self._submaps[scan] for scan in scans], motion @ self._poses[scans])
+    def _laid(self, scans: Ints, motion: Poses) -> Neighbourhood:
+        return Neighbourhood([self._submaps[scan] for scan in scans], motion @ self._poses[scans])
 
     def _search_near(self, seed: int, prior: PosePrior) -> None:
         scans = self._stretch(seed)
         mine, (reach, turn) = self._laid(scans, prior.motion), prior.window(self._poses[seed])
         if len(near := self._others.near(mine, self._among, reach)):
-            votes = votes_nearby(mine, self._others.local_map(near), reach, turn)
+            votes = votes_nearby(mine, self._others.neighbourhood(near), reach, turn)
             for index, motion in islice(winners(votes, mine.poses.positions), TRIED_NEARBY):
                 self._try(int(scans[index]), motion @ prior.motion, WIDE)
 
@@ -141,8 +141,8 @@ class _Matcher:
         place = complex(self._poses.positions[seed])
         near = self._others.near(mine, self._among)
         if not len(near):
-            return Fit(seed, Fitted(motion, place, np.diag(_UNHELD**2)), Evidence(), 0.0)
-        theirs, own = self._others.local_map(near), np.arange(count)
+            return Fit(seed, Fitted(motion, place, np.diag(_UNHELD**2)), FitEvidence(), 0.0)
+        theirs, own = self._others.neighbourhood(near), np.arange(count)
         sigmas = np.sqrt(np.diff(self._variances[scans], axis=0))
         chain = springs(mine.poses, own[:-1], own[1:], sigmas)
         poses = Poses.joined([mine.poses, theirs.poses])
@@ -160,13 +160,13 @@ class _Matcher:
         fitted = Fitted(poses[at] @ self._poses[seed].inverse(), place, covariance)
         return Fit(seed, fitted, weigh(mine, theirs), float(strain))
 
-    def _decide(self, priors: Sequence[PosePrior], anywhere: bool) -> Match | None:
+    def _decide(self, priors: Sequence[PosePrior], anywhere: bool) -> ScoredFit | None:
         unclaimed = ANYWHERE - math.log1p(len(self._among) / 30) if anywhere else -math.inf
         matches = []
         for fit in self._fits:
             masses = [*(prior.log_mass(fit.pose) for prior in priors), unclaimed]
             odds = float(np.logaddexp.reduce(masses)) + fit.evidence.log_ratio - fit.strain
-            matches.append(Match(fit, [*priors, None][int(np.argmax(masses))], odds, False))
+            matches.append(ScoredFit(fit, [*priors, None][int(np.argmax(masses))], odds, False))
         if not matches:
             return None
         best = max(matches, key=lambda match: match.log_odds)

@@ -16,7 +16,7 @@ from comnsense_ros.server.alignment.atlas import Atlas
 from comnsense_ros.server.alignment.claims import LOCALISED, ONWARD, Claims
 from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.loops import close_own_loops, follow
-from comnsense_ros.server.alignment.matching import DECISIVE, Match, best_match
+from comnsense_ros.server.alignment.matching import DECISIVE, ScoredFit, best_match
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.priors import WIDEST_WINDOW, PosePrior
 from comnsense_ros.server.alignment.tracks import Track
@@ -49,7 +49,7 @@ class Placer:
     ) -> None:
         self.atlas = Atlas(tracks)
         self.claims = Claims(self.atlas, starts)
-        self.matches: dict[int, Match] = {}
+        self.matches: dict[int, ScoredFit] = {}
         """This holds the match that placed a track, or else the last search that failed to."""
         self._tracks, self._correct = tracks, correct
         self._index = PairIndex(self.atlas.submaps)
@@ -95,7 +95,7 @@ class Placer:
                     held = bool(match.prior and match.prior.held and match.as_claimed)
                     self._add(number, match.fit.scan, match.motion, held)
 
-    def _match(self, turn: Turn, number: int) -> Match | None:
+    def _match(self, turn: Turn, number: int) -> ScoredFit | None:
         track, firm = self._tracks[number], self.claims.firm(number)
         priors, votes, keys = firm or self.claims.shared(number), None, self.atlas.keys
         if turn == Turn.SEARCHED:
@@ -161,7 +161,7 @@ class Placer:
         return partners
 
 
-def _is_accepted(turn: Turn, match: Match) -> bool:
+def _is_accepted(turn: Turn, match: ScoredFit) -> bool:
     # Where an overlap leaves any doubt, a search has its say first.
     if turn == Turn.CLAIMED:
         return match.is_sure and (match.as_claimed or match.fit.evidence.is_clean)

@@ -38,7 +38,7 @@ _DOORWAY_DEPTH = 0.35  # m
 _CLEAR, _OCCUPIED = 1, 2
 
 
-class Kind(IntEnum):
+class FaceKind(IntEnum):
     WALL = 0
     FURNISHING = 1
     DOOR = 2
@@ -83,7 +83,7 @@ class Submap:
         self.faces = Faces(
             np.concatenate([faces, bars]),
             np.append(
-                np.where(is_wall, Kind.WALL, Kind.FURNISHING), [Kind.DOOR] * len(bars)
+                np.where(is_wall, FaceKind.WALL, FaceKind.FURNISHING), [FaceKind.DOOR] * len(bars)
             ).astype(np.intp),
             np.append(salience, np.ones(len(bars))),
         )
@@ -97,7 +97,7 @@ class Submap:
 
     @cached_property
     def landmarks(self) -> Landmarks:
-        return find_landmarks(self.faces.ends[self.faces.kinds != Kind.DOOR], self._doors)
+        return find_landmarks(self.faces.ends[self.faces.kinds != FaceKind.DOOR], self._doors)
 
     @cached_property
     def pairs(self) -> LandmarkPairs:
@@ -129,7 +129,7 @@ class Submap:
         return cells.imag.astype(np.intp), cells.real.astype(np.intp)
 
 
-class LocalMap:
+class Neighbourhood:
     """Some submaps lie at poses in one frame, with their faces in one list."""
 
     def __init__(self, submaps: Sequence[Submap], poses: Poses) -> None:
@@ -138,16 +138,16 @@ class LocalMap:
         self.owners = np.arange(len(submaps)).repeat([len(s.faces.kinds) for s in submaps])
         self.planar = np.array([submap.planar for submap in submaps])
         self.ends = poses.apply(self.faces.ends, self.owners[:, None])
-        self.layers = poses.heights[self.owners] + 1e9 * (self.faces.kinds == Kind.DOOR)
+        self.layers = poses.heights[self.owners] + 1e9 * (self.faces.kinds == FaceKind.DOOR)
         """Faces can be one another only where these are close."""
 
     @property
     def long_walls(self) -> Bools:
         lengths = np.abs(self.ends[:, 1] - self.ends[:, 0])
-        walls: Bools = (lengths > SHORTEST_WALL) & (self.faces.kinds == Kind.WALL)
+        walls: Bools = (lengths > SHORTEST_WALL) & (self.faces.kinds == FaceKind.WALL)
         return walls
 
-    def at(self, poses: Poses) -> LocalMap:
+    def at(self, poses: Poses) -> Neighbourhood:
         moved = copy.copy(self)
         moved.poses, moved.ends = poses, poses.apply(self.faces.ends, self.owners[:, None])
         return moved

@@ -91,14 +91,14 @@ def _seen_through(layout: Layout, node: int) -> Floats:
     Nothing counts against a wall that another recording saw too, and a scan that saw a wall
     itself is no witness against it.
     """
-    mine, submap = layout.local_map(np.array([node])), layout.submaps[node]
+    mine, submap = layout.neighbourhood(np.array([node])), layout.submaps[node]
     faces, points, lengths = cut(mine.ends, SPACING)
     heights = np.full(len(points), mine.poses.heights[0])
     near = layout.near(mine, layout.keys[layout.keys != node])
     crossed, confirmed = mine.look_up(points, heights)[0].any(axis=0), np.zeros(len(points), bool)
-    accused = layout.local_map(np.append(near, node)).look_up(points, heights)[0].any(axis=0)
+    accused = layout.neighbourhood(np.append(near, node)).look_up(points, heights)[0].any(axis=0)
     for other in near if np.any(accused & mine.long_walls[faces]) else ():
-        witness = layout.local_map(np.array([other]))
+        witness = layout.neighbourhood(np.array([other]))
         saw_it = sightings(mine, witness) > 0
         confirmed |= saw_it & (layout.submaps[other].recording != submap.recording)
         if not submap.is_of_another_visit(layout.submaps[other]):

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.server.alignment.plane import Points, Poses, as_points, as_rows, dot
-from comnsense_ros.server.alignment.submap import SAME_STOREY, LocalMap, Submap
+from comnsense_ros.server.alignment.submap import SAME_STOREY, Neighbourhood, Submap
 
 PAIR_TOLERANCE = 0.2  # m
 MATCHES_A_PAIR = 16  # which keeps the cost linear where every room looks alike
@@ -27,7 +27,7 @@ class Votes(NamedTuple):
     weights: Floats
 
 
-def votes_nearby(mine: LocalMap, theirs: LocalMap, reach: float, turn: float) -> Votes:
+def votes_nearby(mine: Neighbourhood, theirs: Neighbourhood, reach: float, turn: float) -> Votes:
     """Like landmarks vote to meet, and long walls to coincide, if that takes a small motion."""
     (owners, points, directions, is_door), (_, targets, aims, doors) = map(_laid, (mine, theirs))
     rows, columns = np.nonzero(is_door[:, None] == doors)
@@ -47,7 +47,7 @@ def votes_nearby(mine: LocalMap, theirs: LocalMap, reach: float, turn: float) ->
     return Votes(scans[small], motions[small], weights[small])
 
 
-def _laid(local: LocalMap) -> tuple[Ints, Points, Points, Ints]:
+def _laid(local: Neighbourhood) -> tuple[Ints, Points, Points, Ints]:
     found = [submap.landmarks for submap in local.submaps]
     owners = np.arange(len(found)).repeat([len(one.points) for one in found])
     points, directions, is_door = map(np.concatenate, zip(*found, strict=True))
@@ -59,7 +59,7 @@ def _laid(local: LocalMap) -> tuple[Ints, Points, Points, Ints]:
     )
 
 
-def _long_walls(local: LocalMap) -> tuple[Ints, Points]:
+def _long_walls(local: Neighbourhood) -> tuple[Ints, Points]:
     walls = local.long_walls
     return local.owners[walls], local.ends[walls]
 

@@ -8,7 +8,7 @@ from comnsense_ros.core.model.report import Face, Report
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.alignment.likelihood import weigh
 from comnsense_ros.server.alignment.plane import Poses
-from comnsense_ros.server.alignment.submap import LocalMap, Submap
+from comnsense_ros.server.alignment.submap import Neighbourhood, Submap
 from comnsense_ros.server.store.anchor import Origin
 
 
@@ -23,7 +23,7 @@ def scan(floor_from, face_height=None, planar=False):
 
 
 def laid(*scans):
-    return LocalMap(scans, Poses.of([Origin()] * len(scans)))
+    return Neighbourhood(scans, Poses.of([Origin()] * len(scans)))
 
 
 DESK, WALL, EMPTY = scan(0.0, 0.75), scan(0.0, 2.5), scan(-2.0)

@@ -11,7 +11,7 @@ from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.likelihood import weigh
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints, relax, springs
-from comnsense_ros.server.alignment.submap import LocalMap, Submap
+from comnsense_ros.server.alignment.submap import Neighbourhood, Submap
 from comnsense_ros.server.store.anchor import Origin
 
 anywhere = st.builds(Pose2, st.floats(-1e5, 1e5), st.floats(-1e5, 1e5), st.floats(-3.14, 3.14))
@@ -19,7 +19,7 @@ slightly = st.builds(Pose2, st.floats(-0.1, 0.1), st.floats(-0.1, 0.1), st.float
 
 
 def room_at(pose, width=4.0, z=0.0):
-    return LocalMap([Submap(box_report(width=width))], Poses.of([Origin(pose, z)]))
+    return Neighbourhood([Submap(box_report(width=width))], Poses.of([Origin(pose, z)]))
 
 
 @settings(max_examples=25, deadline=None)
