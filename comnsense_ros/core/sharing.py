@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
+from collections.abc import Container
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -21,24 +22,27 @@ class Sender:
 
     def dumps(self, value: object) -> Message:
         gone = self._sent.difference(self._alive.keys())
-        fresh: dict[int, object] = {}
-
-        def reference(one: object) -> object:
-            if type(one) not in self._shared:
-                return None
-            if id(one) in self._alive or id(one) in fresh:
-                return id(one)
-            fresh[id(one)] = one
-            return id(one), type(one), vars(one)
-
-        class Pickler(pickle.Pickler):
-            persistent_id = staticmethod(reference)
-
-        Pickler(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
-        self._alive.update(fresh)
+        pickler = _Pickler(data := io.BytesIO(), self._shared, self._alive)
+        pickler.dump(value)
+        self._alive.update(pickler.fresh)
         self._sent -= gone
-        self._sent.update(fresh)
+        self._sent.update(pickler.fresh)
         return gone, data.getvalue()
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, shared: Container[type], known: Container[int]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._shared, self._known = shared, known
+        self.fresh: dict[int, object] = {}
+
+    def persistent_id(self, one: object) -> object:
+        if type(one) not in self._shared:
+            return None
+        if id(one) in self._known or id(one) in self.fresh:
+            return id(one)
+        self.fresh[id(one)] = one
+        return id(one), type(one), vars(one)
 
 
 class Receiver:
@@ -49,16 +53,18 @@ class Receiver:
         gone, data = message
         for number in gone:
             del self._known[number]
+        return _Unpickler(data, self._known).load()
 
-        def resolved(reference: Any) -> object:
-            if isinstance(reference, int):
-                return self._known[reference]
-            number, kind, state = reference
-            one = self._known[number] = object.__new__(kind)
-            vars(one).update(state)
-            return one
 
-        class Unpickler(pickle.Unpickler):
-            persistent_load = staticmethod(resolved)
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, known: dict[int, object]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._known = known
 
-        return Unpickler(io.BytesIO(data)).load()
+    def persistent_load(self, reference: Any) -> object:
+        if isinstance(reference, int):
+            return self._known[reference]
+        number, kind, state = reference
+        one = self._known[number] = object.__new__(kind)
+        vars(one).update(state)
+        return one

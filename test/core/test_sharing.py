@@ -1,4 +1,3 @@
-import gc
 import weakref
 from dataclasses import dataclass
 
@@ -25,5 +24,4 @@ def test_the_receiver_forgets_what_the_sender_has_dropped_and_mistakes_nothing_f
     first = weakref.ref(receiver.loads(sender.dumps(Part(0))))
     for number in range(1, 50):  # Python gives these the dead one's address
         assert receiver.loads(sender.dumps(Part(number))) == Part(number)
-    gc.collect()
     assert first() is None
