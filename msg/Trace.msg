@@ -1,4 +1,4 @@
-# One scan's simplified path in the device's frame. It asks for a Hypothesis.
+# One scan's simplified path in the device's frame. The server makes it from a report.
 string recording
 uint32 scan
 float64 x           # m, the origin of points
