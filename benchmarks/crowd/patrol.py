@@ -30,7 +30,7 @@ from comnsense_ros.server.aggregator import Aggregator
 HOUR = 3600.0
 REBUILT = range(730, 790)
 """In these rounds one wall is gone, and another stands."""
-MEASURED = (12, 120, 720, 840)
+MEASURED = (12, 24, 120, 720, 840)
 AROUND = 5  # rounds up to each of those, of which the median counts
 ROUTES = 6  # simulated walks of each state of the floor, from which each round takes one
 JITTER = (0.02, 0.02, 0.003)  # m and rad, of each scan's pose

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -20,6 +20,7 @@ from comnsense_ros.core.geometry import Pose2, Segment
 
 Step = TypeVar("Step", bound=Callable[..., Any])
 T = TypeVar("T")
+_FEW = 4
 _BY_VALUE = frozenset({str, bytes, int, float, complex, bool, type(None), Pose2, Segment})
 
 
@@ -94,10 +95,19 @@ def _key(value: Any, held: list[object]) -> Hashable:
     if type(value) in _BY_VALUE:
         return cast(Hashable, value)
     if isinstance(value, tuple | list):
+        if len(value) > _FEW and all(map(_is_by_identity, set(map(type, value)))):
+            held.append(tuple(value))
+            return tuple(map(id, value))
         return tuple([_key(item, held) for item in value])
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return value.shape, value.dtype.str, value.tobytes()
-    if (key := getattr(value, "memo_key", None)) is not None:
-        return _key(key, held)
+        return value.shape, value.dtype, value.tobytes()
+    if hasattr(type(value), "memo_key"):
+        return _key(value.memo_key, held)
     held.append(value)
     return id(value)
+
+
+@cache
+def _is_by_identity(kind: type) -> bool:
+    is_container = issubclass(kind, tuple | list | np.ndarray) or hasattr(kind, "memo_key")
+    return not (is_container or kind in _BY_VALUE)

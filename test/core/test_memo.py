@@ -51,6 +51,18 @@ def test_arrays_are_compared_by_value_and_objects_by_identity(steps):
     assert len(runs) == 5
 
 
+def test_a_list_that_changes_afterwards_is_not_mistaken_for_the_old_one(steps):
+    (runs, inner, _), things = steps, [Thing() for _ in range(9)]
+    with Memo().in_use():
+        inner(things)
+        inner(list(things))
+        for _ in range(5):
+            things.pop()
+            things.append(Thing())  # it would get the address of one that had been freed
+            inner(things)
+    assert len(runs) == 6
+
+
 def test_what_the_last_use_did_not_need_is_freed(steps):
     (_, inner, _), memo = steps, Memo()
     with memo.in_use():

@@ -47,7 +47,7 @@ class Layout:
 
     def keys_around(self, nodes: Ints, poses: Poses, reach: float = TOUCHING) -> Ints:
         """Give the key scans that may come within `reach` of `nodes`, if those lie at `poses`."""
-        heights = self.poses.heights[self.keys]
+        heights = self.poses.heights.take(self.keys)
         low, high = poses.heights.min() - SAME_STOREY, poses.heights.max() + SAME_STOREY
         keys = self.keys[(low < heights) & (heights < high)]
         apart = np.abs(poses.apply(self._centres[nodes])[:, None] - self.centres(keys))

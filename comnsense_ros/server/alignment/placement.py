@@ -118,9 +118,9 @@ class Placer:
             if not priors:
                 return None
             nodes = self.atlas.nodes(number)
-            laid = (prior.motion @ track.poses for prior in priors)
+            laid = (motion @ track.poses for motion in dict.fromkeys(p.motion for p in priors))
             near = [self.atlas.keys_around(nodes, poses, WIDEST_WINDOW) for poses in laid]
-            keys = keys[np.isin(keys, np.concatenate(near))]
+            keys = near[0] if len(near) == 1 else keys[np.isin(keys, np.concatenate(near))]
         mine = Layout(track.submaps, track.poses, np.arange(len(track)))
         return best_match(mine, track.step_sigmas, self.atlas.part(keys)[0], priors, votes)
 
