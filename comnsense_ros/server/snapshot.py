@@ -11,10 +11,11 @@ from comnsense_ros.core.model.grammar import Building, Guidance, Placement
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.review import day_of
+from comnsense_ros.core.model.unplaced import Reason
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.agreement import cross_check
-from comnsense_ros.server.alignment import NO_WALLS, Alignment, align
+from comnsense_ros.server.alignment import Alignment, align
 from comnsense_ros.server.changes.stage import plan_as_last_seen
 from comnsense_ros.server.completion.stage import guiding_building
 from comnsense_ros.server.corrections.draft import fingerprint
@@ -69,7 +70,7 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
     times = [scan.report.captured for scan in scans if scan.report.captured is not None]
     plan = replace(
         with_linking_query(
-            plan, [name for name, why in alignment.aside.items() if NO_WALLS not in why]
+            plan, {one.device for one in alignment.unplaced if one.reason is not Reason.NO_WALLS}
         ),
         frame_id=alignment.frame_id,
         contributors={scan.report.key.recording: scan.report.device for scan in scans},
@@ -90,6 +91,7 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
             agreement=checked.agreement,
             changes=changes,
             doubts=alignment.doubts,
+            unplaced=alignment.unplaced,
         ),
         Guidance(guiding_building(plan, snapshot.building), placements),
         fingerprint(snapshot.reports, snapshot.dates),

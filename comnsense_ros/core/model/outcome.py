@@ -12,6 +12,7 @@ from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.review import Change, Check, Correction
+from comnsense_ros.core.model.unplaced import Unplaced
 
 _LONGEST_CALIBRATION = 8000
 
@@ -62,3 +63,5 @@ class Outcome:
     """The largest disagreement comes first."""
     doubts: Mapping[str, str] = field(default_factory=dict)
     """This says by device name why its place in the plan may be wrong, and how to mend that."""
+    unplaced: tuple[Unplaced, ...] = ()
+    """The recordings in `aside` for which alignment found no sure place."""

@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from comnsense_ros.core.model.report import PlacedScan, Report
+from comnsense_ros.core.model.unplaced import Unplaced
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
 from comnsense_ros.server.alignment.adjustment import adjust
 from comnsense_ros.server.alignment.placement import Placer
-from comnsense_ros.server.alignment.reasons import NO_WALLS, kept_aside, storey_doubts
+from comnsense_ros.server.alignment.reasons import explained, storey_doubts, unplaced
 from comnsense_ros.server.alignment.tracks import leads, tracks_of
 from comnsense_ros.server.alignment.trust import weighed
 from comnsense_ros.server.store.anchor import Anchor, Origin
 
-__all__ = ["NO_WALLS", "Alignment", "align"]
+__all__ = ["Alignment", "align"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Alignment:
     """This says by device name why some or all of its scans are left out."""
     doubts: Mapping[str, str] = field(default_factory=dict)
     """This says by device name what is doubtful about its place."""
+    unplaced: tuple[Unplaced, ...] = ()
 
 
 def align(
@@ -53,10 +55,12 @@ def align(
         adjust(atlas)
     by_key = {scan.report.key: scan for scan in weighed(atlas)}
     origins = {id_: atlas.origin(number) for id_, number in lead.items() if number in atlas.held}
+    left = unplaced(placer)
     return Alignment(
         anchor.frame_id or tracks[min(pins)].reports[0].frame_id,
         tuple(by_key[report.key] for report in reports if report.key in by_key),
         {id_: origin.origins()[0] for id_, origin in origins.items()},
-        kept_aside(placer),
+        explained(left, atlas),
         storey_doubts(placer),
+        left,
     )

@@ -4,52 +4,87 @@ from __future__ import annotations
 
 import math
 import shlex
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.model.unplaced import Candidate, Reason, Unplaced
+from comnsense_ros.server.alignment.atlas import Atlas
 from comnsense_ros.server.alignment.likelihood import REFURNISHED
 from comnsense_ros.server.alignment.matching import DECISIVE
 from comnsense_ros.server.alignment.placement import WIDEST_GAP, Placer
 from comnsense_ros.server.alignment.tracks import leads
 
-NO_WALLS = "no walls were found in it; check its topics and frames with `comnsense info`"
+_TEXTS = {
+    Reason.NO_WALLS: "no walls were found in it; check its topics and frames with `comnsense info`",
+    Reason.BAD_START_POSE: (
+        f"at its start pose it collides with the plan, or lies over {WIDEST_GAP:.0f} m from it"
+    ),
+    Reason.AMBIGUOUS: "it fits the plan in more than one place",
+    Reason.CONTRADICTED: "wherever it fits, walls stand in floor that was seen to be free",
+    Reason.LITTLE_OVERLAP: "it has too few walls in common with the plan",
+}
 _WAY_OUT = "walk from a mapped room into its part in one recording, or give it a --start-pose"
 _A_ROOM = 14.0  # m of wall
 _A_STOREY = 3.0  # m
 _FIXTURES = 1 / 15  # log odds a metre of wall, which door leaves and fittings give any storey
 
 
-def kept_aside(placer: Placer) -> dict[str, str]:
-    """Of a device's tracks, the longest that was left out gives the reason."""
-    tracks, by_device = placer.atlas.tracks, defaultdict(list)
-    for number, track in enumerate(tracks):
-        by_device[track.device].append(number)
-    aside = {}
-    for device, numbers in sorted(by_device.items()):
-        if left := [number for number in numbers if number not in placer.atlas.held]:
-            count, total = (sum(len(tracks[number]) for number in some) for some in (left, numbers))
-            longest = max(left, key=lambda number: len(tracks[number]))
-            reason = (
-                f"{_doubt(placer, longest)}; {_WAY_OUT}" if tracks[longest].length else NO_WALLS
+def unplaced(placer: Placer) -> tuple[Unplaced, ...]:
+    """Of a recording's tracks, the lead or else the longest that was left out gives the reason."""
+    atlas, found = placer.atlas, []
+    for recording, lead in leads(atlas.tracks).items():
+        own = [n for n, track in enumerate(atlas.tracks) if track.recording == recording]
+        if not (left := [number for number in own if number not in atlas.held]):
+            continue
+        number = lead if left == own else max(left, key=lambda number: len(atlas.tracks[number]))
+        track, match = atlas.tracks[number], placer.matches.get(number)
+        one = Unplaced(recording, track.device, _reason(placer, number))
+        if left == own:
+            poses = zip(track.reports, track.poses.origins(), strict=True)
+            one = replace(
+                one,
+                faces=np.concatenate([at.pose.apply(ends_of(r.faces)) for r, at in poses]),
+                candidates=tuple(
+                    Candidate(at.pose, at.z) for at in (match.motion.origins() if match else ())
+                ),
             )
-            aside[device] = f"{count} of its {total} scans: " * (count < total) + reason
-    return aside
+        found.append(one)
+    return tuple(found)
 
 
-def _doubt(placer: Placer, number: int) -> str:
+def explained(left: Sequence[Unplaced], atlas: Atlas) -> dict[str, str]:
+    """By device name: why its scans are left out, and what would place them."""
+    totals, placed = Counter[str](), Counter[str]()
+    for number, track in enumerate(atlas.tracks):
+        totals[track.device] += len(track)
+        if number in atlas.held:
+            placed[track.device] += len(track)
+    texts = {}
+    for one in sorted(left, key=lambda one: one.device):
+        text, total = _TEXTS[one.reason], totals[one.device]
+        if one.reason is not Reason.NO_WALLS:
+            text = f"{text}; {_WAY_OUT}"
+        if placed[one.device]:
+            text = f"{total - placed[one.device]} of its {total} scans: {text}"
+        texts[one.device] = text
+    return texts
+
+
+def _reason(placer: Placer, number: int) -> Reason:
+    if not placer.atlas.tracks[number].length:
+        return Reason.NO_WALLS
     if number in placer.claims.starts:
-        return (
-            f"at its start pose it collides with the plan, or lies over {WIDEST_GAP:.0f} m from it"
-        )
+        return Reason.BAD_START_POSE
     match = placer.matches.get(number)
     if match and match.log_odds > DECISIVE:
-        return "it fits the plan in more than one place"
-    if (
-        match
-        and (evidence := match.fit.evidence).agreed > _A_ROOM
-        and evidence.crossed_both_ways > 1
-    ):
-        return "wherever it fits, walls stand in floor that was seen to be free"
-    return "it has too few walls in common with the plan"
+        return Reason.AMBIGUOUS
+    if match and match.fit.evidence.agreed > _A_ROOM and match.fit.evidence.crossed_both_ways > 1:
+        return Reason.CONTRADICTED
+    return Reason.LITTLE_OVERLAP
 
 
 def storey_doubts(placer: Placer) -> dict[str, str]:

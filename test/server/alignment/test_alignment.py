@@ -15,6 +15,7 @@ from benchmarks.crowd.walks import aligned, scored, surveyed, walked
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.core.model.unplaced import Reason
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose, parse_start_poses
 from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.layout import plan_from_grammar
@@ -127,6 +128,12 @@ def test_a_corridor_that_repeats_exactly_is_ambiguous(walks):
     ]
     alignment = aligned(walks[0] + twin + from_its_start(walks[1]))
     assert "more than one place" in alignment.aside["device_2"]
+    (left,) = alignment.unplaced
+    assert (left.reason, len(left.faces)) == (Reason.AMBIGUOUS, sum(len(r.faces) for r in walks[1]))
+
+    pose, z = left.candidates[0].pose, left.candidates[0].z
+    reports = walks[0] + twin + from_its_start(walks[1])
+    assert not with_start(reports, StartPose(pose.x, pose.y, pose.yaw, z)).unplaced
 
 
 def test_another_building_of_the_same_rooms_is_kept_aside(walks):
