@@ -3,14 +3,66 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
+import contourpy
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.segments import ranks, ring_edges
 
 Window = tuple[slice, slice]
+Raster = TypeVar("Raster", bound=NDArray[Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    corner: Floats
+    """The outer corner of the first cell."""
+    cell: float
+    shape: tuple[int, int]
+
+    def cells(self, points: Floats) -> tuple[Ints, Ints]:
+        """The rows and columns of (..., 2) points. One outside the grid gets the nearest cell."""
+        index = np.maximum((points - self.corner) / self.cell, 0).astype(np.intp)
+        return (
+            np.minimum(index[..., 1], self.shape[0] - 1),
+            np.minimum(index[..., 0], self.shape[1] - 1),
+        )
+
+    def outline(self, mask: Bools, level: float = 0.5) -> list[shapely.Polygon]:
+        """With a `level` under a half, cells that touch at a corner are joined."""
+        contours = contourpy.contour_generator(
+            z=np.pad(mask, 1).astype(np.float32), fill_type="OuterOffset"
+        )
+        polygons = []
+        for points, offsets in zip(*contours.filled(level, 2.0), strict=True):
+            placed = (np.asarray(points) - 0.5) * self.cell + self.corner
+            shell, *holes = np.split(placed, np.asarray(offsets)[1:-1])
+            polygons.append(shapely.Polygon(shell, holes))
+        return polygons
+
+
+def dilated(raster: Raster) -> Raster:
+    """The maximum over each cell and its eight neighbours."""
+    wide = np.pad(raster, 1)
+    wide = np.maximum(np.maximum(wide[:-2], wide[1:-1]), wide[2:])
+    result: Raster = np.maximum(np.maximum(wide[:, :-2], wide[:, 1:-1]), wide[:, 2:])
+    return result
+
+
+def splat(grid: Grid, points: Floats, weights: Floats) -> Floats:
+    """Share each point's weight bilinearly among the four cells round it, all in the grid."""
+    at = (points - grid.corner) / grid.cell - 0.5
+    low = np.floor(at)
+    (u, v), (rows, columns) = (at - low).T, grid.shape
+    first = (low[:, 1] * columns + low[:, 0]).astype(np.intp)
+    cells = np.concatenate([first, first + 1, first + columns, first + columns + 1])
+    shares = np.stack([(1 - u) * (1 - v), u * (1 - v), (1 - u) * v, u * v]) * weights
+    return np.bincount(cells, shares.ravel(), rows * columns).reshape(grid.shape).astype(np.float32)
 
 
 def rasterise(
