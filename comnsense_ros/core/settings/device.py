@@ -4,9 +4,16 @@ from dataclasses import dataclass
 
 from comnsense_ros.core.settings.declare import UNUSED, setting
 
+SEARCHES = ("guided", "hypothesis", "everywhere")
+
 
 @dataclass(frozen=True)
 class DeviceSettings:
+    search: str = setting(
+        "guided",
+        "Where a depth sensor's points are examined: `guided` (sparsely, and densely where walls "
+        "are hypothesised), `hypothesis` (only there, as in the paper) or `everywhere`.",
+    )
     max_range: float = setting(12.0, "Farther returns give no faces.", "m", (1.0, 30.0))
     scan_span: float = setting(8.0, "A scan ends when its path spans this.", "m", (1.0, 20.0))
     scan_duration: float = setting(90.0, "A scan ends after this time.", "s", (1.0, 600.0))
@@ -20,3 +27,7 @@ class DeviceSettings:
     )
     normal_share: float = setting(0.7, UNUSED, "", (0.1, 1.0))
     box_width: float = setting(0.4, UNUSED, "m", (0.1, 2.0))
+
+    def __post_init__(self) -> None:
+        if self.search not in SEARCHES:
+            raise ValueError(f"expected one of {', '.join(SEARCHES)}, not {self.search!r}")
