@@ -57,7 +57,7 @@ class Patch:
     @cached_property
     def free(self) -> Bools:
         """A camera also looks over low obstacles, so a cell can be both free and struck."""
-        return np.asarray(self.layers[Layer.FREE] > 0) | dilated(self.walked)
+        return np.asarray((self.layers[Layer.FREE] > 0) | dilated(self.walked))
 
     @cached_property
     def struck(self) -> Floats:
@@ -73,7 +73,7 @@ class Patch:
     def seen_through(self) -> Bools:
         """No wall can stand in these cells."""
         passed = self.layers[Layer.MISSES] * (self.struck < 0.1) + self.layers[Layer.HIGH_MISSES]
-        return np.asarray((passed > 0) & (self.tall < 0.1)) | self.walked
+        return np.asarray(((passed > 0) & (self.tall < 0.1)) | self.walked)
 
     def _standing(self, hits: Layer, misses: Layer) -> Floats:
         stays = self.layers[misses] <= OUTVOTED * dilated(self.layers[hits])
@@ -184,4 +184,5 @@ def _sighting(scan: PlacedScan, frame: Pose2) -> Sighting:
     lintels = (one for one in openings if one.lintel and not is_shut(one.kind))
     layers[Layer.LINTELS] = stroke(ends_of(lintels))
     layers[Layer.WALKED][grid.cells(points_along(steps, CELL / 3)[0])] = 1
-    return Sighting(scan, faces, openings, steps, first, scan.weight * np.minimum(layers, 1))
+    weighted = layers.clip(max=1) * np.float32(scan.weight)
+    return Sighting(scan, faces, openings, steps, first, weighted)
