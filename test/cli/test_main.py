@@ -1,5 +1,8 @@
+import os
 import subprocess
 import sys
+
+from support.clouds import ROOM, write
 
 from comnsense_ros.cli.main import build_parser, main
 from comnsense_ros.cli.options import printable, settings_from
@@ -33,3 +36,18 @@ def test_a_known_error_is_one_line_and_writes_nothing(tmp_path, capsys):
 
 def test_names_cannot_steer_the_terminal():
     assert printable("Büro\x1b[2J\n") == "Büro\\x1b[2J\\n"
+
+
+def test_a_cloud_ends_well_when_its_loops_are_compiled_for_the_first_time(tmp_path):
+    cloud = write(tmp_path / "a.ply", ROOM)
+    program = f"""
+from pathlib import Path
+from comnsense_ros.cli.main import main
+from comnsense_ros.recordings.clouds import formats, loading
+main(["info", "missing"])  # it arranges the exit
+loading.load(formats.open_cloud(Path("{cloud}")), 0, print)
+"""
+    command = [sys.executable, "-c", program]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (result.returncode, "Open3D" in result.stdout + result.stderr) == (0, False)

@@ -82,5 +82,5 @@ def _has_own_set_up(middleware: str) -> bool:
     """It may name the one interface that is safe to use, so no link must go round it."""
     if middleware == _CYCLONE:
         return bool(os.environ.get("CYCLONEDDS_URI"))
-    own = (*PROFILE_VARIABLES, "ROS_DISCOVERY_SERVER")
+    own = (*PROFILE_VARIABLES, "ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE")
     return middleware != FAST_DDS or any(map(os.environ.get, own))

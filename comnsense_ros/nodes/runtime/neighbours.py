@@ -14,7 +14,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
+from textwrap import wrap
 
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.runtime.announcements import may_announce, restated
@@ -23,37 +25,42 @@ from comnsense_ros.nodes.runtime.network import LOOPBACK, MULTICAST_GROUP, disco
 _LOOK_PERIOD = 1.0
 _FORGET_AFTER = 100.0  # s without an announcement
 _LARGEST_PACKET = 2**16
-_UDP_SOCKETS = Path("/proc/net/udp")
+_SOCKET_TABLES = Path("/proc/net")
+_LISTENING = "0A"
 
 
 def meet_neighbours(domain: int) -> None:
     """It starts a thread that lasts as long as the process. The process's node must exist."""
-    if _UDP_SOCKETS.exists():
+    if _SOCKET_TABLES.exists():
         threading.Thread(target=_pass_on_announcements, args=(domain,), daemon=True).start()
 
 
 def require_loopback(domain: int) -> None:
-    """Fast DDS drops a profile that it cannot parse, and then listens on every interface."""
-    own = _own_sockets(discovery_ports(domain)[1]) if _UDP_SOCKETS.exists() else []
-    if any(address != LOOPBACK for address, _ in own):
+    """Fast DDS drops a profile that it cannot parse, and may add transports to one that it can."""
+    ports = discovery_ports(domain)[1]
+    own = [one for table in ("udp", "udp6") for one in _own_sockets(ports, table)]
+    own += [one for table in ("tcp", "tcp6") for one in _own_sockets(range(2**16), table)]
+    if any(address not in (LOOPBACK, "::1") for address, _ in own):
         raise ComnsenseError(
             "this Fast DDS did not accept the profile that keeps a node on its host, so the node "
             "has stopped; its log says why, and network:=true runs without that protection"
         )
 
 
-def _bound_sockets() -> dict[str, tuple[str, int]]:
-    """The keys are what the links in /proc/self/fd call the sockets."""
-    sockets = {}
-    for row in map(str.split, _UDP_SOCKETS.read_text().splitlines()[1:]):
-        address, port = (int(number, 16) for number in row[1].split(":"))
-        sockets[f"socket:[{row[9]}]"] = socket.inet_ntoa(address.to_bytes(4, sys.byteorder)), port
+def _bound_sockets(table: str = "udp") -> dict[str, tuple[str, int]]:
+    """Those that others can reach. The keys are what the links in /proc/self/fd call them."""
+    sockets, file = {}, _SOCKET_TABLES / table
+    for row in map(str.split, file.read_text().splitlines()[1:] if file.exists() else ()):
+        if table.startswith("udp") or row[3] == _LISTENING:
+            words, port = row[1].split(":")
+            packed = b"".join(int(word, 16).to_bytes(4, sys.byteorder) for word in wrap(words, 8))
+            sockets[f"socket:[{row[9]}]"] = str(ip_address(packed)), int(port, 16)
     return sockets
 
 
-def _own_sockets(ports: range) -> list[tuple[str, int]]:
-    sockets, own = _bound_sockets(), []
-    for descriptor in Path("/proc/self/fd").iterdir():
+def _own_sockets(ports: range, table: str = "udp") -> list[tuple[str, int]]:
+    sockets, own = _bound_sockets(table), []
+    for descriptor in Path("/proc/self/fd").glob("*"):
         with suppress(OSError, KeyError):
             own.append(sockets[str(descriptor.readlink())])
     return [(address, port) for address, port in own if port in ports]
