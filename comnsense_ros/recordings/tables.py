@@ -19,7 +19,12 @@ _LONGEST_LINE = 10_000
 _SHEET_ERROR = re.compile(r"#(¡?[A-ZÄÖÜ/0]+[!?]|N/[AD]\b|NV\b|#+(?=[,;\t]))")
 """What a spreadsheet writes for a failed formula, such as #REF! or #N/A. It is no comment."""
 _COMMENT = re.compile(rf"{_SHEET_ERROR.pattern}|(?P<comment>#.*)")
-_HEADING = re.compile(r"[/ ]*(.*?)[ _]*(?:[(\[](.*)[)\]]|(?<=[xyz][ _/])([cm]?m|ft))?")
+_HEADING = re.compile(r"[/ ]*(.*?)[ _]*(?:[(\[](.*)[)\]]|(?<=\w[ _/])([cm]?m|(?:us)?ft|feet))?")
+_AXIS_NAMES = {
+    "x": ("easting", "eastings", "east", "e", "rechtswert", "ost"),
+    "y": ("northing", "northings", "north", "n", "hochwert", "nord"),
+    "z": ("elevation", "elev", "el", "rl", "level", "altitude", "alt", "height", "höhe", "h"),
+}
 
 
 def rows_of(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -33,14 +38,20 @@ def rows_of(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def headings_of(cells: Sequence[str]) -> list[tuple[str, str]]:
-    """Each column's name and unit in lower case, as ("x", "m") for "X (m)"."""
+    """Each column's name and unit in lower case, as ("x", "m") for "X (m)" or "Easting_m"."""
     headings: list[tuple[str, str]] = []
     for cell in cells:
         found = _HEADING.fullmatch(unicodedata.normalize("NFKC", cell).lower())
         name, unit = (found[1].rstrip("/"), found[2] or found[3] or "") if found else (cell, "")
         if unit and not name and headings:  # Spaces part the cells, and so a name from its unit.
             name = headings.pop()[0]
-        headings.append((name, unit))
+        if name in _AXIS_NAMES and any(unit in names for names in _AXIS_NAMES.values()):
+            name, unit = unit, ""  # In "X (north)", the compass decides.
+        headings.append((name.rstrip("."), unit))
+    names = [name for name, _ in headings]
+    for axis, others in _AXIS_NAMES.items():
+        if axis not in names and (other := next((o for o in others if o in names), None)):
+            headings[names.index(other)] = axis, headings[names.index(other)][1]
     return headings
 
 
@@ -65,6 +76,10 @@ def _is_error(cell: str) -> bool:
     return cell.startswith("#")  # Comments are gone by now.
 
 
+def _are_in_order(headings: Sequence[str], names: Sequence[str]) -> bool:
+    return all(names.index(name) == at for at, name in enumerate(headings) if name in names)
+
+
 def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = False) -> Floats:
     """The columns that a heading calls by `names`, or else the first ones and up to `spare` more.
 
@@ -82,7 +97,9 @@ def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = 
             headings = [name for name, _ in headings_of(cells)]
             if set(names) <= set(headings):
                 columns = [headings.index(name) for name in names]
-            elif len(set(names) - set(headings)) == 1 < len(names) - 1 and headings[0] not in names:
+            elif len(set(names) - set(headings)) == 1 < len(names) - 1 and (
+                headings[0] != names[0] or not _are_in_order(headings, names)
+            ):
                 raise RecordingError(f"line {number} of {path.name} does not head all of {form}")
             numbers = sum(_number(c) is not None or _is_error(c) for c in cells)
             if len(cells) < len(names) or 2 * numbers <= len(names):

@@ -25,7 +25,6 @@ from comnsense_ros.recordings.tables import read_table
 _TRAJECTORY_STEP = 0.4  # m
 _LEAST_TILT = math.radians(0.1)
 _NOTED_TILT = math.radians(0.3)
-_NEAR_ORIGIN = 300.0  # m
 
 
 class CloudRecording(Recording):
@@ -41,18 +40,17 @@ class CloudRecording(Recording):
         surfels = fine_surfels(thin.points, coarse)
         if len(surfels) < FEWEST_POINTS or not surfels.is_flat.any():
             raise RecordingError("is too sparse to hold walls; is it in metres?")
-        level, quarter = self._levelling(find_up(coarse, customary, settings.up), settings.up)
+        level, quarter = self._levelling(find_up(coarse, customary, settings.up), settings)
         yaw = _wall_direction(coarse.turned(level))
         turn = np.eye(3)
         turn[:2, :2] = Pose2(yaw=yaw).rotate(np.eye(2))
         surfels = surfels.turned(turn @ level)
         if settings.trajectory:
             stations = _read_trajectory(Path(settings.trajectory))
-        stations = (stations * thin.unit - thin.middle) @ (turn @ level).T
+        stations = thin.local(stations) @ (turn @ level).T
         if settings.trajectory:
             stations = _along(stations, surfels)
-        # As for a bag, a tilt is taken to be about the frame's origin unless that is far away.
-        middle = (level if np.linalg.norm(thin.middle) < _NEAR_ORIGIN else quarter) @ thin.middle
+        middle = quarter @ thin.middle  # levelling about it moves the points least
         self.cloud = LevelledCloud(
             surfels,
             floor_heights(surfels),
@@ -70,13 +68,13 @@ class CloudRecording(Recording):
             + f"; {len(stations)} known places of the scanner" * bool(len(stations)),
         ]
 
-    def _levelling(self, up: Floats, given: str) -> tuple[Floats, Floats]:
+    def _levelling(self, up: Floats, settings: RecordingSettings) -> tuple[Floats, Floats]:
         """The rotation that levels the cloud, and its part that only swaps axes."""
         axis = max(UP_VECTORS, key=lambda name: float(up @ UP_VECTORS[name]))
-        if given == "auto" and axis != "z":
+        if settings.up == "auto" and axis != "z":
             self.note(f"the cloud has {axis} up; turned to z up (--up overrides this)")
         quarter = turn_to_z(np.array(UP_VECTORS[axis]))
-        tilt = math.acos(min(float(up @ quarter[2]), 1.0))
+        tilt = math.acos(min(float(up @ quarter[2]), 1.0)) if settings.levelling else 0.0
         if tilt > _NOTED_TILT:
             self.note(f"the cloud is tilted by {math.degrees(tilt):.1f} degrees; levelled")
         return (turn_to_z(quarter @ up) @ quarter if tilt > _LEAST_TILT else quarter), quarter

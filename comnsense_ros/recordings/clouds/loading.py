@@ -27,6 +27,11 @@ class ThinCloud:
     middle: Floats
     """In metres from the file's origin."""
     unit: float
+    stretch: Floats
+
+    def local(self, places: Floats) -> Floats:
+        """Places in the file's coordinates, as `points` has them."""
+        return (places * self.unit - self.middle) @ self.stretch
 
 
 def load(file: CloudFile, given_unit: float, note: Callable[[str], None]) -> ThinCloud:
@@ -39,7 +44,13 @@ def load(file: CloudFile, given_unit: float, note: Callable[[str], None]) -> Thi
         name = _UNIT_NAMES.get(round(unit, 4), f"units of {unit:g} m")
         note(f"its coordinates are {name}; converted (--depth-scale overrides this)")
     middle = np.median(sample, axis=0) * unit
-    points, strays = thinned(file.pieces(unit), SPACING, unit, middle)
+    pieces, pivot = file.pieces(unit), middle / unit
+    stretch = np.eye(3) if file.stretch is None else file.stretch
+    if file.stretch is not None:
+        pieces = ((piece - pivot) @ stretch + pivot for piece in pieces)
+        scales = " by ".join(f"{1 / length:.3f}" for length in np.linalg.norm(stretch[:2], axis=1))
+        note(f"its projection has a scale of {scales} here; undone about the cloud's middle")
+    points, strays = thinned(pieces, SPACING, unit, middle)
     if strays > 0.05:
         raise RecordingError(
             f"reaches more than {MAX_CLOUD_FILE_EXTENT:g} m from its middle, which is the "
@@ -52,7 +63,7 @@ def load(file: CloudFile, given_unit: float, note: Callable[[str], None]) -> Thi
             f"measures {size} m, too small for a building; if its scale is not true, give the "
             "length of its unit in metres with --depth-scale"
         )
-    return ThinCloud(points, middle, unit)
+    return ThinCloud(points, middle, unit, stretch)
 
 
 def _spans(points: Floats) -> Floats:

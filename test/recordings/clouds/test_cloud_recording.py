@@ -100,3 +100,19 @@ def test_a_gallery_has_its_floor_its_void_and_its_stairs(tmp_path):
     assert stairs.pose.apply(stairs.path[[0, -1]]) == pytest.approx(
         np.array([(7.8, 0.5), (4.2, 0.5)]), abs=0.4
     )
+
+
+@pytest.mark.parametrize("height", [20, 295])
+def test_levelling_leaves_a_cloud_where_its_points_are(height, tmp_path):
+    points = OFFICE @ rigid(x=1)[:3, :3].T + (30, 0, height)
+    cloud = opened(write(tmp_path / "a.xyz", points)).cloud
+    middle = cloud.pose.apply(cloud.surfels.centres[:, :2]).mean(axis=0)
+    assert middle == pytest.approx(points[:, :2].mean(axis=0), abs=0.03)
+    assert cloud.floors[0] + cloud.elevation == pytest.approx(height, abs=0.03)
+
+
+def test_levelling_can_be_turned_off(tmp_path):
+    recording = opened(write(tmp_path / "a.xyz", OFFICE @ rigid(x=2)[:3, :3].T), levelling=False)
+    surfels = recording.cloud.surfels
+    slopes = np.degrees(np.arccos(np.abs(surfels.normals[surfels.is_level, 2])))
+    assert (np.median(slopes), recording.notes) == (pytest.approx(2, abs=0.1), [])

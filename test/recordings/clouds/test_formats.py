@@ -142,3 +142,81 @@ def test_a_las_header_that_claims_billions_of_records_is_refused(tmp_path):
     (tmp_path / "a.las").write_bytes(data[:100] + b"\xff" * 4 + data[104:])
     with pytest.raises(RecordingError, match="header does not fit"):
         opened(tmp_path / "a.las")
+
+
+@pytest.mark.parametrize(
+    ("heading", "order", "unit"),
+    [
+        ("Northing,Easting,Elevation", "yxz", 1),
+        ("Point,N,E,Z", "-yxz", 1),
+        ("Pt;North (feet);East (feet);Elev. (feet)", "-yxz", 0.3048),
+        ("Height_mm Northing_mm Easting_mm", "zyx", 0.001),
+        ("X (north),Y (east),H", "yxz", 1),
+        ("N,E,X,Y,Z", "--xyz", 1),
+    ],
+)
+def test_surveyors_headings_give_the_columns(heading, order, unit, tmp_path):
+    columns = dict(zip("xyz-", [*ROOM.T, np.arange(len(ROOM))], strict=True))
+    table = np.column_stack([columns[name] for name in order]) / unit
+    parting = next(sign for sign in ",; " if sign in heading)
+    np.savetxt(tmp_path / "a.csv", table, "%.5f", parting, header=heading, comments="")
+    file = open_cloud(tmp_path / "a.csv")
+    assert np.concatenate([*file.pieces(1.0)]) * (file.unit or 1) == pytest.approx(ROOM, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cause"),
+    [("Northing,Easting,Datum", "does not head all of x y z"), ("Lat,Lon,Alt", "latitudes")],
+)
+def test_headings_that_give_no_coordinates_are_refused(heading, cause, tmp_path):
+    np.savetxt(tmp_path / "a.csv", ROOM, "%.4f", ",", header=heading, comments="")
+    with pytest.raises(RecordingError, match=cause):
+        opened(tmp_path / "a.csv")
+
+
+def write_projected(path, points, system):
+    """Points in metres east and north of a place in Norway. It gives their coordinates."""
+    local = "+proj=aeqd +lon_0=10 +lat_0=60 +datum=WGS84"
+    projected = np.transpose(
+        pyproj.Transformer.from_crs(local, system, always_xy=True).transform(*points.T)
+    )
+    las = laspy.create(point_format=6, file_version="1.4")
+    las.header.add_crs(pyproj.CRS(system))
+    las.header.offsets, las.header.scales = projected[0].round(), [0.001] * 3
+    las.x, las.y, las.z = projected.T
+    las.write(path)
+    return projected
+
+
+@pytest.mark.parametrize("system", ["EPSG:3857", "EPSG:6933"], ids=["mercator", "equal area"])
+def test_a_projections_scale_is_undone_for_the_cloud_and_its_trajectory(system, tmp_path):
+    projected = write_projected(tmp_path / "a.las", ROOM, system)
+    np.savetxt(tmp_path / "path.txt", projected[[0, -1]])
+    cloud = opened(tmp_path / "a.las", trajectory=str(tmp_path / "path.txt")).cloud
+    assert np.ptp(cloud.surfels.centres, axis=0) == pytest.approx(HIGH - LOW, abs=0.01)
+    assert np.ptp(cloud.stations, axis=0) == pytest.approx(HIGH - LOW, abs=0.01)
+
+
+def test_a_survey_grid_keeps_its_coordinates(tmp_path):
+    write_projected(tmp_path / "a.las", ROOM, "EPSG:32632")
+    assert open_cloud(tmp_path / "a.las").stretch is None
+
+
+def test_withheld_points_are_left_out(tmp_path):
+    las = laspy.read(write(tmp_path / "a.las", np.r_[ROOM, ROOM / 2]))
+    las.withheld = np.arange(len(las)) >= len(ROOM)
+    las.write(tmp_path / "a.las")
+    points = np.concatenate([*open_cloud(tmp_path / "a.las").pieces(1.0)])
+    assert points == pytest.approx(ROOM, abs=0.001)
+
+
+def test_a_pcd_file_may_have_a_64_bit_field(tmp_path):
+    records = np.zeros(len(ROOM), [("point", "<f4", 3), ("time", "<u8")])
+    records["point"] = ROOM
+    header = (
+        f"VERSION 0.7\nFIELDS x y z timestamp\nSIZE 4 4 4 8\nTYPE F F F U\nCOUNT 1 1 1 1\n"
+        f"WIDTH {len(ROOM)}\nHEIGHT 1\nPOINTS {len(ROOM)}\nDATA binary\n"
+    )
+    (tmp_path / "a.pcd").write_bytes(header.encode() + records.tobytes())
+    points = np.concatenate([*open_cloud(tmp_path / "a.pcd").pieces(1.0)])
+    assert points == pytest.approx(ROOM, abs=1e-5)

@@ -32,6 +32,8 @@ class CloudFile:
     stations: Floats = field(default_factory=lambda: np.empty((0, 3)))
     """Where the scanner stood."""
     is_mesh: bool = False
+    stretch: Floats | None = None
+    """(3, 3). It turns offsets in the file into true ones, if a projection distorts."""
 
     @classmethod
     def holding(cls, points: Floats, unit: float | None = None, up: str = "z") -> CloudFile:
