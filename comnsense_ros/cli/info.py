@@ -10,6 +10,9 @@ from comnsense_ros.cli.options import add_settings_arguments, printable, setting
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings import Settings
 
+_FEW_TILES, _FEW_BYTES = 4, 2**24
+"""A map or cloud so small may show no wall, and it costs little to try."""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -30,14 +33,14 @@ def execute(arguments: argparse.Namespace) -> None:
 def _report(path: Path, settings: Settings) -> Iterator[str]:
     from comnsense_ros.core.model.surfels import Tile
     from comnsense_ros.device.localiser import rehearse
-    from comnsense_ros.recordings import Recording, open_recording
-    from comnsense_ros.recordings.bags.containers.bag import bag_files
+    from comnsense_ros.recordings.bags.bag_recording import BagRecording
     from comnsense_ros.recordings.description import describe_bag
-    from comnsense_ros.recordings.opening import inspect_bag, naming
+    from comnsense_ros.recordings.opening import inspect_recording, naming
+    from comnsense_ros.survey import map_recordings
 
     with naming(path):
-        bag = inspect_bag(path, settings.recording) if bag_files(path) else None
-    recording: Recording = bag or open_recording(path, settings.recording)
+        recording = inspect_recording(path, settings.recording)
+    bag = recording if isinstance(recording, BagRecording) else None
     yield f"{path} (device {recording.name!r}, recording {recording.id})"
     yield from describe_bag(bag) if bag else recording.contents
     lacks = (bag.selection.lacks or [bag.fault()]) if bag and bag.fault() else []
@@ -48,6 +51,9 @@ def _report(path: Path, settings: Settings) -> Iterator[str]:
             posed = (event for event in recording.events() if not isinstance(event, Tile))
             lookup = rehearse(posed, settings)
             notes, calibration = lookup.notes, [*lookup.calibration.lines()]
+            is_small = recording.path.stat().st_size < _FEW_BYTES
+            if not lookup.calibration.sensors and recording.readings <= _FEW_TILES and is_small:
+                map_recordings(path, settings=settings, tell=lambda _: None)
         except RecordingError as error:
             lacks = [str(error)]
     sections = {"Calibration": calibration, "Notes": recording.notes + notes, "Missing": lacks}

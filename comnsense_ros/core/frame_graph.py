@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import numpy as np
 
 from comnsense_ros.core.frame_names import (
     TRACKED_WORLD,
@@ -14,11 +17,13 @@ from comnsense_ros.core.frame_names import (
     is_odometry,
     is_world,
 )
-from comnsense_ros.core.model.frames import Transform
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.model.frames import Cloud, Reading, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
 
 MAX_FRAMES = 5000
 _MOST_RIVALS = 8
+_LEAST_TRAVEL, _JOINT_PLAY = 1.0, 0.05  # m
 _GLOBES = ("earth", "ecef", "utm")
 _SENSOR_WORDS = ("lidar", "laser", "velodyne", "livox", "os_sensor", "depth", "optical", "camera")
 
@@ -59,6 +64,13 @@ class FrameGraph:
         self.rivals: dict[str, list[Link]] = {}
         """By child, its moving links to other parents, which hold while its own is silent."""
         self.topics: list[Link] = []
+        self.travelling: set[Link] = set()
+        """These links are no joints, by `has_travelled`."""
+        self._sensors: dict[str, bool] = {}
+        """The frames of readings, and whether each gives clouds, which may be registered."""
+
+    def meet(self, reading: Reading) -> None:
+        self._sensors[reading.frame_id] = isinstance(reading, Cloud)
 
     def add(self, link: Link) -> bool:
         """Say whether the link is taken as a new one. The latest static parent wins, as in tf2."""
@@ -108,10 +120,8 @@ class FrameGraph:
         """Whether points given in `frame` are already registered."""
         if frame == self._world or is_world(frame):
             return True
-        moving = self._moving_links()
-        return (
-            frame not in self.tf and not is_body(frame) and any(m.parent == frame for m in moving)
-        )
+        below = [link for link in self._moving_links() if link.parent == frame]
+        return frame not in self.tf and not is_body(frame) and not all(map(self._may_hang, below))
 
     def viewpoint(self) -> str | None:
         """The frame most likely to have seen a cloud that is already registered."""
@@ -169,9 +179,39 @@ class FrameGraph:
         """A world that hangs below the device is listed as its parent."""
         links = [link for link in (*self.tf.values(), *self.topics) if not link.static]
         return [
-            link._replace(parent=link.child, child=link.parent) if _hangs(link) else link
+            link._replace(parent=link.child, child=link.parent) if self._hangs(link) else link
             for link in links
         ]
+
+    def _hangs(self, link: Link) -> bool:
+        """Whether the link's child is a world that is published below the device."""
+        return self._may_hang(link) and (is_world(link.child) or self.travelling == {link})
+
+    def _may_hang(self, link: Link) -> bool:
+        """A sensor is fixed to such a link's parent, and nothing else moves in its child."""
+        if link.static or link.from_topic or is_world(link.parent):
+            return False
+        is_named = is_world(link.child)
+        if is_named and _is_device(link.parent):
+            return True
+        if not any(self._are_rigid(sensor, link.parent) for sensor in self._sensors):
+            return False
+        others = [m for m in (*self.tf.values(), *self.topics) if not m.static and m != link]
+        if is_named:
+            inside = (m.child for m in others if m.child and link.child in self.lineage(m.parent))
+            return all(self._are_rigid(frame, link.parent) for frame in inside)
+        # With no name to go by, it must be the only thing that could pose the sensor.
+        top = self.lineage(link.parent)[-1]
+        may_be_registered = self._sensors.get(top) and not _is_device(top)
+        if self.topics or is_world(top) or may_be_registered or _is_device(link.child):
+            return False
+        return self._are_rigid(link.parent, top) and not any(
+            link.child in self.lineage(sensor) for sensor in self._sensors
+        )
+
+    def _are_rigid(self, first: str, second: str) -> bool:
+        path = self.path(first, second)
+        return path is not None and all(link.static for link, _ in path)
 
     def _moving_body(self) -> str | None:
         links = [
@@ -180,6 +220,7 @@ class FrameGraph:
             if not is_world(link.child) and not is_body(link.parent)
             if is_world(link.parent) or link.parent not in self.tf or link.parent == self._world
         ]
+        links += [Link(m.child, m.parent) for m in self.travelling if self._hangs(m)]
         if self._settings.pose_topic:
             links = [link for link in links if link.from_topic]
         if not links:
@@ -202,7 +243,7 @@ class FrameGraph:
             link.child
             for link in self.tf.values()
             if not link.static
-            and (_hangs(link) or (is_map(link.child) and is_odometry(link.parent)))
+            and (self._hangs(link) or (is_map(link.child) and is_odometry(link.parent)))
             if is_map(link.child) or is_odometry(link.child) or not is_world(root)
             if self.lineage(link.child)[-1] == above[-1]
         ]
@@ -235,10 +276,23 @@ def _displaces(link: Link, known: Link) -> bool:
     return link.static and known.static
 
 
-def _hangs(link: Link) -> bool:
-    """Whether a world hangs below a part of the device. An unknown parent may be a world too."""
-    is_device = is_body(link.parent) or any(word in link.parent.lower() for word in _SENSOR_WORDS)
-    return is_device and is_world(link.child) and not (is_world(link.parent) or link.from_topic)
+def _is_device(frame: str) -> bool:
+    return is_body(frame) or any(word in frame.lower() for word in _SENSOR_WORDS)
+
+
+def has_travelled(first: Transform, later: Transform) -> bool:
+    """Whether a link between frames of unknown names took its parent further than a joint could."""
+    if is_world(first.parent) or is_world(first.child):
+        return False
+    if not math.dist(first.translation, later.translation) > _JOINT_PLAY:
+        return False
+    return math.dist(_parent_in_child(first), _parent_in_child(later)) > _LEAST_TRAVEL
+
+
+def _parent_in_child(transform: Transform) -> Floats:
+    shift, axis, w = np.array(transform.translation), transform.rotation[:3], transform.rotation[3]
+    twice = 2 * np.cross(axis, shift)
+    return np.asarray(w * twice - np.cross(axis, twice) - shift)
 
 
 def _moves(route: Route) -> bool:

@@ -63,6 +63,7 @@ def _form(topic: TopicSummary) -> str:
         Kind.COMPRESSED_DEPTH: lambda: str(message.format),
         Kind.CLOUD: lambda: f"{size} of {' '.join(field.name for field in message.fields)}",
         Kind.SCAN: lambda: f"{len(message.ranges)} beams",
+        Kind.ECHOES: lambda: f"{len(message.ranges)} beams",
         Kind.MAP: lambda: f"{message.info.width}x{message.info.height} cells",
         Kind.CAMERA_INFO: lambda: size,
     }

@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,9 @@ from comnsense_ros.recordings.tables import read_table, rows_of
 
 _SENSOR = "depth_optical_frame"
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_PINHOLE = ("fx", "fy", "cx", "cy")
 _STRAY_VIDEO = (1920, 1440)
+_SAME_LENS = 1.5  # pixels of the video. Frames within it share their rays, which outweigh a depth.
 _STRAY_RATE = 60.0  # Hz
 _TUM_UNIT = 1 / 5000
 _TUM_LENSES = {
@@ -43,6 +45,8 @@ class Shot:
     stamp: float
     depth: Path
     confidence: Path | None = None
+    lens: Lens | None = None
+    """It is given if it differs from the recording's."""
 
 
 class FolderRecording(Recording):
@@ -89,7 +93,8 @@ class FolderRecording(Recording):
     def source(self) -> Source:
         files = (file for shot in self._shots for file in (shot.depth, shot.confidence))
         images = (file.read_bytes() for file in files if file and os.access(file, os.R_OK))
-        camera = repr((self._lens, [shot.stamp for shot in self._shots])).encode()
+        lenses = [shot.lens for shot in self._shots if shot.lens]
+        camera = repr((self._lens, [shot.stamp for shot in self._shots], *lenses)).encode()
         return Source(content_id(chain([camera, self._poses.tobytes()], images)))
 
     def events(self) -> Iterator[Event]:
@@ -119,7 +124,7 @@ class FolderRecording(Recording):
                     depth = depth * (confidence > 0)
         except RecordingError as error:
             raise RecordingError(f"{shot.depth.name}: {error}") from error
-        rays = rays_of(self._lens, depth.shape[1], depth.shape[0])
+        rays = rays_of(shot.lens or self._lens, depth.shape[1], depth.shape[0])
         return DepthImage(shot.stamp, _SENSOR, depth, self._unit, rays)
 
 
@@ -148,30 +153,54 @@ def _open_stray(path: Path, settings: RecordingSettings) -> FolderRecording:
     table = _stray_odometry(path / "odometry.csv")
     ending = "npy" if next((path / "depth").glob("*.npy"), None) else "png"
     table = table[np.isfinite(table[:, :2]).all(axis=1)]
+    table, pinholes = np.hsplit(table, [2 + len(_POSE)])
+    lenses = [] if settings.pinhole else _stray_lenses(pinholes)
     shots = [
-        Shot(stamp, path / f"depth/{frame:06.0f}.{ending}", path / f"confidence/{frame:06.0f}.png")
-        for stamp, frame in table[:, :2].tolist()
+        Shot(stamp, path / f"depth/{n:06.0f}.{ending}", path / f"confidence/{n:06.0f}.png", own)
+        for (stamp, n), own in zip_longest(table[:, :2].tolist(), lenses)
     ]
-    lens = Lens(settings.pinhole)
-    if not settings.pinhole:
+    lens = next(filter(None, lenses), Lens(settings.pinhole))
+    if not lens.pinhole:
         k = read_table(path / "camera_matrix.csv", ("fx", "0", "cx"))
         if len(k) != 3 or not (k[0, 0] > 0 and k[1, 1] > 0 and np.isfinite(k).all()):
             raise RecordingError("camera_matrix.csv is no 3x3 camera matrix; give --intrinsics")
-        # The folder does not state the video's size, but the principal point is near its middle.
-        scale = 2 ** round(math.log2(max(2 * k[0, 2], 1) / _STRAY_VIDEO[0]))
-        size = round(_STRAY_VIDEO[0] * scale), round(_STRAY_VIDEO[1] * scale)
-        if abs(2 * k[0, 2] / size[0] - 1) > 0.05:
-            size = round(2 * k[0, 2] + 1), round(2 * k[1, 2] + 1)
-        lens = Lens(tuple(k[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()), size)
+        lens = _stray_lens(*k[[0, 1, 0, 1], [0, 1, 2, 2]].tolist())
     poses = np.delete(table, 1, axis=1)
     return FolderRecording(
         path, shots, _z_up(poses) if settings.up == "auto" else poses, lens, 0.001, settings
     )
 
 
+def _stray_lens(fx: float, fy: float, cx: float, cy: float) -> Lens:
+    """The folder does not state the video's size, but the principal point is near its middle."""
+    scale = 2 ** round(math.log2(max(2 * cx, 1) / _STRAY_VIDEO[0]))
+    size = round(_STRAY_VIDEO[0] * scale), round(_STRAY_VIDEO[1] * scale)
+    if abs(2 * cx / size[0] - 1) > 0.05:
+        size = round(2 * cx + 1), round(2 * cy + 1)
+    return Lens((fx, fy, cx, cy), size)
+
+
+def _stray_lenses(pinholes: Floats) -> list[Lens | None]:
+    """Each frame's lens, which changes as the camera focuses."""
+    lenses: list[Lens | None] = []
+    lens = None
+    for pinhole in pinholes.tolist():
+        is_valid = pinhole and all(0 < value < math.inf for value in pinhole)
+        if is_valid and (lens is None or math.dist(pinhole, lens.pinhole) > _SAME_LENS):
+            lens = _stray_lens(*pinhole)
+        lenses.append(lens)
+    return lenses
+
+
 def _stray_odometry(path: Path) -> Floats:
-    """Rows of a stamp, a frame's number and a pose. The app's first releases wrote only poses."""
-    if max((len(cells) for _, cells in islice(rows_of(path), 10)), default=0) != len(_POSE):
+    """Rows of a stamp, a frame's number, a pose and, from the app's later releases, a pinhole.
+
+    Its first releases wrote only poses.
+    """
+    rows = [cells for _, cells in islice(rows_of(path), 10)]
+    if any(set(_PINHOLE) <= set(cells) for cells in rows):
+        return read_table(path, ("timestamp", "frame", *_POSE, *_PINHOLE))
+    if max(map(len, rows), default=0) != len(_POSE):
         return read_table(path, ("timestamp", "frame", *_POSE))
     poses = read_table(path, _POSE)
     frames = np.arange(len(poses))

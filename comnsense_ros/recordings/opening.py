@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import re
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from comnsense_ros.core.children import scratch_folder
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.recordings.archives import is_zip, unzip
 from comnsense_ros.recordings.bags.bag_recording import BagRecording, inventory_of
 from comnsense_ros.recordings.bags.containers.bag import bag_files
 from comnsense_ros.recordings.clouds.formats import FORMATS, cloud_format
+from comnsense_ros.recordings.clouds.formats.cloud_file import head_of
 from comnsense_ros.recordings.folders import open_folder
-from comnsense_ros.recordings.recording import Recording
+from comnsense_ros.recordings.foreign import advice_on
+from comnsense_ros.recordings.recording import Recording, mark, name_of
 
 
 @contextmanager
@@ -29,56 +35,84 @@ def naming(path: Path) -> Iterator[None]:
 def open_recording(path: Path, settings: RecordingSettings) -> Recording:
     """A bag, a Stray Scanner or TUM RGB-D folder, a map or a registered cloud, ready to use."""
     with naming(path):
-        path.stat()
-        if path.is_dir() and (folder := open_folder(path, settings)):
-            return folder
-        if _is_map(path):
-            from comnsense_ros.recordings.maps.map_file import MapRecording
-
-            return MapRecording(path)
-        if path.is_file() and not bag_files(path) and cloud_format(path):
-            from comnsense_ros.recordings.clouds.cloud_recording import CloudRecording
-
-            return CloudRecording(path, settings)
-    return open_bag(path, settings)
+        recording = inspect_recording(path, settings)
+        if isinstance(recording, BagRecording) and (fault := recording.fault()):
+            raise RecordingError(fault)
+        return recording
 
 
 def open_bag(path: Path, settings: RecordingSettings) -> BagRecording:
-    with naming(path):
-        bag = inspect_bag(path, settings)
-        if fault := bag.fault():
-            raise RecordingError(fault)
-        return bag
+    recording = open_recording(path, settings)
+    if not isinstance(recording, BagRecording):
+        raise RecordingError(f"{path}: is not a ROS bag; use `comnsense map` on it")
+    return recording
 
 
-def inspect_bag(path: Path, settings: RecordingSettings) -> BagRecording:
-    """A bag, whether or not it can be mapped."""
+def inspect_recording(path: Path, settings: RecordingSettings) -> Recording:
+    """As `open_recording`, but it also gives a bag that cannot be mapped."""
     path.stat()
-    if not bag_files(path):
-        raise RecordingError(_why_no_bag(path, settings))
-    return BagRecording(path, inventory_of(path), settings)
+    if advice_on(path) or not is_zip(path):
+        return _open_plain(path, settings)
+    with ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder()) / "unzipped"
+        unzip(path, folder)
+        recording = _open_plain(folder, settings)
+        weakref.finalize(recording, stack.pop_all().close)
+    # A map or cloud is replaced by the next at its path. Another walk there is a new one.
+    recording.marks = [mark(path)] if recording.marks == [mark(recording.path)] else []
+    recording.path, recording.name = path, name_of(path)
+    return recording
 
 
-def _is_map(path: Path) -> bool:
-    return path.suffix.lower() in (".yaml", ".yml") and path.is_file() and not bag_files(path)
-
-
-def _why_no_bag(path: Path, settings: RecordingSettings) -> str:
+def _open_plain(path: Path, settings: RecordingSettings) -> Recording:
+    if path.is_dir() and (folder := open_folder(path, settings)):
+        return folder
+    if bag_files(path):
+        return BagRecording(path, inventory_of(path), settings)
     if path.is_dir():
-        if open_folder(path, settings):
-            return "is a folder of images, not a ROS bag; use `comnsense map` on it"
-        inner = sorted(each.name for each in path.iterdir() if each.is_dir() and bag_files(each))
-        if inner:
-            return f"is a folder of bags ({', '.join(inner[:4])}); name them, as in {path}/*/"
-        return "holds no bag file (.mcap, .db3, .bag), odometry.csv or depth.txt"
+        recording = _open_plain(_only_input_in(path), settings)
+        recording.name = name_of(path)
+        return recording
     if not path.is_file():
-        return "is not a regular file; save the recording to one first"
+        raise RecordingError("is not a regular file; save the recording to one first")
     if not path.stat().st_size:
-        return "is empty"
-    if _is_map(path):
-        return "is a map, not a ROS bag; use `comnsense map` on it"
-    if path.suffix.lower() in (".pgm", ".png"):
-        return "is an image; if it is a map, give its YAML file, which has the scale"
+        raise RecordingError("is empty")
+    if _is_yaml(path):
+        from comnsense_ros.recordings.maps.map_file import MapRecording
+
+        return MapRecording(path)
     if cloud_format(path):
-        return "is a registered cloud, not a ROS bag; use `comnsense map` on it"
-    return f"is not a ROS bag (MCAP, SQLite or ROS 1) or a cloud or mesh ({FORMATS})"
+        from comnsense_ros.recordings.clouds.cloud_recording import CloudRecording
+
+        return CloudRecording(path, settings)
+    raise RecordingError(
+        advice_on(path) or f"is not a ROS bag, a map's YAML file, or a cloud or mesh ({FORMATS})"
+    )
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def _only_input_in(folder: Path) -> Path:
+    entries = [one for one in folder.iterdir() if not one.name.startswith((".", "__MACOSX"))]
+    inputs = sorted(filter(_is_input, entries))
+    if len(inputs) == 1:
+        return inputs[0]
+    if advice := advice_on(folder):
+        raise RecordingError(advice)
+    if len(entries) == 1 and not entries[0].is_symlink():
+        return entries[0]
+    if inputs:
+        names = ", ".join(one.name for one in inputs[:4]) + (", ..." if inputs[4:] else "")
+        raise RecordingError(f"holds several inputs ({names}); name each one that you want")
+    raise RecordingError("holds no bag, map, cloud, mesh, odometry.csv or depth.txt")
+
+
+def _is_input(path: Path) -> bool:
+    """Notes and settings may lie beside an input, so an ending that they share proves nothing."""
+    if not path.is_file():
+        return bool(bag_files(path)) or (path / "odometry.csv").exists()
+    if _is_yaml(path):
+        return re.search(rb"\bimage\W? *:", head_of(path)) is not None
+    return path.suffix.lower() not in (".txt", ".csv") and cloud_format(path) is not None

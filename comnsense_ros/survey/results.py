@@ -28,10 +28,16 @@ def require_walls(outcome: Outcome) -> None:
             causes = "; ".join(f"{name}: {cause}" for name, cause in outcome.aside.items())
             raise RecordingError(f"no plan is written, as nothing sound is left: {causes}")
         names = ", ".join(device.name for device in outcome.devices) or "the input"
-        raise RecordingError(
-            f"{names}: no walls were found; record a walk in which the sensor sees walls, "
-            "or check the topics and frames with `comnsense info`"
-        )
+        raise RecordingError(f"{names}: no walls were found; {_advice_on_walls(outcome)}")
+
+
+def _advice_on_walls(outcome: Outcome) -> str:
+    reports = [scan.report for scan in outcome.scans]
+    if not reports or any(len(report.trace) for report in reports):
+        return "walk where the sensor sees walls, or check the topics with `comnsense info`"
+    if all(report.planar for report in reports):
+        return "a map needs occupied lines round free floor; check its resolution and thresholds"
+    return "a cloud needs upright surfaces; check its unit (--depth-scale) and axes (--up)"
 
 
 def expect_walls(

@@ -13,6 +13,7 @@ from comnsense_ros.recordings.bags.writing import to_messages
 from comnsense_ros.recordings.messages.serialisation import build, ros2_types, serialise
 
 POINT_TYPES = {"i1": 1, "u1": 2, "i2": 3, "u2": 4, "i4": 5, "u4": 6, "f4": 7, "f8": 8}
+POINT_TYPES |= {"i8": 9, "u8": 10}
 
 
 def rows_of(events):

@@ -25,7 +25,7 @@ from comnsense_ros.recordings.messages.cameras import Lens, rays_of
 from comnsense_ros.recordings.messages.depth_images import png_pixels
 from comnsense_ros.recordings.messages.events import Decoder
 from comnsense_ros.recordings.messages.kinds import Kind
-from comnsense_ros.recordings.opening import inspect_bag, naming
+from comnsense_ros.recordings.opening import inspect_recording, naming
 
 MOST_POINTS = 5_000_000
 KINECT_FOCAL = 525 / 640  # of the image's width
@@ -42,7 +42,8 @@ def frames_of(
     with naming(path):
         path.stat()
         if bag_files(path):
-            bag = inspect_bag(path, settings)
+            bag = inspect_recording(path, settings)
+            assert isinstance(bag, BagRecording)
             frames = _unposed(bag, settings) if bag.selection.lacks else None
         elif path.is_file() and cloud_format(path):
             return [_cloud(path, viewpoint)]
@@ -124,7 +125,9 @@ def _spread(recording: Recording, settings: RecordingSettings, count: int) -> li
     def every_frame() -> Iterator[Frame]:
         for event in recording.events():
             if isinstance(event, Tile):
-                raise RecordingError("is a map, which has no points to assess")
+                raise RecordingError(
+                    "holds a map or cloud; only a cloud can be assessed, so name its file"
+                )
             yield from pose_lookup.push(event)
         yield from pose_lookup.finish()
 

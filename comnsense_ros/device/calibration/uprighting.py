@@ -15,7 +15,8 @@ from comnsense_ros.device.calibration.samples import CalibrationSample, widest_t
 _LEAST_TILT = math.radians(0.5)
 _MOST_TILT = math.radians(44)
 _LASER_WOBBLE, _SQUARE = math.radians(1.0), math.radians(3.0)
-_NEAR_ORIGIN = 300.0
+_NEAR_ORIGIN, _NEAR_DATUM = 300.0, 5.0
+"""An origin further off or further below than this is not where a tracker started."""
 _CLEAR_LEAD = 0.25
 _SHORTEST_WALK = 1.0
 
@@ -56,7 +57,7 @@ def world_turn(
         return None if axis == "z" else motion, 0.0
     level, start = turn_to_z(quarter @ up), quarter @ samples[0].pose[:3, 3]
     motion[:3, :3] = level @ quarter
-    if np.linalg.norm(start) > _NEAR_ORIGIN:
+    if np.linalg.norm(start) > _NEAR_ORIGIN or abs(level[2] @ start) > _NEAR_DATUM:
         motion[:3, 3] = start - level @ start
     return motion, tilt
 

@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from comnsense_ros.core.frame_names import is_odometry
+from comnsense_ros.core.frame_names import is_body, is_odometry, is_world
 from comnsense_ros.core.model.frames import (
     Cloud,
     DepthImage,
@@ -121,6 +121,7 @@ class PoseLookup:
         self._waiting_bytes += size
 
     def _meet(self, reading: Reading) -> None:
+        self._transforms.meet(reading)
         sensor = self.calibration.of(reading.frame_id)
         sensor.time_offset = self._settings.time_offset
         if isinstance(reading, DepthImage):
@@ -219,7 +220,7 @@ class PoseLookup:
 
     def _hand_on(self, frame: Frame, as_it_came: Reading) -> list[Frame]:
         if not frame.is_posed:
-            self.note(f"{frame.reading.frame_id!r} has no poses; tracked from its own data")
+            self._note_tracking(frame.reading.frame_id)
             self._odometry = self._odometry or odometry_for(frame)
             located = self._odometry.locate(frame)
             return self._first_frames.push(located) if located else []
@@ -227,6 +228,15 @@ class PoseLookup:
             self._first_sweeps.setdefault(as_it_came.frame_id, []).append(as_it_came)
             del self._first_sweeps[as_it_came.frame_id][:-_MOST_FIRST_SWEEPS]
         return self._checked(self._first_frames.push(frame))
+
+    def _note_tracking(self, sensor: str) -> None:
+        self.note(f"{sensor!r} has no poses; tracked from its own data")
+        top = self._transforms.graph.lineage(sensor)[-1]
+        if not (self._settings.mount_pose or is_body(top) or is_world(top)):
+            self.note(
+                f"{top!r} has no mount, so it is assumed to be upright; if it hangs upside down, "
+                "the plan is mirrored, and --mount 0,0,0,3.1416,0,0 mends that"
+            )
 
     def _chain(self, reading: Reading, viewpoint: str, age: float) -> PoseChain | None:
         """A sensor that can be tracked waits only so long for poses."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Literal
 
-from comnsense_ros.core.frame_graph import FrameGraph, Link, Route
+from comnsense_ros.core.frame_graph import FrameGraph, Link, Route, has_travelled
 from comnsense_ros.core.frame_names import is_world
-from comnsense_ros.core.model.frames import Transform
+from comnsense_ros.core.model.frames import Reading, Transform
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.poses.history import PoseHistory
 from comnsense_ros.device.poses.rigid import IDENTITY, OPTICAL, Rigid, compose, from_euler, inverse
@@ -81,6 +81,12 @@ class TransformBuffer:
         self._inverses: dict[tuple[str, str, bool, bool], PoseHistory] = {}
         """Links walked downwards are kept inverted, as only a device's own pose moves smoothly."""
         self._chains: dict[tuple[str, bool], PoseChain | None] = {}
+        self._starts: dict[tuple[str, str, bool, bool], Transform] = {}
+        """The first transform of each link that may be a joint."""
+
+    def meet(self, reading: Reading) -> None:
+        self.graph.meet(reading)
+        self._chains.clear()
 
     def add(self, transform: Transform, stamp_shift: float = 0.0) -> None:
         """One that is not finite, or whose quaternion is no rotation, is ignored."""
@@ -103,6 +109,12 @@ class TransformBuffer:
                 self._fixed[link] = pose
                 return
             track = self._tracks[link] = PoseHistory(self._settings.max_pose_gap)
+            if _is_joint(transform):
+                self._starts[link] = transform
+        if key in self._starts and has_travelled(self._starts[key], transform):
+            del self._starts[key]
+            self.graph.travelling.add(Link(*key))
+            self._chains.clear()
         track.add(transform.stamp + stamp_shift, pose)
         if key in self._inverses:
             self._inverses[key].add(transform.stamp + stamp_shift, inverse(pose))

@@ -20,7 +20,7 @@ from comnsense_ros.recordings.bags.containers.bag import (
     lost_parts,
     read_file,
 )
-from comnsense_ros.recordings.bags.inventory import Inventory, as_cdr, take_inventory
+from comnsense_ros.recordings.bags.inventory import Inventory, TopicSummary, as_cdr, take_inventory
 from comnsense_ros.recordings.bags.selection import holds_ranges, select
 from comnsense_ros.recordings.bags.writing import tf_message
 from comnsense_ros.recordings.messages.events import Decoder
@@ -77,11 +77,15 @@ def _check_is_one_bag(inventory: Inventory) -> None:
 
 
 def _id_of(inventory: Inventory) -> str:
-    """Surveys store it, so in a bag that 0.1.0 could map, topics unread then only count."""
+    """Surveys store it, so a topic that the first release to map the bag ignored only counts."""
+
+    def first_release(topic: TopicSummary) -> int:
+        return 3 if topic.kind is Kind.ECHOES else 2 if is_livox(topic.type_name) else 1
+
     ranges = inventory.of_kind(lambda kind: kind.is_range)
+    release = min(map(first_release, filter(holds_ranges, ranges)), default=3)
     unread = {topic.name for topic in inventory.of_kind(lambda kind: kind is Kind.MAP)}
-    if any(holds_ranges(topic) and not is_livox(topic.type_name) for topic in ranges):
-        unread |= {topic.name for topic in ranges if is_livox(topic.type_name)}
+    unread |= {topic.name for topic in ranges if first_release(topic) > release}
     return content_id(
         f"{topic.count} {0 if name in unread else topic.checksum};".encode()
         for name, topic in sorted(inventory.topics.items())

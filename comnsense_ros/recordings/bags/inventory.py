@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.frame_graph import MAX_FRAMES, Link
+from comnsense_ros.core.frame_graph import MAX_FRAMES, Link, has_travelled
 from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.recordings.bags.containers.bag import read_file
 from comnsense_ros.recordings.bags.containers.records import ZSTD_MAGIC, Record, Topic, decompress
@@ -42,6 +42,7 @@ class TopicSummary:
     """These are the bag's time and the header's stamp of some messages."""
     links: dict[Link, Transform] = field(default_factory=dict)
     """It holds the first transform of each link, or the last if it is static."""
+    travelling: set[Link] = field(default_factory=set)
     checksum: int = 0
     tf_shapes: set[tuple[int, bytes]] = field(default_factory=set)
 
@@ -170,5 +171,8 @@ def _sample(summary: TopicSummary, kind: Kind, time: float, data: bytes) -> None
         summary.clocks.append((time, stamp))
     if (kind.is_tf or kind.is_pose) and len(summary.links) < MAX_FRAMES:
         for transform in decode_transforms(kind, deserialise(kind, data)):
-            if transform.static or Link.of(transform) not in summary.links:
-                summary.links[Link.of(transform)] = transform
+            link = Link.of(transform)
+            if link.static or link not in summary.links:
+                summary.links[link] = transform
+            elif link not in summary.travelling and has_travelled(summary.links[link], transform):
+                summary.travelling.add(link)

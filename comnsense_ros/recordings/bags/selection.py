@@ -120,7 +120,7 @@ def _range_topics(inventory: Inventory, settings: RecordingSettings) -> list[Top
 
 
 def holds_ranges(topic: TopicSummary) -> bool:
-    if topic.kind in (Kind.CLOUD, Kind.SCAN):
+    if topic.kind in (Kind.CLOUD, Kind.SCAN, Kind.ECHOES):
         return True
     if is_named_as_other_image(topic.name):
         return False
@@ -182,8 +182,13 @@ def _lack(graph: FrameGraph, reading: Reading) -> str:
     return lack + " (a depth camera needs at least odometry)" * (is_camera and not graph.has_motion)
 
 
-def _graph(settings: RecordingSettings, sources: list[TopicSummary]) -> FrameGraph:
+def _graph(
+    settings: RecordingSettings, sources: list[TopicSummary], readings: list[Reading]
+) -> FrameGraph:
     graph = FrameGraph(settings)
+    graph.travelling.update(*(topic.travelling for topic in sources))
+    for reading in readings:
+        graph.meet(reading)
     links = [link for topic in sources for link in topic.links]
     for link in sorted(links, key=lambda link: not link.static):
         graph.add(link)
@@ -206,7 +211,7 @@ def _best_poses(
         ]
 
     def merit(sources: list[TopicSummary]) -> tuple[int, ...]:
-        graph = _graph(settings, sources)
+        graph = _graph(settings, sources, readings)
         routes = [route for reading in readings if (route := _route(graph, reading))]
         moving = any(not link.static for route in routes for link, _ in route.steps)
         brisk = sources is tf or sources[-1].rate >= _SLOWEST_POSE_TOPIC
@@ -214,7 +219,7 @@ def _best_poses(
         return len(routes), moving, brisk, mapped, graph.viewpoint() is not None
 
     best = max(options, key=merit)
-    return _graph(settings, best), best
+    return _graph(settings, best, readings), best
 
 
 def _fill_channels(

@@ -11,7 +11,7 @@ import numpy as np
 from comnsense_ros.core.frame_graph import FrameGraph, Link
 from comnsense_ros.core.frame_names import is_body
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.frames import DepthImage, Reading, Transform
+from comnsense_ros.core.model.frames import DepthImage, LaserSweep, Reading, Transform
 from comnsense_ros.recordings.messages.kinds import Kind
 
 _NOT_DEPTH = frozenset(
@@ -23,7 +23,7 @@ _DERIVED = frozenset(
     | {"ground", "voxel", "costmap", "features", "corner", "surf", "keypoints", "frame"}
 )
 _NOT_THE_DEVICE = frozenset({"goal", "initialpose", "setpoint", "target", "marker", "tag", "dock"})
-_KIND_ORDER = (Kind.DEPTH, Kind.COMPRESSED_DEPTH, Kind.CLOUD, Kind.SCAN)
+_KIND_ORDER = (Kind.DEPTH, Kind.COMPRESSED_DEPTH, Kind.CLOUD, Kind.SCAN, Kind.ECHOES)
 _SAME_PLACE = 0.1
 _NARROW_VIEW = 0.78
 _SAME_VIEW = 0.4
@@ -53,7 +53,8 @@ def is_device_pose(topic: str) -> bool:
 
 def preference(topic: str, kind: Kind) -> tuple[int, bool, int, str]:
     """It sorts the topics of one sensor, best first."""
-    return _KIND_ORDER.index(kind), bool(_words(topic) & _DERIVED), len(topic), topic
+    is_lesser = bool(_words(topic) & {*_DERIVED, "vertical"})  # a laser on its side shows no plan
+    return _KIND_ORDER.index(kind), is_lesser, len(topic), topic
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ def one_for_each_sensor(
         twins = (
             old
             for old in chosen
-            if (is_copy(new) and (old.kind is not Kind.SCAN or not adds_to_a_laser(new)))
+            if (is_copy(new) and not (isinstance(old.reading, LaserSweep) and adds_to_a_laser(new)))
             or _is_same_sensor(old.reading, new.reading, graph, poses)
         )
         if twin := next(twins, None):

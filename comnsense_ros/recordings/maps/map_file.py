@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -25,7 +25,7 @@ _THRESHOLDS = {"free_thresh": 0.25, "occupied_thresh": 0.65}
 class MapRecording(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path, name_of(path))
-        self._grid = grid = read_map(path)
+        self._grid = grid = read_map(path, self.note)
         if not (grid.free.any() and grid.occupied.any()):
             lacking = "occupied" if grid.free.any() else "free"
             raise RecordingError(f"no pixel is {lacking}; check negate, mode and the thresholds")
@@ -44,21 +44,23 @@ class MapRecording(Recording):
         return self._grid.tiles()
 
 
-def read_map(path: Path) -> OccupancyGrid:
+def read_map(path: Path, note: Callable[[str], None] = lambda _: None) -> OccupancyGrid:
     keys = load_yaml(path).mapping(required=("image", "resolution", "origin"))
     origin = [entry.number() for entry in keys["origin"].sequence()]
     if len(origin) != 3:
         raise keys["origin"].error("expected [x, y, yaw]")
+    if origin[2]:
+        note(f"its origin's yaw of {origin[2]:g} is ignored, as Nav2's AMCL and costmaps ignore it")
     mode = keys["mode"].text().strip().lower() if "mode" in keys else MODES[0]
     if mode not in MODES:
         raise keys["mode"].error(f"expected one of {', '.join(MODES)}")
-    free_below, occupied_above = (
+    free_up_to, occupied_from = (
         keys[key].number((0, 1)) if key in keys else usual for key, usual in _THRESHOLDS.items()
     )
     resolution = keys["resolution"].number()
-    grey, opaque = _pixels(_image_path(path, keys["image"].text()), resolution)
+    grey, opaque = _pixels(_image_path(path, keys["image"].text(), note), resolution)
 
-    shades = np.arange(256)
+    shades = np.arange(256, dtype=np.float32)  # as in Nav2, so that the same greys meet a threshold
     if mode == "raw":
         occupancy = np.where(shades <= 100, shades / 100, np.nan)
     else:
@@ -66,9 +68,10 @@ def read_map(path: Path) -> OccupancyGrid:
         occupancy = shades / 255 if negated else 1 - shades / 255
         # A negated picture has its unknown grey inverted too, or else left as it was.
         occupancy[[UNKNOWN_GREY, 255 - UNKNOWN_GREY if negated else UNKNOWN_GREY]] = np.nan
-    free, occupied = occupancy < free_below, occupancy > occupied_above
+    free = occupancy <= np.float32(free_up_to)
+    occupied = (occupancy >= np.float32(occupied_from)) & ~free
     return OccupancyGrid(
-        "map", Pose2(*origin), resolution, free[grey] & opaque, occupied[grey] & opaque
+        "map", Pose2(*origin[:2]), resolution, free[grey] & opaque, occupied[grey] & opaque
     )
 
 
@@ -76,12 +79,16 @@ def _is_set(entry: Entry) -> bool:
     return entry.integer((0, 1)) == 1 if entry.text().strip().isdecimal() else entry.flag()
 
 
-def _image_path(yaml: Path, named: str) -> Path:
-    """Savers write the path that the image had on the robot."""
+def _image_path(yaml: Path, named: str, note: Callable[[str], None]) -> Path:
+    """Savers write the path that the image had on the robot, and users rename both files."""
     beside = yaml.parent / PureWindowsPath(named).name
     for candidate in yaml.parent / named, beside:
         if candidate.is_file():
             return candidate
+    for renamed in (yaml.with_name(yaml.stem + end) for end in (beside.suffix, ".pgm", ".png")):
+        if renamed.is_file():
+            note(f"its image {named!r} is gone; using {renamed.name!r}")
+            return renamed
     raise RecordingError(f"its image {named!r} is gone; put {beside.name!r} beside this file")
 
 

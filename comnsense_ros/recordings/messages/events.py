@@ -120,7 +120,7 @@ class Decoder:
         """A message that makes no sense is a RecordingError."""
         if kind is Kind.DEPTH or kind is Kind.COMPRESSED_DEPTH:
             return self._depth(kind, topic, message)
-        if kind is Kind.SCAN:
+        if kind is Kind.SCAN or kind is Kind.ECHOES:
             return [decode_scan(message, stamp_of(message), sensor_frame_of(message))]
         if kind is Kind.CLOUD:
             return [self._cloud(topic, message)]

@@ -11,6 +11,7 @@ class Kind(Enum):
     COMPRESSED_DEPTH = "sensor_msgs/msg/CompressedImage"
     CLOUD = "sensor_msgs/msg/PointCloud2"
     SCAN = "sensor_msgs/msg/LaserScan"
+    ECHOES = "sensor_msgs/msg/MultiEchoLaserScan"
     MAP = "nav_msgs/msg/OccupancyGrid"
     CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
     TF = "tf2_msgs/msg/TFMessage"
@@ -30,7 +31,7 @@ class Kind(Enum):
 
     @property
     def is_range(self) -> bool:
-        return self.is_image or self in (Kind.CLOUD, Kind.SCAN)
+        return self.is_image or self in (Kind.CLOUD, Kind.SCAN, Kind.ECHOES)
 
     @property
     def is_tf(self) -> bool:

@@ -1,4 +1,4 @@
-"""Points of PointCloud2 and LaserScan messages."""
+"""Points of PointCloud2, LaserScan and MultiEchoLaserScan messages."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.model.frames import Cloud, LaserSweep
 from comnsense_ros.recordings.limits import MAX_POINTS_A_FRAME
 
-_FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
+_FIELD_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"), 1))
 _TIME_FIELDS = ("t", "time", "timestamp", "time_stamp", "offset_time", "time_offset")
 _LONGEST_SWEEP = 1.0
 _FLOAT32_REACH = 2000.0
@@ -43,7 +43,8 @@ def decode_cloud(message: Any, stamp: float, frame_id: str) -> Cloud:
                 origin = _far_origin(wide)
                 wide = np.where(wide.any(axis=1, keepdims=True), wide - origin, np.nan)
             points = wide.astype(np.float32)
-    timed = next((fields[name] for name in _TIME_FIELDS if name in fields), None)
+    clocks = (fields[name] for name in _TIME_FIELDS if name in fields)
+    timed = next((field for field in clocks if field.datatype in _FIELD_TYPES), None)
     times = None if timed is None else _point_times(_column(message, timed).ravel(), stamp)
     shift = (float(origin[0]), float(origin[1]), float(origin[2]))
     return Cloud(stamp, frame_id, points.reshape(-1, 3), times, origin=shift)
@@ -88,7 +89,10 @@ def _point_times(values: NDArray[Any], stamp: float) -> NDArray[np.float32] | No
 
 
 def decode_scan(message: Any, stamp: float, frame_id: str) -> LaserSweep:
-    ranges = np.asarray(message.ranges, np.float32)
+    ranges = message.ranges
+    if len(ranges) and hasattr(ranges[0], "echoes"):  # the first echo counts, as in Cartographer
+        ranges = [beam.echoes[0] if len(beam.echoes) else np.nan for beam in ranges]
+    ranges = np.asarray(ranges, np.float32)
     count = len(ranges)
     if count > MAX_POINTS_A_FRAME:
         raise RecordingError(f"a scan has {count:,} beams; the limit is {MAX_POINTS_A_FRAME:,}")

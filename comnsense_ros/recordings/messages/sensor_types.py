@@ -9,6 +9,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 _XYZ = "float64 x, float64 y, float64 z"
+_SWEEP = """std_msgs/Header header, float32 angle_min, float32 angle_max, float32 angle_increment,
+    float32 time_increment, float32 scan_time, float32 range_min, float32 range_max"""
 _FIELDS = {
     "std_msgs/Header": "builtin_interfaces/Time stamp, string frame_id",
     "geometry_msgs/Point": _XYZ,
@@ -43,9 +45,10 @@ _FIELDS = {
     "sensor_msgs/PointCloud2": """std_msgs/Header header, uint32 height, uint32 width,
         sensor_msgs/PointField[] fields, bool is_bigendian, uint32 point_step, uint32 row_step,
         uint8[] data, bool is_dense""",
-    "sensor_msgs/LaserScan": """std_msgs/Header header, float32 angle_min, float32 angle_max,
-        float32 angle_increment, float32 time_increment, float32 scan_time, float32 range_min,
-        float32 range_max, float32[] ranges, float32[] intensities""",
+    "sensor_msgs/LaserScan": f"{_SWEEP}, float32[] ranges, float32[] intensities",
+    "sensor_msgs/LaserEcho": "float32[] echoes",
+    "sensor_msgs/MultiEchoLaserScan": f"""{_SWEEP}, sensor_msgs/LaserEcho[] ranges,
+        sensor_msgs/LaserEcho[] intensities""",
 }
 _STORE = get_typestore(Stores.EMPTY)
 

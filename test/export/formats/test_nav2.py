@@ -26,7 +26,7 @@ def load_as_nav2_does(path):
     about = yaml.safe_load(path.read_text())
     assert (about["mode"], about["negate"], about["origin"][2]) == ("trinary", 0, 0)
     darkness = 1 - np.asarray(Image.open(path.parent / about["image"]))[::-1] / 255
-    states = [darkness > about["occupied_thresh"], darkness < about["free_thresh"]]
+    states = [darkness >= about["occupied_thresh"], darkness <= about["free_thresh"]]
 
     def index(points):
         steps = (np.asarray(points) - about["origin"][:2]) / about["resolution"]

@@ -7,7 +7,6 @@ from support.bags import write_mcap, write_ros1
 from support.grids import grid_message
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.frames import LaserSweep
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.recordings import open_bag
@@ -19,11 +18,11 @@ COSTS = [(200.0, "/global_costmap/costmap", grid_message(1))]
 
 
 @pytest.mark.parametrize(("write", "name"), [(write_mcap, "a.mcap"), (write_ros1, "a.bag")])
-def test_the_last_map_is_planned_in_its_own_frame(tmp_path, write, name):
+def test_the_last_map_is_planned_without_its_yaw_as_nav2_reads_it(tmp_path, write, name):
     (level,) = map_recordings([write(tmp_path / name, GROWING + COSTS)]).plan.levels
     areas = [space.outline.area for space in level.spaces]
     assert areas == pytest.approx([20] * 3, abs=0.7)
-    last = Point(Pose2(yaw=0.5).apply((11.3, 3.5)))
+    last = Point(11.3, 3.5)
     assert min(space.outline.centroid.distance(last) for space in level.spaces) < 0.1
 
 

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import shapely
+import yaml
 from PIL import Image
 
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.export.formats import export_plan
 from comnsense_ros.recordings import open_recording
 from comnsense_ros.survey import map_recordings
 
@@ -45,6 +47,11 @@ def content(path):
         {"shades": [(255, 255), (0, 255), (255, 0)], "file": "map.png", "mode": "scale"},
         {"shades": [(254,) * 3, (0,) * 3, (205,) * 3], "file": "map.png"},
         {"shades": (65535, 0, 205 * 257), "file": "map.png"},
+        {"occupied_thresh": 1.0},
+        {"shades": (255, 0, 205), "free_thresh": 0},
+        {"shades": (204, 102, 150), "free_thresh": 0.2, "occupied_thresh": 0.59},
+        {"image": "before_renaming.pgm"},
+        {"image": "before_renaming.pgm", "file": "map.png"},
         {"image": "/home/robot/maps/map.pgm"},
         {"image": r"C:\maps\map.pgm"},
     ],
@@ -54,11 +61,21 @@ def test_every_way_to_save_a_map_gives_the_same_map(tmp_path, form):
     assert content(saved(tmp_path, **form)) == plain
 
 
-def test_the_rooms_lie_in_the_frame_that_the_origin_and_its_yaw_give(tmp_path):
-    (level,) = map_recordings(saved(tmp_path, origin=[-20, 7, 0.6])).plan.levels
+def test_rooms_and_goals_lie_where_nav2_has_them_which_ignores_the_origins_yaw(tmp_path):
+    notes = []
+    plan = map_recordings(saved(tmp_path, origin=[-20, 7, 0.6]), tell=notes.append).plan
+    (level,) = plan.levels
+    assert "yaw of 0.6 is ignored" in notes[0]
+    export_plan(plan, "goals", tmp_path)
+    goals = yaml.safe_load((tmp_path / "goals.yaml").read_text())["goals"]
+    places = [
+        shapely.Point(goal["pose"]["position"]["x"], goal["pose"]["position"]["y"])
+        for goal in goals
+    ]
     assert len(level.spaces) == 2
     for room in ROOMS:
-        true = shapely.transform(room, Pose2(-20, 7, 0.6).apply)
+        true = shapely.transform(room, Pose2(-20, 7).apply)
+        assert sum(map(true.contains, places)) == 1
         assert min(true.hausdorff_distance(space.outline) for space in level.spaces) < 0.05
     (door,) = level.doors
     assert (door.length, len(door.connects)) == (pytest.approx(0.9, abs=0.15), 2)
@@ -67,7 +84,7 @@ def test_the_rooms_lie_in_the_frame_that_the_origin_and_its_yaw_give(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"image": "gone.pgm"}, "put 'gone.pgm' beside"),
+        ({"image": "gone.pgm", "file": "other.png"}, "put 'gone.pgm' beside"),
         ({"image": "map.yaml"}, "no readable PGM or PNG"),
         ({"resolution": ""}, "resolution is missing"),
         ({"resolution": 5}, "resolution is 5 m"),

@@ -51,8 +51,10 @@ SECONDS = np.linspace(0, 0.1, 6)
         ("timestamp", SECONDS + 1_700_000_000, 0),
         ("timestamp", (SECONDS + 1_700_000_000) * 1e9, 0),
         ("timestamp", SECONDS + 5000, 0),
+        ("timestamp", (SECONDS * 1e9).astype(np.uint64) + np.uint64(17 * 10**17), 0),
+        ("t", ((SECONDS - 0.1) * 1e9).astype(np.int64), -0.1),
     ],
-    ids=["ouster", "velodyne", "hesai", "livox", "since boot"],
+    ids=["ouster", "velodyne", "hesai", "livox", "since boot", "uint64", "int64"],
 )
 def test_point_times_of_each_driver(name, values, first):
     message = bags.cloud(HEAD, {**dict.fromkeys("xyz", FEW), name: values})
@@ -67,3 +69,10 @@ def test_a_scan_keeps_only_returns_within_its_limits():
     points = decode_scan(scan, 0, "").points
     assert np.isnan(points[1:-1]).all()
     np.testing.assert_allclose(points[[0, -1]], [[1, 0, 0], [0, -2, 0]], atol=1e-6)
+
+
+def test_a_time_field_of_an_unknown_type_costs_only_the_times():
+    message = bags.cloud(HEAD, dict.fromkeys("xyzt", FEW))
+    message.fields[-1].datatype = 99
+    cloud = decode_cloud(message, 0, "")
+    assert (cloud.points[:, 0].tolist(), cloud.times) == (FEW.tolist(), None)

@@ -21,7 +21,7 @@ def _pose_cells(pose):
 
 @form
 def stray_scanner(events, folder):
-    lines = ["timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy, dx, dy"]
+    lines = ["timestamp, frame, x, y, z, qx, qy, qz, qw"]
     for name in ("depth", "confidence"):
         (folder / name).mkdir(parents=True)
     for number, (image, pose) in enumerate(optical_poses(events)):
@@ -30,7 +30,7 @@ def stray_scanner(events, folder):
         (folder / f"depth/{number:06}.png").write_bytes(bags.png(depth))
         (folder / f"confidence/{number:06}.png").write_bytes(bags.png(confidence))
         cells = [str(image.stamp), f"{number:06}", *_pose_cells(Y_UP @ pose)]
-        lines.append(", ".join(cells) + ", 1, 1, 1, 1, , ")
+        lines.append(", ".join(cells))
     (folder / "odometry.csv").write_text("\n".join(lines))
     focal = 1920 / depth.shape[1] / (image.rays[0, 1, 0] - image.rays[0, 0, 0])
     (folder / "camera_matrix.csv").write_text(f"{focal}, 0.0, 959.5\n0.0, {focal}, 719.5\n0, 0, 1")

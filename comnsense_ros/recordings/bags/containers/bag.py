@@ -41,7 +41,8 @@ def bag_files(path: Path) -> list[Path]:
         return [path] if is_bag_file(path) else []
     files = {file for file in path.iterdir() if is_bag_file(file)}
     # Our own results and their backups, where a bag's folder was also the output.
-    files = {file for file in files if not _OUR_RESULT.fullmatch(file.name)} or files
+    others = {file for file in files if not _OUR_RESULT.fullmatch(file.name)}
+    files = others or {file for file in files if file.suffix != ".db"}
     # `ros2 bag play` leaves a decompressed copy beside each compressed part.
     files -= {file.with_suffix("") for file in files if file.suffix in (".zstd", ".zst")}
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))

@@ -37,6 +37,11 @@ def _rows(database: sqlite3.Connection, path: Path, complain: Complain) -> Itera
     try:
         # Without this, SQLite refuses a file that is shorter than its header says.
         database.execute("PRAGMA writable_schema = ON")
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        if tables >= {"Node", "Link", "Admin"}:
+            raise RecordingError(
+                "is an RTAB-Map database; export its cloud as PLY, as `rtabmap-export` does"
+            )
         rows = database.execute("SELECT id, name, type, serialization_format FROM topics")
         topics = {key: Topic(*map(str, described)) for key, *described in rows}
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
