@@ -14,8 +14,8 @@ from comnsense_ros.nodes.runtime.launching import RATE, SERVER, Arguments, descr
 def nodes_of(arguments: Arguments) -> list[NodeSpec]:
     demo = Path(get_package_share_directory("comnsense_ros"), "rosbags").glob("*/metadata.yaml")
     paths = arguments.paths("bags") or sorted(file.parent for file in demo)
-    settings, rate = arguments.settings, float(arguments["rate"])
-    bags = open_bags(paths, arguments.server, settings, get_logger("comnsense_ros").info)
+    rate, tell = float(arguments["rate"]), get_logger("comnsense_ros").info
+    settings, bags = open_bags(paths, arguments.server, arguments.given, tell)
     return pipeline_nodes(arguments["namespace"], bags, arguments.server, settings, rate)
 
 

@@ -19,16 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     from comnsense_ros.server.store.folder import contributors_in
+    from comnsense_ros.survey.channel import Request
+    from comnsense_ros.survey.editing import catch_up, change_survey
 
     contributors = contributors_in(arguments.folder)
     for action in "withdraw", "readmit":
         if (name := getattr(arguments, action)) is not None:
-            from comnsense_ros.survey.channel import Request
-            from comnsense_ros.survey.editing import change_survey
-
             for line in change_survey(arguments.folder, Request(action, (name,))):
                 say(line)
             return
+    catch_up(arguments.folder, say)
     print(f"{'recording':<12} {'scans':>9}  device")
     for one in contributors:
         scans = "withdrawn" if one.withdrawn else one.scans

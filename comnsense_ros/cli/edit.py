@@ -43,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if not words or words[0] in ("-h", "--help"):
         print(_ACTIONS, end="")
     elif words[0] == "list":
-        for line in correction_lines(read_survey(arguments.folder)):
+        for line in correction_lines(read_survey(arguments.folder, say)):
             print(printable(line))
     else:
         notes: list[str] = []

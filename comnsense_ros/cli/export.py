@@ -56,11 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from comnsense_ros.export.plan_json import read_plan
+    from comnsense_ros.survey.editing import current_plan
 
     names = [name.strip(" .").lower() for given in arguments.format for name in given.split(",")]
     options = Options(_place(arguments, names), arguments.resolution, arguments.robot_radius)
-    plan = read_plan(arguments.plan)
+    plan = current_plan(arguments.plan, say)
     files: Files = {}
     for name in dict.fromkeys(names):
         try:

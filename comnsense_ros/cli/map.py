@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from comnsense_ros.cli.options import add_survey_arguments, say, settings_from
+from comnsense_ros.cli.options import add_survey_arguments, changes_from, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    settings = settings_from(arguments)
+    settings = changes_from(arguments)
 
     from tqdm import tqdm
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.declare import Value
 
 _SECTION_WITH_FLAGS = "recording."
 
@@ -53,7 +54,10 @@ def add_survey_arguments(parser: argparse.ArgumentParser) -> None:
         help="The folder for the results. A survey that is already there is added to.",
     )
     parser.add_argument(
-        "--building", type=Path, metavar="FILE", help="A grammar and reference lines, as YAML."
+        "--building",
+        type=Path,
+        metavar="FILE",
+        help="A grammar and reference lines, as YAML. Default: the survey's last.",
     )
     parser.add_argument(
         "--fresh", action="store_true", help="Start again, and keep the old survey as a backup."
@@ -70,19 +74,34 @@ def add_survey_arguments(parser: argparse.ArgumentParser) -> None:
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """The defaults, then the file, then the flags."""
-    from comnsense_ros.core.settings.files import load_settings, override
+    return _given(arguments)[0]
 
-    settings = load_settings(arguments.settings)
+
+def changes_from(arguments: argparse.Namespace) -> dict[str, Value]:
+    """Only the settings that the file and the flags give."""
+    settings, names = _given(arguments)
+    return {name: value for name, value, _ in settings.entries() if name in names}
+
+
+def _given(arguments: argparse.Namespace) -> tuple[Settings, set[str]]:
+    from comnsense_ros.core.settings.files import load_settings, names_in, override
+
+    settings, names = load_settings(arguments.settings), names_in(arguments.settings)
+
+    def give(name: str, value: str, flag: str) -> Settings:
+        names.add(name)
+        return override(settings, {name: value}, flag)
+
     for assignment in arguments.set:
         name, equals, value = assignment.partition("=")
         if not equals:
             raise SettingsError(f"--set {assignment}: expected KEY=VALUE, as in grammar.seed=1")
-        settings = override(settings, {name.strip(): value.strip()}, "--set")
+        settings = give(name.strip(), value.strip(), "--set")
     for name, value in vars(arguments).items():
         if name.startswith(_SECTION_WITH_FLAGS) and value is not None:
             flag = "--" + name.removeprefix(_SECTION_WITH_FLAGS).replace("_", "-")
-            settings = override(settings, {name: value}, flag)
+            settings = give(name, value, flag)
     for pose in getattr(arguments, "start_pose", ()):
         poses = ";".join(filter(None, (settings.alignment.start_poses, pose)))
-        settings = override(settings, {"alignment.start_poses": poses}, "--start-pose")
-    return settings
+        settings = give("alignment.start_poses", poses, "--start-pose")
+    return settings, names

@@ -13,7 +13,7 @@ import signal
 import sys
 from pathlib import Path
 
-from comnsense_ros.cli.options import add_survey_arguments, printable, say, settings_from
+from comnsense_ros.cli.options import add_survey_arguments, changes_from, printable, say
 from comnsense_ros.core.errors import ComnsenseError, SettingsError
 
 
@@ -59,7 +59,7 @@ class Terminal:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    settings = settings_from(arguments)
+    settings = changes_from(arguments)
     if not 0 <= arguments.rate <= 1000:
         raise SettingsError(f"--rate is {arguments.rate:g}; give a number from 0 to 1000")
     if not 0 <= (arguments.domain or 0) <= 232:

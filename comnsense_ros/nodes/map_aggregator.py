@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 import zlib
 from contextlib import suppress
@@ -19,13 +20,14 @@ from comnsense_ros.core.errors import (
 )
 from comnsense_ros.core.model.outcome import DeviceStats, Outcome, read_calibration
 from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.settings.files import Changes
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.nodes.display.diagnostics import Health, diagnose
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.interfaces.channels import Channels
 from comnsense_ros.nodes.interfaces.conversion import from_message
 from comnsense_ros.nodes.link.gateway import Gateway
-from comnsense_ros.nodes.runtime.base import POLL, SECTIONS, StageNode
+from comnsense_ros.nodes.runtime.base import POLL, SECTIONS, StageNode, kept_in
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
 from comnsense_ros.nodes.server.plan_topics import PlanTopics
 from comnsense_ros.nodes.server.replanning import PlanningError, Replanning
@@ -35,7 +37,7 @@ from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
 from comnsense_ros.survey.channel import Request, RequestListener
 from comnsense_ros.survey.editing import carry_out
-from comnsense_ros.survey.results import describe, expect_walls, save_results
+from comnsense_ros.survey.results import describe, expect_walls, require_walls, save_results
 
 _UNWATCHED_REST = 30.0  # s between the plans of a run of bags that nobody watches
 _LINGER = 2.0  # s for the other nodes to draw the final plan, before a watched graph ends
@@ -44,13 +46,12 @@ _LINGER = 2.0  # s for the other nodes to draw the final plan, before a watched 
 class MapAggregator(StageNode):
     def __init__(self, lifetime: Lifetime) -> None:
         super().__init__("map_aggregator", lifetime, SECTIONS)
-        self.output = self.required_path("output", "The folder for the survey and its results.")
-        file = self.path_option("building", "A grammar and reference lines. Empty: generic.")
-        fresh = self.option("fresh", False, "Start again, and keep the old survey as a backup.")
+        file = self.path_option("building", "A grammar and reference lines. Empty: the survey's.")
         meaning = (
             "Write the results when these (ID or ID:MARK:...) are done. The first is the anchor."
         )
         bags = [bag.split(":") for bag in self.option("recordings", "", meaning).split()]
+        inputs = self.option("inputs", "{}", "The settings that each of them keeps, as JSON.")
         awaited = [recording for recording, *_ in bags]
         self._stay = self.option("stay", False, "Keep serving after those results are written.")
         self._topics = PlanTopics(self)
@@ -63,17 +64,16 @@ class MapAggregator(StageNode):
         self._saved = -1
         self._received = self._notes_told = 0
         self._keep = True
-        # As with `comnsense map`, a run of bags has the building that it names and no other.
-        building = load_building(file) if file or self.batch else None
         self.aggregator = Aggregator(
             self.output,
-            building,
+            load_building(file) if file else None,
             self.settings,
             anchor=next(iter(awaited), None),
-            fresh=fresh,
+            fresh=self._fresh,
             batch=bool(awaited),
         )
-        self.aggregator.store.add_marks({mark: id_ for id_, *marks in bags for mark in marks})
+        marks = {mark: id_ for id_, *marks in bags for mark in marks}
+        self.aggregator.expect(marks, json.loads(inputs))
         self._planning = Replanning(self.aggregator, self._publish)
         self._listener: RequestListener | None = None
         self._topics.guide(self.aggregator.guidance(), Plan(""))
@@ -85,6 +85,11 @@ class MapAggregator(StageNode):
             self.create_subscription(message_type, topic, take, qos.LATCHED_QUEUE)
         self._gateway = Gateway(self) if lifetime.access.has_link else None
         diagnose(self, "server", self._examine)
+
+    def kept_settings(self) -> Changes:
+        self.output = self.required_path("output", "The folder for the survey and its results.")
+        self._fresh = self.option("fresh", False, "Start again; keep the old survey as a backup.")
+        return kept_in(None if self._fresh else self.output)
 
     def _on_report(self, report: Any) -> None:
         data = wire.to_cdr(wire.REPORT, from_message(wire.REPORT, report))
@@ -146,6 +151,8 @@ class MapAggregator(StageNode):
             if self._listener:
                 self._listener.answer(self.carry_out)
             is_complete = bool(self._awaited) and self._awaited <= self._finished
+            if is_complete:
+                self.aggregator.place_replacements()
             try:
                 is_unseen = bool(self._awaited) and not self._topics.is_watched
                 self._planning.step(hurry=is_complete, rest=_UNWATCHED_REST * is_unseen)
@@ -194,11 +201,12 @@ class MapAggregator(StageNode):
     def _conclude(self) -> None:
         expect_walls(self.aggregator, self._planning.current(), self._awaited, self.settings)
         try:
-            outcome = self.save()
+            require_walls(self.aggregator.outcome_of(self._planning.current()))
         except RecordingError:
             self._keep = False
             raise
         self.aggregator.commit()
+        outcome = self.save()
         self._tell_notes()
         self._awaited = set()
         for line in describe(outcome):
@@ -234,7 +242,8 @@ class MapAggregator(StageNode):
     def save(self) -> Outcome:
         planned = self._planning.current()
         outcome = self.aggregator.outcome_of(planned)
-        save_results(outcome, self.settings, self.output, self.warn)
+        revision = self.aggregator.planned_revision()
+        save_results(outcome, self.settings, self.output, self.warn, revision)
         self._saved = planned.revision
         return outcome
 

@@ -21,8 +21,7 @@ from comnsense_ros.core.storage.files import write_files, writing
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
-
-FILE_NAME = "graph.mcap"
+from comnsense_ros.server.store.erasure import GRAPH_PARTIAL, GRAPH_RECORDING
 
 _LATCHED = {
     names.PLAN: msg.FloorPlan,
@@ -56,8 +55,10 @@ def _message_types() -> Any:
 class OutputRecorder(StageNode):
     def __init__(self, lifetime: Lifetime) -> None:
         super().__init__("output_recorder", lifetime)
-        self._path = self.required_path("output", f"The folder for {FILE_NAME}.") / FILE_NAME
-        self._partial = self._path.with_name(f".{FILE_NAME}.partial")
+        self._path = (
+            self.required_path("output", f"The folder for {GRAPH_RECORDING}.") / GRAPH_RECORDING
+        )
+        self._partial = self._path.with_name(GRAPH_PARTIAL)
         self._writer: Any = None
         self._store = _message_types()
         self._channels: dict[str, int] = {}
@@ -68,6 +69,7 @@ class OutputRecorder(StageNode):
 
     def _write(self, topic: str, message_type: Any, data: bytes) -> None:
         with writing(self._path):
+            self._drop_if_erased()
             if self._writer is None:
                 if topic not in _LATCHED:  # the folder is the aggregator's to make
                     return
@@ -79,6 +81,12 @@ class OutputRecorder(StageNode):
             now = time.time_ns()
             self._writer.add_message(self._channels[topic], now, data, now)
 
+    def _drop_if_erased(self) -> None:
+        """A withdrawal removes the file, and the recording then starts again."""
+        if self._writer and not self._partial.exists():
+            self._file.close()
+            self._writer, self._channels = None, {}
+
     def _register(self, topic: str, message_type: Any) -> int:
         name = f"{message_type.__module__.partition('.')[0]}/msg/{message_type.__name__}"
         definition, _ = self._store.generate_msgdef(name, ros_version=2)
@@ -88,6 +96,7 @@ class OutputRecorder(StageNode):
         return int(self._writer.register_channel(resolved, "cdr", schema, offer))
 
     def close(self) -> None:
+        self._drop_if_erased()
         if self._writer is None:
             return
         with writing(self._path):
@@ -96,4 +105,4 @@ class OutputRecorder(StageNode):
             if self.lifetime.abandoned:
                 self._partial.unlink(missing_ok=True)
             else:
-                write_files({FILE_NAME: self._partial}, self._path.parent, self.warn)
+                write_files({GRAPH_RECORDING: self._partial}, self._path.parent, self.warn)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,15 +16,25 @@ from comnsense_ros.core.model.outcome import DeviceStats, Outcome
 from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import StartPose, parse_start_poses
+from comnsense_ros.core.settings.files import changes_of
+from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.corrections.book import CorrectionBook
 from comnsense_ros.server.corrections.checks import checked
 from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.corrections.edits import noon_of
+from comnsense_ros.server.store import erasure
 from comnsense_ros.server.store.anchor import Anchor, Origin
-from comnsense_ros.server.store.database import Contributor, Store
+from comnsense_ros.server.store.database import FILE_NAME, Contributor, Store
 from comnsense_ros.server.store.folder import SurveyFolder
 from comnsense_ros.server.store.intake import Acknowledgement, RateLimit, Status
+from comnsense_ros.server.store.settings import (
+    KeptInput,
+    kept_inputs,
+    last_used,
+    lasting,
+    of_survey,
+)
 from comnsense_ros.server.store.validation import read_report
 
 if TYPE_CHECKING:  # planning takes a second to load, and a correction needs none of it
@@ -32,6 +42,11 @@ if TYPE_CHECKING:  # planning takes a second to load, and a correction needs non
 
 _FULL_DISK_RETRY = 5.0
 _HYPOTHESES_KEPT = 5_000
+_WITHDRAWN = "it was withdrawn from the survey; see `comnsense contributors --readmit`"
+_OTHER_FRAME = (
+    "it would replace a walk that corrections rest on, and lies elsewhere; "
+    "add it with `comnsense map`, which places it on that walk first"
+)
 
 
 class Aggregator:
@@ -40,6 +55,7 @@ class Aggregator:
     With no `folder` the survey lives in memory. With no `building` it uses the survey's last.
     `anchor` is the recording whose frame a new survey takes; by default the first with a face.
     A `batch` can be run again, so what it replaces stays current until `commit`.
+    With `copy`, it works on a copy of the folder's survey in memory, and writes nothing.
     """
 
     def __init__(
@@ -51,6 +67,7 @@ class Aggregator:
         anchor: str | None = None,
         fresh: bool = False,
         batch: bool = False,
+        copy: bool = False,
         rate_limit: RateLimit | None = None,
     ) -> None:
         self._settings, self._named_anchor, self._batch = settings, anchor, batch
@@ -66,35 +83,68 @@ class Aggregator:
         self.storage_error: StorageError | None = None
         """Why the last report could not be stored."""
         self.notes: list[str] = []
+        self.erased: list[str] = []
+        """A line for each file that opening changed, to finish a withdrawal."""
         self._replaced: set[str] = set()
-        self._folder = SurveyFolder(folder, fresh, self.notes.append) if folder else None
-        self.store = self._folder.store if self._folder else Store(None)
+        self._before: Snapshot | None = None
+        """The survey before the batch replaced any reports, until those are placed on it."""
+        self._folder = (
+            SurveyFolder(folder, fresh, self.notes.append) if folder and not copy else None
+        )
+        database = folder / FILE_NAME if folder else None
+        self.store = self._folder.store if self._folder else Store(database, copy=copy)
         try:
-            self._open(building)
+            self._open(folder, building)
             if not batch:
                 self.commit()
         except BaseException:
             self.close(keep=False)
             raise
 
-    def _open(self, building: Building | None) -> None:
+    def _open(self, folder: Path | None, building: Building | None) -> None:
         store = self.store
+        self._erase(self.erased.append)
+        self.notes += self.erased
         self._building = building or store.building() or load_building(None)
-        stored = {name: StartPose(*at) for name, at in (store.fact("start_poses") or {}).items()}
-        self._start_poses = stored | parse_start_poses(self._settings.alignment.start_poses)
-        if self._folder and (self._start_poses, self._building) != (stored, store.building()):
-            self._folder.begin_draft()
-        store.put_fact("start_poses", self._start_poses)
-        store.put_fact("building", asdict(self._building))
+        self._earlier_starts = store.start_poses()
+        self._start_poses = self._starts_with(
+            parse_start_poses(self._settings.alignment.start_poses)
+        )
+        settings, inputs = lasting(changes_of(self._settings)), kept_inputs(store, folder)
+        was = self._earlier_starts, store.building(), of_survey(last_used(store, folder))
+        if was != (self._start_poses, self._building, of_survey(settings)):
+            self._begin_draft()
+            store.change_premises(start_poses=self._start_poses, building=asdict(self._building))
+        store.put_fact("inputs", inputs)
+        store.put_fact("settings", settings)
         self._anchor = store.anchor()
         self._book = CorrectionBook(store)
-        if self._folder:
-            self._book.inherit_ids(self._folder.database.with_name("plan.json"))
+        if folder:
+            self._book.inherit_ids(folder / "plan.json")
         if self._folder and (count := len(store)):
             self.notes.append(
                 f"adding to the survey in {self._folder.database}, which holds {count} scans; "
                 "--fresh starts again"
             )
+
+    def _starts_with(self, given: Mapping[str, StartPose]) -> dict[str, StartPose]:
+        """A device's new start pose also replaces those of its recordings."""
+        outdated = {one.recording for one in self.store.called(given)}
+        return {k: v for k, v in self.store.start_poses().items() if k not in outdated} | {**given}
+
+    def _begin_draft(self) -> None:
+        if self._folder:
+            self._folder.begin_draft()
+
+    def expect(self, marks: Mapping[str, str], inputs: Mapping[str, KeptInput]) -> None:
+        """Remember by which marks a batch's recordings are known, and the settings of each."""
+        kept = kept_inputs(self.store, None)
+        if any(id_ in kept and kept[id_]["settings"] != inputs[id_]["settings"] for id_ in inputs):
+            self._begin_draft()
+        self.store.add_marks(marks)
+        self.store.put_fact(
+            "inputs", {k: v for k, v in kept.items() if k not in inputs} | {**inputs}
+        )
 
     def __enter__(self) -> Aggregator:
         return self
@@ -134,19 +184,22 @@ class Aggregator:
 
     def _keep(self, report: Report, data: bytes) -> Acknowledgement:
         recording = report.key.recording
-        if self.store.is_withdrawn(recording):
-            return Acknowledgement(Status.REFUSED, "its recording was withdrawn from the survey")
+        if self.store.refuses(recording, report.device):
+            return Acknowledgement(Status.REFUSED, _WITHDRAWN)
         anchor = None
         if not self._anchor.pins and report.faces and self._named_anchor in (None, recording):
             anchor = Anchor(report.frame_id, {recording: Origin()})
         replaces = self.store.digest(recording) not in (None, report.settings_digest)
         is_first_time = recording not in self._replaced  # a live map is replaced again and again
-        if replaces and self._folder:
-            if self._batch:
-                self._folder.begin_draft()
-            elif is_first_time:  # so that no device can fill the disk
-                self._folder.back_up()
-                self._replaced.add(recording)
+        if replaces and self._batch:
+            self._begin_draft()
+            self._before = self._before or self.snapshot()
+        elif replaces and self._moves_corrections(report):
+            return Acknowledgement(Status.REFUSED, _OTHER_FRAME)
+        elif replaces and is_first_time and self._folder:  # so that no device can fill the disk
+            self._folder.back_up()
+        if replaces:
+            self._replaced.add(recording)
         is_new = self.store.add(report, data, anchor)
         self._anchor, self.storage_error = anchor or self._anchor, None
         if replaces and is_first_time:
@@ -156,6 +209,50 @@ class Aggregator:
             )
         self.revision += is_new
         return Acknowledgement(Status.STORED if is_new else Status.DUPLICATE)
+
+    def _moves_corrections(self, report: Report) -> bool:
+        """A live server replaces at once. A live map stays in its frame, but a bag's may differ."""
+        from comnsense_ros.server.replacement import coincide
+
+        recording = report.key.recording
+        if not (len(report.trace) and self._book.is_tied_to(recording)):
+            return False
+        return not coincide([*map(read_report, self.store.reports_of(recording))], [report])
+
+    def place_replacements(self) -> None:
+        """Call it when a batch has all its reports. See `replacement.py`."""
+        if not self._before:
+            return
+        from comnsense_ros.server.replacement import reframing
+
+        names = {one.recording: one.name for one in self.contributors()}
+        given = parse_start_poses(self._settings.alignment.start_poses)
+        told = {i: at for i in self._replaced if (at := given.get(i) or given.get(names[i]))}
+        before = replace(self._before, start_poses=self._earlier_starts)
+        change = reframing(before, self.snapshot(), self._replaced, told)
+        for name in (names[id_] for id_ in change.lost if self._book.is_tied_to(id_)):
+            raise RecordingError(
+                f"{name}: does not match what it would replace, so corrections would land on other "
+                f"rooms; say where it lies with --start-pose {name}=X,Y,YAW, add it from another "
+                "path, or use --fresh"
+            )
+        with self._book_lock, self._lock:
+            if change.frames or change.lost:
+                after = change.after
+                self._anchor, self._building = after.anchor, after.building
+                self._start_poses = dict(after.start_poses)
+                self._book.reframe(
+                    lambda at: at.reframed(change.motion, change.frames), change.lost
+                )
+                self.store.change_premises(
+                    anchor=asdict(after.anchor),
+                    building=asdict(after.building),
+                    start_poses=self._start_poses,
+                )
+                self._book.forget_draft()
+            self.notes += change.notes(names)
+            self._before = None
+            self.revision += 1
 
     def record_stats(self, recording: str, stats: DeviceStats) -> None:
         """Call it after the recording's first report."""
@@ -193,6 +290,7 @@ class Aggregator:
         """From every report stored before the call."""
         from comnsense_ros.server.snapshot import plan_snapshot
 
+        self.place_replacements()
         planned = self._planned
         if not planned or planned.revision != self.revision:
             with self._planning_lock, self._planning_memo.in_use():
@@ -223,7 +321,9 @@ class Aggregator:
             hypotheses = tuple(h for h in self._hypotheses if h.key.recording in stats)
         outcome = replace(planned.outcome, devices=tuple(stats.values()), hypotheses=hypotheses)
         with self._book_lock, self._book_memo.in_use():
-            return self._book.finish(outcome, planned.fingerprint, settle=settle)
+            return self._book.finish(
+                outcome, planned.fingerprint, settle=settle and not self._before
+            )
 
     def stored_outcome(self) -> Outcome:
         """Like `outcome`, but it reuses the survey's last plan while the evidence is the same."""
@@ -231,6 +331,12 @@ class Aggregator:
             if draft := self._book.draft(fingerprint(self.store.reports(), self._book.dates())):
                 return self._book.corrected(draft)
         return self.outcome()
+
+    def planned_revision(self) -> str:
+        """The store's revision, or none if reports have come since the last plan."""
+        with self._lock:
+            is_behind = self._planned and self._planned.revision != self.revision
+            return "" if is_behind else self.store.revision()
 
     @property
     def has_plan(self) -> bool:
@@ -261,16 +367,15 @@ class Aggregator:
             raise SettingsError(f"no contributor is called {name!r}; the survey has {names}")
         return found
 
-    def withdraw(self, name: str) -> int:
-        """Erase a device's or one recording's reports, from the backups too, and count them."""
+    def withdraw(self, name: str, tell: Tell = warn) -> int:
+        """Erase a device's or one recording's reports, from the backups too, and count them.
+
+        `tell` gets a line for each other file that is changed.
+        """
         from comnsense_ros.server.snapshot import align_snapshot
 
-        recordings = {one.recording for one in self.store.called([name])}
-        with self._lock:
-            earlier = self._folder.erase_from_backups({name, *recordings}) if self._folder else 0
-        if earlier and not recordings:
-            return earlier
-        found = self._called(name)
+        found = self.store.called([name]) or self._in_backups(name)
+        recordings = {one.recording for one in found}
         # What it showed of the others' frames stays known; without the anchor, all their places do.
         loses_a_pin = bool(recordings & self._anchor.pins.keys())
         pins = {
@@ -281,11 +386,33 @@ class Aggregator:
         }
         anchor = replace(self._anchor, pins=pins)
         with self._book_lock, self._lock:
-            self.store.withdraw(recordings, anchor)
+            self.store.withdraw(recordings, anchor, name)
             self._book = CorrectionBook(self.store)
             self._anchor = anchor
             self.revision += 1
+            self._erase(tell)
         return sum(one.scans for one in found)
+
+    def _in_backups(self, recording: str) -> list[Contributor]:
+        """Only an id reaches an earlier survey, where a name may have meant another building."""
+        found = erasure.in_backups(self._folder.database.parent, recording) if self._folder else []
+        if ids := sorted({one.recording for one in found if one.recording != recording}):
+            raise SettingsError(
+                f"no contributor is called {recording!r}, but earlier surveys in the backups have "
+                f"one; to erase that, withdraw {', '.join(ids)}"
+            )
+        return found[:1] or self._called(recording)
+
+    def _erase(self, tell: Tell) -> None:
+        """The rest of a withdrawal. It is noted in the survey, so that a killed one is finished."""
+        if self._folder and (recordings := self.store.erasing()):
+            database = self._folder.database
+            copies = erasure.backups_in(database.parent)
+            for copy in [*copies, database] if self._folder.is_draft else copies:
+                erasure.erase_from(copy, recordings, tell)
+            everyone = [*recordings, *(one.recording for one in self.contributors())]
+            erasure.remove_leftovers(database.parent, everyone, tell)
+            self.store.put_fact("erasing", [])
 
     def readmit(self, name: str) -> None:
         """Take a withdrawn contributor's reports again when it next sends them."""

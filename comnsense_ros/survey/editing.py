@@ -8,24 +8,26 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
-from comnsense_ros.core.errors import ComnsenseError, CorrectionError
+from comnsense_ros.core.errors import CorrectionError, StorageError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.core.settings.files import load_settings
-from comnsense_ros.core.storage.database import FolderInUseError
+from comnsense_ros.core.settings.files import override
+from comnsense_ros.core.storage.database import FolderInUseError, is_writable
 from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.corrections.book import CorrectionBook
-from comnsense_ros.server.store.database import FILE_NAME, Store
-from comnsense_ros.server.store.folder import contributors_in
+from comnsense_ros.server.store.database import FILE_NAME
+from comnsense_ros.server.store.erasure import remaining_traces
+from comnsense_ros.server.store.folder import contributors_in, stored_in
+from comnsense_ros.server.store.settings import kept_settings
 from comnsense_ros.survey.channel import Request, ask_server
 from comnsense_ros.survey.results import (
+    are_stale,
     change_lines,
     describe,
     misfit_lines,
-    save_results,
-    save_without,
+    replace_results,
 )
 
 PathLike = str | os.PathLike[str]
@@ -39,7 +41,8 @@ def edit_survey(
 ) -> str:
     """Store a correction or undo one, as `comnsense edit` does, and write the results again.
 
-    Returns a line that says what was done. A ComnsenseError means that nothing was.
+    Returns a line that says what was done. A ComnsenseError means that nothing was, unless it
+    says that only the results are missing.
     """
     message, *notes = change_survey(Path(folder), edit_request(action, arguments, level))
     for note in notes:
@@ -67,7 +70,8 @@ def change_survey(folder: Path, request: Request) -> list[str]:
             time.sleep(0.1)
             continue
         with aggregator:
-            return carry_out(request, aggregator, aggregator.stored_outcome, settings, folder)
+            lines = carry_out(request, aggregator, aggregator.stored_outcome, settings, folder)
+        return lines + aggregator.erased
     return lines
 
 
@@ -83,42 +87,88 @@ def carry_out(
     if request.action == "readmit":
         aggregator.readmit(name)
         return [f"{name}: may contribute again; map its recording into {folder}"]
+    lines: list[str] = []
     if request.action == "withdraw":
-        lines = [f"{name}: withdrawn, and its {aggregator.withdraw(name)} scans erased"]
-        save_without(name, left := outcome(), settings, folder, lines.append)
-        return lines + describe(left) * bool(left.plan.levels)
-    if not aggregator.has_plan:
-        outcome()
-    lines = [aggregator.edit(request.action, request.arguments, request.level)]
+        done = f"{name}: withdrawn, and its {aggregator.withdraw(name, lines.append)} scans erased"
+    else:
+        if not aggregator.has_plan:
+            outcome()
+        done = aggregator.edit(request.action, request.arguments, request.level)
     try:
-        save_results(corrected := outcome(), settings, folder, lines.append)
-    except ComnsenseError as error:
-        return [*lines, f"that is stored, but the results were not written: {error}"]
-    return lines + misfit_lines(corrected) + change_lines(corrected) * (request.action == "date")
+        left = outcome()
+        replace_results(left, settings, folder, lines.append, aggregator.planned_revision())
+    except StorageError as error:
+        unfinished = f"that is stored, and the next command will write the results: {error}"
+        raise StorageError("; ".join([done, *lines, unfinished])) from error
+    if request.action == "withdraw":
+        lines.append(f"{folder}: {FILE_NAME} and the results no longer hold its scans")
+        lines += remaining_traces(folder, name)
+        return [done, *lines, *(describe(left) if left.plan.levels else ())]
+    return [
+        done,
+        *lines,
+        *misfit_lines(left),
+        *(change_lines(left) if request.action == "date" else ()),
+    ]
 
 
-def read_survey(folder: PathLike) -> Outcome:
+def catch_up(folder: Path, tell: Tell = warn) -> bool:
+    """Finish the work of a command that was cut short, and say if the results are now current.
+
+    They stay as they are while a server holds the folder, or if it cannot be written.
+    """
+    if not are_stale(folder):
+        return True
+    if not is_writable(folder / FILE_NAME):
+        return False
+    settings = _settings_in(folder)
+    try:
+        with Aggregator(folder, None, settings) as aggregator:
+            for line in aggregator.erased:
+                tell(line)
+            outcome = aggregator.stored_outcome()
+            replace_results(outcome, settings, folder, tell, aggregator.planned_revision())
+    except FolderInUseError:
+        return False
+    except StorageError as error:
+        tell(f"the results are older than the survey: {error}")
+        return False
+    tell(f"{folder}: the results were older than the survey, and are written again")
+    return True
+
+
+def current_plan(path: Path, tell: Tell = warn) -> Plan:
+    """Read a plan file or a results folder. A survey's results are never taken stale."""
+    from comnsense_ros.export.plan_json import read_plan
+
+    folder = path.parent if path.name == "plan.json" else path
+    if (folder / FILE_NAME).is_file() and not catch_up(folder, tell):
+        return _stored_outcome(folder).plan
+    return read_plan(path)
+
+
+def read_survey(folder: PathLike, tell: Tell = warn) -> Outcome:
     """The survey's newest plan, with its corrections. It plans only if none is stored."""
-    folder = Path(folder)
-    contributors_in(folder)
-    with closing(Store(folder / FILE_NAME, migrate=False)) as store:
+    contributors_in(folder := Path(folder))
+    catch_up(folder, tell)
+    return _stored_outcome(folder)
+
+
+def _stored_outcome(folder: Path) -> Outcome:
+    with closing(stored_in(folder)) as store:
         book = CorrectionBook(store)
         if draft := book.draft():
             return book.corrected(draft)
-    try:
-        with Aggregator(folder, None, _settings_in(folder)) as aggregator:
-            return aggregator.outcome()
-    except FolderInUseError:  # by a server that has yet to make its first plan
-        return Outcome(Plan(""))
+    with Aggregator(folder, None, _settings_in(folder), copy=True) as aggregator:
+        return aggregator.outcome()
 
 
 def survey_stamp(folder: PathLike) -> str:
     """A value that differs whenever `read_survey` would. It is cheap enough to poll."""
     contributors_in(Path(folder))
-    with closing(Store(Path(folder) / FILE_NAME, migrate=False)) as store:
+    with closing(stored_in(Path(folder))) as store:
         return CorrectionBook.stamp_of(store)
 
 
 def _settings_in(folder: Path) -> Settings:
-    used = folder / "settings.yaml"
-    return load_settings(used if used.exists() else None)
+    return override(Settings(), kept_settings(folder))

@@ -1,9 +1,11 @@
-"""Opening a survey's recordings, each under a name of its own."""
+"""Opening a survey's recordings, each under a name and with settings of its own."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
@@ -11,83 +13,166 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.errors import RecordingError, SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import parse_start_poses
-from comnsense_ros.core.settings.recording import RecordingSettings
+from comnsense_ros.core.settings.declare import Value
+from comnsense_ros.core.settings.files import Changes, changes_of, override
+from comnsense_ros.core.storage.files import Tell
 from comnsense_ros.recordings import Recording, open_recording
 from comnsense_ros.recordings.clouds.formats import cloud_format
-from comnsense_ros.server.store.database import Store
+from comnsense_ros.recordings.recording import mark
+from comnsense_ros.server.store.database import FILE_NAME, Store
+from comnsense_ros.server.store.folder import fresh_store
+from comnsense_ros.server.store.settings import (
+    KeptInput,
+    kept_inputs,
+    kept_settings,
+    of_input,
+    of_survey,
+)
+
+_FILES = ("recording.trajectory", "quality.model")
+
+
+@dataclass(frozen=True)
+class Input:
+    path: Path
+    """As it was given. It may be a folder round the recording."""
+    recording: Recording
+    settings: Settings
+
+    @property
+    def kept(self) -> KeptInput:
+        return {"place": mark(self.path), "settings": of_input(changes_of(self.settings))}
 
 
 def open_inputs(
-    paths: Sequence[Path], settings: RecordingSettings, tell: Callable[[str], None]
-) -> dict[str, Recording]:
-    """By device name, in the order given. A copy of an earlier input is left out."""
+    paths: Sequence[Path], folder: Path | None, fresh: bool, given: Mapping[str, Value], tell: Tell
+) -> tuple[Settings, dict[str, Input]]:
+    """The run's settings, and its inputs by their names in the survey, in the order given.
+
+    The `given` settings change those that the survey and each input have kept. A copy of an
+    earlier input is left out, and so is one that was withdrawn. Nothing is written.
+    """
     if not paths:
         raise RecordingError("no recording was given; name at least one")
-    opened: dict[str, tuple[Path, Recording]] = {}
-    for path in paths:
-        recording = open_recording(path, settings)
-        if recording.id in opened:
-            tell(f"{path}: is the same recording as {opened[recording.id][0]}, and counts once")
-        opened.setdefault(recording.id, (path, recording))
-    uses = Counter(recording.name for _, recording in opened.values())
-    named: dict[str, Recording] = {}
-    for _, recording in opened.values():
-        name = recording.name
+    # The next run may start in another folder.
+    given = {k: str(Path(str(v)).absolute()) if k in _FILES and v else v for k, v in given.items()}
+    survey = of_survey({} if fresh else kept_settings(folder))
+
+    def settings_with(own: Changes) -> Settings:
+        return override(Settings(), {**survey, **own, **given})
+
+    with closing(_survey_in(folder, fresh)) as store:
+        kept = kept_inputs(store, folder)
+        by_place = {one["place"]: one["settings"] for one in kept.values()}
+        opened = [
+            _opened(path, settings_with(by_place.get(mark(path), {})), settings_with({}))
+            for path in paths
+        ]
+        inputs = {}
+        for name, one in admit(_named(opened, tell), store, settings_with({}), tell).items():
+            own = kept[one.recording.id]["settings"] if one.recording.id in kept else {}
+            inputs[name] = _reopened(one, settings_with(own))
+            _tell_kept(name, own, given, tell)
+    _tell_kept("the survey", survey, given, tell)
+    return next((one.settings for one in inputs.values()), settings_with({})), inputs
+
+
+def _survey_in(folder: Path | None, fresh: bool) -> Store:
+    if not (folder and (folder / FILE_NAME).is_file()):
+        return Store(None)
+    return fresh_store(folder) if fresh else Store(folder / FILE_NAME, copy=True)
+
+
+def _opened(path: Path, last: Settings, plain: Settings) -> Input:
+    """Only an open recording tells its id, so it first gets the `last` settings of its path."""
+    if last.recording != plain.recording:
+        with suppress(RecordingError):
+            return Input(path, open_recording(path, last.recording), last)
+    return Input(path, open_recording(path, plain.recording), plain)
+
+
+def _reopened(one: Input, settings: Settings) -> Input:
+    recording = one.recording
+    if settings.recording != one.settings.recording:
+        recording = open_recording(one.path, settings.recording)
+        recording.continue_as(one.recording.id)
+        recording.marks = one.recording.marks
+    return Input(one.path, recording, settings)
+
+
+def _tell_kept(name: str, kept: Changes, given: Mapping[str, Value], tell: Tell) -> None:
+    if values := [f"{key}={value}" for key, value in kept.items() if key not in given]:
+        tell(f"{name} keeps its settings: {', '.join(values)}")
+
+
+def _named(inputs: Sequence[Input], tell: Tell) -> dict[str, Input]:
+    distinct: dict[str, Input] = {}
+    for one in inputs:
+        if (first := distinct.setdefault(one.recording.id, one)) is not one:
+            same = first.recording.path
+            tell(f"{one.recording.path}: is the same recording as {same}, and counts once")
+    uses = Counter(one.recording.name for one in distinct.values())
+    named: dict[str, Input] = {}
+    for one in distinct.values():
+        name = one.recording.name
         if uses[name] > 1:
-            numbered = (f"{recording.name}_{number}" for number in count(1))
+            numbered = (f"{one.recording.name}_{number}" for number in count(1))
             name = next(free for free in numbered if free not in named and free not in uses)
-        named[name] = recording
+        named[name] = one
     return named
 
 
 def admit(
-    inputs: Mapping[str, Recording], store: Store, settings: Settings, tell: Callable[[str], None]
-) -> dict[str, Recording]:
-    """The inputs by their names in the survey, without those that were withdrawn from it."""
-    named = _as_known_to(store, inputs, tell)
-    names = {*named, *(one.name for one in store.contributors())}
-    for name in parse_start_poses(settings.alignment.start_poses):
-        if name not in names and not store.called([name]):
-            raise SettingsError(
-                f"start pose of {name!r}: no device has that name; use {', '.join(sorted(names))}"
-            )
-    store.add_marks({mark: one.id for one in named.values() for mark in one.marks})
-    for name in [name for name, one in named.items() if store.is_withdrawn(one.id)]:
-        del named[name]
-        note = f"{name}: left out, as it was withdrawn; see `comnsense contributors --readmit`"
-        if not (named or len(store)):
-            raise RecordingError(note)
-        tell(note)
-    return named
+    inputs: Mapping[str, Input], store: Store, settings: Settings, tell: Tell
+) -> dict[str, Input]:
+    """The inputs by their names in the survey, without those that were withdrawn from it.
 
-
-def _as_known_to(
-    store: Store, inputs: Mapping[str, Recording], tell: Callable[[str], None]
-) -> dict[str, Recording]:
-    """A recording keeps its id and name in the survey, even if its input has changed since."""
-    stored, marks = {one.recording: one.name for one in store.contributors()}, store.marks()
-    named: dict[str, Recording] = {}
-    for name, recording in inputs.items():
-        recording.marks.append(recording.id)
-        unclaimed = stored.keys() - {one.id for one in inputs.values()}
-        earlier = [marks[mark] for mark in recording.marks if marks.get(mark) in unclaimed]
-        if not earlier and recording.path.is_file() and cloud_format(recording.path):
-            namesakes = (id_ for id_ in unclaimed - {*marks.values()} if stored[id_] == name)
-            earlier = [id_ for id_ in namesakes if not _was_walked(id_, store)]
-        if earlier and recording.id not in stored:
-            recording.continue_as(earlier[-1])
+    A recording keeps its id and name in the survey, even if its input has changed since.
+    """
+    stored = {one.recording: one.name for one in store.contributors()}
+    admitted: dict[str, Input] = {}
+    refused = []
+    for name, one in inputs.items():
+        recording = one.recording
+        unclaimed = stored.keys() - {other.recording.id for other in inputs.values()}
+        _recognise(recording, name, {id_: stored[id_] for id_ in unclaimed}, store)
         chosen = stored.get(recording.id)
-        if chosen is None or chosen in named:
+        devices = [chosen] if chosen else [name, recording.name]
+        if any(store.refuses(recording.id, device) for device in devices):
+            refused.append(chosen or name)
+            continue
+        if chosen is None or chosen in admitted:
             numbered = (f"{name}_{number}" for number in count(2))
-            others = {*stored.values(), *named} | (inputs.keys() - {name})
+            others = {*stored.values(), *admitted} | (inputs.keys() - {name})
             chosen = next(free for free in chain([name], numbered) if free not in others)
             if chosen != name:
                 tell(f"{recording.path}: is added as {chosen}, since {name} is another recording")
-        named[chosen] = recording
-    return named
+        admitted[chosen] = one
+    names = {*admitted, *refused, *stored.values()}
+    for name in parse_start_poses(settings.alignment.start_poses).keys() - names - stored.keys():
+        raise SettingsError(
+            f"start pose of {name!r}: no device has that name; use {', '.join(sorted(names))}"
+        )
+    for name in refused:
+        note = f"{name}: left out, as it was withdrawn; see `comnsense contributors --readmit`"
+        if not (admitted or len(store)):
+            raise RecordingError(note)
+        tell(note)
+    return admitted
+
+
+def _recognise(recording: Recording, name: str, unclaimed: Mapping[str, str], store: Store) -> None:
+    """Give a changed input the id of the recording that it was. `unclaimed` has names by id."""
+    marks = store.marks()
+    recording.marks.append(recording.id)
+    earlier = [marks[one] for one in recording.marks if marks.get(one) in unclaimed]
+    if not earlier and recording.path.is_file() and cloud_format(recording.path):
+        namesakes = (id_ for id_ in unclaimed.keys() - {*marks.values()} if unclaimed[id_] == name)
+        earlier = [id_ for id_ in namesakes if not _was_walked(id_, store)]
+    if earlier and store.digest(recording.id) is None:
+        recording.continue_as(earlier[-1])
 
 
 def _was_walked(recording: str, store: Store) -> bool:
     """Release 0.1.0 gave clouds other ids and no marks, so only this and the name tell them."""
-    reports = map(wire.decode_report, store.reports())
-    return any(len(report.trace) for report in reports if report.key.recording == recording)
+    return any(len(wire.decode_report(data).trace) for data in store.reports_of(recording))

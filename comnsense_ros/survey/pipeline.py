@@ -11,7 +11,7 @@ from comnsense_ros.core.model.grammar import Building
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.declare import Value
-from comnsense_ros.core.settings.files import override
+from comnsense_ros.core.settings.files import values_of
 from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.aggregator import Aggregator
@@ -39,48 +39,52 @@ def map_recordings(
     """Map recordings as `comnsense map` does. The first one gives a new survey its frame.
 
     With `output`, the survey in that folder is added to (unless `fresh`) and the results are
-    written there. `settings` may be changes by full name. `date`, as 2025-03-31, says when the
+    written there. `settings` are changes by full name to those that the survey keeps, or else
+    whole. `date`, as 2025-03-31, says when the
     inputs were recorded. `tell` gets notes on them. Raises a ComnsenseError for anything that a
     user can mend.
     """
     # Whoever only saves results, as the server's node does, need not load a device's loops.
-    from comnsense_ros.survey.inputs import admit, open_inputs
+    from comnsense_ros.survey.inputs import open_inputs
     from comnsense_ros.survey.rounds import Rounds
 
     paths = [Path(one) for one in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    if not isinstance(settings, Settings):
-        settings = override(Settings(), settings or {})
-    if not isinstance(building, Building):
-        building = load_building(Path(building) if building else None)
+    given = values_of(settings) if isinstance(settings, Settings) else settings or {}
+    if building is not None and not isinstance(building, Building):
+        building = load_building(Path(building))
     folder = Path(output) if output else None
     if date is not None:
         noon_of(date)  # a mistyped date stops the run now, not after it
     notes: list[str] = []
 
     # Read: each input becomes a stream of sensor readings and poses (recordings/).
-    recordings = open_inputs(paths, settings.recording, notes.append)
-    anchor = next(iter(recordings.values())).id
+    settings, named = open_inputs(paths, folder, fresh, given, notes.append)
+    ids = [one.recording.id for one in named.values()]
+    anchor = next(iter(ids), None)
     with Aggregator(folder, building, settings, anchor=anchor, fresh=fresh, batch=True) as server:
-        recordings = admit(recordings, server.store, settings, notes.append)
+        server.expect(
+            {mark: one.recording.id for one in named.values() for mark in one.recording.marks},
+            {one.recording.id: one.kept for one in named.values()},
+        )
 
         # Localise and extract: each device poses its frames, cuts them into scans, and sends a
         # report on each (device/stage.py).
-        rounds = Rounds(recordings, server, settings, parallel, progress)
+        rounds = Rounds(named, server, parallel, progress)
         rounds.run()
         if date is not None:
-            server.give_date([recording.id for recording in recordings.values()], date)
+            server.give_date(ids, date)
 
         # Align, draw and complete: the plan is a function of the reports (server/snapshot.py).
         # It then gets its lasting ids and a person's corrections (server/corrections/).
         planned = server.replan()
-        expect_walls(server, planned, {one.id for one in recordings.values()}, settings)
+        expect_walls(server, planned, ids, settings)
         outcome = server.outcome_of(planned)
         require_walls(outcome)
 
         # Write (export/results.py). Only now does the run replace anything of an earlier survey.
-        if folder:
-            save_results(outcome, settings, folder, notes.append)
         server.commit()
+        if folder:
+            save_results(outcome, settings, folder, notes.append, server.planned_revision())
     for note in (*server.notes, *notes, *rounds.notes):
         tell(note)
     return outcome

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Container
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,13 +13,15 @@ from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.review import day_of
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import dump_settings, load_settings
-from comnsense_ros.core.storage.files import Tell, warn
+from comnsense_ros.core.storage.files import Tell, warn, writing
 from comnsense_ros.export.text import counted
-from comnsense_ros.server.store.folder import files_with_traces
+from comnsense_ros.server.store.folder import stored_in
 
 if TYPE_CHECKING:
     from comnsense_ros.server.aggregator import Aggregator
     from comnsense_ros.server.snapshot import Planned
+
+_REVISION = ".comnsense.revision"
 
 
 def require_walls(outcome: Outcome) -> None:
@@ -51,8 +53,13 @@ def expect_walls(
         server.record_hypothesis(hypothesis)
 
 
-def save_results(outcome: Outcome, settings: Settings, folder: Path, tell: Tell = warn) -> None:
-    """Write the plan and what goes with it, unless it has no walls: that is an error."""
+def save_results(
+    outcome: Outcome, settings: Settings, folder: Path, tell: Tell = warn, revision: str = ""
+) -> None:
+    """Write the plan and what goes with it, unless it has no walls: that is an error.
+
+    `revision` is the survey's. It is written last, so that unfinished results are told by it.
+    """
     from comnsense_ros.export.results import write_results
 
     require_walls(outcome)
@@ -61,19 +68,35 @@ def save_results(outcome: Outcome, settings: Settings, folder: Path, tell: Tell 
         if load_settings(folder / "settings.yaml") == settings:
             settings_yaml = None  # it may be the user's own, given with --settings
     write_results(outcome, settings_yaml, folder, tell, settings.report.traces)
+    _note_revision(folder, revision)
 
 
-def save_without(name: str, outcome: Outcome, settings: Settings, folder: Path, tell: Tell) -> None:
-    """Replace the results after a withdrawal, and name each file that it did not reach."""
+def replace_results(
+    outcome: Outcome, settings: Settings, folder: Path, tell: Tell, revision: str
+) -> None:
+    """As `save_results`, but a survey that has no walls left has its results removed."""
     from comnsense_ros.export.results import remove_results
 
     try:
-        save_results(outcome, settings, folder, tell)
+        save_results(outcome, settings, folder, tell, revision)
     except RecordingError:
         remove_results(folder, tell)
+        _note_revision(folder, revision)
         tell("no walls are left, so the plan was removed")
-    for file in files_with_traces(folder, name):
-        tell(f"{file}: may still hold the trace of {name}; delete it to erase that")
+
+
+def _note_revision(folder: Path, revision: str) -> None:
+    with writing(folder / _REVISION):  # half of one is no revision, so it need not be atomic
+        (folder / _REVISION).write_text(revision, encoding="utf-8")
+
+
+def are_stale(folder: Path) -> bool:
+    """Whether the survey has changed since its results were written."""
+    written = ""
+    with suppress(OSError):
+        written = (folder / _REVISION).read_text(encoding="utf-8", errors="replace")
+    with closing(stored_in(folder)) as store:
+        return written != store.revision() or bool(store.erasing())
 
 
 def describe(outcome: Outcome) -> list[str]:

@@ -8,12 +8,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.workers import CAN_FORK, Worker
 from comnsense_ros.device.warm_up import warm_up
-from comnsense_ros.recordings import Recording
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.intake import Status
+from comnsense_ros.survey.inputs import Input
 from comnsense_ros.survey.walker import Batch, Walker
 
 Progress = Callable[[int, int], None]
@@ -33,13 +32,13 @@ class _Active(NamedTuple):
 class Rounds:
     def __init__(
         self,
-        recordings: Mapping[str, Recording],
+        inputs: Mapping[str, Input],
         aggregator: Aggregator,
-        settings: Settings,
         parallel: bool,
         progress: Progress | None,
     ) -> None:
-        self._recordings, self._aggregator, self._settings = recordings, aggregator, settings
+        self._inputs, self._aggregator = inputs, aggregator
+        self._recordings = recordings = {name: one.recording for name, one in inputs.items()}
         self._forked = parallel and CAN_FORK and len(recordings) > 1
         self._progress = progress
         self._waiting = deque(recordings)
@@ -68,7 +67,7 @@ class Rounds:
         while self._waiting and len(self._active) < AT_ONCE:
             name = self._waiting.popleft()
             is_first = name == next(iter(self._recordings))
-            walker = Walker(name, self._recordings[name], self._settings, is_first)
+            walker = Walker(name, self._recordings[name], self._inputs[name].settings, is_first)
             self._active.append(_Active(name, walker, Worker(name, walker.advance, self._forked)))
 
     def _play(self) -> None:

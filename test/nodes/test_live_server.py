@@ -9,10 +9,11 @@ import numpy as np
 import psutil
 import pytest
 from geometry_msgs.msg import PoseStamped
+from mcap.reader import make_reader
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from support.box_reports import box_report
-from support.graph import Graph, stored_reports
+from support.graph import Graph, stored_reports, until
 from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg, srv
@@ -20,10 +21,13 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.report import Verdict
+from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.files import load_settings, override
 from comnsense_ros.export.plan_json import plan_from_json, read_plan
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.graph import NodeSpec
 from comnsense_ros.nodes.runtime.lifetime import USER_ERROR
+from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.survey import edit_survey, read_survey, survey_stamp
 
 AGGREGATOR = NodeSpec("map_aggregator", "/north")
@@ -204,6 +208,27 @@ def test_a_node_that_cannot_start_says_why_in_one_line(server, executable, param
     assert node.ends() == USER_ERROR
     (line,) = node.output.splitlines()
     assert cause in line
+
+
+def test_a_server_that_starts_again_keeps_its_settings_and_records_no_withdrawn_device(tmp_path):
+    folder, parameters = tmp_path / "survey", {"output": str(tmp_path / "survey")}
+    with Aggregator(folder, None, override(Settings(), {"grammar.seed": 7})) as earlier:
+        earlier.submit(wire.encode_report(box_report("leaving")))
+    with Graph(tmp_path) as graph:
+        again = Server(graph, folder)
+        recorder = graph.start(NodeSpec("output_recorder", "/north"), parameters)
+        again.submit(box_report("staying", x=20.0))
+        again.call(srv.GetPlan, "get_plan")
+        until((folder / ".graph.mcap.partial").exists)
+        assert again.call(srv.Withdraw, "withdraw", contributor="leaving").success
+        answer = again.submit(box_report("restarted", device="leaving"))
+        until((folder / ".graph.mcap.partial").exists)
+        assert (recorder.interrupt(), again.process.interrupt()) == (0, 0)
+    assert answer.status == answer.REFUSED
+    assert load_settings(folder / "settings.yaml").grammar.seed == 7
+    with (folder / "graph.mcap").open("rb") as file:
+        recorded = b"".join(message.data for _, _, message in make_reader(file).iter_messages())
+    assert b"staying:0" in recorded and b"leaving:0" not in recorded  # as in `seen_by`
 
 
 def test_withdrawing_everyone_leaves_no_picture_of_them(server):

@@ -20,11 +20,19 @@ from support.graph import (
     until,
 )
 
+from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.files import load_settings
 from comnsense_ros.core.wire import encode_report
+from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.scoring import Truth, score_plan
+from comnsense_ros.evaluation.sensors import DepthCamera
+from comnsense_ros.evaluation.simulation import simulate
+from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.export.plan_json import read_plan
+from comnsense_ros.recordings.bags.writing import write_bag
 from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.survey import map_recordings
 
 NAMES = ["007", "Zoë's <b>walk: 2"]
 
@@ -80,6 +88,43 @@ def test_the_recording_of_the_graph_ends_with_the_final_plan(demo):
     assert last["/markers/hypotheses"].markers[1].points  # the replay did not outrun its guidance
     assert {"/markers/plan", "/markers/hypotheses"} <= last.keys()
     assert {"/queries", "/plan_grid", "/diagnostics"} <= last.keys()
+
+
+def test_a_withdrawal_removes_the_recording_of_the_graph(demo, tmp_path):
+    out = shutil.copytree(demo / "run", tmp_path / "out")
+    assert "graph.mcap: removed" in comnsense("contributors", out, "--withdraw", "007").stderr
+    assert not list(out.glob("*graph*"))
+
+
+def test_the_survey_and_each_bag_keep_their_settings(tmp_path):
+    given = {"plan.max_door_width": 1.1, "quality.enabled": False, "recording.end": 40}
+    map_recordings(DEMO_BAGS[0], tmp_path, settings=given)
+    before = stored_reports(tmp_path)
+    done = comnsense("run", DEMO_BAGS[1], DEMO_BAGS[0], "-o", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert set(before) < set(stored_reports(tmp_path)) and not list(tmp_path.glob("survey.*.db"))
+    assert devices(tmp_path)[0]["frames"] < devices(tmp_path)[1]["frames"] / 2
+    assert load_settings(tmp_path / "settings.yaml").plan.max_door_width == 1.1
+
+
+def test_a_bag_in_another_frame_is_placed_on_the_one_that_it_replaces(tmp_path):
+    def record(origin):
+        shutil.rmtree(tmp_path / "walk", ignore_errors=True)
+        crowd = simulate(
+            plan, sensor=DepthCamera(64, 48, rate=1.5), tracking=Tracking(origin=origin)
+        )
+        write_bag(tmp_path / "walk", crowd.devices[0].events())
+
+    plan, out = plan_from_grammar(rooms=2), tmp_path / "out"
+    record(Pose2())
+    before = map_recordings(tmp_path / "walk", out, settings={"quality.enabled": False}).plan
+    record(origin := Pose2(3.0, -6.0, 2.0))
+    done = comnsense("run", tmp_path / "walk", "-o", out)
+    assert done.returncode == 0 and "origin has moved" in done.stderr, done.stderr
+    after = {room.id: room.outline for room in read_plan(out).levels[0].rooms}
+    for room in (one for one in before.levels[0].rooms if one.status == "measured"):
+        middle = origin.inverse().place(room.outline.centroid.coords[0])
+        assert after[room.id].centroid.distance(Point(middle)) < 0.3
 
 
 def test_the_assessor_node_turns_a_far_wall_into_advice_and_patches(tmp_path):

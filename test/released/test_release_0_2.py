@@ -21,7 +21,7 @@ from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.export.plan_json import plan_to_json, read_plan
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.intake import Status
-from comnsense_ros.survey import edit_survey, read_survey
+from comnsense_ros.survey import edit_survey, map_recordings, read_survey
 
 RELEASED = Path(__file__).with_name("0.2.0")
 CORRECTIONS = {
@@ -118,7 +118,15 @@ def test_it_is_read_and_corrected_as_it_stands(folder):
     edit_survey(folder, "undo", "2")
     level = read_plan(folder).levels[0]
     assert [space_at(level, -10.5, y).name for y in (2.4, 4.7)] == ["Store", None]
-    assert load_settings(folder / "settings.yaml") == load_settings(RELEASED / "settings.yaml")
+    settings = load_settings(folder / "settings.yaml")
+    assert (settings.device.max_range, settings.plan.max_door_width) == (9, 1.8)
+
+
+def test_its_input_and_the_survey_keep_their_settings_when_it_is_mapped_again(folder):
+    outcome = map_recordings(RELEASED.parents[2] / "rosbags" / "device_1", folder)
+    settings = load_settings(folder / "settings.yaml")
+    assert (settings.device.max_range, settings.plan.max_door_width) == (9, 1.8)
+    assert space_at(outcome.plan.levels[0], 1, -3).name == "Küche & Co"
 
 
 def test_the_outbox_is_delivered_to_the_survey(folder):

@@ -26,7 +26,8 @@ def survey_two_rooms(folder):
     with Aggregator(folder, None, Settings()) as aggregator:
         for number in range(2):
             aggregator.submit(room_report(number))
-        save_results(aggregator.outcome(), Settings(), folder)
+        outcome = aggregator.outcome()
+        save_results(outcome, Settings(), folder, revision=aggregator.planned_revision())
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from comnsense_ros.recordings.bags.writing import write_bag
 from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.folder import contributors_in
 from comnsense_ros.survey import map_recordings
-from comnsense_ros.survey.inputs import admit
+from comnsense_ros.survey.inputs import Input, admit
 
 QUICK = {"quality.enabled": False, "grammar.enabled": False}
 
@@ -106,7 +106,7 @@ def test_a_cloud_that_the_survey_has_under_an_old_id_is_not_added_again(tmp_path
         recording.id = "new"
         with closing(Store(None)) as store:
             store.add(report, encode_report(report))
-            admit({"office": recording}, store, Settings(), print)
+            admit({"office": Input(cloud, recording, Settings())}, store, Settings(), print)
         assert recording.id == expected
 
 

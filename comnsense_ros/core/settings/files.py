@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import fields, replace
 from pathlib import Path
 
 import yaml
@@ -12,6 +12,9 @@ from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.declare import Meaning, Value
 from comnsense_ros.core.storage.yaml_input import Entry, load_yaml, unknown_key
+
+Changes = dict[str, Value]
+"""Values by the full names of their settings."""
 
 _DECLARED = {name: (default, meaning) for name, default, meaning in Settings().entries()}
 
@@ -38,17 +41,33 @@ def _with(settings: Settings, name: str, entry: Entry) -> Settings:
     return replace(settings, **{section: changed})
 
 
+def _entries(path: Path | None) -> Iterator[Entry]:
+    defaults = Settings()
+    sections = [section.name for section in fields(defaults)]
+    for section, values in load_yaml(path).mapping(sections).items() if path else ():
+        yield from values.mapping([key.name for key in fields(getattr(defaults, section))]).values()
+
+
 def load_settings(path: Path | None) -> Settings:
     """The defaults, with whatever the file changes."""
     settings = Settings()
-    if path is None:
-        return settings
-    sections = [section.name for section in fields(settings)]
-    for section, values in load_yaml(path).mapping(sections).items():
-        keys = [key.name for key in fields(getattr(settings, section))]
-        for entry in values.mapping(keys).values():
-            settings = _with(settings, entry.key, entry)
+    for entry in _entries(path):
+        settings = _with(settings, entry.key, entry)
     return settings
+
+
+def names_in(path: Path | None) -> set[str]:
+    """The settings that a file gives, whether or not it changes them."""
+    return {entry.key for entry in _entries(path)}
+
+
+def values_of(settings: Settings) -> Changes:
+    return {name: value for name, value, _ in settings.entries()}
+
+
+def changes_of(settings: Settings) -> Changes:
+    """The values that are not the defaults."""
+    return {name: v for name, v in values_of(settings).items() if v != _DECLARED[name][0]}
 
 
 def override(settings: Settings, values: Mapping[str, Value], source: str = "") -> Settings:
@@ -60,5 +79,10 @@ def override(settings: Settings, values: Mapping[str, Value], source: str = "") 
     return settings
 
 
-def dump_settings(settings: Settings) -> str:
-    return yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True)
+def dump_settings(settings: Settings, only: Container[str] = _DECLARED) -> str:
+    sections: dict[str, Changes] = {}
+    for name, value, _ in settings.entries():
+        if name in only:
+            section, key = name.split(".")
+            sections.setdefault(section, {})[key] = value
+    return yaml.safe_dump(sections, sort_keys=False, allow_unicode=True)

@@ -66,23 +66,46 @@ def _drop_inherited_locks() -> None:
 os.register_at_fork(after_in_child=_drop_inherited_locks)
 
 
+def is_writable(database: Path) -> bool:
+    """SQLite also writes files beside it."""
+    return all(os.access(path, os.W_OK) for path in (database, database.parent))
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    if path is None or not path.exists() or is_writable(path):
+        return sqlite3.connect(path or ":memory:", check_same_thread=False)
+    # With no log, all is in the file itself, and SQLite must not try to start one.
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    return sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, check_same_thread=False)
+
+
 class Database:
     """With no path it lives in memory. `application` tells our kinds of file apart.
 
-    `migrate` brings an older file up to date. Without it the file stays as it is.
+    `migrate` brings an older file up to date. Without it the file stays as it is. With
+    `copy`, it works on a copy in memory. A file that is read-only is opened for reading.
     """
 
     def __init__(
-        self, path: Path | None, application: bytes, schema: str, migrate: Migration | None
+        self,
+        path: Path | None,
+        application: bytes,
+        schema: str,
+        migrate: Migration | None,
+        copy: bool = False,
     ) -> None:
         self._path = path
         self._lock = threading.RLock()
         with self._plain_errors():
-            self._connection = sqlite3.connect(path or ":memory:", check_same_thread=False)
+            self._connection = _connect(path)
             try:
+                if copy:
+                    self.continue_in(None)
                 self._prepare(int.from_bytes(application, "big"), schema)
                 if path and migrate and self._value("PRAGMA user_version") < FORMAT_VERSION:
-                    self._migrate(path, migrate)
+                    if not copy:
+                        self.copy_to(dated(path))
+                    self._migrate(migrate)
             except BaseException:
                 self._connection.close()
                 raise
@@ -103,8 +126,7 @@ class Database:
                 f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
 
-    def _migrate(self, path: Path, migrate: Migration) -> None:
-        self.copy_to(dated(path))
+    def _migrate(self, migrate: Migration) -> None:
         with self.transaction() as connection:
             connection.execute("BEGIN IMMEDIATE")
             if self._value("PRAGMA user_version") < FORMAT_VERSION:  # or another process did it

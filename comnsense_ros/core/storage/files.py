@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import fcntl
+import glob
 import hashlib
 import logging
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import TextIO
 
 from comnsense_ros.core.errors import StorageError
 
 CHECKSUMS = ".comnsense.sha256"
 """Lists the files of a folder as we wrote them, in the format of sha256sum."""
+_Row = tuple[str | None, str]
 Tell = Callable[[str], None]
 warn: Tell = logging.getLogger("comnsense_ros").warning
 
@@ -67,15 +70,20 @@ def write_files(
     A file in the way that we did not write, or that has changed since, gets a dated name. Stale
     files are removed only if they are as we wrote them.
     """
-    with _checksums(folder) as ours:
+    with _checksum_list(folder) as listed:
+        ours = _rows(listed.read())
         for path in sorted(folder.iterdir()):
-            if path.name in ours and is_stale(path.name) and _checksum(path) == ours[path.name]:
+            if is_stale(path.name) and (row := (_checksum(path), path.name)) in ours:
                 path.unlink()
-                del ours[path.name]
-        for name, content in files.items():
+                ours.remove(row)
+        # Listed ahead, or a file that a killed run wrote would pass for the user's.
+        new = [(_checksum(content), name) for name, content in files.items()]
+        _append(listed, new)
+        for (checksum, name), content in zip(new, files.values(), strict=True):
             with writing(path := folder / name):
-                checksum = _checksum(content)
-                if _checksum(path) not in (None, checksum, ours.get(name)):
+                for leftover in partial_files(folder, glob.escape(name)):
+                    leftover.unlink()
+                if (found := _checksum(path)) not in (None, checksum) and (found, name) not in ours:
                     kept = path.rename(dated(path))
                     tell(f"{path}: may hold your own work, so it is kept as {kept.name}")
                 if content is None:
@@ -84,25 +92,45 @@ def write_files(
                     content.replace(path)
                 else:
                     write_atomically(path, content)
-                ours[name] = checksum
+        listed.seek(0)  # in place, which needs no more room on a full disk
+        _append(listed, [*(row for row in ours if row[1] not in files), *new])
+        listed.truncate()
     return [folder / name for name, content in files.items() if content is not None]
 
 
+def partial_files(folder: Path, pattern: str = "*") -> list[Path]:
+    """What `write_atomically` leaves behind when it is killed."""
+    return sorted(folder.glob(f".{pattern}.[0-9]*.partial"))
+
+
+def is_ours(path: Path) -> bool:
+    """Whether the file is as `write_files` wrote it."""
+    try:
+        listed = path.with_name(CHECKSUMS).read_text(encoding="utf-8", errors="replace")
+        return (_checksum(path), path.name) in _rows(listed)
+    except OSError:
+        return False
+
+
 @contextmanager
-def _checksums(folder: Path) -> Iterator[dict[str, str | None]]:
+def _checksum_list(folder: Path) -> Iterator[TextIO]:
     """Losing this list costs only needless backups."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / CHECKSUMS).open("a+", encoding="utf-8", errors="replace") as file:
+        (folder / CHECKSUMS).touch()
+        with (folder / CHECKSUMS).open("r+", encoding="utf-8", errors="replace") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            file.seek(0)
-            rows = (line.partition("  ") for line in file.read().splitlines())
-            ours: dict[str, str | None] = {name: checksum for checksum, _, name in rows}
-            try:
-                yield ours
-            finally:
-                file.truncate(0)
-                file.writelines(f"{value}  {name}\n" for name, value in ours.items() if value)
+            yield file
+
+
+def _rows(text: str) -> list[_Row]:
+    rows = (line.partition("  ") for line in text.splitlines())
+    return [(checksum, name) for checksum, _, name in rows]
+
+
+def _append(file: TextIO, rows: Iterable[_Row]) -> None:
+    file.writelines(f"{checksum}  {name}\n" for checksum, name in rows if checksum)
+    file.flush()
 
 
 def _checksum(content: str | bytes | Path | None) -> str | None:

@@ -16,7 +16,7 @@ from rclpy.publisher import PublisherEventCallbacks
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.declare import Meaning, V, Value
-from comnsense_ros.core.settings.files import load_settings, override
+from comnsense_ros.core.settings.files import Changes, load_settings, names_in, override, values_of
 from comnsense_ros.nodes.runtime.lifetime import Lifetime
 
 SECTIONS = tuple(section.name for section in fields(Settings))
@@ -37,6 +37,14 @@ def _descriptor(default: Value, meaning: Meaning) -> Any:
         low, high = map(int, meaning.limits)
         descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
     return descriptor
+
+
+def kept_in(folder: Path | None) -> Changes:
+    if folder is None:  # a device's nodes need not load the server's store
+        return {}
+    from comnsense_ros.server.store.settings import kept_settings, of_survey
+
+    return of_survey(kept_settings(folder))
 
 
 class StageNode(Node):  # type: ignore[misc]
@@ -60,7 +68,13 @@ class StageNode(Node):  # type: ignore[misc]
             for name, parameter in self._parameter_overrides.items()
             if name.partition(".")[0] in SECTIONS
         }
-        return override(load_settings(file), given, f"parameters of {self.get_name()}")
+        named, values = names_in(file), values_of(load_settings(file))
+        given = {**self.kept_settings(), **{name: values[name] for name in named}, **given}
+        return override(Settings(), given, f"parameters of {self.get_name()}")
+
+    def kept_settings(self) -> Changes:
+        """These hold where neither the file nor a parameter gives another value."""
+        return kept_in(self.path_option("survey", "A survey's folder, whose settings are kept."))
 
     def option(
         self, name: str, default: V, text: str, limits: tuple[float, float] | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.declare import Value
+from comnsense_ros.core.settings.files import changes_of
 from comnsense_ros.nodes.interfaces import names
 
 MAX_BAGS = 32  # three processes each; a ROS domain has ports for 120 on one host
@@ -58,6 +60,10 @@ class Bag(NamedTuple):
     device: str
     recording: str
     marks: Sequence[str] = ()
+    settings: Settings | None = None
+    """Its own, if they are not the run's."""
+    kept: Mapping[str, object] | None = None
+    """What the survey is to remember of it."""
 
 
 @dataclass(frozen=True)
@@ -87,13 +93,19 @@ def server_nodes(namespace: str, server: Server, recordings: str = "") -> list[N
         "stay": server.stay,
     }
     recorder = NodeSpec("output_recorder", namespace, {"output": _path(server.output)})
-    return [
+    nodes = [
         NodeSpec("map_aggregator", namespace, aggregator),
         NodeSpec("trace_segmenter", namespace),
         NodeSpec("rule_inference", namespace),
         NodeSpec("hypothesis_publisher", namespace),
-        *[recorder] * server.record,
     ]
+    if not server.fresh:
+        nodes[1:] = _with(nodes[1:], {"survey": _path(server.output)})
+    return [*nodes, recorder] if server.record else nodes
+
+
+def _with(nodes: list[NodeSpec], parameters: Mapping[str, Value]) -> list[NodeSpec]:
+    return [replace(node, parameters={**node.parameters, **parameters}) for node in nodes]
 
 
 def device_nodes(
@@ -126,6 +138,10 @@ def pipeline_nodes(
         )
     awaited = " ".join(":".join([bag.recording, *bag.marks]) for bag in bags)
     nodes = server_nodes(namespace, server, awaited)
+    kept = {bag.recording: bag.kept for bag in bags if bag.kept}
+    nodes[0:1] = _with(nodes[:1], {"inputs": json.dumps(kept), **changes_of(settings)})
     for bag in bags:
-        nodes += device_nodes(namespace, bag.device, settings, bag.path, rate, bag.recording)
-    return [replace(node, parameters={**node.parameters, "batch": True}) for node in nodes]
+        own = bag.settings or settings
+        device = device_nodes(namespace, bag.device, own, bag.path, rate, bag.recording)
+        nodes += _with(device, changes_of(own))
+    return _with(nodes, {"batch": True})

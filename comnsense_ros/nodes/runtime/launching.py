@@ -18,7 +18,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.declare import Value
-from comnsense_ros.core.settings.files import load_settings, override
+from comnsense_ros.core.settings.files import load_settings, names_in, override, values_of
 from comnsense_ros.nodes.display.rviz_layout import LAYOUT, relayed, relayed_layout
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime import graph
@@ -57,6 +57,8 @@ class Arguments:
         self.settings = override(
             load_settings(self.path("settings")), dict(self._parameters()), self["params_file"]
         )
+        named = names_in(self.path("settings")) | dict(self._parameters()).keys()
+        self.given = {k: v for k, v in values_of(self.settings).items() if k in named}
 
     def __getitem__(self, name: str) -> str:
         return self._values.get(name, "")

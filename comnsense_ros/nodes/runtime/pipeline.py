@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import Protocol
 
 from comnsense_ros.core.children import scratch_folder
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.core.settings.files import dump_settings
+from comnsense_ros.core.settings.declare import Value
+from comnsense_ros.core.settings.files import dump_settings, override
 from comnsense_ros.nodes.runtime.bag_inputs import open_bags
 from comnsense_ros.nodes.runtime.graph import Bag, NodeSpec, Server, pipeline_nodes
 from comnsense_ros.nodes.runtime.network import choose_local_middleware, private_domain
@@ -30,14 +31,14 @@ class Display(Protocol):
 def run_pipeline(
     paths: Sequence[Path],
     server: Server,
-    settings: Settings,
+    given: Mapping[str, Value],
     rate: float,
     domain: int | None,
     display: Display,
 ) -> None:
     choose_local_middleware()
     notes: list[str] = []
-    bags = open_bags(paths, server, settings, notes.append)
+    settings, bags = open_bags(paths, server, given, notes.append)
     nodes = pipeline_nodes("/", bags, server, settings, rate)
     with (
         private_domain() if domain is None else nullcontext(domain) as chosen,
@@ -45,7 +46,7 @@ def run_pipeline(
     ):
         os.environ["ROS_DOMAIN_ID"] = str(chosen)
         file = scratch / "settings.yaml"
-        file.write_text(dump_settings(settings), encoding="utf-8")
+        file.write_text(dump_settings(override(Settings(), given), given), encoding="utf-8")
         nodes = [replace(n, parameters={**n.parameters, "settings_file": str(file)}) for n in nodes]
         with Supervisor(nodes, scratch) as supervisor:
             _follow(supervisor, bags, rate, display, notes)

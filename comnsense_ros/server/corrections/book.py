@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from comnsense_ros.server.corrections.applying import apply_edits, tied
 from comnsense_ros.server.corrections.checks import checked
 from comnsense_ros.server.corrections.edits import Edit, noon_of, parse_edit
 from comnsense_ros.server.corrections.features import features_of
-from comnsense_ros.server.corrections.ids import IdRegister, register_from_plan_file
-from comnsense_ros.server.corrections.places import ScanFrames
+from comnsense_ros.server.corrections.ids import IdRegister, Known, register_from_plan_file
+from comnsense_ros.server.corrections.places import ScanFrames, TiedShape
 from comnsense_ros.server.corrections.records import from_record
 from comnsense_ros.server.corrections.shelf import Shelf
 from comnsense_ros.server.guidance.poses import with_poses
@@ -82,6 +82,34 @@ class CorrectionBook:
     def corrected(self, draft: Outcome) -> Outcome:
         """Nothing is stored, so this may run beside a server."""
         return checked(_corrected(draft, self._edits.kept, self._shelf.register())[0])
+
+    def is_tied_to(self, recording: str) -> bool:
+        """Whether the place of any correction rests on the recording."""
+        edits = self._edits.kept
+        places = [*(edit.line for edit in edits), *(t.place for e in edits for t in e.targets)]
+        return any(place and recording in place.recordings for place in places)
+
+    def reframe(self, change: Callable[[TiedShape], TiedShape], lost: Collection[str]) -> None:
+        """Change every stored place, and forget the ids that rest only on `lost` recordings."""
+
+        def changed(features: Sequence[Known]) -> tuple[Known, ...]:
+            return tuple(replace(one, place=change(one.place)) for one in features)
+
+        old = self._shelf.register()
+        kept = [k for k in old.known if not k.place.ties or k.place.recordings.difference(lost)]
+        edits = tuple(
+            replace(
+                e, targets=changed(e.targets), made=changed(e.made), line=e.line and change(e.line)
+            )
+            for e in self._edits.kept
+        )
+        self._keep(
+            IdRegister(old.survey, old.issued, changed(kept)), replace(self._edits, kept=edits)
+        )
+
+    def forget_draft(self) -> None:
+        """Call it when the store has dropped its plan."""
+        self._draft, self._is_stored, self._shelf = None, True, Shelf(self._store)
 
     def edit(self, action: str, arguments: Sequence[str], level: int) -> str:
         return self._undo(arguments) if action == "undo" else self._add(action, arguments, level)

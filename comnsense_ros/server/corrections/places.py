@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.server.store.anchor import Origin
 
 _TIES = 3  # so that one scan that moves by itself is outvoted
 _SAME_STOREY = 1.0  # m
@@ -25,6 +26,22 @@ class TiedShape:
     elevation: float
     ties: tuple[tuple[ScanKey, Pose2], ...] = ()
     """Each scan with the pose of its device's frame, which outlasts a new cut into scans."""
+
+    @property
+    def recordings(self) -> set[str]:
+        return {key.recording for key, _ in self.ties}
+
+    def reframed(self, motion: Origin, frames: Mapping[str, Pose2]) -> TiedShape:
+        """The same place after the plan's `motion`, and with some recordings' `frames` changed.
+
+        Each of those is the pose of a recording's new frame in its old one.
+        """
+        ties = tuple(
+            (key, motion.pose @ then @ frames.get(key.recording, Pose2()))
+            for key, then in self.ties
+        )
+        shape = shapely.transform(self.shape, motion.pose.apply)
+        return TiedShape(shape, self.elevation + motion.z, ties)
 
 
 class ScanFrames:

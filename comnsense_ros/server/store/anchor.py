@@ -15,6 +15,12 @@ class Origin:
     pose: Pose2 = field(default_factory=Pose2)
     z: float = 0.0
 
+    def inverse(self) -> Origin:
+        return Origin(self.pose.inverse(), -self.z)
+
+    def __matmul__(self, inner: Origin) -> Origin:
+        return Origin(self.pose @ inner.pose, self.z + inner.z)
+
 
 @dataclass(frozen=True)
 class Anchor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import uuid
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine, Rule
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.report import Report
+from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.core.storage.database import Database
 from comnsense_ros.core.wire.migration import migrate_reports
 from comnsense_ros.server.store.anchor import Anchor, Origin
@@ -28,6 +30,7 @@ CREATE TABLE reports (
     data BLOB NOT NULL, UNIQUE (recording, scan));
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 """
+_DEVICE, _RECORDING = 1, 2  # what was withdrawn
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,13 @@ class Contributor:
 
 
 class Store:
-    def __init__(self, path: Path | None, migrate: bool = True) -> None:
-        """Without `migrate`, an older file stays as it is, and its reports cannot be decoded."""
+    def __init__(self, path: Path | None, migrate: bool = True, copy: bool = False) -> None:
+        """Without `migrate`, an older file stays as it is, and its reports cannot be decoded.
+
+        With `copy`, it works on a copy in memory.
+        """
         migration = partial(migrate_reports, table="reports") if migrate else None
-        self._database = Database(path, b"CnSs", _SCHEMA, migration)
+        self._database = Database(path, b"CnSs", _SCHEMA, migration, copy)
 
     def close(self) -> None:
         self._database.close()
@@ -53,7 +59,7 @@ class Store:
     def continue_in(self, path: Path | None) -> None:
         self._database.continue_in(path)
 
-    def _rows(self, query: str, *values: str) -> list[Any]:
+    def _rows(self, query: str, *values: str | int) -> list[Any]:
         with self._database.transaction() as connection:
             return connection.execute(query, values).fetchall()
 
@@ -73,7 +79,9 @@ class Store:
             if anchor:
                 _put(connection, "anchor", asdict(anchor))
             query = "INSERT OR IGNORE INTO reports (recording, scan, data) VALUES (?, ?, ?)"
-            return connection.execute(query, (*report.key, data)).rowcount == 1
+            if is_new := connection.execute(query, (*report.key, data)).rowcount == 1:
+                _revise(connection)
+            return is_new
 
     @staticmethod
     def _digest(connection: sqlite3.Connection, recording: str) -> str | None:
@@ -90,6 +98,10 @@ class Store:
         """Give all, or those of some scans, in the order of arrival."""
         rows = self._rows("SELECT recording, scan, data FROM reports ORDER BY arrival")
         return tuple(row[2] for row in rows if keys is None or row[:2] in keys)
+
+    def reports_of(self, recording: str) -> list[bytes]:
+        query = "SELECT data FROM reports WHERE recording = ? ORDER BY arrival"
+        return [data for (data,) in self._rows(query, recording)]
 
     def __len__(self) -> int:
         return int(self._rows("SELECT count(*) FROM reports")[0][0])
@@ -108,25 +120,56 @@ class Store:
     def withdrawn(self) -> set[str]:
         return {id_ for (id_,) in self._rows("SELECT recording FROM recordings WHERE withdrawn")}
 
-    def is_withdrawn(self, recording: str) -> bool:
-        return bool(
-            self._rows("SELECT 1 FROM recordings WHERE recording = ? AND withdrawn", recording)
+    def refuses(self, recording: str, device: str) -> bool:
+        """A device that was withdrawn is refused whatever it records, until it is readmitted."""
+        query = (
+            "SELECT 1 FROM recordings WHERE recording = ? AND withdrawn UNION SELECT 1"
+            " FROM recordings WHERE device = ? GROUP BY device HAVING min(withdrawn) = ?"
         )
+        return bool(self._rows(query, recording, device, _DEVICE))
 
-    def withdraw(self, recordings: Collection[str], anchor: Anchor) -> None:
-        """Erase their reports, and remember to take no more."""
-        rows = [(recording,) for recording in recordings]
+    def withdraw(self, recordings: Collection[str], anchor: Anchor, device: str = "") -> None:
+        """Erase their reports, and take no more of them, nor of the `device`."""
+        erasing = sorted({*self.erasing(), *recordings})
         with self._database.transaction() as connection:
-            connection.executemany("DELETE FROM reports WHERE recording = ?", rows)
-            connection.executemany(
-                "UPDATE recordings SET withdrawn = 1, stats = NULL WHERE recording = ?", rows
-            )
-            connection.execute("DELETE FROM facts WHERE name GLOB 'draft*'")  # it has their poses
+            for recording in recordings:
+                connection.execute("DELETE FROM reports WHERE recording = ?", (recording,))
+                connection.execute(
+                    "UPDATE recordings SET stats = NULL, withdrawn = CASE WHEN device = ? OR"
+                    " withdrawn = ? THEN ? ELSE ? END WHERE recording = ?",
+                    (device, _DEVICE, _DEVICE, _RECORDING, recording),
+                )
             _put(connection, "anchor", asdict(anchor))
+            _put(connection, "erasing", erasing)
+            _forget_plan(connection)  # it has their poses
         self._database.erase_deleted()
+
+    def erasing(self) -> list[str]:
+        """The withdrawn recordings that the folder's other files may still hold."""
+        return self.fact("erasing") or []
+
+    def inherit_refusals(self, earlier: Store) -> None:
+        """Whoever was withdrawn from the survey that this one replaces stays so."""
+        rows = earlier._rows("SELECT * FROM recordings WHERE withdrawn")
+        with self._database.transaction() as connection:
+            connection.executemany("INSERT INTO recordings VALUES (?, ?, ?, ?, ?)", rows)
+        withdrawn = self.withdrawn()
+        self.add_marks({mark: id_ for mark, id_ in earlier.marks().items() if id_ in withdrawn})
+        self.put_fact("erasing", earlier.erasing())
 
     def readmit(self, recording: str) -> None:
         self._rows("DELETE FROM recordings WHERE recording = ? AND withdrawn", recording)
+
+    def revision(self) -> str:
+        """It changes with all that the results depend on. Releases up to 0.2.0 stored none."""
+        return self.fact("revision") or ""
+
+    def change_premises(self, **facts: object) -> None:
+        """Store facts that the plan depends on, and drop the plan that was made without them."""
+        with self._database.transaction() as connection:
+            for name, value in facts.items():
+                _put(connection, name, value)
+            _forget_plan(connection)
 
     def put_stats(self, recording: str, stats: DeviceStats) -> None:
         query = "UPDATE recordings SET stats = ? WHERE recording = ? AND NOT withdrawn"
@@ -163,6 +206,7 @@ class Store:
                     connection.execute("DELETE FROM facts WHERE name = ?", (name,))
                 else:
                     connection.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, text))
+            _revise(connection)
 
     def marks(self) -> dict[str, str]:
         """The recording that each mark of an input stands for."""
@@ -170,6 +214,10 @@ class Store:
 
     def add_marks(self, marks: Mapping[str, str]) -> None:
         self.put_fact("marks", {**self.marks(), **marks})
+
+    def start_poses(self) -> dict[str, StartPose]:
+        """By recording or by device."""
+        return {name: StartPose(*at) for name, at in (self.fact("start_poses") or {}).items()}
 
     def anchor(self) -> Anchor:
         if not (stored := self.fact("anchor")):
@@ -189,6 +237,16 @@ class Store:
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
+
+
+def _revise(connection: sqlite3.Connection) -> None:
+    _put(connection, "revision", uuid.uuid4().hex)
+
+
+def _forget_plan(connection: sqlite3.Connection) -> None:
+    connection.execute("DELETE FROM facts WHERE name GLOB 'draft*'")
+    _put(connection, "stamp", uuid.uuid4().hex)
+    _revise(connection)
 
 
 def _put(connection: sqlite3.Connection, name: str, value: object) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from comnsense_ros.core.storage.files import Tell, dated, writing
 from comnsense_ros.server.store.database import FILE_NAME, Contributor, Store
 
 _SQLITE_SUFFIXES = ("-wal", "-shm", "")
-_BACKUPS = "survey.????-??-??_*.db"
 
 
 class SurveyFolder:
@@ -26,22 +24,22 @@ class SurveyFolder:
         self._tell = tell
         self.database = path / FILE_NAME
         self._is_new = not self.database.exists()
-        self._is_draft = fresh and not self._is_new
+        self.is_draft = fresh and not self._is_new
         try:
-            self.store = Store(None if self._is_draft else self.database)
+            self.store = fresh_store(path) if self.is_draft else Store(self.database)
         except BaseException:
             self._lock.release()
             raise
 
     def begin_draft(self) -> None:
-        """Call it before reports, start poses or the building are replaced."""
-        if not self._is_draft and len(self.store):
+        """Call it before reports, start poses, settings or the building are replaced."""
+        if not self.is_draft and len(self.store):
             self.store.continue_in(None)
-            self._is_draft = True
+            self.is_draft = True
 
     def commit(self) -> None:
         """The draft becomes the survey, and the survey a dated backup."""
-        if self._is_draft:
+        if self.is_draft:
             backup = dated(self.database)
             try:
                 with closing(Store(self.database, migrate=False)) as old:
@@ -52,22 +50,12 @@ class SurveyFolder:
                         file.rename(f"{backup}{file.name.removeprefix(FILE_NAME)}")
             self.store.continue_in(self.database)
             self._tell(f"the survey as it was before is kept as {backup}")
-        self._is_draft = self._is_new = False
+        self.is_draft = self._is_new = False
 
     def back_up(self) -> None:
         """Takes the place of a draft where each report must be on disk at once."""
         self.store.copy_to(backup := dated(self.database))
         self._tell(f"the survey as it was before is kept as {backup}")
-
-    def erase_from_backups(self, names: Collection[str]) -> int:
-        """Return the most reports that one of them lost. See `files_with_traces` for failures."""
-        erased = 0
-        for path in [*self.database.parent.glob(_BACKUPS), *[self.database] * self._is_draft]:
-            with suppress(StorageError), closing(Store(path, migrate=False)) as backup:
-                if found := backup.called(names):
-                    backup.withdraw([one.recording for one in found], backup.anchor())
-                    erased = max(erased, sum(one.scans for one in found))
-        return erased
 
     def release(self, keep: bool) -> None:
         """A draft is dropped. Without `keep`, so is a survey that this run began."""
@@ -82,20 +70,25 @@ class SurveyFolder:
         return [file for file in files if file.exists()]
 
 
+def fresh_store(folder: Path) -> Store:
+    """An empty survey in memory, which refuses whom the folder's survey refuses."""
+    store = Store(None)
+    with suppress(UnreadableError), closing(stored_in(folder)) as earlier:
+        store.inherit_refusals(earlier)
+    return store
+
+
+def stored_in(folder: Path | None) -> Store:
+    """The folder's survey for reading, or else an empty one. Its reports may be of any format.
+
+    It takes no lock and migrates nothing, so it works beside any running server.
+    """
+    database = folder / FILE_NAME if folder else None
+    return Store(database if database and database.is_file() else None, migrate=False)
+
+
 def contributors_in(folder: Path) -> list[Contributor]:
-    """It takes no lock and migrates nothing, so it works beside any running server."""
     if not (folder / FILE_NAME).is_file():
         raise StorageError(f"{folder}: has no {FILE_NAME}; name the folder of a survey")
-    with closing(Store(folder / FILE_NAME, migrate=False)) as store:
+    with closing(stored_in(folder)) as store:
         return store.contributors()
-
-
-def files_with_traces(folder: Path, name: str) -> list[Path]:
-    """The files that may still show where a withdrawn contributor went."""
-    files = [*folder.glob("*graph*.mcap*"), *folder.glob("report?*.html")]
-    for copy in (*folder.glob("survey?*.db"), *folder.glob("survey.db.*")):
-        with suppress(StorageError), closing(Store(copy, migrate=False)) as store:
-            if not any(one.scans for one in store.called([name])):
-                continue
-        files.append(copy)
-    return sorted(files)

@@ -10,7 +10,7 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.database import Store
-from comnsense_ros.server.store.folder import files_with_traces
+from comnsense_ros.server.store.erasure import remaining_traces
 
 FIRST, SECOND = (wire.encode_report(box_report(name)) for name in ("first", "second"))
 CHANGED = wire.encode_report(box_report("first", digest="other"))
@@ -87,12 +87,11 @@ def test_withdrawal_reaches_the_backups_and_the_survey_under_a_draft(folder, fre
 
 def test_what_withdrawal_cannot_reach_is_named(folder):
     shutil.copy(folder / "survey.db", folder / "survey copy.db")
-    server(folder, fresh=True).close()
     others = ["graph.mcap", "report.2026-01-01_000000.html", "survey.2026-01-01_000000.db"]
     for name in others:
         (folder / name).write_text("not a database" * 20)
     with server(folder) as aggregator:
         aggregator.withdraw("second")
-    named = {file.name for file in files_with_traces(folder, "second")}
-    assert named == {"survey copy.db", *others}
+    named = {line.partition(": ")[0] for line in remaining_traces(folder, "second")}
+    assert named == {str(folder / name) for name in ("survey copy.db", *others)}
     assert reports(folder / "survey copy.db") == (FIRST, SECOND)

@@ -1,0 +1,81 @@
+"""What a withdrawal does to the other files of a survey's folder."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.storage.database import is_writable
+from comnsense_ros.core.storage.files import Tell, is_ours, partial_files, writing
+from comnsense_ros.server.store.database import Contributor, Store
+
+GRAPH_RECORDING = "graph.mcap"
+GRAPH_PARTIAL = f".{GRAPH_RECORDING}.partial"
+_BACKUPS = "survey.????-??-??_*.db"
+
+
+def backups_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob(_BACKUPS))
+
+
+def held_by(database: Path, names: Collection[str]) -> list[Contributor]:
+    """The recordings of these names or ids of which a copy of a survey has reports."""
+    with closing(Store(database, migrate=False)) as store:
+        return [one for one in store.called(names) if one.scans]
+
+
+def in_backups(folder: Path, name: str) -> list[Contributor]:
+    found = []
+    for backup in backups_in(folder):
+        with suppress(StorageError):
+            found += held_by(backup, [name])
+    return found
+
+
+def erase_from(database: Path, recordings: Collection[str], tell: Tell) -> None:
+    """A copy that cannot be changed is left to `remaining_traces`."""
+    with suppress(StorageError):
+        if found := held_by(database, recordings):
+            with closing(Store(database, migrate=False)) as store:
+                store.withdraw([one.recording for one in found], store.anchor())
+            tell(f"{database}: {sum(one.scans for one in found)} scans erased from it")
+
+
+def remove_leftovers(folder: Path, recordings: Collection[str], tell: Tell) -> None:
+    """Remove our unfinished files, and our recording of a graph that any of these were in."""
+    files = [*partial_files(folder), *folder.glob(GRAPH_PARTIAL)]
+    if is_ours(graph := folder / GRAPH_RECORDING) and _mentions(graph, recordings):
+        files.append(graph)
+    for file in files:
+        with writing(file):
+            file.unlink(missing_ok=True)
+        tell(f"{file}: removed, as it could show the trace")
+
+
+def _mentions(graph: Path, recordings: Collection[str]) -> bool:
+    from mcap.reader import make_reader
+
+    ids = [recording.encode() for recording in recordings]
+    with graph.open("rb") as file:
+        messages = make_reader(file).iter_messages()
+        return any(id_ in message.data for _, _, message in messages for id_ in ids)
+
+
+def remaining_traces(folder: Path, name: str) -> Iterator[str]:
+    """A line for each file that may still show where a contributor of that name went."""
+    doubtful = [*folder.glob("*graph*.mcap*"), *folder.glob("report?*.html")]
+    for copy in sorted({*folder.glob("survey?*.db"), *folder.glob("survey.db.*")}):
+        try:
+            found = held_by(copy, [name])
+        except StorageError:
+            doubtful.append(copy)
+            continue
+        if found and copy.match(_BACKUPS) and is_writable(copy):
+            ids = ", ".join(one.recording for one in found)
+            yield f"{copy}: holds another recording called {name}; to erase that, withdraw {ids}"
+        elif found:
+            doubtful.append(copy)
+    for file in sorted(doubtful):
+        yield f"{file}: may still hold the trace of {name}; delete it to erase that"
