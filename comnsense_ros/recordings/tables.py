@@ -102,6 +102,8 @@ def read_table(path: Path, names: Sequence[str], spare: int = 0, counts: bool = 
             ):
                 raise RecordingError(f"line {number} of {path.name} does not head all of {form}")
             numbers = sum(_number(c) is not None or _is_error(c) for c in cells)
+            if columns:  # Under a heading, a misspelt number is a fault, and no title.
+                numbers = max(numbers, sum(bool(re.match(r"[-+]?\d", c)) for c in cells))
             if len(cells) < len(names) or 2 * numbers <= len(names):
                 continue
             columns = columns or range(min(len(cells), len(names) + spare))

@@ -45,3 +45,9 @@ def test_a_heading_that_lacks_a_column_lets_no_id_stand_in(tmp_path):
     (tmp_path / "a.csv").write_text("id,X (m),Y (m)\n1,2,3\n")
     with pytest.raises(RecordingError, match="does not head all of x y z"):
         read_table(tmp_path / "a.csv", "xyz")
+
+
+def test_a_first_row_of_misspelt_numbers_is_named_and_not_skipped(tmp_path):
+    (tmp_path / "a.csv").write_text("N;E;Z\nm;m;m\n5.200,5;1.500,5;2\n1;2;3\n4;5;6\n")
+    with pytest.raises(RecordingError, match=r"line 3 .* is no number"):
+        read_table(tmp_path / "a.csv", "xyz")

@@ -12,6 +12,7 @@ BESIDE_SENSORS_OR_RVIZ = {"wall_extractor", "quality_assessor", "view_relay"}
 OWN_SET_UPS = [
     {"FASTRTPS_DEFAULT_PROFILES_FILE": __file__},
     {"ROS_DISCOVERY_SERVER": "192.0.2.10"},
+    {"ROS2_EASY_MODE": "127.0.0.1"},
     CYCLONE | {"CYCLONEDDS_URI": "vpn.xml"},
     {"RMW_IMPLEMENTATION": "rmw_zenoh_cpp"},
 ]

@@ -5,8 +5,6 @@ from pathlib import Path
 import pytest
 
 from comnsense_ros.core.errors import ComnsenseError
-from comnsense_ros.nodes.runtime.access import access_of
-from comnsense_ros.nodes.runtime.graph import ROLES
 from comnsense_ros.nodes.runtime.neighbours import require_loopback
 from comnsense_ros.nodes.runtime.network import (
     LOCAL_PROFILE,
@@ -51,16 +49,13 @@ def test_a_node_stops_if_its_middleware_listens_on_another_address():
 
 
 def test_a_node_stops_if_its_middleware_adds_tcp_on_another_address():
-    with socket.create_server(("127.0.0.1", 0)):
-        require_loopback(0)
-    with socket.create_server(("127.0.0.2", 0)), pytest.raises(ComnsenseError):
-        require_loopback(0)
+    with private_domain() as domain:
+        with socket.create_server(("127.0.0.1", 0)):
+            require_loopback(domain)
+        with socket.create_server(("127.0.0.2", 0)), pytest.raises(ComnsenseError):
+            require_loopback(domain)
 
 
-def test_easy_mode_reaches_only_a_node_that_was_opened_to_the_network(monkeypatch):
+def test_easy_mode_does_not_reach_a_local_node(monkeypatch):
     monkeypatch.setenv("ROS2_EASY_MODE", "127.0.0.1")
     assert "ROS2_EASY_MODE" not in local_middleware(os.environ)
-    device = ROLES["wall_extractor"]
-    assert not access_of(device, network=False, remote_topics=False).is_open
-    access = access_of(device, network=True, remote_topics=False)
-    assert access.is_open and not access.has_link
