@@ -22,6 +22,8 @@ _ACTIONS = """actions (points are metres in the plan's frame):
   remove ID               remove a wall, a door or anything else
   project TEXT            name the project, for title blocks
   date DEVICE YYYY-MM-DD  say when a recording was made
+  place DEVICE [X,Y,HEADING[,Z]]
+                          say where a recording's origin lies; by default where it fits best
   list                    show the corrections
   undo [NUMBER]           take one back; by default the last
 """
@@ -29,7 +31,9 @@ _ACTIONS = """actions (points are metres in the plan's frame):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class, parser.epilog = argparse.RawDescriptionHelpFormatter, _ACTIONS
-    parser.add_argument("--level", type=int, default=0, help="The storey of a new wall or door.")
+    parser.add_argument(
+        "--level", type=int, default=0, help="The storey of a new wall or door, or of a recording."
+    )
     parser.add_argument("folder", type=Path, metavar="DIR", help="The folder of a survey.")
     # As a remainder, -1.5,2 is a point and not an option.
     parser.add_argument("words", nargs=argparse.REMAINDER, metavar="ACTION ...")

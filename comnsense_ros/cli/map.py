@@ -13,7 +13,11 @@ from comnsense_ros.cli.options import add_survey_arguments, changes_from, say
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help="A bag, phone export, cloud or map."
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="A bag, phone export, cloud or map; a file from `extract`; or another survey.",
     )
     add_survey_arguments(parser)
     parser.add_argument(

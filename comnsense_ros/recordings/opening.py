@@ -19,6 +19,7 @@ from comnsense_ros.recordings.clouds.formats.cloud_file import head_of
 from comnsense_ros.recordings.folders import open_folder
 from comnsense_ros.recordings.foreign import advice_on
 from comnsense_ros.recordings.recording import Recording, mark, name_of
+from comnsense_ros.recordings.reported import Reported, is_report_file, read_report_file
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def inspect_recording(path: Path, settings: RecordingSettings) -> Recording:
         weakref.finalize(recording, stack.pop_all().close)
     # A map or cloud is replaced by the next at its path. Another walk there is a new one.
     recording.marks = [mark(path)] if recording.marks == [mark(recording.path)] else []
-    recording.path, recording.name = path, name_of(path)
+    recording.path, recording.name = path, _name_in(path, recording)
     return recording
 
 
@@ -71,12 +72,19 @@ def _open_plain(path: Path, settings: RecordingSettings) -> Recording:
         return BagRecording(path, inventory_of(path), settings)
     if path.is_dir():
         recording = _open_plain(_only_input_in(path), settings)
-        recording.name = name_of(path)
+        recording.name = _name_in(path, recording)
         return recording
     if not path.is_file():
         raise RecordingError("is not a regular file; save the recording to one first")
     if not path.stat().st_size:
         raise RecordingError("is empty")
+    if is_report_file(path):
+        return read_report_file(path)
+    if path.suffix.lower() == ".json":
+        from comnsense_ros.recordings.roomplan import is_roomplan, read_roomplan
+
+        if is_roomplan(path):
+            return read_roomplan(path)
     if _is_yaml(path):
         from comnsense_ros.recordings.maps.map_file import MapRecording
 
@@ -88,6 +96,11 @@ def _open_plain(path: Path, settings: RecordingSettings) -> Recording:
     raise RecordingError(
         advice_on(path) or f"is not a ROS bag, a map's YAML file, or a cloud or mesh ({FORMATS})"
     )
+
+
+def _name_in(wrapper: Path, recording: Recording) -> str:
+    """An input takes the name of its folder or archive, unless it carries its contributor's."""
+    return recording.name if isinstance(recording, Reported) else name_of(wrapper)
 
 
 def _is_yaml(path: Path) -> bool:
@@ -113,6 +126,8 @@ def _is_input(path: Path) -> bool:
     """Notes and settings may lie beside an input, so an ending that they share proves nothing."""
     if not path.is_file():
         return bool(bag_files(path)) or (path / "odometry.csv").exists()
+    if is_report_file(path):
+        return True
     if _is_yaml(path):
         return re.search(rb"\bimage\W? *:", head_of(path)) is not None
     return path.suffix.lower() not in (".txt", ".csv") and cloud_format(path) is not None

@@ -238,20 +238,23 @@ class Aggregator:
             )
         with self._book_lock, self._lock:
             if change.frames or change.lost:
-                after = change.after
-                self._anchor, self._building = after.anchor, after.building
-                self._start_poses = dict(after.start_poses)
                 self._book.reframe(
                     lambda at: at.reframed(change.motion, change.frames), change.lost
                 )
-                self.store.change_premises(
-                    anchor=asdict(after.anchor),
-                    building=asdict(after.building),
-                    start_poses=self._start_poses,
-                )
-                self._book.forget_draft()
+                self._building = change.after.building
+                self.relocate(change.after.anchor, change.after.start_poses)
             self.notes += change.notes(names)
             self._before = None
+            self.revision += 1
+
+    def relocate(self, anchor: Anchor, start_poses: Mapping[str, StartPose]) -> None:
+        """Change where recordings are said to lie."""
+        with self._book_lock, self._lock:
+            self.store.change_premises(
+                anchor=asdict(anchor), start_poses=start_poses, building=asdict(self._building)
+            )
+            self._anchor, self._start_poses = anchor, dict(start_poses)
+            self._book.forget_draft()
             self.revision += 1
 
     def record_stats(self, recording: str, stats: DeviceStats) -> None:
@@ -374,7 +377,10 @@ class Aggregator:
         """
         from comnsense_ros.server.snapshot import align_snapshot
 
-        found = self.store.called([name]) or self._in_backups(name)
+        found = self.store.called([name])
+        if self._folder and not found:
+            found = erasure.only_in_backups(self._folder.database.parent, name)
+        found = found or self._called(name)
         recordings = {one.recording for one in found}
         # What it showed of the others' frames stays known; without the anchor, all their places do.
         loses_a_pin = bool(recordings & self._anchor.pins.keys())
@@ -392,16 +398,6 @@ class Aggregator:
             self.revision += 1
             self._erase(tell)
         return sum(one.scans for one in found)
-
-    def _in_backups(self, recording: str) -> list[Contributor]:
-        """Only an id reaches an earlier survey, where a name may have meant another building."""
-        found = erasure.in_backups(self._folder.database.parent, recording) if self._folder else []
-        if ids := sorted({one.recording for one in found if one.recording != recording}):
-            raise SettingsError(
-                f"no contributor is called {recording!r}, but earlier surveys in the backups have "
-                f"one; to erase that, withdraw {', '.join(ids)}"
-            )
-        return found[:1] or self._called(recording)
 
     def _erase(self, tell: Tell) -> None:
         """The rest of a withdrawal. It is noted in the survey, so that a killed one is finished."""

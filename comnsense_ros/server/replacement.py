@@ -112,6 +112,11 @@ def start_pose(origin: Origin) -> StartPose:
     return StartPose(origin.pose.x, origin.pose.y, origin.pose.yaw, origin.z)
 
 
+def moved_start(start: StartPose, motion: Origin) -> StartPose:
+    moved = start_pose(motion @ Origin(Pose2(*start[:3]), start.z or 0.0))
+    return moved._replace(z=None) if start.z is None else moved
+
+
 def _lines(reports: Sequence[Report], is_walked: bool) -> Floats:
     """(n, 2, 2) ends of the steps of the paths, or else of the faces."""
     lines = [np.empty((0, 2, 2))]
@@ -129,10 +134,7 @@ def _is_slight(change: Origin, reports: Sequence[Report]) -> bool:
 
 
 def _moved(survey: Snapshot, motion: Origin) -> Snapshot:
-    starts = {}
-    for name, start in survey.start_poses.items():
-        at = start_pose(motion @ Origin(Pose2(*start[:3]), start.z or 0.0))
-        starts[name] = at._replace(z=None) if start.z is None else at
+    starts = {name: moved_start(start, motion) for name, start in survey.start_poses.items()}
     lines = tuple(
         replace(line, start=motion.pose.place(line.start), end=motion.pose.place(line.end))
         for line in survey.building.reference_lines

@@ -27,7 +27,7 @@ _READY = b"\n"
 
 @dataclass(frozen=True)
 class Request:
-    """A correction or `undo`, or `withdraw` or `readmit` with a contributor's name."""
+    """A correction, `undo` or `place`; `withdraw` or `readmit` with a name; `add` with a path."""
 
     action: str
     arguments: tuple[str, ...] = ()

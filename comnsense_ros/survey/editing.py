@@ -53,6 +53,8 @@ def edit_survey(
 def edit_request(action: str, arguments: Iterable[object], level: int) -> Request:
     if action in _ABOUT_CONTRIBUTORS:
         raise CorrectionError(f"{action} is no correction; use `comnsense contributors`")
+    if action == "add":
+        raise CorrectionError("add is no correction; use `comnsense map`")
     return Request(action, tuple(map(str, arguments)), level)
 
 
@@ -90,6 +92,14 @@ def carry_out(
     lines: list[str] = []
     if request.action == "withdraw":
         done = f"{name}: withdrawn, and its {aggregator.withdraw(name, lines.append)} scans erased"
+    elif request.action == "add":
+        from comnsense_ros.survey.inputs import add_file
+
+        done = add_file(aggregator, Path(name), lines.append)
+    elif request.action == "place":
+        from comnsense_ros.server.placing import place
+
+        done = place(aggregator, outcome(), request.arguments, request.level)
     else:
         if not aggregator.has_plan:
             outcome()
@@ -104,6 +114,8 @@ def carry_out(
         lines.append(f"{folder}: {FILE_NAME} and the results no longer hold its scans")
         lines += remaining_traces(folder, name)
         return [done, *lines, *(describe(left) if left.plan.levels else ())]
+    if request.action in ("add", "place"):
+        return [done, *lines, *describe(left)]
     return [
         done,
         *lines,

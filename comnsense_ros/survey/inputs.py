@@ -16,9 +16,14 @@ from comnsense_ros.core.settings.alignment import parse_start_poses
 from comnsense_ros.core.settings.declare import Value
 from comnsense_ros.core.settings.files import Changes, changes_of, override
 from comnsense_ros.core.storage.files import Tell
+from comnsense_ros.export.text import counted
 from comnsense_ros.recordings import Recording, open_recording
 from comnsense_ros.recordings.clouds.formats import cloud_format
+from comnsense_ros.recordings.opening import naming
 from comnsense_ros.recordings.recording import mark
+from comnsense_ros.recordings.reported import Reported, is_report_file, read_report_file
+from comnsense_ros.recordings.roomplan import is_roomplan, read_roomplan
+from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.database import FILE_NAME, Store
 from comnsense_ros.server.store.folder import fresh_store
 from comnsense_ros.server.store.settings import (
@@ -28,6 +33,7 @@ from comnsense_ros.server.store.settings import (
     of_input,
     of_survey,
 )
+from comnsense_ros.survey.contributions import check, contribute, is_survey, recordings_in
 
 _FILES = ("recording.trajectory", "quality.model")
 
@@ -64,17 +70,25 @@ def open_inputs(
     with closing(_survey_in(folder, fresh)) as store:
         kept = kept_inputs(store, folder)
         by_place = {one["place"]: one["settings"] for one in kept.values()}
-        opened = [
-            _opened(path, settings_with(by_place.get(mark(path), {})), settings_with({}))
-            for path in paths
-        ]
+        opened: list[Input] = []
+        plain = settings_with({})
+        for path in paths:
+            if is_survey(path, folder):
+                opened += [Input(path, one, plain) for one in recordings_in(path, tell)]
+            else:
+                opened.append(_opened(path, settings_with(by_place.get(mark(path), {})), plain))
+        for one in opened:
+            check(one.recording)
         inputs = {}
-        for name, one in admit(_named(opened, tell), store, settings_with({}), tell).items():
+        for name, one in admit(_named(opened, tell), store, plain, tell).items():
+            if isinstance(one.recording, Reported):
+                inputs[name] = one
+                continue
             own = kept[one.recording.id]["settings"] if one.recording.id in kept else {}
             inputs[name] = _reopened(one, settings_with(own))
             _tell_kept(name, own, given, tell)
     _tell_kept("the survey", survey, given, tell)
-    return next((one.settings for one in inputs.values()), settings_with({})), inputs
+    return next((one.settings for one in inputs.values()), plain), inputs
 
 
 def _survey_in(folder: Path | None, fresh: bool) -> Store:
@@ -159,6 +173,27 @@ def admit(
             raise RecordingError(note)
         tell(note)
     return admitted
+
+
+def add_file(server: Aggregator, path: Path, tell: Tell) -> str:
+    """Add a file of reports or a RoomPlan capture to a survey that is open, and say so.
+
+    Nothing else is taken, as other inputs may name further files on this host.
+    """
+    with naming(Path(path.name)):
+        if not (is_report_file(path) or is_roomplan(path)):
+            raise RecordingError("is neither from `comnsense extract` nor RoomPlan's JSON")
+        recording = read_roomplan(path) if is_roomplan(path) else read_report_file(path)
+    recording.path = Path(path.name)
+    check(recording)
+    refusals: list[str] = []
+    one = Input(path, recording, Settings())
+    admitted = admit({recording.name: one}, server.store, one.settings, refusals.append)
+    if not admitted:
+        raise RecordingError(refusals[0])
+    (name,) = admitted
+    new = contribute(server, {name: recording}, tell)
+    return f"{name}: {counted(new, 'scan')} added" if new else f"{name}: is in the survey already"
 
 
 def _recognise(recording: Recording, name: str, unclaimed: Mapping[str, str], store: Store) -> None:

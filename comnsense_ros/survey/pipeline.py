@@ -45,6 +45,9 @@ def map_recordings(
     user can mend.
     """
     # Whoever only saves results, as the server's node does, need not load a device's loops.
+    from comnsense_ros.recordings.reported import Reported
+    from comnsense_ros.server.placing import relate
+    from comnsense_ros.survey.contributions import contribute, relations_of
     from comnsense_ros.survey.inputs import open_inputs
     from comnsense_ros.survey.rounds import Rounds
 
@@ -60,17 +63,22 @@ def map_recordings(
     # Read: each input becomes a stream of sensor readings and poses (recordings/).
     settings, named = open_inputs(paths, folder, fresh, given, notes.append)
     ids = [one.recording.id for one in named.values()]
+    reported = {k: v.recording for k, v in named.items() if isinstance(v.recording, Reported)}
+    raw = {name: one for name, one in named.items() if name not in reported}
     anchor = next(iter(ids), None)
     with Aggregator(folder, building, settings, anchor=anchor, fresh=fresh, batch=True) as server:
         server.expect(
             {mark: one.recording.id for one in named.values() for mark in one.recording.marks},
-            {one.recording.id: one.kept for one in named.values()},
+            {one.recording.id: one.kept for one in raw.values()},
         )
 
         # Localise and extract: each device poses its frames, cuts them into scans, and sends a
         # report on each (device/stage.py).
-        rounds = Rounds(named, server, parallel, progress)
+        contribute(server, reported, notes.append)
+        rounds = Rounds(raw, server, parallel, progress)
         rounds.run()
+        server.place_replacements()
+        relate(server, relations_of([*reported.values()]))
         if date is not None:
             server.give_date(ids, date)
 

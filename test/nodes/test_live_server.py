@@ -20,15 +20,19 @@ from comnsense_ros import msg, srv
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.files import load_settings, override
+from comnsense_ros.core.wire.report_file import pack_file
 from comnsense_ros.export.plan_json import plan_from_json, read_plan
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.runtime.graph import NodeSpec
 from comnsense_ros.nodes.runtime.lifetime import USER_ERROR
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.survey import edit_survey, read_survey, survey_stamp
+from comnsense_ros.survey.channel import Request
+from comnsense_ros.survey.editing import change_survey
 
 AGGREGATOR = NodeSpec("map_aggregator", "/north")
 ODD_NAME = "<b>'; DROP TABLE reports"
@@ -154,6 +158,19 @@ def test_a_contributor_is_listed_and_withdrawn(server):
     assert server.call(srv.GetPlan, "get_plan").plan.rooms == 1
     assert len(read_plan(server.folder).levels[0].rooms) == 1
     assert not server.call(srv.Withdraw, "withdraw", contributor="nobody").success
+
+
+def test_a_file_is_added_and_placed_through_the_server_but_not_by_its_service(server, tmp_path):
+    report = wire.encode_report(box_report("file", x=-40.0))
+    (file := tmp_path / "walk.comnsense").write_bytes(pack_file(DeviceStats(""), [report]))
+    assert not server.call(srv.Edit, "edit", action="add", arguments=[str(file)]).success
+    assert change_survey(server.folder, Request("add", (str(file),)))[0] == "file: 1 scan added"
+    assert server.call(srv.Edit, "edit", action="place", arguments=["file", "0,0,0"]).success
+    assert (
+        report in stored_reports(server.folder)
+        and len(read_plan(server.folder).levels[0].rooms) == 2
+    )
+    assert server.call(srv.Withdraw, "withdraw", contributor="file").success
 
 
 def test_the_server_outlives_its_planning_process(server):

@@ -142,6 +142,11 @@ def test_the_outbox_is_delivered_to_the_survey(folder):
     assert space_at(outcome.plan.levels[0], 1, -3).name == "Küche & Co"
 
 
+def test_it_is_an_input_to_another_survey(folder):
+    outcome = map_recordings(folder)
+    assert (len(outcome.scans), outcome.plan.surveyed) == (7, ("2024-03-01",) * 2)
+
+
 def test_the_plan_opens_whole():
     old = json.loads((RELEASED / "plan.json").read_text())
     new = json.loads(plan_to_json(read_plan(RELEASED)))

@@ -16,7 +16,7 @@ from comnsense_ros.export.report.data import report_data
 STYLES = ("page", "plan")
 SCRIPTS = (
     *("elements", "viewport", "labels", "floor", "snapping", "tools", "details", "lists"),
-    *("replay", "session", "keys", "main"),
+    *("replay", "placing", "session", "keys", "main"),
 )
 
 

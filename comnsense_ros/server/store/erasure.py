@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.errors import SettingsError, StorageError
 from comnsense_ros.core.storage.database import is_writable
 from comnsense_ros.core.storage.files import Tell, is_ours, partial_files, writing
 from comnsense_ros.server.store.database import Contributor, Store
@@ -26,12 +26,18 @@ def held_by(database: Path, names: Collection[str]) -> list[Contributor]:
         return [one for one in store.called(names) if one.scans]
 
 
-def in_backups(folder: Path, name: str) -> list[Contributor]:
+def only_in_backups(folder: Path, recording: str) -> list[Contributor]:
+    """Only an id reaches an earlier survey, where a name may have meant another building."""
     found = []
     for backup in backups_in(folder):
         with suppress(StorageError):
-            found += held_by(backup, [name])
-    return found
+            found += held_by(backup, [recording])
+    if ids := sorted({one.recording for one in found} - {recording}):
+        raise SettingsError(
+            f"no contributor is called {recording!r}, but earlier surveys in the backups have "
+            f"one; to erase that, withdraw {', '.join(ids)}"
+        )
+    return found[:1]
 
 
 def erase_from(database: Path, recordings: Collection[str], tell: Tell) -> None:

@@ -17,10 +17,11 @@ MAX_OPENINGS = 500
 MAX_NAME = 255
 MAX_COORDINATE = 1e8  # m; UTM northings reach a tenth of it
 MAX_REACH = 100.0  # m from a scan's pose
+_LAST_DATE = 253_402_300_799  # s; the end of the year 9999
 
 
 def read_report(data: bytes) -> Report:
-    """Decode and check. Shapes that rounding has shrunk to nothing are left out."""
+    """Decode and check. A wild date, and shapes rounded to nothing, are left out."""
     if len(data) > MAX_BYTES:
         raise ReportError(f"it has {len(data):,} bytes; the limit is {MAX_BYTES:,}")
     report = wire.decode_report(data)
@@ -28,6 +29,7 @@ def read_report(data: bytes) -> Report:
     _check_sizes(report)
     return replace(
         report,
+        captured=report.captured if 0 <= (report.captured or 0) <= _LAST_DATE else None,
         faces=tuple(face for face in report.faces if face.start != face.end),
         openings=tuple(gap for gap in report.openings if gap.start != gap.end),
         free=tuple(ring for ring in report.free if len(ring) >= 3),

@@ -16,6 +16,7 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_POSTED = ("application/json", "application/octet-stream")
 _REFUSAL = "Open the address that this run of `comnsense view` printed."
 
 
@@ -48,8 +49,8 @@ class Guard:
             raise web.HTTPSeeOther(self.path)
         if not _same(given, self._secret):
             raise web.HTTPForbidden(text=_REFUSAL)
-        # Another page can post a form without asking, but not JSON.
-        if request.method == "POST" and request.content_type != "application/json":
+        # Another page can post a form without asking, but neither of these.
+        if request.method == "POST" and request.content_type not in _POSTED:
             raise web.HTTPUnsupportedMediaType(text="Send JSON.")
         return await handler(request)
 

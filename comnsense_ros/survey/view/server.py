@@ -7,22 +7,27 @@ import socket
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from aiohttp import web
 
 from comnsense_ros.core.errors import ComnsenseError, SettingsError
+from comnsense_ros.core.storage.files import writing
 from comnsense_ros.export.formats.options import Georeference
 from comnsense_ros.export.report.page import json_text, page_html
 from comnsense_ros.export.text import printable
 from comnsense_ros.survey import edit_survey, read_survey
+from comnsense_ros.survey.channel import Request
+from comnsense_ros.survey.editing import change_survey
 from comnsense_ros.survey.view.downloads import download
 from comnsense_ros.survey.view.guard import LOOPBACK, Guard
 from comnsense_ros.survey.view.watched import WatchedSurvey
 
 T = TypeVar("T")
 LARGEST_REQUEST = 16_384  # bytes
+LARGEST_FILE = 32 * 2**20
 
 
 def serve(folder: Path, port: int, announce: Callable[[str, str], None]) -> None:
@@ -42,6 +47,7 @@ def serve(folder: Path, port: int, announce: Callable[[str, str], None]) -> None
         app.router.add_get(guard.path, routes.page)
         app.router.add_get(f"{guard.path}survey", routes.newest)
         app.router.add_post(f"{guard.path}edit", routes.edit)
+        app.router.add_post(f"{guard.path}add", routes.add)
         app.router.add_post(f"{guard.path}export", routes.export)
         addresses = origin + guard.path, f"{origin}/{guard.ticket}"
         # aiohttp prints its banner once it answers requests and signals.
@@ -80,6 +86,22 @@ class _Routes:
                 done = await self._in_turn(job)
                 return web.json_response({"done": done, "notes": notes})
         raise web.HTTPBadRequest(text="A correction needs an action, its arguments and a level.")
+
+    async def add(self, request: web.Request) -> web.Response:
+        name, size = PurePath(request.query.get("name", "")).name, request.content_length or 0
+        if size > LARGEST_FILE:
+            raise web.HTTPBadRequest(text="A file of reports is far smaller; use `comnsense map`.")
+        if not name.strip(".") or not name.isprintable():
+            raise web.HTTPBadRequest(text="A file needs a name.")
+        content = await request.content.readexactly(size)
+        done, *notes = await self._in_turn(partial(self._add, name, content))
+        return web.json_response({"done": done, "notes": notes})
+
+    def _add(self, name: str, content: bytes) -> list[str]:
+        with TemporaryDirectory() as scratch:
+            with writing(file := Path(scratch, name)):
+                file.write_bytes(content)
+            return change_survey(self._survey.folder, Request("add", (str(file),)))
 
     async def export(self, request: web.Request) -> web.Response:
         match await _body(request):

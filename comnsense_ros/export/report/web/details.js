@@ -3,7 +3,9 @@
 function showDetails(page) {
   const { picked: item, session } = page;
   const details = byId("details");
-  details.classList.toggle("open", Boolean(item));
+  const panel = page.tools.placing?.panel;
+  details.classList.toggle("open", Boolean(item || panel));
+  if (panel) return panel[0].isConnected || details.replaceChildren(...panel);
   const parts = item
     ? [heading(page, item), ...(session && item.status ? correctionsFor(page, item) : []), factList(item), ...linkFrom(page, item)]
     : introduction(page);

@@ -106,6 +106,9 @@ function showGrammar(rules) {
   fillList("grammar", rows, "Nothing was learned here. Any inferred room rests on widths that were given or built in.", 4);
 }
 
-function showAside(aside) {
-  fillList("aside", aside.map(([device, reason]) => [html("b", {}, device), note(reason)]));
+function showAside(page) {
+  const placeable = (device) => page.data.session?.unplaced.filter((one) => one.device === device) ?? [];
+  const placing = (one, index, all) => button(`place ${one.recording}`, () => page.tools.use("place", new Placing(page, one)),
+    all.length > 1 ? `Show recording ${index + 1} over the plan` : "Show it over the plan");
+  fillList("aside", page.data.aside.map(([device, reason]) => [html("b", {}, device), note(reason), ...placeable(device).map(placing)]));
 }

@@ -59,7 +59,7 @@ class Page {
     offer(byId("dating").elements.device, data.devices.map(({ name }) => [name, name]));
     byId("level").hidden = data.levels.length < 2;
     showAxes((data.pose[2] * 180) / Math.PI);
-    showAside(data.aside);
+    showAside(this);
     showCorrections(this);
     showDevices(data.devices, this.colours);
     showGrammar(data.rules);
@@ -70,7 +70,7 @@ class Page {
   showLevel(index) {
     const { levels, remarks, bounds, surveyed } = this.data;
     const level = levels.find((one) => one.index === index) ?? levels[0];
-    if (this.floor && level.index !== this.floor.level.index) this.tools.use("select");
+    if (this.floor && level.index !== this.floor.level.index && !this.tools.placing) this.tools.use("select");
     const own = remarks.filter((remark) => (remark.level ?? level.index) === level.index);
     this.floor = new Floor(byId("floor"), level, own, bounds, this.colours);
     this.floor.scaleTo(this.viewport.pixel);
@@ -105,6 +105,7 @@ class Page {
   // Picks an item from a list or by a key, and brings it into view.
   visit(item) {
     if (this.tools.name === "merge" && isSpace(item)) return this.tools.mergeWith(item);
+    if (this.tools.placing) this.tools.use("select");
     if ((item.level ?? this.floor.level.index) !== this.floor.level.index) this.showLevel(item.level);
     this.pick(item);
     this.coarsest = 0.05;

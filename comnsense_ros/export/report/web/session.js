@@ -14,13 +14,15 @@ class Session {
     onClick(byId("undo"), () => this.undo());
     onSubmit(byId("project").querySelector("form"), ({ project }) => this.edit("project", project.value.trim()));
     onSubmit(byId("dating"), ({ device, day }) => this.edit("date", device.value, day.value));
+    this.takeFiles();
     this.offerExports(page.data.session.formats);
     this.poll();
   }
 
   // Throws an Error with one line for the user.
   async ask(path, body) {
-    const sending = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+    const [type, content] = body instanceof File ? ["octet-stream", body] : ["json", JSON.stringify(body)];
+    const sending = body && { method: "POST", headers: { "Content-Type": `application/${type}` }, body: content };
     const response = await fetch(path, sending).catch(() => Promise.reject(new Error(GONE)));
     if (!response.ok) throw new Error(await response.text());
     return response;
@@ -58,22 +60,37 @@ class Session {
 
   edit(action, ...words) {
     const level = this.page.floor.level.index;
-    return this.inTurn(() => this.send(action, words, level));
+    return this.inTurn(() => this.send("edit", { action, arguments: words, level }));
   }
 
   // It names the correction that the page shows last, which another person's may have followed.
   undo() {
     return this.inTurn(() => {
       const [last] = this.page.corrections;
-      return last ? this.send("undo", [String(last.number)], 0) : tell("There is no correction to undo.");
+      return last ? this.send("edit", { action: "undo", arguments: [String(last.number)], level: 0 }) : tell("There is no correction to undo.");
     });
   }
 
-  async send(action, words, level) {
+  takeFiles() {
+    const add = (files) => [...files].forEach((file) => this.inTurn(() => this.send(`add?name=${encodeURIComponent(file.name)}`, file)));
+    const chooser = byId("adding").querySelector("input");
+    onClick(byId("adding").querySelector("button"), () => chooser.click());
+    chooser.addEventListener("change", () => {
+      add(chooser.files);
+      chooser.value = "";
+    });
+    addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+    addEventListener("drop", (event) => {
+      if (event.dataTransfer.files.length) event.preventDefault();
+      add(event.dataTransfer.files);
+    });
+  }
+
+  async send(path, body) {
     document.body.classList.add("busy");
     tell("Saving…");
     try {
-      const { done, notes } = await (await this.ask("edit", { action, arguments: words, level })).json();
+      const { done, notes } = await (await this.ask(path, body)).json();
       await this.refresh();
       tell([done, ...notes].join("\n"));
       setTimeout(() => byId("status").textContent === done && tell(""), MESSAGE_MS);

@@ -8,6 +8,7 @@ const HINTS = {
   door: ["Door: set one side of the opening.", "Door: set the other side."],
   split: ["Split: start a line across a space.", "Split: end the line."],
   merge: ["Merge: pick the other space."],
+  place: [""],
 };
 
 const isMovable = (item) => item?.kind === "wall" || item?.kind === "door";
@@ -33,16 +34,21 @@ class Tools {
     return HINTS[this.name].length > 1;
   }
 
-  use(name) {
-    Object.assign(this, { name, first: null, last: null, cursor: null, snapping: null });
+  use(name, placing = null) {
+    const isPanelChanged = placing || this.placing;
+    Object.assign(this, { name, placing, first: null, last: null, cursor: null, snapping: null });
     for (const node of document.querySelectorAll("[data-tool]")) node.setAttribute("aria-pressed", node.dataset.tool === name);
-    byId("map").classList.toggle("drawing", name !== "select");
+    byId("map").classList.toggle("drawing", name !== "select" && !placing);
     tell(HINTS[name][0]);
+    if (isPanelChanged) this.page.pick();
+    placing?.begin();
     this.draw();
   }
 
   planChanged() {
     this.snapping = null;
+    const isAside = (one) => one.recording === this.placing.aside.recording;
+    if (this.placing && !this.page.data.session.unplaced.some(isAside)) this.use("select");
   }
 
   snapped(point, event) {
@@ -57,7 +63,7 @@ class Tools {
   }
 
   hover(point, event) {
-    if (this.name === "select") return;
+    if (this.name === "select" || this.placing) return;
     this.cursor = { raw: point, ...(this.isDrawing ? this.snapped(point, event) : { at: point }) };
     this.draw();
   }
@@ -65,6 +71,7 @@ class Tools {
   // The keyboard's pointer starts on the selection, and takes the view along.
   nudge(right, down, event) {
     const { viewport, floor } = this.page;
+    if (this.placing) return this.placing.moveTo(along(this.placing.at, [right, down], viewport.pixel * (event.shiftKey ? 1 : 10)));
     const box = floor.outlined;
     const start = box ? [box.x + box.width / 2, box.y + box.height / 2] : [viewport.x, viewport.y];
     const [x, y] = along(this.cursor?.raw ?? start, [right, down], viewport.pixel * (event.shiftKey ? 1 : 10));
@@ -75,6 +82,7 @@ class Tools {
 
   tap(point, event, target) {
     const { floor } = this.page;
+    if (this.placing) return;
     if (this.isDrawing) return this.place(this.snapped(point, event));
     if (this.name === "merge") return this.mergeWith(floor.spaceAt(point));
     tell("");
@@ -118,6 +126,7 @@ class Tools {
   // Only the picked wall or door can be dragged, so that panning never moves one.
   grab(from, event) {
     const { picked: item, session, floor } = this.page;
+    if (this.placing) return this.placing.grab(from, this.reach(event));
     if (!session || this.name !== "select" || !isMovable(item)) return null;
     const ends = endsOf(item);
     if (floor.itemAt(event.target) !== item && apart(from, footOn(ends, from)) > this.reach(event)) return null;
@@ -160,7 +169,7 @@ class Tools {
       marks.push(filled(cursor, { class: this.cursor.name ? "snapped" : "" }, []));
     }
     if (session && this.name === "select" && isMovable(picked)) marks.push(moveArrow(picked));
-    byId("sketch").replaceChildren(...marks);
+    byId("sketch").replaceChildren(...marks, ...(this.placing?.marks() ?? []));
   }
 }
 
