@@ -56,8 +56,8 @@ def place(server: Aggregator, outcome: Outcome, arguments: Sequence[str], level:
         why = tried.aside.get(one.name, "it has no walls")
         raise CorrectionError(f"{one.name} cannot be placed there: {why}")
     server.relocate(anchor, starts)
-    x, y, heading = origin.pose.x, origin.pose.y, math.degrees(origin.pose.yaw)
-    return f"{one.name}: placed at {x:.2f},{y:.2f},{heading:.1f},{origin.z:.2f}"
+    numbers = origin.pose.x, origin.pose.y, math.degrees(origin.pose.yaw), origin.z
+    return f"{one.name}: placed at " + ",".join(f"{round(n, 2) + 0.0:.2f}" for n in numbers)
 
 
 def first_floor(store: Store, recording: str) -> float:
