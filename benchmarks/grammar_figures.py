@@ -17,9 +17,8 @@ from pathlib import Path
 
 import shapely
 
-from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.frames import Event
-from comnsense_ros.core.model.grammar import Building, Grammar, Guidance, Placement, Rule
+from comnsense_ros.core.model.grammar import Building, Grammar, Rule
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
@@ -34,7 +33,7 @@ from comnsense_ros.grammar.lines import plan_coordinates
 from comnsense_ros.motion.segmentation import resample, split_at_turns
 from comnsense_ros.recordings import open_recording
 from comnsense_ros.server.completion.stage import learn_building, rows_of
-from comnsense_ros.server.guidance.stages import RuleInference, segment_trace
+from comnsense_ros.server.hypotheses.stages import RuleInference, segment_trace
 
 # The paper names rooms of 2.4 m and 9.7 m; these are the multiples between them.
 MODULAR = Grammar(
@@ -87,9 +86,7 @@ def tally(figures: Figures, traces: Iterable[Trace], truth: Level, building: Bui
     inference = RuleInference(SETTINGS)
     verdicts: dict[str, tuple[float, bool]] = {}
     for trace in traces:
-        guidance = Guidance(building, {trace.key.recording: Placement(Pose2())})
-        untimed = Trace(trace.key, trace.points, 0 * trace.times)  # as a report holds it
-        motion = segment_trace(untimed, guidance, SETTINGS)
+        motion = segment_trace(trace, building, SETTINGS)
         points = resample(trace).points
         for part, segment in zip(
             split_at_turns(points, SETTINGS.motion), motion.segments, strict=True
@@ -100,7 +97,7 @@ def tally(figures: Figures, traces: Iterable[Trace], truth: Level, building: Bui
             if inside != outside:
                 figures.segments[bool(inside > outside), segment.in_room] += 1
         # A room is judged by the last inference made in it.
-        for inferred in inference.infer(motion, guidance).rules:
+        for inferred in inference.infer(motion, building).rules:
             middle = shapely.Point(plan_coordinates((sum(inferred.span) / 2, 1.2), inferred.line))
             for row, room in in_rows:
                 if room.space.outline.contains(middle):

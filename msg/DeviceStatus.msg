@@ -7,6 +7,7 @@ uint64 bytes_down
 uint32 frames
 uint32 frames_dropped
 uint32 scans_left_out
+uint32 hypotheses
 float32 cpu_s
 string name
 string recording

@@ -1,4 +1,4 @@
-# The most probable rule for a footprint, in the anchor's frame.
+# The most probable rule for a footprint, in the device's frame.
 Rule rule
 float64 probability
 ReferenceLine line

@@ -1,8 +1,10 @@
-# One scan's simplified path in the device's frame. The server makes it from a report.
-string recording
+# One scan's simplified path in the device's frame, with which the device asks for a hypothesis.
 uint32 scan
-float64 x           # m, the origin of points
-float64 y
-float64 start_time  # s since the recording's first frame
-int16[] points      # x, y of each point, in cm from the origin
-uint16[] times      # of each point, in tenths of a second after start_time
+int32 x            # m, the origin of points
+int32 y
+string recording
+string device
+uint8 step         # cm
+bool live          # a replay's answer must not depend on timing, so the plan has no part in it
+int8[] points      # x, y of each point, in steps from the origin
+uint8[] durations  # from the point before, in quarters of a second

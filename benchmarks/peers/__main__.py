@@ -1,6 +1,6 @@
 """Time our pipeline beside its peers on the same frames, and rewrite docs/performance.md.
 
-The parts are the data sets by name, `growth` and `second`. Run it on an idle machine.
+The parts are the data sets by name and `growth`. Run it on an idle machine.
 """
 
 from __future__ import annotations
@@ -17,7 +17,6 @@ from benchmarks import sets
 from benchmarks.peers.comparison import PAGE, compare
 from benchmarks.peers.growth import measure_growth, office
 from benchmarks.peers.octree import OctreePipeline
-from benchmarks.peers.second_walk import measure_second_walk
 from benchmarks.tables import Table
 from comnsense_ros.cli.precompile import precompile
 
@@ -51,8 +50,6 @@ def main() -> None:
         )
     if sets.wanted(arguments, "growth"):
         measure_growth(arguments)
-    if sets.wanted(arguments, "second"):
-        measure_second_walk()
     print(f"{PAGE} is up to date, after {time.monotonic() - start:.0f} s")
 
 

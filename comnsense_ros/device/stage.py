@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from comnsense_ros.core.cpu_time import working_time
-from comnsense_ros.core.geometry import Pose2, moved
-from comnsense_ros.core.model.frames import DepthImage, Event, Frame, Transform
+from comnsense_ros.core.geometry import Bools, Floats, Pose2, moved
+from comnsense_ros.core.model.frames import DepthImage, Event, Frame, LaserSweep, Transform
+from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.patches import Assess, Patches
 from comnsense_ros.core.model.report import Face, Report
@@ -44,6 +45,8 @@ class Device:
         self.pose_lookup = self._localiser.lookup
         self.patches: Patches | None = None
         """What the quality check found in the last scan, in the device's frame."""
+        self.boxes: tuple[Floats, Bools] | None = None
+        """The corners of the last scan's boxes in that frame, and which of them held a wall."""
         self._settings = settings
         self._digest = settings.device_digest(self._source.content)
         self._assessor = assessor if settings.quality.enabled else None
@@ -90,11 +93,16 @@ class Device:
         self.stats.cpu_s += working_time() - started
         return scans
 
-    def extract(self, scan: Scan) -> Report:
+    def wants_hypothesis(self, scan: Scan) -> bool:
+        """Lasers, maps and registered clouds are searched everywhere."""
+        is_guided = self._settings.grammar.enabled and self._settings.device.search != "everywhere"
+        return is_guided and any(not isinstance(one.reading, LaserSweep) for one in scan.frames)
+
+    def extract(self, scan: Scan, hypothesis: Hypothesis | None = None) -> Report:
         if scan.new_world:
             return self._restated(scan, scan.new_world)
         started = working_time()
-        found = self._extractor.extract(scan)
+        found = self._extractor.extract(scan, hypothesis)
         self._report = report = Report(
             key=scan.trace.key,
             device=self.stats.name,
@@ -115,6 +123,11 @@ class Device:
             step_sigma=scan.step_sigma,
             agreement=scan.agreement,
         )
+        self.boxes = None
+        if found.boxes:
+            corners, held = found.boxes.outlines()
+            self.boxes = found.pose.apply(corners), held
+            self.stats.hypotheses += 1
         self.stats.points_examined += found.examined
         self.stats.cpu_s += working_time() - started
         return report

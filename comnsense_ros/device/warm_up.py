@@ -7,8 +7,9 @@ from functools import cache
 import numpy as np
 
 from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame, LaserSweep
+from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.trace import ScanKey, Trace
-from comnsense_ros.core.settings.device import DeviceSettings
+from comnsense_ros.core.settings.device import SEARCHES, DeviceSettings
 from comnsense_ros.device.extraction.extractor import Extractor
 from comnsense_ros.device.scans.cutting import Scan, ScanCutter
 from comnsense_ros.device.tracking.agreement import agreement_of
@@ -32,7 +33,9 @@ def warm_up() -> None:
     ahead = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
     trace = Trace(ScanKey("", 0), np.zeros((1, 2)), np.zeros(1))
     scan = Scan(trace, tuple(Frame(reading, ahead) for reading in readings))
-    Extractor(DeviceSettings()).extract(scan)
+    hypothesis = Hypothesis(trace.key, np.array([[(2.0, -1.0), (2.0, 1.0)]]))
+    for search in SEARCHES:
+        Extractor(DeviceSettings(search)).extract(scan, hypothesis)
     agreement_of(scan.frames)
     cutter = ScanCutter("", DeviceSettings())
     tracker, level = Tracker(has_odometry=False), points[12] @ ahead[:3, :3].T.astype(np.float32)

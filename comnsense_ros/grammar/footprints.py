@@ -23,7 +23,7 @@ PAST_THE_END = 1.5  # m that a row may reach beyond its line
 @dataclass(frozen=True, eq=False)
 class _Footprint:
     corners: Floats
-    """They are in the anchor's frame, so they outlive the line that they were measured along."""
+    """They outlive the line that they were measured along."""
     rule: Rule
 
 

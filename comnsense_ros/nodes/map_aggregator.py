@@ -14,7 +14,6 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.errors import (
     ComnsenseError,
     RecordingError,
-    ReportError,
     SettingsError,
     StorageError,
 )
@@ -37,7 +36,7 @@ from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
 from comnsense_ros.survey.channel import Request, RequestListener
 from comnsense_ros.survey.editing import carry_out
-from comnsense_ros.survey.results import describe, expect_walls, require_walls, save_results
+from comnsense_ros.survey.results import describe, require_walls, save_results
 
 _UNWATCHED_REST = 30.0  # s between the plans of a run of bags that nobody watches
 _LINGER = 2.0  # s for the other nodes to draw the final plan, before a watched graph ends
@@ -55,7 +54,6 @@ class MapAggregator(StageNode):
         awaited = [recording for recording, *_ in bags]
         self._stay = self.option("stay", False, "Keep serving after those results are written.")
         self._topics = PlanTopics(self)
-        self._traces = TraceFeed(self)
         self._wake = threading.Event()
         self._calls = SurveyServices(self, self, self._topics.spaces, self._wake.set)
         self._answers = Channels(self, msg.Acknowledgement, names.acknowledgements_of)
@@ -74,15 +72,14 @@ class MapAggregator(StageNode):
         )
         marks = {mark: id_ for id_, *marks in bags for mark in marks}
         self.aggregator.expect(marks, json.loads(inputs))
+        self._traces = TraceFeed(self, self.aggregator)
         self._planning = Replanning(self.aggregator, self._publish)
         self._listener: RequestListener | None = None
         self._topics.guide(self.aggregator.guidance(), Plan(""))
         self.listen(msg.Report, names.REPORTS, self._on_report, qos.QUEUE)
-        for message_type, topic, take in (
-            (msg.DeviceStatus, names.DEVICE_STATUS, self._on_status),
-            (msg.Hypothesis, names.HYPOTHESES, self._on_hypothesis),
-        ):
-            self.create_subscription(message_type, topic, take, qos.LATCHED_QUEUE)
+        self.create_subscription(
+            msg.DeviceStatus, names.DEVICE_STATUS, self._on_status, qos.LATCHED_QUEUE
+        )
         self._gateway = Gateway(self) if lifetime.access.has_link else None
         diagnose(self, "server", self._examine)
 
@@ -95,7 +92,7 @@ class MapAggregator(StageNode):
         data = wire.to_cdr(wire.REPORT, from_message(wire.REPORT, report))
         # Bags that are replayed with this server come as fast as the host allows.
         answer = self.aggregator.submit(data, paced=not self.batch)
-        self._traces.expect(report.recording, report.scan)
+        self._traces.learn(data)
         acknowledgement = msg.Acknowledgement(
             recording=report.recording,
             scan=report.scan,
@@ -122,13 +119,6 @@ class MapAggregator(StageNode):
             self._finished |= {status.recording} & self._awaited
             self._wants_saving = not self._awaited
             self._wake.set()
-
-    def _on_hypothesis(self, message: Any) -> None:
-        try:
-            hypothesis = wire.unpack_hypothesis(from_message(wire.HYPOTHESIS, message))
-        except ReportError:
-            return
-        self.aggregator.record_hypothesis(hypothesis)
 
     def _examine(self) -> Health:
         plan = self._topics.newest or msg.FloorPlan()
@@ -180,7 +170,6 @@ class MapAggregator(StageNode):
             self.warn(f"the last plan stands: {error}")
             return
         self._topics.publish(replace(planned, outcome=outcome))
-        self._traces.publish(planned.outcome)
         try:
             self.aggregator.store_draft()
         except StorageError as error:
@@ -199,7 +188,6 @@ class MapAggregator(StageNode):
             self.note(line)
 
     def _conclude(self) -> None:
-        expect_walls(self.aggregator, self._planning.current(), self._awaited, self.settings)
         try:
             require_walls(self.aggregator.outcome_of(self._planning.current()))
         except RecordingError:

@@ -26,6 +26,10 @@ from comnsense_ros.server.store.erasure import GRAPH_PARTIAL, GRAPH_RECORDING
 _LATCHED = {
     names.PLAN: msg.FloorPlan,
     names.QUERIES: msg.Queries,
+    names.TRACES: msg.Trace,
+    names.MOTIONS: msg.Motion,
+    names.INFERENCES: msg.Inference,
+    names.HYPOTHESES: msg.Hypothesis,
     names.GRID: OccupancyGrid,
     names.PLAN_MARKERS: MarkerArray,
     names.QUERY_MARKERS: MarkerArray,
@@ -33,6 +37,7 @@ _LATCHED = {
     names.HYPOTHESIS_MARKERS: MarkerArray,
 }
 _PASSING = {
+    names.BOX_MARKERS: MarkerArray,
     names.PATCH_MARKERS: MarkerArray,
     names.DIAGNOSTICS: DiagnosticArray,
 }

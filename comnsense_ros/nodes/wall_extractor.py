@@ -14,6 +14,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.device.stage import Device, Scan
+from comnsense_ros.nodes.device.enquiry import Enquiry
 from comnsense_ros.nodes.device.live_input import LiveInput
 from comnsense_ros.nodes.device.loading import load_loops
 from comnsense_ros.nodes.device.quality_client import QualityClient
@@ -56,6 +57,7 @@ class WallExtractor(StageNode):
         self._quality = QualityClient(self, self._input.is_live)
         self._views = DeviceViews(self, server, self._name)
         self._device: Device | None = None
+        self._enquiry = Enquiry(self, self._uplink, self._input.is_live)
         self._scans = 0
         self._map_digest = ""
         self._notes: set[str] = set()
@@ -85,7 +87,7 @@ class WallExtractor(StageNode):
         except RecordingError as error:
             raise RecordingError(f"{self._name}: {error}") from error
         if self._input.is_live:
-            self._report(device, device.finish())
+            self._report(device, device.finish(), is_last=True)
         self._uplink.flush(math.inf)
         if self._uplink.flush(0 if self.batch else _FAREWELL, even_if_ended=True):
             self._uplink.tell(self._stats(), finished=self._input.is_live or self._is_running)
@@ -102,7 +104,7 @@ class WallExtractor(StageNode):
     def _survey(self, device: Device) -> None:
         for sample in self._input.samples():
             if sample is None:
-                self._report(device, device.finish())
+                self._report(device, device.finish(), is_last=True)
                 self._uplink.tell(self._stats())
                 continue
             if sample.kind is Kind.MAP:
@@ -114,7 +116,7 @@ class WallExtractor(StageNode):
             if cause := self._decoder.faults.get(sample.topic):
                 self.warn(f"{sample.topic}: unusable messages are skipped: {cause}")
         if self._is_running:
-            self._report(device, device.finish())
+            self._report(device, device.finish(), is_last=True)
             if not self._scans and (lack := self._lack()):
                 raise RecordingError(lack)
 
@@ -136,16 +138,16 @@ class WallExtractor(StageNode):
             self._report(device, device.feed(tile))
         self._uplink.tell(self._stats())
 
-    def _report(self, device: Device, scans: Iterable[Scan]) -> None:
-        for scan in scans:
-            report = device.extract(scan)
+    def _report(self, device: Device, scans: Iterable[Scan], is_last: bool = False) -> None:
+        for scan, hypothesis in self._enquiry.answered(device, scans, is_last):
+            report = device.extract(scan, hypothesis)
             if scan.tile and self._input.is_live:
                 # A report with another digest replaces its recording's earlier ones.
                 report = replace(report, settings_digest=self._map_digest)
             if not (self._input.is_live or self._is_running):
                 return  # it was cut short, and the next replay makes it in full
             self._uplink.send(report)
-            self._views.show(report, device.patches)
+            self._views.show(report, device.patches, device.boxes)
             self._scans += 1
             self._pass_on_notes(device)
             if time.monotonic() > self._told_at + _STATUS_PERIOD:

@@ -16,7 +16,7 @@ from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.corrections.edits import noon_of
-from comnsense_ros.survey.results import expect_walls, require_walls, save_results
+from comnsense_ros.survey.results import require_walls, save_results
 
 if TYPE_CHECKING:
     from comnsense_ros.survey.rounds import Progress
@@ -73,7 +73,7 @@ def map_recordings(
         )
 
         # Localise and extract: each device poses its frames, cuts them into scans, and sends a
-        # report on each (device/stage.py).
+        # report on each (device/stage.py). The server says where to look (server/hypotheses/).
         contribute(server, reported, notes.append)
         rounds = Rounds(raw, server, parallel, progress)
         rounds.run()
@@ -84,9 +84,7 @@ def map_recordings(
 
         # Align, draw and complete: the plan is a function of the reports (server/snapshot.py).
         # It then gets its lasting ids and a person's corrections (server/corrections/).
-        planned = server.replan()
-        expect_walls(server, planned, ids, settings)
-        outcome = server.outcome_of(planned)
+        outcome = server.outcome()
         require_walls(outcome)
 
         # Write (export/results.py). Only now does the run replace anything of an earlier survey.

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Container
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import RecordingError, SettingsError
 from comnsense_ros.core.model.outcome import Outcome
@@ -16,10 +14,6 @@ from comnsense_ros.core.settings.files import dump_settings, load_settings
 from comnsense_ros.core.storage.files import Tell, warn, writing
 from comnsense_ros.export.text import counted
 from comnsense_ros.server.store.folder import stored_in
-
-if TYPE_CHECKING:
-    from comnsense_ros.server.aggregator import Aggregator
-    from comnsense_ros.server.snapshot import Planned
 
 _REVISION = ".comnsense.revision"
 
@@ -40,17 +34,6 @@ def _advice_on_walls(outcome: Outcome) -> str:
     if all(report.planar for report in reports):
         return "a map needs occupied lines round free floor; check its resolution and thresholds"
     return "a cloud needs upright surfaces; check its unit (--depth-scale) and axes (--up)"
-
-
-def expect_walls(
-    server: Aggregator, planned: Planned, recordings: Container[str], settings: Settings
-) -> None:
-    """Note what the grammar expects around each scan of these, which report.html can show."""
-    from comnsense_ros.server.guidance.stages import expected_walls
-
-    scans = (one for one in planned.outcome.scans if one.report.key.recording in recordings)
-    for hypothesis in expected_walls((one.report for one in scans), planned.guidance, settings):
-        server.record_hypothesis(hypothesis)
 
 
 def save_results(

@@ -67,7 +67,8 @@ class Rounds:
         while self._waiting and len(self._active) < AT_ONCE:
             name = self._waiting.popleft()
             is_first = name == next(iter(self._recordings))
-            walker = Walker(name, self._recordings[name], self._inputs[name].settings, is_first)
+            settings, building = self._inputs[name].settings, self._aggregator.guidance().building
+            walker = Walker(name, self._recordings[name], settings, is_first, building)
             self._active.append(_Active(name, walker, Worker(name, walker.advance, self._forked)))
 
     def _play(self) -> None:
@@ -79,6 +80,8 @@ class Rounds:
                 if data:
                     self._submit(one.name, data)
         for one, batch in played:
+            for hypothesis in batch.hypotheses:
+                self._aggregator.record_hypothesis(hypothesis)
             self._aggregator.record_stats(self._recordings[one.name].id, batch.stats)
             if batch.finished:
                 self.notes += [f"{one.name}: {note}" for note in batch.notes]

@@ -12,14 +12,18 @@ from itertools import islice
 from comnsense_ros.core import wire
 from comnsense_ros.core.errors import RecordingError, UnsoundError
 from comnsense_ros.core.model.frames import Event, Reading, Transform
+from comnsense_ros.core.model.grammar import Building, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.surfels import Tile
+from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.calibration.first_frames import size_of
 from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.export.text import counted
 from comnsense_ros.quality.assessor import Assessor
 from comnsense_ros.recordings import Recording
+from comnsense_ros.server.hypotheses.guide import Guide
+from comnsense_ros.server.hypotheses.stages import RuleInference, hypothesise, segment_trace
 
 _ACKNOWLEDGEMENT = wire.layout_of("Acknowledgement")
 _STATUS = wire.layout_of("DeviceStatus")
@@ -50,15 +54,28 @@ def _bursts(events: Iterable[Event | Tile]) -> Iterator[list[Event | Tile]]:
 class Batch:
     stats: DeviceStats
     reports: list[bytes] = field(default_factory=list)
+    hypotheses: list[Hypothesis] = field(default_factory=list)
     finished: bool = False
     notes: list[str] = field(default_factory=list)
 
 
 class Walker:
-    """Every report is packed, so that bytes and results are the graph's."""
+    """Every message is packed, so that bytes and results are the graph's.
 
-    def __init__(self, name: str, recording: Recording, settings: Settings, is_first: bool) -> None:
-        self._is_first = is_first
+    With no `building` there is no server to ask for hypotheses.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        recording: Recording,
+        settings: Settings,
+        is_first: bool,
+        building: Building | None = None,
+    ) -> None:
+        self._is_first, self._settings = is_first, settings
+        self._guide = Guide(building, settings) if building else None
+        self._inference = RuleInference(settings)
         self._recording = recording
         assess = Assessor(settings.quality).assess if settings.quality.enabled else None
         self._device = Device(name, recording.id, settings, assess, recording.source())
@@ -102,12 +119,29 @@ class Walker:
             notes.append(f"left out {counted(stats.scans_left_out, 'scan')}")
         return notes
 
+    def _ask(self, guide: Guide, trace: Trace) -> Hypothesis:
+        stats = self._device.stats
+        question = wire.pack_trace(trace, stats.name)
+        trace = wire.unpack_trace(question)
+        building = guide.building_round(trace, stats.name)
+        motion = segment_trace(trace, building, self._settings)
+        inference = self._inference.infer(motion, building)
+        answer = wire.pack_hypothesis(hypothesise(inference, building, self._settings))
+        stats.bytes_up += len(wire.to_cdr(wire.TRACE, question))
+        stats.bytes_down += len(wire.to_cdr(wire.HYPOTHESIS, answer))
+        return wire.unpack_hypothesis(answer)
+
     def advance(self, scans: int) -> Batch:
         stats = self._device.stats
         batch = Batch(stats)
         for scan in islice(self._scans, scans):
-            report = self._device.extract(scan)
+            guide = self._guide if self._device.wants_hypothesis(scan) else None
+            if guide:
+                batch.hypotheses.append(self._ask(guide, scan.trace))
+            report = self._device.extract(scan, batch.hypotheses[-1] if guide else None)
             batch.reports.append(wire.encode_report(report))
+            if self._guide and scan.frames:
+                self._guide.learn(wire.decode_report(batch.reports[-1]))
             stats.bytes_up += len(batch.reports[-1])
             stats.bytes_down += _size(_ACKNOWLEDGEMENT, recording=report.key.recording)
         batch.finished = len(batch.reports) < scans

@@ -103,9 +103,25 @@ def test_a_face_that_does_not_fit_is_refused_and_not_wrapped_round(x):
 
 def test_traces_and_hypotheses_keep_centimetres_far_from_the_origin():
     key, path = ScanKey("walk", 3), np.array([(0, 0), (1.23, 0), (1.23, 4.56), (9, 9)]) + 5e6
-    trace = wire.unpack_trace(wire.pack_trace(Trace(key, path, np.array([70, 71.5, 80, 99.9]))))
-    assert trace.points == pytest.approx(path, abs=1e-3, rel=0)
-    assert trace.times == pytest.approx([70, 71.5, 80, 99.9])
+    sent = wire.pack_trace(Trace(key, path, np.array([70, 71.5, 80, 99.9])), "walker")
+    trace = wire.unpack_trace(sent)
+    assert trace.points == pytest.approx(path, abs=0.021, rel=0)
+    assert trace.times == pytest.approx([0, 1.5, 10, 29.9], abs=0.13)
     guess = wire.unpack_hypothesis(wire.pack_hypothesis(Hypothesis(key, path.reshape(2, 2, 2))))
     assert guess.key == key
-    assert guess.walls.reshape(4, 2) == pytest.approx(path, abs=1e-3, rel=0)
+    assert guess.walls.reshape(4, 2) == pytest.approx(path, abs=0.021, rel=0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"points": np.zeros(3)}, "whole rows"),
+        ({"points": np.zeros(0), "durations": []}, "needs a point"),
+        ({"points": np.zeros(9000)}, "more than 2,000 points"),
+        ({"points": np.tile([-127, 0, 127, 0], 2), "step": 255}, "longer than 1,000 m"),
+    ],
+)
+def test_an_absurd_trace_is_refused(changes, cause):
+    sound = wire.pack_trace(Trace(ScanKey("walk", 0), np.zeros((4, 2)), np.arange(4.0)), "walker")
+    with pytest.raises(ReportError, match=cause):
+        wire.unpack_trace({**sound, **changes})

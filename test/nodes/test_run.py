@@ -64,6 +64,12 @@ def test_the_graph_draws_what_map_draws(demo):
         assert graph[figure] == pytest.approx(direct[figure], abs=0.02)
 
 
+def test_the_graph_and_map_get_the_same_hypotheses_and_so_the_same_reports(demo):
+    counts = [[one["hypotheses"] for one in devices(demo / name)] for name in ("run", "map")]
+    assert counts[0] == counts[1] and min(counts[0]) >= 3
+    assert stored_reports(demo / "run") == stored_reports(demo / "map")
+
+
 def test_the_replay_loses_nothing_and_its_bytes_are_counted(demo):
     assert [device["name"] for device in devices(demo / "run")] == NAMES
     for graph, direct in zip(devices(demo / "run"), devices(demo / "map"), strict=True):
@@ -87,6 +93,9 @@ def test_the_recording_of_the_graph_ends_with_the_final_plan(demo):
     assert {marker.ns for marker in last["/markers/traces"].markers} == {"", "room", "hallway"}
     assert last["/markers/hypotheses"].markers[1].points  # the replay did not outrun its guidance
     assert {"/markers/plan", "/markers/hypotheses"} <= last.keys()
+    assert {"/traces", "/motions", "/inferences", "/hypotheses"} <= last.keys()
+    boxes = (m for one, array in messages if one.topic == "/markers/boxes" for m in array.markers)
+    assert any(m.ns.endswith("boxes with a wall") and m.points for m in boxes)
     assert {"/queries", "/plan_grid", "/diagnostics"} <= last.keys()
 
 

@@ -61,7 +61,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class Guidance:
-    """What the aggregator hands back to inference and hypothesis."""
+    """What a plan teaches: its grammar and lines, and where each recording lies."""
 
     building: Building
     placements: Mapping[str, Placement] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Guidance:
 
 @dataclass(frozen=True)
 class InferredRule:
-    """The most probable rule for a footprint, in the anchor's frame."""
+    """The most probable rule for a footprint."""
 
     rule: Rule
     probability: float

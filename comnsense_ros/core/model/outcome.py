@@ -31,6 +31,8 @@ class DeviceStats:
     bytes_up: int = 0
     bytes_down: int = 0
     cpu_s: float = 0.0
+    hypotheses: int = 0
+    """Scans that were searched in the boxes of one."""
     scans_left_out: int = 0
     """The frames of these disagreed with each other."""
     calibration: dict[str, Any] = field(default_factory=dict)

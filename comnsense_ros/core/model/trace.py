@@ -22,7 +22,7 @@ class Trace:
     points: Floats
     """(n, 2). Motion between two points is straight and steady."""
     times: Floats
-    """(n,) seconds since the recording's first frame. All are zero if they are unknown."""
+    """(n,) seconds. All are zero if they are unknown, as in a report."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 Value = bool | int | float | str
-UNUSED = "It has no effect, and is accepted so that older settings files still load."
 V = TypeVar("V", bool, int, float, str)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from comnsense_ros.core.settings.declare import UNUSED, setting
+from comnsense_ros.core.settings.declare import setting
 
 SEARCHES = ("guided", "hypothesis", "everywhere")
 
@@ -25,8 +25,12 @@ class DeviceSettings:
     normal_angle: float = setting(
         60.0, "A wall's normal is at least this far from the vertical.", "deg", (45.0, 85.0)
     )
-    normal_share: float = setting(0.7, UNUSED, "", (0.1, 1.0))
-    box_width: float = setting(0.4, UNUSED, "m", (0.1, 2.0))
+    normal_share: float = setting(
+        0.7, "A box holds a wall if this share of its normals are a wall's.", "", (0.1, 1.0)
+    )
+    box_width: float = setting(
+        0.4, "Of the box round a hypothesised wall, until it is widened.", "m", (0.1, 2.0)
+    )
 
     def __post_init__(self) -> None:
         if self.search not in SEARCHES:

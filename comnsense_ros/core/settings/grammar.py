@@ -7,7 +7,7 @@ from comnsense_ros.core.settings.declare import setting
 
 @dataclass(frozen=True)
 class GrammarSettings:
-    enabled: bool = setting(True, "Show expected walls, and infer rooms that nobody entered.")
+    enabled: bool = setting(True, "Hypothesise walls, and infer rooms that nobody entered.")
     seed: int = setting(0, "Seeds the random walks.", "", (0, 2**31 - 1))
     learn: bool = setting(True, "Learn from the rooms measured so far.")
     wall_clearance: float = setting(0.5, "How far people keep from walls.", "m", (0.0, 3.0))

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from comnsense_ros.core.settings.declare import UNUSED, setting
+from comnsense_ros.core.settings.declare import setting
 
 
 @dataclass(frozen=True)
 class LinkSettings:
-    hypothesis_timeout: float = setting(2.0, UNUSED, "s", (0.0, 60.0))
+    hypothesis_timeout: float = setting(
+        2.0, "A device with no hypothesis by then searches everywhere.", "s", (0.0, 60.0)
+    )
     resend_after: float = setting(
         5.0, "A report with no acknowledgement is sent again.", "s", (0.1, 600.0)
     )

@@ -7,12 +7,7 @@ from comnsense_ros.core.settings.declare import setting
 
 @dataclass(frozen=True)
 class MotionSettings:
-    speed_threshold: float = setting(
-        0.3,
-        "Slower segments may lie in rooms. It needs a trace with times, which reports lack.",
-        "m/s",
-        (0.01, 5.0),
-    )
+    speed_threshold: float = setting(0.3, "Slower segments may lie in rooms.", "m/s", (0.01, 5.0))
     max_room_size: float = setting(
         9.7,
         "Longer segments lie in hallways, unless the grammar has wider rooms.",

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from comnsense_ros.core.errors import ReportError
 
 FINE = 0.002  # m a step of faces and openings, which so reach 65 m from the scan's pose
-COARSE = 0.01  # m a step of traces, free floor and hypotheses
+COARSE = 0.01  # m a step of traces and free floor
 
 
 def to_steps(metres: ArrayLike, step: float) -> Any:

@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.model.frames import LaserSweep, MapTile
+from comnsense_ros.core.model.frames import Frame, LaserSweep, MapTile
+from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Opening, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
 from comnsense_ros.core.settings.device import DeviceSettings
@@ -19,13 +20,15 @@ from comnsense_ros.device.extraction.floor_height import floor_height
 from comnsense_ros.device.extraction.lines import grow_lines
 from comnsense_ros.device.extraction.occupancy import cast_rays
 from comnsense_ros.device.extraction.openings import find_openings
-from comnsense_ros.device.extraction.samples import Samples
+from comnsense_ros.device.extraction.samples import Samples, joined
+from comnsense_ros.device.extraction.search import Search
 from comnsense_ros.device.extraction.strips import read_strips
 from comnsense_ros.device.heights.blanks import blank_levels
 from comnsense_ros.device.heights.ceiling import ceiling_patches
 from comnsense_ros.device.heights.climb import climbed_path, is_climb
 from comnsense_ros.device.heights.windows import find_windows
 from comnsense_ros.device.scans.cutting import Scan
+from comnsense_ros.device.scans.range_views import View, view_of
 
 CEILING_PATCH = 2.0  # m; each costs six bytes
 _PATCH_SAMPLES = 150
@@ -55,12 +58,17 @@ def _heading(pose: Floats) -> float:
     return math.atan2(y, x)
 
 
+def _views(frames: list[Frame], to_scan: Floats) -> list[View]:
+    poses = (to_scan[:3] @ np.array([frame.pose for frame in frames])).astype(np.float32)
+    return [view_of(frame.reading, pose) for frame, pose in zip(frames, poses, strict=True)]
+
+
 class Extractor:
     def __init__(self, settings: DeviceSettings) -> None:
         self._settings = settings
         self._carried_at: float | None = None
 
-    def extract(self, scan: Scan) -> Findings:
+    def extract(self, scan: Scan, hypothesis: Hypothesis | None = None) -> Findings:
         if isinstance(scan.tile, CloudTile):
             from comnsense_ros.device.clouds.evidence import read_cloud_tile
 
@@ -74,7 +82,9 @@ class Extractor:
         to_scan[:3, 3] = -to_scan[:3, :3] @ middle[:3, 3]
         sweeps = [frame for frame in scan.frames if isinstance(frame.reading, LaserSweep)]
         others = [frame for frame in scan.frames if not isinstance(frame.reading, LaserSweep)]
-        sensors = [Samples(own, to_scan, self._settings) for own in (others, sweeps) if own]
+        sensors = [Samples(_views(own, to_scan), self._settings) for own in (others, sweeps) if own]
+        walls = pose.inverse().apply(hypothesis.walls if hypothesis else np.empty((0, 2, 2)))
+        searches = [Search(one, walls, self._settings) for one in sensors]
         # Sensors of one device are mounted at different heights, so one stands for all.
         carried = others or sweeps
         lead = carried[0].reading.frame_id
@@ -83,7 +93,8 @@ class Extractor:
         path: Floats = pose.inverse().apply(scan.trace.points)
         overhead = _thinned(sensors[0].facing(-1, 0.95)) - (0, 0, floor)
         ceiling = ceiling_patches(overhead, CEILING_PATCH)
-        found = [self._faces(samples, floor, usual_height(ceiling), path) for samples in sensors]
+        searches[0].find_walls(floor)
+        found = [self._faces(one, floor, usual_height(ceiling), path) for one in searches]
         faces = [face for own, _ in found for face in own]
         tall = [face for face in faces if face.high >= WALL_HEIGHT and not face.overlooked]
         occupancy = cast_rays(sensors, floor).walled(tall)
@@ -97,11 +108,12 @@ class Extractor:
             faces=faces,
             openings=[opening for _, openings in found for opening in openings],
             free=occupancy.free_rings(),
-            obstacles=occupancy.obstacles(faces),
+            obstacles=np.empty((0, 2)) if searches[0].is_confined else occupancy.obstacles(faces),
             path=path,
             path_heights=heights,
             ceiling=ceiling,
-            examined=sum(samples.examined for samples in sensors),
+            examined=sum(own.examined for own in (*sensors, searches[0].spare) if own),
+            boxes=searches[0].boxes,
         )
 
     def _floor(self, samples: Samples, climbs: bool) -> float:
@@ -114,12 +126,15 @@ class Extractor:
         return floor
 
     def _faces(
-        self, samples: Samples, floor: float, ceiling: float | None, path: Floats
+        self, searched: Search, floor: float, ceiling: float | None, path: Floats
     ) -> tuple[list[Face], list[Opening]]:
+        samples, max_normal_z = (
+            searched.samples,
+            math.cos(math.radians(self._settings.normal_angle)),
+        )
         columns, masks = gather_columns(
-            samples.points, samples.normals, samples.starts, samples.sensors, floor,
-            samples.planar, math.cos(math.radians(self._settings.normal_angle)),
-        )  # fmt: skip
+            *joined(samples, searched.spare), floor, samples.planar, max_normal_z
+        )
         lines, owners = grow_lines(columns)
         elevations = survey_lines(samples, floor, lines, columns, masks, owners)
         strips = read_strips(elevations, samples.planar, ceiling)

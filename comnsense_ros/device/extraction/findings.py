@@ -8,6 +8,7 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.report import Face, Opening
+from comnsense_ros.device.extraction.boxes import Boxes
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,4 +25,5 @@ class Findings:
     path: Floats = field(default_factory=lambda: np.empty((0, 2)))
     examined: int = 0
     ceiling: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    boxes: Boxes | None = None
     path_heights: Floats = field(default_factory=lambda: np.empty(0))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
-from comnsense_ros.core.geometry import Ints
+from comnsense_ros.core.geometry import Bools, Ints
 
 Array = NDArray[np.float32]
 Depth = NDArray[np.uint16] | NDArray[np.float32]
@@ -76,20 +76,20 @@ def image_normals(
     lattice: Lattice,
     pixel_angle: float,
     dense: bool,
-    points: Array,
+    chosen: Bools,
     normals: Array,
 ) -> None:
-    """Fill `normals` wherever `points`, which `back_project` gave, has a return."""
+    """Fill `normals` for the `chosen` samples of the lattice, each of which has a return."""
     first_row, first_column, down, across = lattice
     width, unit, rings = depth.shape[1], np.float32(scale), 1 if dense else 2
     table, batch = np.zeros(_END, np.float32), np.zeros((_BATCH, 3), np.intp)
     around = np.zeros(((2 * rings + 1) ** 2, 3 * _BATCH), np.float32)
     row, column, sample = first_row, first_column, 0
-    while sample < len(points):
+    while sample < len(chosen):
         size = 0
-        while size < _BATCH and sample < len(points):
+        while size < _BATCH and sample < len(chosen):
             batch[size, 0], batch[size, 1], batch[size, 2] = row, column, sample
-            size += not math.isnan(points[sample, 0])
+            size += chosen[sample]
             sample, column = sample + 1, column + across
             if column >= width:
                 row, column = row + down, first_column

@@ -30,6 +30,7 @@ class View(NamedTuple):
     pixel_angle: float
     dense: bool
     """Nearly every pixel has a return, so a few neighbours give a normal."""
+    planar: bool = False
 
 
 def view_of(reading: Reading, pose: NDArray[np.float32]) -> View:
@@ -39,7 +40,7 @@ def view_of(reading: Reading, pose: NDArray[np.float32]) -> View:
     if isinstance(reading, LaserSweep):
         beams = reading.points[None, :: math.ceil(max(len(reading.points), 1) / _MAX_BEAMS)].copy()
         depth = read_only(np.ones(beams.shape[:2], np.uint16))
-        return View(depth, 1.0, beams, pose, 0.0, dense=False)
+        return View(depth, 1.0, beams, pose, 0.0, dense=False, planar=True)
     return _cloud_view(reading, pose)
 
 

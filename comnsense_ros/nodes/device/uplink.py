@@ -1,4 +1,4 @@
-"""A device's end of the link: reports and totals go up, and every byte is counted."""
+"""A device's end of the link: traces, reports and totals go up, and every byte is counted."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import threading
 import time
 import zlib
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -13,11 +14,14 @@ from rclpy.duration import Duration
 
 from comnsense_ros import msg
 from comnsense_ros.core import wire
+from comnsense_ros.core.errors import ReportError
+from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.report import Report
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.nodes.interfaces import names, qos
-from comnsense_ros.nodes.interfaces.conversion import cdr_size
+from comnsense_ros.nodes.interfaces.conversion import cdr_size, from_message
 from comnsense_ros.nodes.link.handle import Link
 from comnsense_ros.nodes.link.profile import SERVER_PERIOD, End
 from comnsense_ros.nodes.runtime.base import PATIENCE, POLL, StageNode
@@ -29,6 +33,7 @@ _MOMENT = Duration(seconds=1)
 
 class _Route(NamedTuple):
     reports: Any
+    traces: Any
     status: Any
 
 
@@ -47,6 +52,8 @@ class Uplink:
         self._send_at = 0.0
         self._resend_after = _LONGEST_RETRY if node.batch else node.settings.link.resend_after
         self._servers = 0
+        self._question: bytes | None = None
+        self._hypothesis: Hypothesis | None = None
         self._topic = names.join(server, names.REPORTS)
         access = node.lifetime.access
         end = End(names.join(server), is_server=False, peers=access.peers)
@@ -57,6 +64,7 @@ class Uplink:
         self._routes = [
             _Route(
                 way.publisher(msg.Report, self._topic, qos.NEWEST),
+                way.publisher(msg.Trace, names.join(server, names.TRACES), qos.LATCHED),
                 way.publisher(
                     msg.DeviceStatus, names.join(server, names.DEVICE_STATUS), qos.LATCHED
                 ),
@@ -65,8 +73,10 @@ class Uplink:
         ]
         # Any earlier recording's reports in the outbox were made under the same name.
         answers = names.join(server, names.acknowledgements_of(device))
+        hypotheses = names.join(server, names.hypotheses_of(device))
         for way in ways:
             way.create_subscription(msg.Acknowledgement, answers, self._on_answer, qos.LATCHED)
+            way.create_subscription(msg.Hypothesis, hypotheses, self._on_hypothesis, qos.LATCHED)
         node.every(_RESEND_CHECK, self._send_if_due)
 
     @property
@@ -87,9 +97,25 @@ class Uplink:
     def send(self, report: Report) -> None:
         """The report is in the outbox when this returns."""
         with self._changed:
+            self._question = None
             self._outbox.put(wire.encode_report(report))
             self._pending = self._pending or self._outbox.pending()[0]
             self._send_if_due()
+
+    def ask(self, trace: wire.Fields) -> None:
+        """It goes out once every report is acknowledged, unless the next comes first."""
+        with self._changed:
+            self._question = wire.to_cdr(wire.TRACE, trace)
+            self._send_if_due()
+
+    def hypothesis(self, key: ScanKey, timeout: float = 0.0) -> Hypothesis | None:
+        deadline = time.monotonic() + timeout
+        with self._changed:
+            while not (self._hypothesis and self._hypothesis.key == key):
+                if (left := deadline - time.monotonic()) <= 0 or self._node.lifetime.ended.is_set():
+                    return None
+                self._changed.wait(min(POLL, left))
+            return self._hypothesis
 
     def flush(self, timeout: float, even_if_ended: bool = False) -> bool:
         """Wait until every report is acknowledged."""
@@ -131,6 +157,10 @@ class Uplink:
             if servers > self._servers:  # it may have been started again, and lack the report
                 self._send_at = 0.0
             self._servers = servers
+            if route and self._question and not self._pending:
+                route.traces.publish(self._question)
+                self.bytes_up += len(self._question)
+                self._question = None
             if not (self._pending and route):
                 return
             if self._send_at and not route.reports.wait_for_all_acked(Duration()):
@@ -140,6 +170,12 @@ class Uplink:
                 route.reports.publish(self._pending.data)
                 self.bytes_up += len(self._pending.data)
                 self._send_at = now + self._resend_after
+
+    def _on_hypothesis(self, message: Any) -> None:
+        with self._changed, suppress(ReportError):
+            self.bytes_down += cdr_size(message)
+            self._hypothesis = wire.unpack_hypothesis(from_message(wire.HYPOTHESIS, message))
+            self._changed.notify_all()
 
     def _on_answer(self, answer: Any) -> None:
         with self._changed:

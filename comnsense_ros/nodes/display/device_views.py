@@ -1,4 +1,4 @@
-"""A device's position, scan and quality patches, drawn while someone looks."""
+"""A device's position, scan, search boxes and quality patches, drawn while someone looks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 from visualization_msgs.msg import MarkerArray
 
 from comnsense_ros import msg
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.core.geometry.segments import ring_edges
 from comnsense_ros.core.model.frames import Event, Frame
 from comnsense_ros.core.model.patches import Patches
 from comnsense_ros.core.model.report import Report, Verdict
@@ -25,10 +26,17 @@ _PATCH_COLOURS = {
     Verdict.MISSING: (0.84, 0.15, 0.16, 1.0),
     Verdict.SPARSE: (0.95, 0.75, 0.1, 1.0),
 }
+_BOX_KINDS = {
+    "boxes with a wall": (True, (0.0, 0.62, 0.45, 1.0)),
+    "empty boxes": (False, (0.6, 0.6, 0.6, 0.6)),
+}
+_BOX_HEIGHT = 0.25
 _SMALLEST_BALL = 0.15
 _DEVICE_COLOUR = (0.8, 0.1, 0.55, 1.0)
 _SCAN_COLOUR = (0.35, 0.35, 0.4, 1.0)
 _DEVICE_HEIGHT = 0.4
+
+Boxes = tuple[Floats, Bools]
 
 
 def progress_markers(
@@ -56,19 +64,19 @@ class DeviceViews:
         self._preview = ScanPreview(node.settings.recording)
         self._is_followed = False
         self._drawn_frame: Frame | None = None
-        self._patches, self._progress = (
+        self._patches, self._boxes, self._progress = (
             node.publisher(MarkerArray, names.join(server, topic), qos.VIEW)
-            for topic in (names.PATCH_MARKERS, names.DEVICE_MARKERS)
+            for topic in (names.PATCH_MARKERS, names.BOX_MARKERS, names.DEVICE_MARKERS)
         )
         self._guidance: Any = None
         self._view: SurveyView | None = None
-        self._newest: tuple[Report, Patches | None] | None = None
+        self._newest: tuple[Report, Patches | None, Boxes | None] | None = None
         self._drawn_for = 0
         node.every(_REDRAW_PERIOD, self._redraw)
 
-    def show(self, report: Report, patches: Patches | None) -> None:
+    def show(self, report: Report, patches: Patches | None, boxes: Boxes | None) -> None:
         self._preview.end_scan()
-        self._newest, self._drawn_for = (report, patches), 0
+        self._newest, self._drawn_for = (report, patches, boxes), 0
 
     def follow(self, event: Event, located: Frame | None) -> None:
         self._preview.follow(event, located, self._is_followed)
@@ -78,7 +86,9 @@ class DeviceViews:
 
     def _redraw(self) -> None:
         followers = self._progress.get_subscription_count()
-        watchers = self._patches.get_subscription_count() + followers
+        watchers = followers + sum(
+            one.get_subscription_count() for one in (self._patches, self._boxes)
+        )
         self._is_followed = bool(followers)
         if watchers and not self._guidance:
             topic = names.join(self._server, names.GUIDANCE)
@@ -99,7 +109,7 @@ class DeviceViews:
     def _draw_progress(self, world: str) -> None:
         """Until the server has placed the device, it is drawn in its own frame."""
         view = self._view
-        if view and self.recording not in view.guidance.placements:
+        if view and self.recording not in view.placements:
             view = None
 
         def place(points: Floats) -> Floats:
@@ -111,7 +121,9 @@ class DeviceViews:
         drawn = progress_markers(self._device, self._preview, place, with_points)
         self._progress.publish(markers.update(view.frame_id if view else world, drawn))
 
-    def _draw(self, view: SurveyView, report: Report, found: Patches | None) -> None:
+    def _draw(
+        self, view: SurveyView, report: Report, found: Patches | None, boxes: Boxes | None
+    ) -> None:
         recording, device = report.key.recording, self._device
         found = found or Patches(np.empty((0, 3), np.float32), np.empty(0, np.uint8))
         balls = []
@@ -122,3 +134,9 @@ class DeviceViews:
             name, size = f"{device} {verdict.name.lower()}", max(2 * found.radius, _SMALLEST_BALL)
             balls.append(markers.balls(name, [centres], colour, size))
         self._patches.publish(markers.update(view.frame_id, balls))
+        corners, held = boxes or (np.empty((0, 4, 2)), np.empty(0, bool))
+        outlines = []
+        for name, (wanted, colour) in _BOX_KINDS.items():
+            edges = view.place(recording, ring_edges(corners[held == wanted]), _BOX_HEIGHT)
+            outlines.append(markers.lines(f"{device} {name}", [edges], colour, 0.04))
+        self._boxes.publish(markers.update(view.frame_id, outlines))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
 from comnsense_ros.core.model.grammar import (
     Building,
     Grammar,
-    Guidance,
     Inference,
     InferredRule,
     Placement,
@@ -59,10 +58,12 @@ def _ends(values: ArrayLike) -> tuple[Point, Point]:
     return as_point(start), as_point(end)
 
 
-def motion_to_message(motion: Motion) -> Any:
+def motion_to_message(motion: Motion, device: str, building: Any) -> Any:
     outlines = [visit.outline for visit in motion.visits]
     return msg.Motion(
         **motion.key._asdict(),
+        device=device,
+        building=building,
         segment_ends=sequence([segment.ends for segment in motion.segments]),
         segment_speeds=sequence([segment.speed for segment in motion.segments]),
         segment_in_room=[bool(segment.in_room) for segment in motion.segments],
@@ -110,7 +111,7 @@ def _line_from_message(message: Any) -> ReferenceLine:
     return ReferenceLine(*_ends(message.ends), message.depth, message.level, partitions)
 
 
-def inference_to_message(inference: Inference) -> Any:
+def inference_to_message(inference: Inference, motion: Any) -> Any:
     rules = [
         msg.InferredRule(
             rule=_rule_to_message(one.rule, {}),
@@ -120,7 +121,7 @@ def inference_to_message(inference: Inference) -> Any:
         )
         for one in inference.rules
     ]
-    return msg.Inference(motion=motion_to_message(inference.motion), rules=rules)
+    return msg.Inference(motion=motion, rules=rules)
 
 
 def inference_from_message(message: Any) -> Inference:
@@ -136,30 +137,37 @@ def inference_from_message(message: Any) -> Inference:
     return Inference(motion_from_message(message.motion), tuple(rules))
 
 
-def guidance_to_message(guidance: Guidance, frame_id: str, elevations: Sequence[float]) -> Any:
-    grammar = guidance.building.grammar
-    placements: Iterable[Placement] = guidance.placements.values()
-    return msg.Guidance(
-        frame_id=frame_id,
+def building_to_message(building: Building) -> Any:
+    grammar = building.grammar
+    return msg.Building(
         rules=[_rule_to_message(r, grammar.transitions.get(r.name, {})) for r in grammar.rules],
-        reference_lines=[_line_to_message(line) for line in guidance.building.reference_lines],
-        elevations=sequence(elevations),
-        recordings=list(guidance.placements),
-        poses=sequence([(one.pose.x, one.pose.y, one.pose.yaw) for one in placements]),
-        levels=sequence([one.level for one in placements], np.int32),
+        reference_lines=[_line_to_message(line) for line in building.reference_lines],
     )
 
 
-def guidance_from_message(message: Any) -> Guidance:
+def building_from_message(message: Any) -> Building:
     transitions = {
         rule.name: dict(zip(rule.followers, rule.transitions, strict=True))
         for rule in message.rules
         if rule.followers
     }
     grammar = Grammar(tuple(map(_rule_from_message, message.rules)), transitions)
+    return Building(grammar, tuple(map(_line_from_message, message.reference_lines)))
+
+
+def placements_to_message(
+    placements: Mapping[str, Placement], frame_id: str, elevations: Sequence[float]
+) -> Any:
+    return msg.Guidance(
+        frame_id=frame_id,
+        elevations=sequence(elevations),
+        recordings=list(placements),
+        poses=sequence([(one.pose.x, one.pose.y, one.pose.yaw) for one in placements.values()]),
+        levels=sequence([one.level for one in placements.values()], np.int32),
+    )
+
+
+def placements_from_message(message: Any) -> dict[str, Placement]:
     poses = np.reshape(message.poses, (-1, 3)).tolist()
     placed = zip(message.recordings, poses, message.levels, strict=True)
-    return Guidance(
-        Building(grammar, tuple(map(_line_from_message, message.reference_lines))),
-        {recording: Placement(Pose2(*pose), level) for recording, pose, level in placed},
-    )
+    return {recording: Placement(Pose2(*pose), level) for recording, pose, level in placed}

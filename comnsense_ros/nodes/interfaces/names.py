@@ -7,6 +7,7 @@ import zlib
 
 # In the building's namespace.
 TRACES = "traces"
+GUIDED_TRACES = "guided_traces"
 MOTIONS = "motions"
 INFERENCES = "inferences"
 HYPOTHESES = "hypotheses"
@@ -22,6 +23,7 @@ QUERY_MARKERS = "markers/queries"
 DEVICE_MARKERS = "markers/devices"
 TRACE_MARKERS = "markers/traces"
 HYPOTHESIS_MARKERS = "markers/hypotheses"
+BOX_MARKERS = "markers/boxes"
 PATCH_MARKERS = "markers/patches"
 
 # In a device's namespace.
@@ -50,6 +52,10 @@ def join(*parts: str) -> str:
 
 def acknowledgements_of(device: str) -> str:
     return f"{token(device)}/acknowledgements"
+
+
+def hypotheses_of(device: str) -> str:
+    return f"{token(device)}/{HYPOTHESES}"
 
 
 def queries_of(device: str) -> str:

@@ -27,11 +27,12 @@ class Gateway:
     def __init__(self, node: StageNode) -> None:
         self._node = node
         self._link = Link(node, End(node.get_namespace(), is_server=True))
-        self._ways_back: dict[str, _WayBack] = {}
+        self._ways_back: dict[str, list[_WayBack]] = {}
         self._unused: set[str] = set()
         self._lock = threading.Lock()
         for kind, name, profile, sender in (
             (msg.Report, names.REPORTS, qos.QUEUE, "device"),
+            (msg.Trace, names.TRACES, qos.LATCHED_QUEUE, "device"),
             (msg.DeviceStatus, names.DEVICE_STATUS, qos.LATCHED_QUEUE, "name"),
         ):
             pass_on = partial(self._pass_on, node.publisher(kind, name, profile), sender)
@@ -48,30 +49,31 @@ class Gateway:
         device = getattr(message, sender)
         with self._lock:
             self._unused.discard(device)
-            is_open = device in self._ways_back
-            self._ways_back[device] = self._ways_back.pop(device) if is_open else self._open(device)
+            self._ways_back[device] = self._ways_back.pop(device, []) or [
+                self._open(msg.Acknowledgement, self._topic(names.acknowledgements_of(device))),
+                self._open(msg.Hypothesis, self._topic(names.hypotheses_of(device))),
+            ]
             if len(self._ways_back) > MAX_CHANNELS:
                 self._close(next(iter(self._ways_back)))
         publisher.publish(message)
 
-    def _open(self, device: str) -> _WayBack:
-        topic = self._topic(names.acknowledgements_of(device))
-        publisher = self._link.publisher(msg.Acknowledgement, topic, qos.LATCHED)
+    def _open(self, kind: Any, topic: str) -> _WayBack:
+        publisher = self._link.publisher(kind, topic, qos.LATCHED)
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         subscription = self._node.create_subscription(
-            msg.Acknowledgement, topic, publisher.publish, qos.LATCHED, event_callbacks=quiet
+            kind, topic, publisher.publish, qos.LATCHED, event_callbacks=quiet
         )
         return _WayBack(subscription, publisher)
 
     def _close(self, device: str) -> None:
-        way_back = self._ways_back.pop(device)
-        self._node.destroy_subscription(way_back.subscription)
-        self._link.destroy_publisher(way_back.publisher)
+        for way_back in self._ways_back.pop(device):
+            self._node.destroy_subscription(way_back.subscription)
+            self._link.destroy_publisher(way_back.publisher)
 
     def _close_unused(self) -> None:
         """It closes those that had no reader at the last look either."""
         with self._lock:
-            ways = self._ways_back.items()
+            ways = ((device, own[0]) for device, own in self._ways_back.items())
             unused = {device for device, way in ways if not way.publisher.get_subscription_count()}
             for device in unused & self._unused:
                 self._close(device)

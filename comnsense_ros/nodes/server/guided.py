@@ -19,21 +19,18 @@ _REDRAW_PERIOD = 0.5
 
 
 class GuidedNode(StageNode):
-    """It takes its input, which is latched, only once the aggregator's guidance has come."""
-
-    view: SurveyView
-
     def __init__(self, name: str, lifetime: Lifetime, input_type: Any, input_topic: str) -> None:
         super().__init__(name, lifetime, ("motion", "grammar"))
-        self._input: tuple[Any, str] | None = (input_type, input_topic)
+        self.view = SurveyView({}, "", ())
         self._is_drawn = True
-        self.listen(msg.Guidance, names.GUIDANCE, self._on_guidance, qos.LATCHED)
+        self.listen(input_type, input_topic, self._on_input, qos.LATCHED_QUEUE)
 
     def take(self, message: Any) -> None:
         raise NotImplementedError
 
     def show(self, topic: str, draw: Callable[[], Iterable[Any]]) -> None:
         """Keep the markers on `topic` up to date while anyone looks at them."""
+        self.create_subscription(msg.Guidance, names.GUIDANCE, self._on_guidance, qos.LATCHED)
         publisher = self.publisher(MarkerArray, topic, qos.LATCHED)
 
         def redraw() -> None:
@@ -45,9 +42,6 @@ class GuidedNode(StageNode):
 
     def _on_guidance(self, message: Any) -> None:
         self.view, self._is_drawn = SurveyView.of(message), False
-        if self._input:
-            self.listen(*self._input, self._on_input, qos.LATCHED_QUEUE)
-            self._input = None
 
     def _on_input(self, message: Any) -> None:
         try:

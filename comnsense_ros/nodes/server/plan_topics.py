@@ -24,7 +24,7 @@ from comnsense_ros.nodes.display.markers import DEFAULT_FRAME
 from comnsense_ros.nodes.display.plan_markers import plan_markers, query_markers
 from comnsense_ros.nodes.interfaces import names, qos
 from comnsense_ros.nodes.interfaces.channels import Channels
-from comnsense_ros.nodes.interfaces.conversion import guidance_to_message, sequence
+from comnsense_ros.nodes.interfaces.conversion import placements_to_message, sequence
 from comnsense_ros.nodes.runtime.base import StageNode
 from comnsense_ros.nodes.server.goal_topic import GoalTopic
 from comnsense_ros.nodes.server.space_services import SpaceServices
@@ -97,7 +97,7 @@ class PlanTopics:
     def guide(self, guidance: Guidance, plan: Plan) -> None:
         elevations = [level.elevation for level in plan.levels]
         frame_id = self._frame_id or plan.frame_id
-        self._guidance.publish(guidance_to_message(guidance, frame_id, elevations))
+        self._guidance.publish(placements_to_message(guidance.placements, frame_id, elevations))
 
     def publish(self, planned: Planned) -> None:
         with self._memo.in_use():

@@ -1,4 +1,4 @@
-"""The aggregator's guidance, as the other nodes hold it."""
+"""Where the aggregator has placed each recording, for the nodes that draw."""
 
 from __future__ import annotations
 
@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.grammar import Guidance
+from comnsense_ros.core.model.grammar import Placement
 from comnsense_ros.nodes.display.markers import lift
-from comnsense_ros.nodes.interfaces.conversion import guidance_from_message
+from comnsense_ros.nodes.interfaces.conversion import placements_from_message
 
 
 @dataclass(frozen=True)
 class SurveyView:
-    guidance: Guidance
+    placements: dict[str, Placement]
     frame_id: str
     elevations: tuple[float, ...]
 
     @classmethod
     def of(cls, message: Any) -> SurveyView:
-        return cls(guidance_from_message(message), message.frame_id, tuple(message.elevations))
+        return cls(placements_from_message(message), message.frame_id, tuple(message.elevations))
 
     def place(self, recording: str, points: Floats, height: float) -> Floats:
         """It turns a device's 2D points into x, y, z in the plan, once the device is placed."""
-        placement = self.guidance.placements.get(recording)
+        placement = self.placements.get(recording)
         if placement is None:
             return lift([], 0.0)
         known = placement.level < len(self.elevations)

@@ -1,36 +1,49 @@
-"""The reports' traces, for the nodes that show what the grammar expects around them."""
+"""The aggregator's part in a hypothesis: it adds the grammar and the lines to each trace."""
 
 from __future__ import annotations
 
-from collections import deque
+from contextlib import suppress
+from typing import Any
 
 from comnsense_ros import msg
 from comnsense_ros.core import wire
-from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.core.errors import ReportError
 from comnsense_ros.nodes.interfaces import names, qos
+from comnsense_ros.nodes.interfaces.conversion import building_to_message, from_message
 from comnsense_ros.nodes.runtime.base import StageNode
-from comnsense_ros.server.guidance.stages import trace_of
-
-_MOST_WAITING = 100
+from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.server.hypotheses.guide import Guide
+from comnsense_ros.server.store.validation import read_report
 
 
 class TraceFeed:
-    """A trace goes out with the first plan that holds its scan, since only that can place it."""
+    """A device asks only once its earlier reports are acknowledged, so those are always known."""
 
-    def __init__(self, node: StageNode) -> None:
-        self._publisher = node.publisher(msg.Trace, names.TRACES, qos.LATCHED_QUEUE)
-        self._waiting: deque[ScanKey] = deque(maxlen=_MOST_WAITING)
+    def __init__(self, node: StageNode, aggregator: Aggregator) -> None:
+        self._node, self._aggregator = node, aggregator
+        self._guide = Guide(aggregator.guidance().building, node.settings)
+        self._guided = node.publisher(msg.GuidedTrace, names.GUIDED_TRACES, qos.LATCHED_QUEUE)
+        for kind, topic, take in (
+            (msg.Trace, names.TRACES, self._on_trace),
+            (msg.Hypothesis, names.HYPOTHESES, self._on_hypothesis),
+        ):
+            node.create_subscription(kind, topic, take, qos.LATCHED_QUEUE)
 
-    def expect(self, recording: str, scan: int) -> None:
-        self._waiting.append(ScanKey(recording, scan))
+    def learn(self, report: bytes) -> None:
+        with suppress(ReportError):
+            self._guide.learn(read_report(report))
 
-    def publish(self, outcome: Outcome) -> None:
-        keys = dict.fromkeys(self._waiting.popleft() for _ in range(len(self._waiting)))
-        placed = {one.report.key: one.report for one in outcome.scans if one.report.key in keys}
-        for key in keys:
-            if key not in placed:
-                self._waiting.append(key)
-            elif len(placed[key].trace):
-                fields = wire.pack_trace(trace_of(placed[key]))
-                self._publisher.publish(wire.to_cdr(wire.TRACE, fields))
+    def _on_trace(self, message: Any) -> None:
+        try:
+            trace = wire.unpack_trace(from_message(wire.TRACE, message))
+        except ReportError as error:
+            self._node.warn(f"a trace was ignored: {error}")
+            return
+        plan = self._aggregator.guidance() if message.live else None
+        building = building_to_message(self._guide.building_round(trace, message.device, plan))
+        self._guided.publish(msg.GuidedTrace(trace=message, building=building))
+
+    def _on_hypothesis(self, message: Any) -> None:
+        with suppress(ReportError):
+            fields = from_message(wire.HYPOTHESIS, message)
+            self._aggregator.record_hypothesis(wire.unpack_hypothesis(fields))

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from comnsense_ros.core.model.frames import DepthImage, Frame
+from comnsense_ros.core.model.frames import DepthImage
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.extraction.samples import Samples
+from comnsense_ros.device.scans.range_views import view_of
 from comnsense_ros.recordings.messages.cameras import pinhole_rays
 
 RAYS = pinhole_rays(67, 45, 60, 60, 33, 22)
@@ -16,7 +17,10 @@ def sampled(depth, turn=None):
     pose = np.eye(4)
     pose[:3, :3] = np.eye(3) if turn is None else turn
     image = DepthImage(0.0, "camera", depth.astype(np.float32), 1.0, RAYS)
-    return Samples([Frame(image, pose)], np.eye(4), DeviceSettings(samples_per_frame=depth.size))
+    view = view_of(image, pose[:3].astype(np.float32))
+    samples = Samples([view], DeviceSettings(samples_per_frame=depth.size))
+    samples.examine(slice(None))
+    return samples
 
 
 @settings(deadline=None, max_examples=30)

@@ -13,7 +13,6 @@ from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.grammar import (
     Building,
     Grammar,
-    Guidance,
     Hypothesis,
     Inference,
     InferredRule,
@@ -75,7 +74,7 @@ def test_reports_are_stored_as_rclpy_would_send_them(recording, device, faces):
 def test_traces_and_hypotheses_are_counted_as_rclpy_would_send_them(recording, count):
     key, walls = ScanKey(recording, count), np.arange(4.0 * count).reshape(-1, 2, 2)
     trace = Trace(key, walls[:, 0], np.arange(float(count)))
-    assert_same_as_rclpy(msg.Trace, wire.TRACE, wire.pack_trace(trace))
+    assert_same_as_rclpy(msg.Trace, wire.TRACE, wire.pack_trace(trace, recording))
     hypothesis = wire.pack_hypothesis(Hypothesis(key, walls))
     assert_same_as_rclpy(msg.Hypothesis, wire.HYPOTHESIS, hypothesis)
 
@@ -83,7 +82,7 @@ def test_traces_and_hypotheses_are_counted_as_rclpy_would_send_them(recording, c
 def test_the_small_messages_are_counted_at_their_real_size():
     status = msg.DeviceStatus(name="device_1", recording="x" * 11)
     answer = msg.Acknowledgement(recording="x" * 11)
-    for message, size in (status, 98), (answer, 41):
+    for message, size in (status, 102), (answer, 41):
         assert conversion.cdr_size(message) == len(serialize_message(message)) == size
 
 
@@ -99,16 +98,21 @@ def test_the_examples_leave_no_field_at_its_default(example):
 
 def test_guidance_survives_the_graph():
     grammar = Grammar((RULE, Rule("one", (3.0,), 0.75)), {"pair": {"one": 0.9, "pair": 0.1}})
-    for sent in Guidance(Building(grammar, (LINE,)), {"a": PLACEMENT}), Guidance(Building(grammar)):
-        message = conversion.guidance_to_message(sent, "map", [0.0, 3.0])
-        assert conversion.guidance_from_message(through_dds(message)) == sent
+    for sent in Building(grammar, (LINE,)), Building(grammar):
+        message = conversion.building_to_message(sent)
+        assert conversion.building_from_message(through_dds(message)) == sent
+    message = conversion.placements_to_message({"a": PLACEMENT}, "map", [0.0, 3.0])
+    assert conversion.placements_from_message(through_dds(message)) == {"a": PLACEMENT}
 
 
 @pytest.mark.parametrize("count", [0, 2])
 def test_an_inference_survives_the_graph(count):
     visits = tuple(Visit(np.arange(6.0 + 2 * more).reshape(-1, 2)) for more in range(count))
     sent = Inference(Motion(KEY, (SEGMENT,) * count, visits), (INFERRED,) * count)
-    got = conversion.inference_from_message(through_dds(conversion.inference_to_message(sent)))
+    motion = conversion.motion_to_message(sent.motion, "walker", msg.Building())
+    got = conversion.inference_from_message(
+        through_dds(conversion.inference_to_message(sent, motion))
+    )
     assert (got.rules, got.motion.key) == (sent.rules, KEY)
     assert got.motion.segments == sent.motion.segments
     assert [v.outline.tolist() for v in got.motion.visits] == [v.outline.tolist() for v in visits]

@@ -1,0 +1,1 @@
+"""From a scan's trace to where its walls may be."""
