@@ -33,8 +33,8 @@ class Access:
                 "and the same ROS_DOMAIN_ID"
             )
         return (
-            f"{self._on_loopback}; for a driver on another host or a middleware that it misses, "
-            "add remote_topics:=true"
+            f"{self._on_loopback}; a driver on Cyclone DDS may need 127.0.0.1 among its peers; "
+            "for one on another host or middleware, add remote_topics:=true"
         )
 
     @property

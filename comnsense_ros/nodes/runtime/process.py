@@ -16,7 +16,7 @@ from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.runtime.access import access_of
 from comnsense_ros.nodes.runtime.graph import ROLES
 from comnsense_ros.nodes.runtime.lifetime import USER_ERROR, Lifetime
-from comnsense_ros.nodes.runtime.neighbours import meet_neighbours, require_loopback
+from comnsense_ros.nodes.runtime.loopback_guard import require_loopback
 from comnsense_ros.nodes.runtime.network import reachable_from
 
 
@@ -62,7 +62,6 @@ def _run(executable: str, lifetime: Lifetime) -> None:
             node = getattr(module, executable.title().replace("_", ""))(lifetime)
         if not access.is_open:
             require_loopback(node.context.get_domain_id())
-            meet_neighbours(node.context.get_domain_id())
         executor, done = SingleThreadedExecutor(), threading.Event()
         executor.add_node(node)
         spinner = threading.Thread(target=_spin, args=(executor, lifetime, done), daemon=True)

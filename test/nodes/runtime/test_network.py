@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from comnsense_ros.core.errors import ComnsenseError
-from comnsense_ros.nodes.runtime.neighbours import require_loopback
+from comnsense_ros.nodes.runtime.loopback_guard import require_loopback
 from comnsense_ros.nodes.runtime.network import (
     LOCAL_PROFILE,
     discovery_ports,

@@ -1,5 +1,6 @@
 """Cyclone DDS programs beside a default node and on another host, in network namespaces."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -12,8 +13,8 @@ pytest.importorskip("cyclonedds")
 pytestmark = pytest.mark.skipif(not hosts.CAN_MAKE_HOSTS, reason="needs root and iproute2")
 
 PROGRAM = Path(hosts.__file__).with_name("cyclone_program.py")
+MANUAL = Path(__file__).parents[3] / "docs" / "many-hosts.md"
 DEVICE = NodeSpec("wall_extractor", "/robot", {"quality.enabled": False, "sensors": "/"})
-INDEXED = "<Discovery><ParticipantIndex>auto</ParticipantIndex>{}</Discovery>"
 
 
 @pytest.fixture
@@ -22,11 +23,10 @@ def network():
         yield made
 
 
-# Jazzy's rmw_cyclonedds takes a well-known port, and so answers the node before it is introduced.
-@pytest.mark.parametrize("configuration", ["", INDEXED.format("")], ids=["stock", "as in Jazzy"])
-def test_cyclone_exchanges_data_on_this_host_only(configuration, network, graph):
+def test_cyclone_with_the_manuals_peer_list_exchanges_data_on_this_host_only(network, graph):
+    configuration = re.search("CYCLONEDDS_URI='(.*)'", MANUAL.read_text())[1]
     home, away = network.add_host(), network.add_host()
-    peers = INDEXED.format(f'<Peers><Peer address="{home.address}"/></Peers>')
+    peers = configuration.replace("127.0.0.1", home.address)
     stranger = graph.spawn([*away.prefix, sys.executable, PROGRAM], CYCLONEDDS_URI=peers)
     stranger.says("started")
     device = graph.start(DEVICE, host=home, RMW_IMPLEMENTATION="rmw_cyclonedds_cpp")
@@ -38,4 +38,4 @@ def test_cyclone_exchanges_data_on_this_host_only(configuration, network, graph)
     neighbour.says("heard the device")
     assert stranger.poll() is None and "heard" not in stranger.output
     bound = home.run(f"ss -Hanutp | grep 'pid={device.pid},' | awk '{{print $5}}' | cut -d: -f1")
-    assert set(bound.split()) == {"127.0.0.1", "239.255.0.1"}
+    assert set(bound.split()) == {"127.0.0.1"}
