@@ -80,7 +80,7 @@ class MapAggregator(StageNode):
         self.create_subscription(
             msg.DeviceStatus, names.DEVICE_STATUS, self._on_status, qos.LATCHED_QUEUE
         )
-        self._gateway = Gateway(self) if lifetime.access.has_link else None
+        self._gateway = Gateway(self) if lifetime.access.link else None
         diagnose(self, "server", self._examine)
 
     def kept_settings(self) -> Changes:

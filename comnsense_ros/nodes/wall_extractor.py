@@ -183,7 +183,7 @@ class WallExtractor(StageNode):
 
     def _examine(self) -> Health:
         now = time.monotonic()
-        lack, absence = self._lack(), "" if self.batch else self._uplink.absence
+        lack, absence = self._lack(), self._uplink.absence
         self._fine_at = self._fine_at if lack else now
         self._linked_at = self._linked_at if absence else now
         troubles = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import queue
+import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -12,7 +13,8 @@ from comnsense_ros import msg
 from comnsense_ros.core.model.source import Source
 from comnsense_ros.nodes.device.sensor_topics import replayed_name, subscribe
 from comnsense_ros.nodes.interfaces import names, qos
-from comnsense_ros.nodes.runtime.base import POLL, StageNode
+from comnsense_ros.nodes.runtime.base import PATIENCE, POLL, StageNode
+from comnsense_ros.nodes.runtime.network import FAST_DDS
 from comnsense_ros.recordings.messages.events import Decoder
 from comnsense_ros.recordings.messages.kinds import Kind, Sample
 
@@ -27,6 +29,7 @@ class ReplayInput:
 
     def __init__(self, node: StageNode, decoder: Decoder) -> None:
         self.progress = 0.0
+        self._started = time.monotonic()
         self._node, self._decoder = node, decoder
         self._batches: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._arrived: list[queue.SimpleQueue[Sample]] = []
@@ -57,7 +60,13 @@ class ReplayInput:
                 return
 
     def silence(self) -> str:
-        return ""
+        access = self._node.lifetime.access
+        if self.topics or not access.is_open or time.monotonic() < self._started + PATIENCE:
+            return ""
+        return (
+            f"no bag_replayer yet; it uses {FAST_DDS} on loopback, so if {access.middleware} with "
+            "your set-up does not meet that, start this node and its quality_assessor with --replay"
+        )
 
     def _next(self, source: queue.SimpleQueue[T]) -> T | None:
         while not self._node.lifetime.ended.is_set():

@@ -57,8 +57,9 @@ class Uplink:
         self._topic = names.join(server, names.REPORTS)
         access = node.lifetime.access
         end = End(names.join(server), is_server=False, peers=access.peers)
-        self._link = Link(node, end) if access.has_link else None
-        self.patience = PATIENCE + SERVER_PERIOD * access.has_link
+        self._link = Link(node, end) if access.link else None
+        patience = PATIENCE + SERVER_PERIOD if access.link else PATIENCE
+        self.patience = _LONGEST_RETRY if node.batch else patience
         """A server that is running is found within so many seconds."""
         ways: list[Any] = [self._link, node] if self._link else [node]
         self._routes = [

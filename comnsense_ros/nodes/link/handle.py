@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 import time
@@ -14,8 +13,10 @@ from rclpy.qos import DurabilityPolicy
 from rclpy.serialization import deserialize_message, serialize_message
 
 from comnsense_ros.core.children import Child
+from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.link.orders import Close, Message, News, Open, Order, Trouble, WriterState
 from comnsense_ros.nodes.link.profile import End
+from comnsense_ros.nodes.runtime.access import LinkKind
 from comnsense_ros.nodes.runtime.base import POLL, StageNode
 from comnsense_ros.nodes.runtime.network import local_middleware
 
@@ -102,15 +103,18 @@ class Link:
         self._child.process.kill()
         self._listener.join()
 
-    def _send(self, order: Order | End | None) -> None:
+    def _send(self, order: Order | tuple[End, LinkKind | None] | None) -> None:
         with self._lock, suppress(OSError):  # the next process is told all that still matters
             self._child.leash.send(order)
 
     def _start(self) -> None:
         ros = sys.argv[sys.argv.index("--ros-args") :] if "--ros-args" in sys.argv else []
         arguments = ["-m", __package__, "--ros-args", "--disable-external-lib-logs", *ros]
-        self._child = Child(arguments, env=local_middleware(os.environ))
-        self._send(self._end)
+        access = self._node.lifetime.access
+        is_users = access.link is LinkKind.USERS
+        environment = access.environment if is_users else local_middleware(access.environment)
+        self._child = Child(arguments, env=environment)
+        self._send((self._end, access.link))
         for opening, _ in self._subscriptions.values():
             self._send(opening)
         for publisher in self._publishers.values():
@@ -146,7 +150,9 @@ class Link:
         return None
 
     def _take(self, news: News) -> None:
-        if isinstance(news, Trouble):
+        if isinstance(news, Trouble) and news.is_fatal:
+            self._node.lifetime.fail(ComnsenseError(news.text))
+        elif isinstance(news, Trouble):
             self._node.warn(news.text)
         elif isinstance(news, Message):
             self._subscriptions[news.topic][1](news.data)

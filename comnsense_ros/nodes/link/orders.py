@@ -32,6 +32,7 @@ class WriterState(NamedTuple):
 
 class Trouble(NamedTuple):
     text: str
+    is_fatal: bool = False
 
 
 Order = Open | Close | Message

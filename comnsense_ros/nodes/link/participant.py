@@ -19,10 +19,13 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import SubscriptionEventCallbacks
 
 from comnsense_ros import msg
+from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.nodes.interfaces import qos
 from comnsense_ros.nodes.link.orders import Close, Message, Open, Order, Trouble, WriterState
-from comnsense_ros.nodes.link.profile import LEASE, End, link_profile
-from comnsense_ros.nodes.runtime.network import using_profile
+from comnsense_ros.nodes.link.profile import LEASE, link_profile
+from comnsense_ros.nodes.runtime.access import LinkKind
+from comnsense_ros.nodes.runtime.loopback_guard import require_loopback
+from comnsense_ros.nodes.runtime.network import reachable_from, using_profile
 
 _LOOK_PERIOD = 0.25
 
@@ -124,13 +127,21 @@ class Participant:
 
 def serve(leash: Connection) -> None:
     """A device that finds no server ends, to be started again: its address may have changed."""
-    end: End = leash.recv()
+    end, kind = leash.recv()
     rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
     domain = rclpy.get_default_context().get_domain_id()
-    with using_profile(link_profile(end, domain, lambda text: leash.send(Trouble(text)))):
+    with (
+        using_profile(link_profile(end, domain, lambda text: leash.send(Trouble(text))))
+        if kind is LinkKind.THIN
+        else reachable_from(network=kind is LinkKind.USERS)
+    ):
         node = _bare_node()
     try:
+        if kind is LinkKind.LOOPBACK:
+            require_loopback(domain)
         Participant(node, leash).run(float("inf") if end.is_server else LEASE)
+    except ComnsenseError as error:
+        leash.send(Trouble(str(error), is_fatal=True))
     finally:
         node.destroy_node()  # this says goodbye, so the other end need not wait for the lease
         rclpy.try_shutdown()

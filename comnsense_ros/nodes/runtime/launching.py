@@ -23,7 +23,7 @@ from comnsense_ros.nodes.display.rviz_layout import LAYOUT, relayed, relayed_lay
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.runtime import graph
 from comnsense_ros.nodes.runtime.access import access_of
-from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE
+from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE, local_middleware, profile_variable
 
 Declarations = Mapping[str, tuple[str | None, str]]
 """They hold each argument's default (None: it is required) and description."""
@@ -108,7 +108,9 @@ def describe(
 ) -> Any:
     def start(context: Any) -> list[Any]:
         arguments = Arguments(context)
-        actions = [_node(spec, arguments) for spec in nodes_of(arguments)]
+        specs = nodes_of(arguments)
+        replayed = {spec.namespace for spec in specs if spec.executable == "bag_replayer"}
+        actions = [_node(spec, arguments, spec.namespace in replayed) for spec in specs]
         if not any(map(arguments.flag, _FLAGS)):
             actions.append(LogInfo(msg="Reachable from this host only; network:=true opens it."))
         if arguments.flag("rviz"):
@@ -123,7 +125,7 @@ def describe(
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
-def _node(spec: graph.NodeSpec, arguments: Arguments) -> Any:
+def _node(spec: graph.NodeSpec, arguments: Arguments, replay: bool = False) -> Any:
     def on_exit(event: Any, context: Any) -> Any:
         if event.returncode and not context.is_shutdown:  # only an exception fails a launch
             raise RuntimeError(f"the node {spec.label} died with status {event.returncode}")
@@ -147,7 +149,7 @@ def _node(spec: graph.NodeSpec, arguments: Arguments) -> Any:
         namespace=spec.namespace,
         parameters=[own, *filter(None, [arguments.path("params_file")])],
         remappings=_remappings(arguments) if spec.executable == "wall_extractor" else [],
-        arguments=flags,
+        arguments=[*flags, "--replay"] if replay else flags,
         ros_arguments=["--log-level", arguments["log_level"]],
         additional_env={"ROS_STATIC_PEERS": peers} if peers else {},
         output="screen",
@@ -164,11 +166,7 @@ def _remappings(arguments: Arguments) -> list[tuple[str, ...]]:
 
 
 def _rviz(arguments: Arguments) -> Any:
-    local = {
-        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(LOCAL_PROFILE),
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
-    }
+    local = local_middleware({}) | {profile_variable(): str(LOCAL_PROFILE)}
     relay = access_of(graph.ROLES["view_relay"], *map(arguments.flag, _FLAGS))
     layout = Path(launch_config.log_dir, LAYOUT.name)
     layout.write_text(yaml.safe_dump(relayed_layout()))

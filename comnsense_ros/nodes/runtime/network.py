@@ -103,6 +103,12 @@ def _has_fast_dds_3() -> bool:
     return any(Path(prefix, "share", "fastdds", "cmake").is_dir() for prefix in prefixes)
 
 
+def profile_variable() -> str:
+    """Fast DDS 2 reads only the old name, and ROS deprecates that beside Fast DDS 3."""
+    old, new = PROFILE_VARIABLES
+    return new if _has_fast_dds_3() else old
+
+
 @contextmanager
 def using_profile(text: bytes) -> Iterator[None]:
     """Fast DDS reads the profile once, when the process's first node is made."""

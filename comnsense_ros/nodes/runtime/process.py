@@ -30,6 +30,7 @@ def _parse(executable: str | None) -> argparse.Namespace:
     parser.add_argument(
         "--remote-topics", action="store_true", help="Let other hosts reach a device's own topics."
     )
+    parser.add_argument("--replay", action="store_true", help="A bag_replayer feeds the device.")
     parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="As for any ROS node.")
     return parser.parse_known_args()[0]
 
@@ -84,7 +85,8 @@ def main(executable: str | None = None, leash: Connection | None = None) -> int:
     sys.setswitchinterval(0.001)  # callbacks take the interpreter's lock many times a message
     arguments = _parse(executable)
     role = ROLES[arguments.executable]
-    lifetime = Lifetime(access_of(role, arguments.network, arguments.remote_topics))
+    access = access_of(role, arguments.network, arguments.remote_topics, arguments.replay)
+    lifetime = Lifetime(access)
     signals: list[int] = []
 
     def on_signal(number: int, _frame: object) -> None:

@@ -3,7 +3,7 @@ from unittest import mock
 
 import pytest
 
-from comnsense_ros.nodes.runtime.access import access_of
+from comnsense_ros.nodes.runtime.access import LinkKind, access_of
 from comnsense_ros.nodes.runtime.graph import ROLES
 from comnsense_ros.nodes.runtime.network import LOCAL_PROFILE
 
@@ -18,9 +18,10 @@ OWN_SET_UPS = [
 ]
 
 
-def accesses(environment, network=False, remote_topics=False):
+def accesses(environment, network=False, remote_topics=False, replay=False):
     with mock.patch.dict(os.environ, environment, clear=True):
-        return {name: access_of(role, network, remote_topics) for name, role in ROLES.items()}
+        flags = network, remote_topics, replay
+        return {name: access_of(role, *flags) for name, role in ROLES.items()}
 
 
 def opened(found):
@@ -29,7 +30,7 @@ def opened(found):
 
 @pytest.mark.parametrize("environment", [{}, CYCLONE, *OWN_SET_UPS])
 def test_by_default_nothing_is_open_whatever_the_environment_says(environment):
-    assert not any(one.is_open or one.has_link for one in accesses(environment).values())
+    assert not any(one.is_open or one.link for one in accesses(environment).values())
 
 
 @pytest.mark.parametrize(
@@ -38,14 +39,29 @@ def test_by_default_nothing_is_open_whatever_the_environment_says(environment):
 def test_a_network_opens_the_server_and_gives_a_device_only_the_link(environment):
     found = accesses(environment, network=True)
     assert opened(found) == ROLES.keys() - {*BESIDE_SENSORS_OR_RVIZ, "bag_replayer"}
-    assert found["wall_extractor"].has_link and found["map_aggregator"].has_link
+    assert found["wall_extractor"].link is found["map_aggregator"].link is LinkKind.THIN
 
 
 @pytest.mark.parametrize("environment", OWN_SET_UPS)
 def test_no_link_goes_round_a_set_up_of_the_users_own(environment):
     found = accesses(environment, network=True)
     assert opened(found) == ROLES.keys() - {"bag_replayer"}
-    assert not any(one.has_link or one.only_answers for one in found.values())
+    assert not any(one.link or one.only_answers for one in found.values())
+
+
+@pytest.mark.parametrize("environment", OWN_SET_UPS)
+@pytest.mark.parametrize("flags", [(True, False), (False, True), (True, True)])
+def test_a_replayed_device_keeps_its_replayers_middleware(environment, flags):
+    found = accesses(environment, *flags, replay=True)
+    assert not opened(found) & {"wall_extractor", "quality_assessor", "bag_replayer"}
+    assert found["wall_extractor"].link is LinkKind.USERS
+    assert found["wall_extractor"].environment == environment
+
+
+@pytest.mark.parametrize("environment", [CYCLONE, *OWN_SET_UPS])
+def test_remote_topics_keep_a_way_to_a_default_server(environment):
+    device = accesses(environment, remote_topics=True)["wall_extractor"]
+    assert device.is_open and device.link is LinkKind.LOOPBACK
 
 
 def test_remote_topics_open_neither_the_server_nor_the_replayed_points():
