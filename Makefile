@@ -5,7 +5,7 @@ DEMO := out/demo
 # .venv brings its own ROS, so a sourced installation must stay out of it.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH ROS_DISTRO
 
-.PHONY: install demo test lint accuracy bench bench-crowd bench-graph bench-rebuilds faults
+.PHONY: install demo test lint train accuracy bench bench-crowd bench-graph bench-rebuilds faults
 
 install: .venv/installed
 
@@ -43,9 +43,12 @@ bench-rebuilds: install
 bench-crowd: install
 	$(BIN)/python -m benchmarks.crowd
 
+train: install
+	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 onnx
+	$(BIN)/python -m training $(or $(DRAWINGS),$(COMNSENSE_TEST_DATA)/drawings)
+
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy
-	$(BIN)/python -m benchmarks.storey_model
 
 bench: install
 	$(BIN)/python -m benchmarks.peers

@@ -24,6 +24,7 @@ LIBRARIES = [
     "mcap>=1.2",
     "numba>=0.59",
     "numpy>=1.26",
+    "onnxruntime>=1.17",
     "pillow>=10",
     "pyyaml>=6",
     "rosbags>=0.10.11",
@@ -162,7 +163,7 @@ setup(
     package_data={
         NAME: ["py.typed", "config/*"],
         f"{NAME}.core.wire": ["definitions/*.msg"],
-        "": ["*.css", "*.html", "*.js", "*.json", "*.npz", "*.svg", "*.yaml"],
+        "": ["*.css", "*.html", "*.js", "*.json", "*.npz", "*.onnx", "*.md", "*.svg", "*.yaml"],
     },
     include_package_data=False,
     data_files=[],

@@ -14,7 +14,17 @@ from shapely import MultiPolygon, Polygon
 from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.grammar import Grammar
-from comnsense_ros.core.model.plan import Door, Fixture, Level, Plan, Query, Space, Wall, Window
+from comnsense_ros.core.model.plan import (
+    Door,
+    Fixture,
+    Level,
+    Passage,
+    Plan,
+    Query,
+    Space,
+    Wall,
+    Window,
+)
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.plan_reader import FORMAT_VERSION, Feature, plan_from_json, read_plan
 
@@ -58,7 +68,15 @@ def features_of(level: Level) -> Iterator[Json]:
 
 
 def _members(level: Level) -> Iterator[Feature]:
-    groups = level.spaces, level.walls, level.doors, level.windows, level.fixtures, level.queries
+    groups = (
+        level.spaces,
+        level.walls,
+        level.doors,
+        level.openings,
+        level.windows,
+        level.fixtures,
+        level.queries,
+    )
     return (one for group in groups for one in group)
 
 
@@ -81,6 +99,8 @@ def _feature(one: Feature, level: int) -> Json:
         case Door():
             names = "closed", "confidence", "sill", "head"
             return feature(_line(one), "door", *names, connects=list(one.connects))
+        case Passage():
+            return feature(_line(one), "opening", connects=list(one.connects))
         case Window():
             return feature(_line(one), "window", "confidence", "sill", "head")
         case Fixture():

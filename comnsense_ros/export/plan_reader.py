@@ -23,6 +23,7 @@ from comnsense_ros.core.model.plan import (
     Fixture,
     FixtureKind,
     Level,
+    Passage,
     Plan,
     Query,
     Space,
@@ -36,12 +37,17 @@ from comnsense_ros.core.model.trace import ScanKey
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 200_000_000
-_LINES: dict[str, type[Wall | Door | Window]] = {"wall": Wall, "door": Door, "window": Window}
+_LINES: dict[str, type[Wall | Door | Passage | Window]] = {
+    "wall": Wall,
+    "door": Door,
+    "opening": Passage,
+    "window": Window,
+}
 KINDS = (*get_args(SpaceKind), *_LINES, *get_args(FixtureKind), "query")
 FAULTS = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
 WAY_OUT = "give the plan.json that `comnsense map` or `comnsense run` wrote"
 
-Feature = Space | Wall | Door | Window | Fixture | Query
+Feature = Space | Wall | Door | Passage | Window | Fixture | Query
 T = TypeVar("T")
 
 
@@ -125,21 +131,23 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
     def optional(*keys: str) -> dict[str, Any]:
         return {key: _number(properties[key]) for key in keys if properties.get(key) is not None}
 
+    if kind in ("door", "opening"):
+        common["connects"] = tuple(map(str, _typed(properties.get("connects", []), list)))
+    if kind in ("wall", "door", "window"):
+        common["confidence"] = confidence
     if kind == "wall":
         common |= optional("tolerance", "height") | {
             "thickness": _number(properties.get("thickness") or 0.0, 0, 100),
             "verdict": Verdict[properties.get("verdict", "unchecked").upper()],
         }
     elif kind == "door":
-        common |= optional("sill", "head") | {
-            "connects": tuple(map(str, _typed(properties.get("connects", []), list))),
-            "closed": _typed(properties.get("closed", False), bool),
-        }
+        common |= optional("sill", "head")
+        common["closed"] = _typed(properties.get("closed", False), bool)
     elif kind == "window":
         common |= optional("sill", "head")
     if line_type := _LINES.get(kind):
         for (start, end), part in _named(_segments(geometry), name):
-            yield line_type(start, end, part, confidence=confidence, **common)
+            yield line_type(start, end, part, **common)
         return
     for outline, part in _named(sorted(_polygons(geometry), key=lambda one: -one.area), name):
         if kind == "query":
@@ -212,6 +220,7 @@ def _level(index: int, header: Any, features: list[Feature]) -> Level:
         tuple(feature for feature in features if isinstance(feature, Window)),
         tuple(feature for feature in features if isinstance(feature, Fixture)),
         MultiPolygon(_polygons(header["seen_floor"]) if "seen_floor" in header else []),
+        tuple(feature for feature in features if isinstance(feature, Passage)),
     )
 
 

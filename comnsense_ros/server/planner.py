@@ -5,29 +5,35 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shapely.geometry.base import BaseGeometry
+import numpy as np
+import shapely
+from shapely import MultiPolygon
 
+from comnsense_ros.core.geometry.noding import groups_of
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.memo import remembered
+from comnsense_ros.core.model.evidence import MIN_TRUST
+from comnsense_ros.core.model.floor_graph import FloorGraph
 from comnsense_ros.core.model.grammar import Building
+from comnsense_ros.core.model.graph_features import drawn
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.plan import PlanSettings
+from comnsense_ros.server.completion.enclosing import built_in
 from comnsense_ros.server.completion.stage import complete_plan
-from comnsense_ros.server.corrections.features import features_of, renumbered
-from comnsense_ros.server.floor.level import draw_level
-from comnsense_ros.server.heights import with_heights
-from comnsense_ros.server.heights.columns import find_columns, without_columns
+from comnsense_ros.server.heights.ceilings import spaces_with_ceilings
+from comnsense_ros.server.heights.columns import find_columns, with_columns
 from comnsense_ros.server.heights.inferred import with_inferred_openings
+from comnsense_ros.server.heights.openings import windows_in
 from comnsense_ros.server.heights.stairs import with_stairs
 from comnsense_ros.server.heights.voids import with_open_voids
-from comnsense_ros.server.mirrors import without_reflections
-from comnsense_ros.server.storeys import Storey, split_storeys
-from comnsense_ros.server.tiling.cutting import Cut, cut_to
-from comnsense_ros.server.tiling.sewing import sewn
-from comnsense_ros.server.tiling.tiles import Tile, tiles_of
+from comnsense_ros.server.layout.building import draw_building
+from comnsense_ros.server.storeys import split_storeys
 
-Drawn = tuple[Level, BaseGeometry]
+APART = 5.0  # m between the evidence of two buildings
+
+Drawn = tuple[Level, MultiPolygon]
 """A level comes with the floor that rays passed over."""
 
 
@@ -35,12 +41,12 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
     """Its ids are provisional."""
     ordered = sorted(scans, key=lambda scan: scan.report.key)
     levels: list[Level] = []
-    free: list[BaseGeometry] = []
-    trusted = [scan for scan in ordered if scan.weight > 0]
-    for number, storey in enumerate(split_storeys(trusted)):
-        level, seen_free = _storey(storey.scans, f"{number}/" * bool(number), settings.plan)
+    free: list[MultiPolygon] = []
+    trusted = [scan for scan in ordered if scan.weight >= MIN_TRUST]
+    for storey in split_storeys(trusted):
+        level, seen_free = _storey(storey.scans, len(levels), storey.elevation, settings.plan)
         if level.walls:
-            levels.append(_stacked(level, len(levels), storey.elevation))
+            levels.append(level)
             free.append(seen_free)
     measured = Plan(
         frame_id=ordered[0].report.frame_id if ordered else "map",
@@ -48,34 +54,49 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
         contributors={scan.report.key.recording: scan.report.device for scan in ordered},
     )
     completed = complete_plan(measured, free, building, settings)
-    return with_inferred_openings(with_open_voids(completed, trusted))
+    completed = with_inferred_openings(with_open_voids(completed, trusted))
+    return replace(completed, levels=tuple(map(built_in, completed.levels)))
 
 
 @remembered
-def _stacked(level: Level, index: int, elevation: float) -> Level:
-    return replace(level, index=index, elevation=elevation)
+def _storey(
+    scans: Sequence[PlacedScan], index: int, elevation: float, settings: PlanSettings
+) -> Drawn:
+    """Each building is drawn by itself, in its own directions."""
+    hulls = np.array([_hull(scan) for scan in scans], object)
+    groups = groups_of(len(scans), *shapely.STRtree(hulls).query(hulls, "dwithin", APART))
+    buildings = [
+        [scans[k] for k in np.flatnonzero(groups == group).tolist()] for group in np.unique(groups)
+    ]
+    parts = [
+        _building(own, f"{index}/{number}/", settings)
+        for number, own in enumerate(buildings)
+        if any(scan.report.faces for scan in own)
+    ]
+    level = Level(
+        index,
+        elevation,
+        spaces=tuple(space for part, _ in parts for space in part.spaces),
+        scans=tuple(scan.report.key for scan in scans),
+        fixtures=tuple(fixture for part, _ in parts for fixture in part.fixtures),
+        seen_floor=MultiPolygon([one for part, _ in parts for one in part.seen_floor.geoms]),
+    )
+    graph = FloorGraph(tuple(edge for part, _ in parts for edge in part.graph.edges))
+    level = drawn(level, graph, f"{index}/")
+    level = replace(level, spaces=spaces_with_ceilings(level.spaces, scans))
+    level = replace(level, windows=windows_in(level, scans))
+    return level, MultiPolygon([one for _, free in parts for one in free.geoms])
 
 
 @remembered
-def _storey(scans: Sequence[PlacedScan], prefix: str, settings: PlanSettings) -> Drawn:
-    tiles = tiles_of(scans) if scans else []
-    if len(tiles) == 1:
-        return _drawn(scans, prefix, settings)
-    level, free = sewn([_cut(tile, prefix, settings) for tile in tiles])
-    return replace(level, scans=tuple(scan.report.key for scan in scans)), free
+def _building(scans: Sequence[PlacedScan], prefix: str, settings: PlanSettings) -> Drawn:
+    columns = find_columns(scans)
+    level, free = draw_building(scans, columns, prefix, settings)
+    return with_columns(level, columns, prefix), free
 
 
 @remembered
-def _cut(tile: Tile, prefix: str, settings: PlanSettings) -> Cut:
-    corner = "{:.0f},{:.0f}/".format(*tile.bounds)
-    return cut_to(*_drawn(tile.scans, prefix + corner, settings), tile.bounds)
-
-
-def _drawn(scans: Sequence[PlacedScan], prefix: str, settings: PlanSettings) -> Drawn:
-    """The `prefix` keeps its ids apart from those of other storeys and tiles."""
-    real = without_reflections(scans)
-    columns = find_columns(real)
-    storey = Storey(0.0, tuple(without_columns(scan, columns) for scan in real))
-    level, free = draw_level(storey, settings)
-    level = with_heights(level, storey.scans, columns)
-    return renumbered(level, {one.id: prefix + one.id for _, one in features_of(level)}), free
+def _hull(scan: PlacedScan) -> shapely.Geometry:
+    report = scan.report
+    points = [np.zeros((1, 2)), ends_of(report.faces).reshape(-1, 2), report.trace, *report.free]
+    return shapely.MultiPoint(scan.pose.apply(np.concatenate(points))).convex_hull

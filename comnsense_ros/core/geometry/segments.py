@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Floats, Ints, Segment
 
+PARALLEL = 0.96
+"""The cosine of 16 degrees: lines that differ by less may be one wall."""
+
 
 def ends_of(segments: Iterable[Segment]) -> Floats:
     return np.array([(s.start, s.end) for s in segments], dtype=np.float64).reshape(-1, 2, 2)
@@ -50,6 +53,24 @@ def near_pairs(first: Floats, second: Floats, distance: float) -> tuple[Ints, In
     i, j = tree.query(shapes, predicate="dwithin", distance=distance)
     order = np.lexsort((j, i))
     return i[order], j[order]
+
+
+def abreast(
+    first: Floats, second: Floats, reach: float, same_way: bool = False
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """The pairs that run side by side within `reach`, in the order of `first`.
+
+    With the indices come the (n, 2) stretch of the first that the second covers, and how far to
+    its left the second lies there.
+    """
+    i, j = near_pairs(first, second, reach)
+    along, off = relative(first[i], second[j])
+    run = along[:, 1] - along[:, 0]
+    spans = np.sort(along, axis=1).clip(0, lengths_of(first[i])[:, None])
+    kept = (run if same_way else np.abs(run)) > PARALLEL * lengths_of(second[j])
+    kept &= spans[:, 1] > spans[:, 0]
+    share = (spans[kept].mean(axis=1) - along[kept, 0]) / run[kept]
+    return i[kept], j[kept], spans[kept], off[kept, 0] + share * (off[kept, 1] - off[kept, 0])
 
 
 def neighbour_lists(first: Floats, second: Floats, distance: float) -> list[Ints]:

@@ -41,6 +41,8 @@ class Layer(IntEnum):
     """A sensor that measures heights saw through or over it."""
     LINTELS = 5
     WALKED = 6
+    MAPPED = 7
+    """A map or a registered cloud shows it free, and does not say where anybody walked."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,5 +186,7 @@ def _sighting(scan: PlacedScan, frame: Pose2) -> Sighting:
     lintels = (one for one in openings if one.lintel and not is_shut(one.kind))
     layers[Layer.LINTELS] = stroke(ends_of(lintels))
     layers[Layer.WALKED][grid.cells(points_along(steps, CELL / 3)[0])] = 1
+    if not len(trace):
+        layers[Layer.MAPPED] = layers[Layer.FREE]
     weighted = layers.clip(max=1) * np.float32(scan.weight)
     return Sighting(scan, faces, openings, steps, first, weighted)

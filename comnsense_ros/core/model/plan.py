@@ -9,11 +9,12 @@ from typing import Literal
 from shapely import MultiPolygon, Polygon
 
 from comnsense_ros.core.geometry import Point, Segment
+from comnsense_ros.core.model.floor_graph import FloorGraph
+from comnsense_ros.core.model.floor_graph import Status as Status
 from comnsense_ros.core.model.grammar import Grammar, ReferenceLine
 from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.core.model.trace import ScanKey
 
-Status = Literal["measured", "inferred"]
 SpaceKind = Literal["room", "hallway"]
 FixtureKind = Literal["column", "stairs", "obstacle"]
 Action = Literal[
@@ -74,6 +75,18 @@ class Door(Segment):
     sill: float | None = None
     head: float | None = None
     """Above the floor, if it was seen."""
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class Passage(Segment):
+    """A way with no door, or the open boundary between two spaces. Its kind is `opening`."""
+
+    id: str
+    connects: tuple[str, ...]
+    """Its spaces: two, or one where the other side is unknown."""
+    status: Status = "measured"
+    seen_by: tuple[ScanKey, ...] = ()
     edited: bool = False
 
 
@@ -141,6 +154,9 @@ class Level:
     fixtures: tuple[Fixture, ...] = ()
     seen_floor: MultiPolygon = field(default_factory=MultiPolygon)
     """The floor that sensors saw to be free. It is empty in a plan that was drawn by hand."""
+    openings: tuple[Passage, ...] = ()
+    graph: FloorGraph = field(default=FloorGraph(), compare=False)
+    """The spaces' outlines, the walls, doors and openings follow from it. plan.json lacks it."""
 
     @property
     def rooms(self) -> tuple[Space, ...]:

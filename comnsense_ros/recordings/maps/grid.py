@@ -5,17 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Bools, Pose2
+from comnsense_ros.core.geometry.raster import dilated
 from comnsense_ros.core.model.frames import MapTile
 from comnsense_ros.recordings.limits import MAX_MAP_PIXELS
 
 RESOLUTIONS = (0.005, 0.25)  # m; a coarser map shows no doors
 TILE_SIDE = 12.0  # m, about as much as a walked scan sees
 TILE_MARGIN = 1.0  # m
+WIDEST_GAP = 2.0  # m in the outer walls of a map on a white backdrop
+_BACKDROP = 0.75  # of such a map's border is free
 
 
 def require_usable(width: int, height: int, resolution: float) -> None:
@@ -30,6 +34,17 @@ def require_usable(width: int, height: int, resolution: float) -> None:
         )
 
 
+def without_backdrop(free: Bools, occupied: Bools, resolution: float) -> Bools:
+    """Take away the free pixels that a disc reaches from outside, where no gap lets it in."""
+    from scipy import ndimage
+
+    radius = WIDEST_GAP / 2 / resolution
+    border = math.ceil(radius) + 1
+    open_air = ndimage.label(ndimage.distance_transform_edt(~np.pad(occupied, border)) > radius)[0]
+    inside: Bools = ndimage.distance_transform_edt(open_air != open_air[0, 0]) > radius + 1
+    return free & inside[border:-border, border:-border]
+
+
 @dataclass(frozen=True, eq=False)
 class OccupancyGrid:
     """Row 0 has the lowest y. What is neither free nor occupied is unknown."""
@@ -42,28 +57,64 @@ class OccupancyGrid:
     occupied: Bools
 
     def tiles(self, stamp: float = 0.0) -> Iterator[MapTile]:
-        """Tiles start at the free floor, so that the unknown border of a map changes nothing."""
-        rows, columns = (np.flatnonzero(self.free.any(axis=axis)) for axis in (1, 0))
-        if not len(rows):
+        """The same pixels give the same tiles, however the map was padded or turned by quarters."""
+        if not self.free.any():
             return
-        side, margin = round(TILE_SIDE / self.resolution), math.ceil(TILE_MARGIN / self.resolution)
-        for row in range(rows[0] - margin, rows[-1] + 2, side):
-            for column in range(columns[0] - margin, columns[-1] + 2, side):
-                free, occupied = (
-                    _window(mask, row - margin, column - margin, side + 2 * margin)
-                    for mask in (self.free, self.occupied)
-                )
-                if free[margin - 1 : 1 - margin, margin - 1 : 1 - margin].any():
-                    x, y = ((at + side / 2) * self.resolution for at in (column, row))
-                    pose, half_side = self.origin @ Pose2(x, y), side * self.resolution / 2
-                    yield MapTile(
-                        stamp, self.frame_id, pose, half_side, self.resolution, free, occupied
-                    )
+        free, occupied, middle = self._upright
+        side = 2 * round(TILE_SIDE / self.resolution / 2)
+        margin = math.ceil(TILE_MARGIN / self.resolution)
+        counts = np.array(free.shape) // side + 1
+        firsts = (np.array(free.shape) - counts * side) // 2
+        tiles = []
+        for row, column in (firsts + side * np.argwhere(np.ones(counts))).tolist():
+            own_free, own_occupied = (
+                _window(mask, row - margin, column - margin, *[side + 2 * margin] * 2)
+                for mask in (free, occupied)
+            )
+            if own_free[margin - 1 : 1 - margin, margin - 1 : 1 - margin].any():
+                y, x = (
+                    np.add((row, column), side / 2) - np.divide(free.shape, 2)
+                ) * self.resolution
+                pose, half_side = middle @ Pose2(x, y), side * self.resolution / 2
+                own = self.resolution, own_free, own_occupied
+                tiles.append(MapTile(stamp, self.frame_id, pose, half_side, *own))
+        yield from sorted(tiles, key=lambda tile: -np.count_nonzero(tile.free))
+
+    @cached_property
+    def _upright(self) -> tuple[Bools, Bools, Pose2]:
+        """The free and occupied pixels round the floor, in a turn that they alone decide.
+
+        With them comes the pose of their middle.
+        """
+        free, occupied = self._as_meant()
+        border = math.ceil(TILE_MARGIN / self.resolution)
+        spans = [np.flatnonzero(free.any(axis=axis)) for axis in (1, 0)]
+        low, high = np.array([(own[0], own[-1] + 1) if len(own) else (0, 1) for own in spans]).T
+        masks = [_window(m, *(low - border), *(high - low + 2 * border)) for m in (free, occupied)]
+        y, x = (low + high) / 2 * self.resolution
+        turns = max(range(4), key=lambda k: _leaning(np.rot90(masks[0], k)))
+        free, occupied = (np.rot90(mask, turns) for mask in masks)
+        return free, occupied, self.origin @ Pose2(x, y, turns * math.pi / 2)
+
+    def _as_meant(self) -> tuple[Bools, Bools]:
+        """Some savers write walls as unknown, and a drawing has no unknown at all."""
+        free, occupied = self.free, self.occupied
+        if not occupied.any():
+            return free, dilated(free) & ~free
+        if np.concatenate([free[0], free[-1], free[:, 0], free[:, -1]]).mean() > _BACKDROP:
+            return without_backdrop(free, occupied, self.resolution), occupied
+        return free, occupied
 
 
-def _window(mask: Bools, row: int, column: int, size: int) -> Bools:
-    """A square of the mask, which may reach past its edges."""
-    part = mask[max(row, 0) : max(row + size, 0), max(column, 0) : max(column + size, 0)]
-    window = np.zeros((size, size), bool)
+def _leaning(mask: Bools) -> int:
+    """How far the set pixels lie to the right of the middle, summed."""
+    width = mask.shape[1]
+    return int(mask.sum(axis=0) @ (2 * np.arange(width) + 1 - width))
+
+
+def _window(mask: Bools, row: int, column: int, rows: int, columns: int) -> Bools:
+    """A rectangle of the mask, which may reach past its edges."""
+    part = mask[max(row, 0) : max(row + rows, 0), max(column, 0) : max(column + columns, 0)]
+    window = np.zeros((rows, columns), bool)
     window[max(-row, 0) :, max(-column, 0) :][: len(part), : part.shape[1]] = part
     return window

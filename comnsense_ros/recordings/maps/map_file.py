@@ -26,7 +26,7 @@ class MapRecording(Recording):
     def __init__(self, path: Path) -> None:
         super().__init__(path, name_of(path))
         self._grid = grid = read_map(path, self.note)
-        if not (grid.free.any() and grid.occupied.any()):
+        if not grid.free.any() or grid.free.all():
             lacking = "occupied" if grid.free.any() else "free"
             raise RecordingError(f"no pixel is {lacking}; check negate, mode and the thresholds")
         place = repr((grid.origin, grid.resolution, grid.free.shape)).encode()

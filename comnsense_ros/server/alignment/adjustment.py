@@ -11,11 +11,11 @@ from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints
-from comnsense_ros.server.tiling.tiles import MOST_SCANS
 
+MOST_SCANS = 150
 GATES = (0.25, 0.12)  # m
 LEAST_SHIFT, LEAST_TURN = 0.005, 0.0005  # m and rad
-"""Where tiles are drawn, corrections are multiples of these, so a new scan leaves far ones be."""
+"""Past `MOST_SCANS`, corrections are multiples of these, so a new scan leaves far ones be."""
 
 
 def adjust(atlas: Atlas) -> None:

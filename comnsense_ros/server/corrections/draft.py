@@ -11,10 +11,14 @@ from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.core.model.trace import ScanKey
 
+LAYOUT_VERSION = 3
+"""It rises when a release draws the same reports otherwise, so that stored drafts are not used."""
+
 
 def fingerprint(reports: Iterable[bytes], dates: Mapping[str, float]) -> str:
     """It changes with the evidence, and with the dates that a person gave."""
-    return hashlib.sha256(b"".join((repr(sorted(dates.items())).encode(), *reports))).hexdigest()
+    given = repr((LAYOUT_VERSION, sorted(dates.items()))).encode()
+    return hashlib.sha256(b"".join((given, *reports))).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Segment, as_point
-from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, Wall, Window
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Passage, Space, Wall, Window
 
-Feature = Space | Wall | Door | Window | Fixture
-Group = Literal["spaces", "walls", "doors", "windows", "fixtures"]
-GROUPS: tuple[Group, ...] = ("spaces", "walls", "doors", "windows", "fixtures")
+Feature = Space | Wall | Door | Passage | Window | Fixture
+Group = Literal["spaces", "walls", "doors", "windows", "fixtures", "openings"]
+GROUPS: tuple[Group, ...] = ("spaces", "walls", "doors", "windows", "fixtures", "openings")
 
 PARALLEL = 0.94  # the cosine of 20 degrees
 _SAME_LINE = 0.3  # m; a face lies this far from the centre of a thick wall
@@ -32,6 +32,8 @@ def shape_of(feature: Feature) -> LineString | Polygon:
 
 
 def kind_of(feature: Feature) -> str:
+    if isinstance(feature, Passage):
+        return "opening"
     return feature.kind if isinstance(feature, Space | Fixture) else type(feature).__name__.lower()
 
 
@@ -57,10 +59,18 @@ def renumbered(level: Level, ids: Mapping[str, str]) -> Level:
         return level
     for group in GROUPS:
         level = rewritten(level, group, lambda one: [replace(one, id=ids.get(one.id, one.id))])
-    doors = (
-        replace(d, connects=tuple(ids.get(id_, id_) for id_ in d.connects)) for d in level.doors
-    )
-    return replace(level, doors=tuple(doors))
+    return with_spaces_renamed(level, ids)
+
+
+def with_spaces_renamed(level: Level, ids: Mapping[str, str]) -> Level:
+    """The level's doors, openings and graph call its spaces by their new ids."""
+
+    def follow(way: Door | Passage) -> list[Feature]:
+        connects = tuple(ids.get(id_, id_) for id_ in way.connects)
+        return [way if connects == way.connects else replace(way, connects=connects)]
+
+    level = rewritten(rewritten(level, "doors", follow), "openings", follow)
+    return replace(level, graph=level.graph.relabelled(ids))
 
 
 def counterparts(

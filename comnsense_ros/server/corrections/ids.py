@@ -16,7 +16,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Door, Level
+from comnsense_ros.core.model.plan import Level
 from comnsense_ros.server.corrections.features import (
     GROUPS,
     Feature,
@@ -25,6 +25,7 @@ from comnsense_ros.server.corrections.features import (
     features_of,
     kind_of,
     shape_of,
+    with_spaces_renamed,
 )
 from comnsense_ros.server.corrections.places import ScanFrames, TiedShape
 
@@ -130,15 +131,10 @@ class IdRegister:
         for (group, one, _), place in zip(new, places, strict=True):
             id_ = ids[one.id] = ids.get(one.id) or self.issue(kind_of(one))
             kept[id(one)] = replace(one, id=id_), Known(id_, group, place)
-        for door in level.doors:
-            named, known = kept[id(door)]
-            connects = tuple(ids.get(space, space) for space in door.connects)
-            if isinstance(named, Door) and named.connects != connects:
-                kept[id(door)] = replace(named, connects=connects), known
         groups: dict[str, Any] = {
             group: tuple(kept[id(one)][0] for one in getattr(level, group)) for group in GROUPS
         }
-        return _Named(level, replace(level, **groups), kept)
+        return _Named(level, with_spaces_renamed(replace(level, **groups), ids), kept)
 
 
 def _inherited(

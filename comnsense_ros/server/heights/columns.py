@@ -20,7 +20,7 @@ from comnsense_ros.core.geometry.segments import (
     near_pairs,
     relative,
 )
-from comnsense_ros.core.model.plan import Fixture, Level, Space
+from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan
 
 SIDES = (0.15, 1.5)  # m
@@ -75,22 +75,14 @@ def _is_framed_doorway(opening: Opening) -> bool:
     return opening.lintel and opening.kind != OpeningKind.WINDOW
 
 
-def without_columns(scan: PlacedScan, columns: Sequence[Fixture]) -> PlacedScan:
-    """Left in, a column's faces would pass for the stubs of walls that part its room."""
-    if not columns or not scan.report.faces:
-        return scan
-    around = shapely.MultiPolygon([one.outline.buffer(_JOINED) for one in columns]).buffer(0)
-    on_column = shapely.covers(around, lines_of(scan.pose.apply(ends_of(scan.report.faces))))
-    faces = tuple(face for face, out in zip(scan.report.faces, on_column, strict=True) if not out)
-    return replace(scan, report=replace(scan.report, faces=faces))
-
-
-def with_columns(level: Level, columns: Sequence[Fixture]) -> Level:
-    """Those that stand in a space take the place of whatever was drawn for them."""
-    floors = shapely.STRtree([Polygon(space.outline.exterior) for space in level.spaces])
+def with_columns(level: Level, columns: Sequence[Fixture], prefix: str) -> Level:
+    """Those that stand in a space take the place of the obstacles that were drawn for them."""
+    floors = shapely.STRtree([*level.graph.regions.values()])
     inside = (one for one in columns if len(floors.query(one.outline, "intersects")))
-    named = [replace(one, id=f"column_{n}") for n, one in enumerate(inside, 1)]
-    return _carved(level, named) if named else level
+    named = [replace(one, id=f"{prefix}column_{n}") for n, one in enumerate(inside, 1)]
+    around = shapely.STRtree([one.outline.buffer(_JOINED, join_style="mitre") for one in named])
+    others = (one for one in level.fixtures if not len(around.query(one.outline, "covered_by")))
+    return replace(level, fixtures=(*others, *named))
 
 
 def _outline(faces: Sequence[Face]) -> Polygon | None:
@@ -121,19 +113,3 @@ def _outline(faces: Sequence[Face]) -> Polygon | None:
     if seen_length < _SEEN_ROUND * 2 * size.sum() or size.max() > _SHEET * size.min():
         return None
     return Polygon(frame.apply(shapely.get_coordinates(shapely.box(*bounds.ravel()))))
-
-
-def _carved(level: Level, columns: Sequence[Fixture]) -> Level:
-    solid = shapely.union_all([column.outline for column in columns])
-    around = solid.buffer(_JOINED, join_style="mitre")
-    walls = tuple(wall for wall in level.walls if not around.covers(shapely.LineString(wall.ends)))
-    others = (one for one in level.fixtures if not around.covers(one.outline))
-    spaces = tuple(_round(space, solid, around) for space in level.spaces)
-    return replace(level, spaces=spaces, walls=walls, fixtures=(*others, *columns))
-
-
-def _round(space: Space, solid: shapely.Geometry, around: shapely.Geometry) -> Space:
-    """The space with the columns as its holes, in place of those that were drawn for them."""
-    holes = [ring for ring in space.outline.interiors if not shapely.covers(around, ring)]
-    outline = Polygon(space.outline.exterior, holes).difference(solid)
-    return replace(space, outline=outline) if isinstance(outline, Polygon) else space

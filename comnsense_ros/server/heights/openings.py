@@ -1,10 +1,9 @@
-"""Windows, and the heads of doors, from what the scans saw of them."""
+"""Windows, from what the scans saw of them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from comnsense_ros.core.geometry import Floats, Ints, as_point, moved
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, near_pairs, relative
-from comnsense_ros.core.model.plan import Door, Level, Wall, Window
+from comnsense_ros.core.model.plan import Level, Wall, Window
 from comnsense_ros.core.model.report import Opening, OpeningKind, PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
 
@@ -26,16 +25,6 @@ _SHARED = 0.5  # of the shorter of two sightings, if they are of one opening
 class _Sighting(NamedTuple):
     opening: Opening
     scan: ScanKey
-
-
-def doors_with_heads(doors: Sequence[Door], scans: Sequence[PlacedScan]) -> tuple[Door, ...]:
-    seen = [one.opening for one in _sightings(scans) if one.opening.kind != OpeningKind.WINDOW]
-    door, sighting = _overlapping(ends_of(doors), ends_of(seen))
-    heads = (_median(seen[i].head for i in sighting[door == n]) for n in range(len(doors)))
-    return tuple(
-        replace(one, sill=0.0, head=head) if head else one
-        for one, head in zip(doors, heads, strict=True)
-    )
 
 
 def windows_in(level: Level, scans: Sequence[PlacedScan]) -> tuple[Window, ...]:
@@ -65,7 +54,7 @@ def windows_in(level: Level, scans: Sequence[PlacedScan]) -> tuple[Window, ...]:
             Window(
                 as_point(start),
                 as_point(end),
-                f"window_{len(windows) + 1}",
+                f"{level.index}/window_{len(windows) + 1}",
                 seen_by=tuple(sorted({one.scan for one in own})),
                 # Each sighting, and wall seen above it, halves the doubt.
                 confidence=1 - 0.5 ** min(len(own) + (head is not None), 5),

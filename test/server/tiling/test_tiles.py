@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from comnsense_ros.server.tiling import tiles
 from support.long_floor import room_and_hallway
 from support.walked import plan_of
 
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.report import PlacedScan
-from comnsense_ros.server.tiling import tiles
 
 ROOMS = 8
 

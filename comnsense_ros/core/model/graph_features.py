@@ -1,0 +1,153 @@
+"""The outlines, walls, doors and openings that a floor graph stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+import shapely
+from shapely import Polygon
+from shapely.geometry.polygon import orient
+
+from comnsense_ros.core.geometry import Floats, Point, left_of
+from comnsense_ros.core.geometry.noding import SNAP
+from comnsense_ros.core.geometry.polygons import largest
+from comnsense_ros.core.geometry.segments import directions_of, lengths_of
+from comnsense_ros.core.model.floor_graph import THICKEST_WALL, Edge, FloorGraph, Traits
+from comnsense_ros.core.model.plan import Door, Level, Passage, Wall
+
+_LEAST_STEP = 0.02  # m between two faces, for the step to be drawn as a wall
+Line = Wall | Door | Passage
+
+
+def drawn(level: Level, graph: FloorGraph, prefix: str = "") -> Level:
+    """The level with this graph, and all that follows from it.
+
+    A space with no floor in the graph is left out. Lines are numbered anew, after `prefix`.
+    """
+    faces = face_ends(graph)
+    outlines = graph.faces_within(faces)
+    columns = shapely.STRtree([one.outline for one in level.fixtures if one.kind == "column"])
+    spaces = tuple(
+        replace(space, outline=_floor(outline, columns))
+        for space in level.spaces
+        if (outline := outlines.get(space.id))
+    )
+    if lost := outlines.keys() - {space.id for space in spaces}:
+        return drawn(level, graph.relabelled(dict.fromkeys(lost)), prefix)
+    lines = [*_lines(graph, faces), *_steps(graph, faces)]
+    walls = (one for one in lines if isinstance(one, Wall))
+    doors = (one for one in lines if isinstance(one, Door))
+    openings = (one for one in lines if isinstance(one, Passage))
+    return replace(
+        level,
+        graph=graph,
+        spaces=spaces,
+        walls=tuple(replace(one, id=f"{prefix}wall_{n}") for n, one in enumerate(walls, 1)),
+        doors=tuple(replace(one, id=f"{prefix}door_{n}") for n, one in enumerate(doors, 1)),
+        openings=tuple(replace(x, id=f"{prefix}opening_{n}") for n, x in enumerate(openings, 1)),
+    )
+
+
+def face_ends(graph: FloorGraph) -> Floats:
+    """The face on the left of each half-edge, mitred with the faces before and after it."""
+    ends, after = graph.half_ends, graph.following
+    directions = directions_of(ends)
+    normals, offsets = left_of(directions), np.ravel([edge.offsets for edge in graph.edges])
+    faces = ends + (offsets[:, None] * normals)[:, None]
+    sines = (directions * normals[after]).sum(axis=1)
+    gaps = ((faces[after, 0] - faces[:, 1]) * normals[after]).sum(axis=1)
+    # Nearly parallel faces would meet far away, so they are joined by a step.
+    is_mitred = np.abs(gaps) < np.abs(sines) * np.where(np.abs(sines) > 0.3, THICKEST_WALL, 0.2)
+    is_mitred &= np.abs(sines) > 1e-3
+    corners = (
+        faces[is_mitred, 1] + (gaps[is_mitred] / sines[is_mitred])[:, None] * directions[is_mitred]
+    )
+    faces[is_mitred, 1] = faces[after[is_mitred], 0] = corners
+    return np.asarray(faces)
+
+
+def _floor(outline: Polygon, columns: shapely.STRtree) -> Polygon:
+    for column in columns.geometries[np.sort(columns.query(outline, "intersects"))]:
+        outline = largest(outline - column) or outline
+    # Simplifying keeps a ring's first point, so the ring starts at a true corner.
+    return orient(largest(shapely.normalize(outline).simplify(2 * SNAP).buffer(0)))
+
+
+def _likeness(edge: Edge) -> object:
+    """Edges in a row that agree in this are one feature. An unseen back is no part of a wall."""
+    if edge.traits.kind != "wall":
+        return edge.traits, edge.spaces
+    faces = (
+        offset if space else None for space, offset in zip(edge.spaces, edge.offsets, strict=True)
+    )
+    return edge.traits, *faces
+
+
+def _lines(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
+    directions, ahead = directions_of(graph.half_ends), graph.ahead.tolist()
+    # How far each face reaches past the end of its half-edge, and the other face too.
+    past = ((faces[:, 1] - graph.half_ends[:, 1]) * directions).sum(axis=1).tolist()
+    before = ((graph.half_ends[:, 0] - faces[:, 0]) * directions).sum(axis=1).tolist()
+
+    def reach(half: int, is_wall: bool) -> float:
+        left, right = graph.half_spaces[half], graph.half_spaces[half ^ 1]
+        if (left and right and ahead[half] >= 0 and is_wall) or not (left or right):
+            return 0.0
+        return max(past[half] if left else -np.inf, before[half ^ 1] if right else -np.inf)
+
+    for run in graph.runs:
+        for _, group in groupby(run, lambda half: _likeness(graph.half_edge(half))):
+            halves = list(group)
+            first = graph.half_edge(halves[0])
+            if first.spaces[1] and (
+                not first.spaces[0] or (halves[0] % 2 and not sum(first.offsets))
+            ):
+                halves = [half ^ 1 for half in halves[::-1]]
+            edge, direction = graph.half_edge(halves[0]), directions[halves[0]]
+            is_wall, (left, right) = edge.traits.kind == "wall", edge.offsets
+            is_face = is_wall and not (edge.spaces[1] and left + right)
+            ends = np.array([edge.start, graph.half_ends[halves[-1], 1]])
+            ends += np.outer(
+                [-reach(halves[0] ^ 1, is_wall), reach(halves[-1], is_wall)], direction
+            )
+            ends += left_of(direction) * (left if is_face else (left - right) / 2)
+            if (ends[1] - ends[0]) @ direction > _LEAST_STEP:
+                (x0, y0), (x1, y1) = ends.tolist()
+                thickness = 0.0 if is_face else left + right
+                yield _feature((x0, y0), (x1, y1), edge.traits, thickness, edge.spaces)
+
+
+def _steps(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
+    """Where a face steps, the end of the thicker wall shows, unless that is only a face."""
+    steps = np.stack([faces[:, 1], faces[graph.following, 0]], axis=1)
+    for half in np.flatnonzero(lengths_of(steps) > _LEAST_STEP).tolist():
+        pair = graph.half_edge(half), graph.half_edge(int(graph.following[half]))
+        thicker = max(pair, key=lambda edge: edge.offsets[0])
+        is_hidden = thicker.spaces[1] and pair[0].direction @ pair[1].direction > -0.5
+        if pair[0].spaces[0] and not is_hidden and graph.following[half] != half ^ 1:
+            (x0, y0), (x1, y1) = steps[half].tolist()
+            yield _feature((x0, y0), (x1, y1), replace(thicker.traits, kind="wall"), 0.0, ())
+
+
+def _feature(
+    start: Point, end: Point, traits: Traits, thickness: float, spaces: tuple[str | None, ...]
+) -> Line:
+    connects = tuple(dict.fromkeys(space for space in spaces if space))
+    status, confidence, seen_by, edited = (
+        traits.status,
+        traits.confidence,
+        traits.seen_by,
+        traits.edited,
+    )
+    if traits.kind == "wall":
+        seen = traits.height, traits.verdict, seen_by, traits.tolerance
+        return Wall(start, end, "", thickness, status, confidence, *seen, edited)
+    if traits.kind == "opening":
+        return Passage(start, end, "", connects, status, seen_by, edited)
+    heights = None if traits.head is None else 0.0, traits.head
+    return Door(
+        start, end, "", connects, traits.closed, status, seen_by, confidence, *heights, edited
+    )

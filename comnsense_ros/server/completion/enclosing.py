@@ -1,0 +1,125 @@
+"""Building the rooms and doors that completion chose into the level's graph."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from comnsense_ros.core.geometry import Floats, left_of
+from comnsense_ros.core.geometry.noding import SNAP
+from comnsense_ros.core.geometry.polygons import largest
+from comnsense_ros.core.geometry.raster import polygon_edges
+from comnsense_ros.core.geometry.segments import (
+    abreast,
+    directions_of,
+    ends_of,
+    lengths_of,
+    lines_of,
+)
+from comnsense_ros.core.memo import remembered
+from comnsense_ros.core.model.floor_graph import PARTITION, THICKEST_WALL, Edge, FloorGraph, Traits
+from comnsense_ros.core.model.graph_features import drawn
+from comnsense_ros.core.model.plan import Level, Space
+
+_SLIVER = 0.5  # m; a narrower strip is no part of a room
+
+
+@remembered
+def built_in(level: Level) -> Level:
+    """The graph loses the spaces that the level lacks, and gains its new rooms and doors."""
+    wanted, present = {space.id for space in level.spaces}, set(level.graph.half_spaces)
+    new = [space for space in level.spaces if space.id not in present]
+    guessed = [door for door in level.doors if door.status == "inferred"]
+    measured = {space.id for space in level.spaces if space.status == "measured"}
+    if measured == wanted == present - {None}:
+        return level
+    graph = level.graph.relabelled({name: None for name in present - wanted if name})
+    graph = enclosing(graph, new)
+    for door in guessed:
+        graph, between = graph.cut_at(door, THICKEST_WALL / 2)
+        traits = Traits("door", "inferred", door.confidence, door.seen_by, head=door.head)
+        is_free = [k for k in between if graph.edges[k].traits.kind == "wall"]
+        graph = graph.changed(is_free, lambda edge, traits=traits: replace(edge, traits=traits))  # type: ignore[misc]
+    edges = (_as_seen_from(measured, edge) for edge in graph.edges)
+    return drawn(level, FloorGraph(tuple(edges)), f"{level.index}/")
+
+
+def _as_seen_from(measured: set[str], edge: Edge) -> Edge:
+    """Nobody saw the back of a wall between a measured and an inferred space, so it has none."""
+    left, right = (space in measured for space in edge.spaces)
+    if left == right or not all(edge.spaces):
+        return edge
+    edge = edge if left else edge.reversed()
+    return replace(edge, offsets=(edge.offsets[0], -edge.offsets[0]))
+
+
+def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
+    """Add rooms outside the graph's spaces. They share the walls that stand along their sides."""
+    regions, walls = dict(graph.regions), ends_of(graph.edges)
+    tree, added = shapely.STRtree([*regions.values()]), list[Polygon]()
+    edges = list(graph.edges)
+    for room in rooms:
+        region = _on_walls(room.outline, walls)
+        for other in (*tree.geometries[tree.query(region)], *added):
+            region = largest(region - other) if region.intersects(other) else region
+        solid = largest(region.buffer(-_SLIVER / 2, join_style="mitre"))
+        region = largest(solid.buffer(_SLIVER / 2, join_style="mitre").simplify(SNAP / 10))
+        if region.area > room.outline.area / 3:
+            regions[room.id] = region
+            added.append(region)
+            sides = polygon_edges([region])
+            walls = np.concatenate([walls, sides])
+            traits = Traits(confidence=round(room.confidence / 2, 3))
+            edges += [Edge((a, b), (c, d), traits=traits) for (a, b), (c, d) in sides.tolist()]
+    if not added:
+        return graph
+    inside = shapely.STRtree(added).query(lines_of(ends_of(graph.edges)), "intersects")[0]
+    lone = {k for k in inside.tolist() if graph.edges[k].spaces == (None, None)}
+    names, tree = list(regions), shapely.STRtree([*regions.values()])
+
+    def label(faces: Sequence[Polygon]) -> list[str | None]:
+        """Each space takes its largest face."""
+        face, region = tree.query(shapely.point_on_surface(np.array(faces, object)), "within")
+        order = np.lexsort((-shapely.area(np.array(faces, object))[face], region))
+        owners = {
+            next(own)[1]: names[k]
+            for k, own in groupby(zip(region[order], face[order], strict=True), lambda x: x[0])
+        }
+        return [owners.get(number) for number in range(len(faces))]
+
+    # A wall that was seen from afar is kept only as a side of the room.
+    hidden = {
+        k
+        for k in lone
+        if not shapely.dwithin(shapely.boundary(added), shapely.Point(edges[k].middle), SNAP).any()
+    }
+    joined = FloorGraph.of([edge for k, edge in enumerate(edges) if k not in hidden], label)
+    return FloorGraph(
+        tuple(
+            e for e in joined.edges if e.spaces[0] != e.spaces[1] or e.traits.status == "measured"
+        )
+    )
+
+
+def _on_walls(outline: Polygon, walls: Floats) -> Polygon:
+    """The outline grown to the centres of its walls, with each side on any wall that runs by it."""
+    sides = polygon_edges([Polygon(largest(outline.simplify(PARTITION)).exterior)])
+    sides = sides - left_of(directions_of(sides))[:, None] * PARTITION / 2
+    side, wall, spans, _ = abreast(sides, walls, THICKEST_WALL * 0.7)
+    lines = sides.copy()
+    for k in np.unique(side).tolist():
+        best = wall[side == k][np.argmax(np.ptp(spans[side == k], axis=1))]
+        if lengths_of(walls[best]) > _SLIVER:
+            lines[k] = walls[best]
+    after = np.roll(lines, -1, axis=0)
+    directions, normals = directions_of(lines), left_of(directions_of(after))
+    sines = (directions * normals).sum(axis=1)
+    is_corner = np.abs(sines) > 0.3
+    reach = ((after[:, 0] - lines[:, 0]) * normals).sum(axis=1) / np.where(is_corner, sines, 1)
+    corners = np.where(is_corner[:, None], lines[:, 0] + reach[:, None] * directions, sides[:, 1])
+    return largest(Polygon(corners).buffer(0))

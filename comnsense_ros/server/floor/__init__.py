@@ -1,1 +1,0 @@
-"""From the placed scans of one storey to its walls, spaces and doors."""

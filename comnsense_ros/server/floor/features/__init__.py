@@ -1,1 +1,0 @@
-"""The plan's walls, doors and obstacles, from the outlines of its spaces."""

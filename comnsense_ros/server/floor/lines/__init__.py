@@ -1,1 +1,0 @@
-"""The lines on which walls may stand, and the gaps in them."""

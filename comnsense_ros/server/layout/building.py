@@ -1,0 +1,133 @@
+"""Drawing one building's storey: evidence, prior, regions, lines, faces and doors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from scipy import ndimage
+from shapely import MultiPolygon, Polygon
+
+from comnsense_ros.core.errors import ReportError
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2, moved
+from comnsense_ros.core.geometry.raster import dilated, rasterise
+from comnsense_ros.core.geometry.segments import ends_of, lengths_of, main_direction, points_along
+from comnsense_ros.core.model.evidence import CELL, EvidenceMap, Patch
+from comnsense_ros.core.model.floor_graph import Edge, FloorGraph, Labeller
+from comnsense_ros.core.model.graph_features import face_ends
+from comnsense_ros.core.model.plan import Fixture, Level
+from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.core.settings.plan import PlanSettings
+from comnsense_ros.server.layout.partitions import find_partitions
+from comnsense_ros.server.layout.prior import STRIDE
+from comnsense_ros.server.layout.regions import find_regions
+from comnsense_ros.server.layout.scene import Scene
+from comnsense_ros.server.layout.sides import find_sides
+from comnsense_ros.server.layout.spaces import describe_spaces, kinds_of
+from comnsense_ros.server.layout.squaring import squared
+from comnsense_ros.server.layout.stretches import Stretcher
+from comnsense_ros.server.layout.tracing import trace
+
+MAX_AREA = 500_000  # m2 of the rectangle round a building
+_BORDER = 24  # cells
+_TURN = np.radians(0.25)  # the frame turns in such steps, so that one more scan seldom moves it
+
+
+def draw_building(
+    scans: Sequence[PlacedScan], columns: Sequence[Fixture], prefix: str, settings: PlanSettings
+) -> tuple[Level, MultiPolygon]:
+    """A level with its graph, spaces, obstacles and seen floor, and the floor that rays crossed."""
+    evidence = EvidenceMap(scans, _frame(scans))
+    scene, frame = Scene(evidence, _whole(evidence)), evidence.frame
+    regions = find_regions(scene)
+    kinds = kinds_of(regions, scene)
+    names = {f"{prefix}{kinds[k]}_{k}": k for k in range(1, len(kinds))}
+
+    def label(faces: Sequence[Polygon]) -> list[str | None]:
+        return _largest_faces(faces, regions, scene, [None, *names])
+
+    walls = squared(trace(regions, scene), scene) if names else np.empty((0, 2, 2))
+    walls = ends_of(e for e in _graph(walls, label).edges if e.spaces[0] != e.spaces[1])
+    pillars = [shapely.transform(one.outline, frame.inverse().apply) for one in columns]
+    graph = _graph(np.concatenate([walls, find_partitions(walls, pillars, scene)]), label)
+    hallways = {name for name, k in names.items() if kinds[k] == "hallway"}
+    stretcher = Stretcher(graph, find_sides(graph, scene), scene, hallways, settings.max_door_width)
+    graph = FloorGraph(tuple(filter(_is_needed, stretcher.edges())))
+
+    def outlines(mask: Bools, level: float, tolerance: float = CELL / 3) -> list[Polygon]:
+        parts = shapely.simplify(np.array(scene.grid.outline(mask, level), object), tolerance)
+        return [shapely.transform(one, frame.apply) for one in parts if one.area and one.is_valid]
+
+    patch = scene.patch
+    obstacles = outlines(_obstacles(graph, scene), 0.4)
+    level = Level(
+        index=0,
+        elevation=0.0,
+        spaces=tuple(describe_spaces(graph, names, regions, kinds, scene)),
+        fixtures=tuple(
+            Fixture(f"{prefix}obstacle_{n}", "obstacle", x) for n, x in enumerate(obstacles, 1)
+        ),
+        seen_floor=MultiPolygon(outlines(patch.free & (patch.struck < 0.4), 0.6)),
+        graph=FloorGraph(tuple(moved(edge, frame) for edge in graph.edges)),
+    )
+    return level, MultiPolygon(outlines(patch.free, 0.5, CELL))
+
+
+def _frame(scans: Sequence[PlacedScan]) -> Pose2:
+    """It is square to the walls and hangs on the first scan, so it turns with the world's axes."""
+    first = scans[0].pose
+    seen = np.concatenate(
+        [(first.inverse() @ s.pose).apply(ends_of(s.report.faces)) for s in scans]
+    )
+    return first @ Pose2(yaw=_TURN * round(main_direction(seen, lengths_of(seen) ** 2) / _TURN))
+
+
+def _whole(evidence: EvidenceMap) -> Patch:
+    first, shape = evidence.bounds(_BORDER)
+    if shape[0] * shape[1] * CELL**2 > MAX_AREA:
+        raise ReportError(
+            f"a building spans {shape[1] * CELL:.0f} m by {shape[0] * CELL:.0f} m, past the limit "
+            f"of {MAX_AREA} square metres; map its wings one by one"
+        )
+    low, high = first // STRIDE, -(-(first + shape[::-1]) // STRIDE)
+    columns, rows = ((high - low) * STRIDE).tolist()
+    return evidence.patch(low * STRIDE, (rows, columns))
+
+
+def _graph(ends: Floats, label: Labeller) -> FloorGraph:
+    return FloorGraph.of([Edge((x0, y0), (x1, y1)) for (x0, y0), (x1, y1) in ends.tolist()], label)
+
+
+def _largest_faces(
+    faces: Sequence[Polygon], regions: Ints, scene: Scene, names: Sequence[str | None]
+) -> list[str | None]:
+    """Each region goes to the face that holds most of it, if it is what that face mostly holds."""
+    best: dict[int, tuple[int, int]] = {}
+    for number, face in enumerate(shapely.orient_polygons(np.array(faces, object))):
+        rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(face)]
+        window, inside = rasterise(rings, scene.grid.corner, CELL, scene.grid.shape)
+        counts = np.bincount(regions[window][inside], minlength=1)
+        region = int(counts.argmax())
+        best[region] = max(best.get(region, (0, 0)), (counts[region], number))
+    region_of = {number: region for region, (_, number) in best.items()}
+    return [names[region_of.get(number, 0)] for number in range(len(faces))]
+
+
+def _is_needed(edge: Edge) -> bool:
+    """A line that parts no two spaces stays only where it is a wall that was seen."""
+    is_wall = edge.traits.kind == "wall" and edge.traits.status == "measured"
+    return is_wall or edge.spaces[0] != edge.spaces[1]
+
+
+def _obstacles(graph: FloorGraph, scene: Scene) -> Bools:
+    """What rays kept ending in, on or by the floor, and no wall accounts for."""
+    patch, drawn = scene.patch, np.zeros(scene.grid.shape, bool)
+    is_solid = np.repeat(
+        [e.traits.status == "measured" and e.traits.kind != "opening" for e in graph.edges], 2
+    )
+    faces = face_ends(graph)[is_solid.astype(bool)]
+    drawn[scene.grid.cells(points_along(faces, CELL / 3)[0])] = True
+    near_floor = ndimage.binary_dilation(patch.free, iterations=3)
+    struck = ndimage.binary_closing((patch.struck >= 0.4) & near_floor, np.ones((2, 2)))
+    return np.asarray(struck & ~dilated(drawn) & ~patch.walked)

@@ -1,0 +1,49 @@
+"""One building's evidence and prior, as the steps of the layout read them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.model.evidence import EvidenceMap, Patch, is_tall
+from comnsense_ros.server.layout.prior import Label, predict
+
+POSE_ERROR = 0.015  # m: the standard deviation of a scan's place
+
+
+class Scene:
+    def __init__(self, evidence: EvidenceMap, patch: Patch) -> None:
+        self.patch, self.grid, self.prior = patch, patch.grid, predict(patch)
+        self.floor = self.prior[Label.ROOM] + self.prior[Label.HALLWAY]
+        self.boundary = self.prior[Label.WALL] + self.prior[Label.DOORWAY]
+        sightings = evidence.sightings
+        seen = [
+            (face, one.scan, is_tall(face, one.scan.report.ceiling_height))
+            for one in sightings
+            for face in one.faces
+        ]
+        seen = [(face, scan, tall) for face, scan, tall in seen if tall or not face.overlooked]
+        self.faces = [face for face, _, _ in seen]
+        """Those that may be walls: the sensor saw past the top of none."""
+        self.face_keys = [scan.report.key for _, scan, _ in seen]
+        self.face_ends = ends_of(self.faces)
+        self.is_tall = np.array([tall for _, _, tall in seen], bool)
+        self.face_sigmas = np.hypot([face.sigma for face in self.faces], POSE_ERROR)
+        self.face_weights = np.array([scan.weight * face.quality + 1e-3 for face, scan, _ in seen])
+        self.openings = [opening for one in sightings for opening in one.openings]
+        self.opening_keys = [one.scan.report.key for one in sightings for _ in one.openings]
+        self.steps = np.concatenate([one.steps for one in sightings])
+
+    def sample(self, raster: Floats, points: Floats) -> Floats:
+        """Interpolate a raster at (..., 2) points."""
+        at = ((points - self.grid.corner) / self.grid.cell - 0.5).reshape(-1, 2)
+        values: Floats = ndimage.map_coordinates(raster, at.T[::-1], order=1, prefilter=False)
+        return values.reshape(points.shape[:-1])
+
+    @cached_property
+    def seen(self) -> Floats:
+        return np.asarray(np.maximum(self.patch.free, self.patch.struck), np.float32)

@@ -1,0 +1,1 @@
+"""Simulated buildings and sensors, and the training of the layout prior on them."""
