@@ -19,6 +19,7 @@ from comnsense_ros.core.model.floor_graph import THICKEST_WALL, Edge, FloorGraph
 from comnsense_ros.core.model.plan import Door, Level, Passage, Wall
 
 _LEAST_STEP = 0.02  # m between two faces, for the step to be drawn as a wall
+_JAMB = 0.2  # m; a deeper step is a wall even where the end of a thick one shows it
 Line = Wall | Door | Passage
 
 
@@ -121,12 +122,12 @@ def _lines(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
 
 
 def _steps(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
-    """Where a face steps, the end of the thicker wall shows, unless that is only a face."""
+    """The short walls where a face steps forward or back."""
     steps = np.stack([faces[:, 1], faces[graph.following, 0]], axis=1)
     for half in np.flatnonzero(lengths_of(steps) > _LEAST_STEP).tolist():
         pair = graph.half_edge(half), graph.half_edge(int(graph.following[half]))
         thicker = max(pair, key=lambda edge: edge.offsets[0])
-        is_hidden = thicker.spaces[1] and pair[0].direction @ pair[1].direction > -0.5
+        is_hidden = thicker.spaces[1] and sum(thicker.offsets) and lengths_of(steps[half]) < _JAMB
         if pair[0].spaces[0] and not is_hidden and graph.following[half] != half ^ 1:
             (x0, y0), (x1, y1) = steps[half].tolist()
             yield _feature((x0, y0), (x1, y1), replace(thicker.traits, kind="wall"), 0.0, ())

@@ -23,10 +23,10 @@ from comnsense_ros.server.layout.partitions import find_partitions
 from comnsense_ros.server.layout.prior import STRIDE
 from comnsense_ros.server.layout.regions import find_regions
 from comnsense_ros.server.layout.scene import Scene
-from comnsense_ros.server.layout.sides import find_sides
-from comnsense_ros.server.layout.spaces import describe_spaces, kinds_of
+from comnsense_ros.server.layout.sides import cut_at_recesses, find_sides
+from comnsense_ros.server.layout.spaces import describe_regions, spaces_of
 from comnsense_ros.server.layout.squaring import squared
-from comnsense_ros.server.layout.stretches import Stretcher
+from comnsense_ros.server.layout.stretches import Stretches
 from comnsense_ros.server.layout.tracing import trace
 
 MAX_AREA = 500_000  # m2 of the rectangle round a building
@@ -41,19 +41,21 @@ def draw_building(
     evidence = EvidenceMap(scans, _frame(scans))
     scene, frame = Scene(evidence, _whole(evidence)), evidence.frame
     regions = find_regions(scene)
-    kinds = kinds_of(regions, scene)
-    names = {f"{prefix}{kinds[k]}_{k}": k for k in range(1, len(kinds))}
+    described = describe_regions(regions, scene, prefix)
 
     def label(faces: Sequence[Polygon]) -> list[str | None]:
-        return _largest_faces(faces, regions, scene, [None, *names])
+        return _largest_faces(faces, regions, scene, [None, *described])
 
-    walls = squared(trace(regions, scene), scene) if names else np.empty((0, 2, 2))
+    walls = squared(trace(regions, scene), scene) if described else np.empty((0, 2, 2))
     walls = ends_of(e for e in _graph(walls, label).edges if e.spaces[0] != e.spaces[1])
     pillars = [shapely.transform(one.outline, frame.inverse().apply) for one in columns]
     graph = _graph(np.concatenate([walls, find_partitions(walls, pillars, scene)]), label)
-    hallways = {name for name, k in names.items() if kinds[k] == "hallway"}
-    stretcher = Stretcher(graph, find_sides(graph, scene), scene, hallways, settings.max_door_width)
-    graph = FloorGraph(tuple(filter(_is_needed, stretcher.edges())))
+    graph = cut_at_recesses(graph, scene)
+    hallways = {name for name, region in described.items() if region.kind == "hallway"}
+    visited = {name for name, region in described.items() if region.is_visited}
+    sides = find_sides(graph, scene)
+    stretches = Stretches(graph, sides, scene, hallways, visited, settings.max_door_width)
+    graph = FloorGraph(tuple(filter(_is_needed, stretches.edges())))
 
     def outlines(mask: Bools, level: float, tolerance: float = CELL / 3) -> list[Polygon]:
         parts = shapely.simplify(np.array(scene.grid.outline(mask, level), object), tolerance)
@@ -64,7 +66,7 @@ def draw_building(
     level = Level(
         index=0,
         elevation=0.0,
-        spaces=tuple(describe_spaces(graph, names, regions, kinds, scene)),
+        spaces=tuple(spaces_of(graph, described, scene)),
         fixtures=tuple(
             Fixture(f"{prefix}obstacle_{n}", "obstacle", x) for n, x in enumerate(obstacles, 1)
         ),

@@ -17,9 +17,10 @@ from comnsense_ros.core.geometry.segments import (
     near_pairs,
     relative,
 )
-from comnsense_ros.core.model.floor_graph import PARTITION, THICKEST_WALL
+from comnsense_ros.core.model.floor_graph import PARTITION
 from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
+from comnsense_ros.server.layout.sides import DEEPEST
 
 SHORTEST = 0.7  # m
 FAR_WALL = 1.2  # m of a tall face outside all spaces
@@ -29,22 +30,28 @@ REACH = 0.4  # m that a stub runs on, to meet a wall or its next face
 def find_partitions(walls: Floats, columns: Sequence[shapely.Polygon], scene: Scene) -> Floats:
     """The (n, 2, 2) centre lines of the faces that are walls, and lie on none of `walls`."""
     faces = scene.face_ends
-    normals = left_of(directions_of(faces))
-    spots = faces[:, :1] + np.linspace(0.1, 0.9, 7)[:, None] * (faces[:, 1:] - faces[:, :1])
-    wallness = scene.sample(scene.prior[Label.WALL], spots - normals[:, None] * PARTITION / 3)
-    outside = scene.sample(scene.prior[Label.OUTSIDE], spots + normals[:, None] * REACH).mean(
-        axis=1
+    is_free = ~scene.is_lintel & (lengths_of(faces) > REACH)
+    is_free[shapely.STRtree(columns).query(lines_of(faces), "dwithin", PARTITION)[0]] = False
+    faces, is_tall = faces[is_free], scene.is_tall[is_free]
+    spots = faces[:, :1] + np.linspace(0.05, 0.95, 10)[:, None] * (faces[:, 1:] - faces[:, :1])
+    normals = left_of(directions_of(faces))[:, None]
+    is_wall = scene.sample(scene.prior[Label.WALL], spots - normals * PARTITION / 3) > 0.5
+    is_outside = (
+        scene.sample(scene.prior[Label.OUTSIDE], spots + normals * REACH).mean(axis=1) > 0.5
     )
-    is_far = scene.is_tall & (lengths_of(faces) > FAR_WALL) & (outside > 0.5)
-    is_wall = (wallness.mean(axis=1) > 0.5) & ((outside < 0.5) | (lengths_of(faces) > FAR_WALL))
-    is_wall |= is_far
-    is_wall[shapely.STRtree(columns).query(lines_of(faces), "dwithin", PARTITION)[0]] = False
-    faces = faces[is_wall]
-    face, _, spans, _ = abreast(faces, walls, THICKEST_WALL * 0.7)
+    is_wall[is_outside] |= is_tall[is_outside, None]
+    is_wall &= scene.sample(scene.patch.struck, spots) > 0.2
+    is_wall &= (~is_outside | (lengths_of(faces) > FAR_WALL))[:, None]
+    faces, spots = (one[is_wall.mean(axis=1) > 0.6] for one in (faces, spots))
+    is_apart = np.ones(spots.shape[:2], bool)
+    is_apart.flat[near_pairs(spots.reshape(-1, 2), walls, REACH)[0]] = False
+    face, _, spans, _ = abreast(faces, walls, DEEPEST)
     left = [
         faces[k, 0] + np.outer(span, directions_of(faces[k]))
-        for k, length in enumerate(lengths_of(faces).tolist())
-        for span in subtract((0.0, length), spans[slice(*np.searchsorted(face, [k, k + 1]))])
+        for k in np.flatnonzero(is_apart.mean(axis=1) * lengths_of(faces) > REACH).tolist()
+        for span in subtract(
+            (0.0, float(lengths_of(faces[k]))), spans[slice(*np.searchsorted(face, [k, k + 1]))]
+        )
         if span[1] - span[0] > REACH
     ]
     return np.reshape(list(_lines(np.reshape(left, (-1, 2, 2)), walls)), (-1, 2, 2))

@@ -10,6 +10,7 @@ from scipy import ndimage
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.evidence import EvidenceMap, Patch, is_tall
+from comnsense_ros.core.model.report import Face
 from comnsense_ros.server.layout.prior import Label, predict
 
 POSE_ERROR = 0.015  # m: the standard deviation of a scan's place
@@ -27,6 +28,10 @@ class Scene:
             for face in one.faces
         ]
         seen = [(face, scan, tall) for face, scan, tall in seen if tall or not face.overlooked]
+        # A lintel is the wall's face above a door.
+        lintels = ((x, one.scan) for one in sightings for x in one.openings if x.lintel)
+        seen += [(Face(x.start, x.end, 0.0, 0.0, 0, POSE_ERROR), scan, True) for x, scan in lintels]
+        self.is_lintel = np.array([not face.support for face, _, _ in seen], bool)
         self.faces = [face for face, _, _ in seen]
         """Those that may be walls: the sensor saw past the top of none."""
         self.face_keys = [scan.report.key for _, scan, _ in seen]
@@ -34,8 +39,7 @@ class Scene:
         self.is_tall = np.array([tall for _, _, tall in seen], bool)
         self.face_sigmas = np.hypot([face.sigma for face in self.faces], POSE_ERROR)
         self.face_weights = np.array([scan.weight * face.quality + 1e-3 for face, scan, _ in seen])
-        self.openings = [opening for one in sightings for opening in one.openings]
-        self.opening_keys = [one.scan.report.key for one in sightings for _ in one.openings]
+        self.openings = [(x, one.scan.report.key) for one in sightings for x in one.openings]
         self.steps = np.concatenate([one.steps for one in sightings])
 
     def sample(self, raster: Floats, points: Floats) -> Floats:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry import Bools, Floats, Ints, as_point, left_of
 from comnsense_ros.core.geometry.segments import abreast, directions_of, lengths_of
 from comnsense_ros.core.model.floor_graph import PARTITION, THICKEST_WALL, FloorGraph
 from comnsense_ros.server.layout.scene import Scene
 
-PRIOR_SIGMA = 0.1  # m between a face and where the prior ends the floor; twice that for a tall one
+PRIOR_SIGMA = 0.1  # m between a face and where the prior ends the floor
+DEEPEST = 0.6  # m between a wall's line and its face
 SIGMAS = 2.0  # between two sightings of one face
-STEP = 1.0  # m of face that make a step in a space's side worth drawing
-THINNEST = 0.04  # m
-_DEPTHS = np.arange(0.025, THICKEST_WALL * 0.7, 0.05)
+STEP = 1.5  # m of face that make a step in a space's side worth drawing
+TALL = 6.0  # times as much as other faces, which may be furniture, does a tall one count
+RECESS = 0.15  # m: the least depth and width of a recess or a pilaster
+THINNEST = 0.05  # m
+_DEPTHS = np.arange(0.025, DEEPEST, 0.05)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +34,33 @@ class Sides:
     """The faces that lie on the half-edges, and the (n, 2) stretch that each covers."""
 
 
+def cut_at_recesses(graph: FloorGraph, scene: Scene) -> FloorGraph:
+    """Part the edges where a tall face stands off the prior's wall, so that a side can step."""
+    ends = graph.half_ends
+    half, face, spans, off = abreast(ends, scene.face_ends, DEEPEST, same_way=True)
+    stands_off = scene.is_tall[face] & (np.abs(off - _expected(ends, scene)[half]) > RECESS)
+    half, spans = half[stands_off], spans[stands_off]
+    places = np.where(half[:, None] % 2, lengths_of(ends)[half, None] - spans, spans)
+    first = np.searchsorted(half // 2, np.arange(len(graph.edges) + 1)).tolist()
+    edges = []
+    for edge, (low, high) in zip(graph.edges, pairwise(first), strict=True):
+        own = np.sort(places[low:high].ravel())
+        own = own[(own > RECESS) & (own < edge.length - RECESS)]
+        groups = np.split(own, np.flatnonzero(np.diff(own) > RECESS) + 1) if len(own) else []
+        cuts = (as_point(edge.start + np.median(group) * edge.direction) for group in groups)
+        edges += [replace(edge, start=a, end=b) for a, b in pairwise([edge.start, *cuts, edge.end])]
+    return FloorGraph(tuple(edges))
+
+
 def find_sides(graph: FloorGraph, scene: Scene) -> Sides:
     ends = graph.half_ends
     expected = _expected(ends, scene)
-    half, face, spans, off = abreast(ends, scene.face_ends, THICKEST_WALL, same_way=True)
-    doubt = (off - expected[half]) / (PRIOR_SIGMA * (1 + scene.is_tall[face]))
-    is_near = (np.abs(doubt) < 2.5) & (off < THICKEST_WALL * 0.7)
-    half, face, spans, off = half[is_near], face[is_near], spans[is_near], off[is_near]
-    weights = (
-        (spans[:, 1] - spans[:, 0]) * np.exp(-(doubt[is_near] ** 2) / 2) * scene.face_weights[face]
-    )
-    weights *= np.where(scene.is_tall[face], 1.0, 0.3 if scene.is_tall.any() else 1.0)
+    half, face, spans, off = abreast(ends, scene.face_ends, DEEPEST, same_way=True)
+    doubt = (off - expected[half]) / PRIOR_SIGMA
+    trust = np.where(scene.is_tall[face], TALL / (1 + (doubt / 5) ** 2), np.exp(-(doubt**2) / 2))
+    kept = (trust > 0.1) & (np.abs(off) < DEEPEST)
+    half, face, spans, off, trust = (one[kept] for one in (half, face, spans, off, trust))
+    covered = (spans[:, 1] - spans[:, 0]) * scene.face_weights[face]
     reach = SIGMAS * scene.face_sigmas[face]
     first = np.searchsorted(half, np.arange(len(ends) + 1))
     lengths, offsets, sigmas = lengths_of(ends), expected.copy(), np.full(len(ends), np.inf)
@@ -51,12 +70,12 @@ def find_sides(graph: FloorGraph, scene: Scene) -> Sides:
                 side = np.array(list(group))
                 own = np.concatenate([np.r_[first[one] : first[one + 1]] for one in side])
                 offsets[side] = np.average(expected[side], weights=lengths[side])
-                if len(own):
+                if covered[own] @ trust[own] > RECESS:
+                    sightings = off[own], covered[own], trust[own], reach[own]
                     on = half[own] == side[:, None]
-                    found = _fitted(on, lengths[side], off[own], weights[own], reach[own])
-                    offsets[side], sigmas[side] = found
+                    offsets[side], sigmas[side] = _fitted(on, lengths[side], *sightings)
     _keep_apart(offsets.reshape(-1, 2), sigmas.reshape(-1, 2), graph)
-    is_on = np.abs(off - offsets[half]) < reach + PRIOR_SIGMA / 2
+    is_on = (np.abs(off - offsets[half]) < reach + PRIOR_SIGMA / 2) & ~scene.is_lintel[face]
     return Sides(offsets, sigmas, half[is_on], face[is_on], spans[is_on])
 
 
@@ -64,14 +83,15 @@ def _expected(ends: Floats, scene: Scene) -> Floats:
     """How far to the left of each half-edge the prior's wall reaches."""
     spots = ends[:, :1] + np.linspace(0.15, 0.85, 7)[:, None] * (ends[:, 1:] - ends[:, :1])
     probes = spots[:, :, None] + _DEPTHS[:, None] * left_of(directions_of(ends))[:, None, None]
-    solid = np.minimum.accumulate(scene.sample(scene.boundary, probes), axis=2)
+    solid = scene.sample(1 - scene.floor, probes)
+    solid = np.minimum.accumulate(solid, axis=2)
     # The prior draws a wall into every cell that it touches.
     depths = solid.sum(axis=2) * (_DEPTHS[1] - _DEPTHS[0]) - scene.grid.cell / 4
-    return np.asarray(np.median(depths, axis=1).clip(THINNEST / 2))
+    return np.asarray(np.quantile(depths, 0.3, axis=1).clip(THINNEST / 2, THICKEST_WALL / 2))
 
 
 def _fitted(
-    on: Floats, lengths: Floats, off: Floats, weights: Floats, reach: Floats
+    on: Bools, lengths: Floats, off: Floats, covered: Floats, trust: Floats, reach: Floats
 ) -> tuple[Floats, Floats]:
     """The offsets along one side of a space, and their sigmas. `on` is edges by sightings.
 
@@ -79,21 +99,25 @@ def _fitted(
     """
     trials = np.unique(np.round(off, 2))
     nearness = np.exp(-(((off[:, None] - trials) / reach[:, None]) ** 2))
-    support = (on * weights) @ nearness
-    support *= np.minimum(lengths / np.maximum(support.max(axis=1), 1e-9), 1)[:, None]
+    # Many sightings of one stretch make it no longer.
+    repeats = np.maximum(((on * covered) @ nearness).max(axis=1) / lengths, 1)
+    support = (on * covered * trust) @ nearness / repeats[:, None]
+    # A small step is more likely an error of the poses.
+    gaps = np.abs(trials[:, None] - trials)
+    costs = STEP * (gaps > 0) * np.where(gaps < RECESS, max(trust.max(), 1), 1)
     totals = [support[0]]
     for own in support[1:]:
-        totals.append(own + np.maximum(totals[-1], totals[-1].max() - STEP))
+        totals.append(own + (totals[-1] - costs).max(axis=1))
     chosen = [int(totals[-1].argmax())]
     for total in totals[-2::-1]:
-        stays = total[chosen[-1]] >= total.max() - STEP
-        chosen.append(chosen[-1] if stays else int(total.argmax()))
+        chosen.append(int((total - costs[chosen[-1]]).argmax()))
     trial_of = np.array(chosen[::-1])
     offsets, sigmas = np.empty((2, len(lengths)))
     for trial in np.unique(trial_of).tolist():
-        own, offset = on[trial_of == trial].any(axis=0) * weights / reach**2 + 1e-12, trials[trial]
+        weights = on[trial_of == trial].any(axis=0) * covered * trust / reach**2 + 1e-12
+        offset = trials[trial]
         for _ in range(2):
-            shares = own * np.exp(-(((off - offset) / reach) ** 2) / 2)
+            shares = weights * np.exp(-(((off - offset) / reach) ** 2) / 2)
             offset = shares @ off / shares.sum()
         # Scans of one walk share much of their error, so more of them help only slowly.
         count = shares.sum() ** 2 / (shares @ shares)
@@ -107,6 +131,7 @@ def _keep_apart(offsets: Floats, sigmas: Floats, graph: FloorGraph) -> None:
     is_floor = np.reshape([bool(space) for space in graph.half_spaces], (-1, 2))
     is_back = ~is_floor & is_floor[:, ::-1]
     offsets[is_back] = (PARTITION - offsets[:, ::-1])[is_back]
-    lacking = (THINNEST - offsets.sum(axis=1, keepdims=True)).clip(0)
     is_unseen = np.isinf(sigmas)
+    least = np.where(is_unseen.any(axis=1, keepdims=True), PARTITION, THINNEST)
+    lacking = (least - offsets.sum(axis=1, keepdims=True)).clip(0)
     offsets += lacking * np.where(is_unseen.sum(axis=1, keepdims=True) == 1, is_unseen, 0.5)

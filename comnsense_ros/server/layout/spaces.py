@@ -4,91 +4,93 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from shapely import Polygon
 
-from comnsense_ros.core.geometry import Ints, left_of
+from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, points_along
 from comnsense_ros.core.model.evidence import Layer
-from comnsense_ros.core.model.floor_graph import THICKEST_WALL, FloorGraph
+from comnsense_ros.core.model.floor_graph import FloorGraph
 from comnsense_ros.core.model.graph_features import face_ends
 from comnsense_ros.core.model.plan import Space, SpaceKind
 from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
 from comnsense_ros.server.layout.stretches import COVERAGE, HIDDEN_SIGMA
 
-SEEN_FLOOR = 0.5  # of a measured space
-BOUNDED = 0.5  # of its outline, along which rays ended on its walls or on what stands before them
+MOST = 0.5
+"""Of a measured space's outline, rays ended on this share, or on furniture that stands there."""
+FURNITURE = 1.0  # m deep
 ENTERED = 0.6  # m of path
 OPEN_SIGMA = 0.1  # m, of a boundary across open floor
 UNSEEN_SHAPE = 0.2
 """Where no outline was seen, a space may have another shape: this share of its area is in doubt."""
 
 
-def kinds_of(regions: Ints, scene: Scene) -> list[SpaceKind]:
-    rooms, hallways = (
-        np.bincount(regions.ravel(), scene.prior[k].ravel()) for k in (Label.ROOM, Label.HALLWAY)
-    )
-    return ["hallway" if is_hallway else "room" for is_hallway in hallways > rooms]
+@dataclass(frozen=True)
+class Region:
+    """What the cells of a space say of it."""
+
+    number: int
+    kind: SpaceKind
+    floor: float
+    """In square metres."""
+    seen: float
+    """The share of that floor."""
+    is_visited: bool
+    """Somebody went in, or a map or a cloud shows it."""
 
 
-def describe_spaces(
-    graph: FloorGraph, names: Mapping[str, int], regions: Ints, kinds: list[SpaceKind], scene: Scene
-) -> list[Space]:
-    """`names` holds each space's region."""
-    patch, flat = scene.patch, regions.ravel()
-    floor = np.bincount(flat, scene.floor.ravel())
-    seen, mapped = (
-        np.bincount(flat, (scene.floor * one).ravel()) / np.maximum(floor, 1e-9)
-        for one in (scene.seen, patch.layers[Layer.MAPPED] > 0)
-    )
-    walked = np.bincount(flat, (patch.walked & (scene.floor > 0.5)).ravel()) * scene.grid.cell
+def describe_regions(regions: Ints, scene: Scene, prefix: str) -> dict[str, Region]:
+    """They are given by their provisional ids."""
+
+    def summed(cells: Floats | Bools | float) -> Floats:
+        return np.bincount(regions.ravel(), (scene.floor * cells).ravel()) * scene.grid.cell**2
+
+    floor, seen, mapped = map(summed, (1.0, scene.seen, scene.patch.layers[Layer.MAPPED] > 0))
+    is_visited = (summed(scene.patch.walked) > ENTERED * scene.grid.cell) | (mapped > floor / 3)
+    is_hallway = summed(scene.prior[Label.HALLWAY] - scene.prior[Label.ROOM]) > 0
+    described = {}
+    for k in range(1, len(floor)):
+        kind: SpaceKind = "hallway" if is_hallway[k] and is_visited[k] else "room"
+        own = Region(k, kind, float(floor[k]), float(seen[k] / floor[k]), bool(is_visited[k]))
+        described[f"{prefix}{kind}_{k}"] = own
+    return described
+
+
+def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) -> Iterator[Space]:
+    """Their outlines are left to be derived from the graph."""
     faces = face_ends(graph)
-    lengths = lengths_of(faces)
-    spots, half = points_along(faces, 2 * scene.grid.cell)
-    inward = (
-        np.arange(0, THICKEST_WALL, scene.grid.cell)[:, None, None]
-        * left_of(directions_of(graph.half_ends))[half]
-    )
-    is_bounded = (patch.struck[scene.grid.cells(spots + inward)] > 0.3).any(axis=0)
+    lengths, (spots, half) = lengths_of(faces), points_along(faces, 2 * scene.grid.cell)
+    depths = np.arange(0, FURNITURE, scene.grid.cell)[:, None, None]
+    probes = spots + depths * left_of(directions_of(graph.half_ends))[half]
+    is_bounded = (scene.patch.struck[scene.grid.cells(probes)] > 0.3).any(axis=0)
     bounded = np.bincount(half, is_bounded) / np.bincount(half)
-    halves_of: dict[str | None, list[int]] = defaultdict(list)
+    halves_of: dict[str, list[int]] = defaultdict(list)
     for number, name in enumerate(graph.half_spaces):
-        halves_of[name].append(number)
-    spaces = []
-    for name, region in names.items():
-        if not (halves := halves_of[name]):
-            continue
-        traits, own = [graph.edges[one // 2].traits for one in halves], lengths[halves]
-        is_seen = np.array([one.status == "measured" and one.kind != "opening" for one in traits])
-        outline_seen = float(np.average([one.status == "measured" for one in traits], weights=own))
-        is_visited = walked[region] >= ENTERED or mapped[region] >= SEEN_FLOOR
-        is_enclosed = np.average(np.maximum(bounded[halves], is_seen), weights=own) >= BOUNDED
-        is_measured = (
-            is_visited and is_enclosed and (seen[region] >= SEEN_FLOOR or outline_seen > BOUNDED)
+        if name:
+            halves_of[name].append(number)
+    for name, halves in sorted(halves_of.items()):
+        region, own = regions[name], lengths[halves] + 1e-9
+        traits = [graph.edges[one // 2].traits for one in halves]
+        is_seen = np.array([one.status == "measured" for one in traits])
+        is_built = is_seen & [one.kind != "opening" for one in traits]
+        seen = float(np.average(is_seen, weights=own))
+        is_enclosed = np.average(np.maximum(bounded[halves], is_built), weights=own) >= MOST
+        is_measured = region.is_visited and is_enclosed and max(region.seen, seen) >= MOST
+        yield Space(
+            name,
+            region.kind,
+            Polygon(),
+            "measured" if is_measured else "inferred",
+            round(seen if is_measured else (1 + seen) / 2, 3),
+            tuple(sorted({key for one in traits for key in one.seen_by})),
+            area_tolerance=round(
+                _area_tolerance(graph, halves, own.tolist(), (1 - seen) * region.floor), 3
+            ),
         )
-        spaces.append(
-            Space(
-                name,
-                kinds[region] if is_visited else "room",
-                Polygon(),
-                "measured" if is_measured else "inferred",
-                round(outline_seen if is_measured else (1 + outline_seen) / 2, 3),
-                tuple(sorted({key for one in traits for key in one.seen_by})),
-                area_tolerance=round(
-                    _area_tolerance(
-                        graph,
-                        halves,
-                        own.tolist(),
-                        (1 - outline_seen) * floor[region] * scene.grid.cell**2,
-                    ),
-                    3,
-                ),
-            )
-        )
-    return spaces
 
 
 def _area_tolerance(
