@@ -11,7 +11,6 @@ from __future__ import annotations
 import math
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import shapely
@@ -33,7 +32,6 @@ from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.walks import ROBOT
 from comnsense_ros.export.plan_json import read_plan
 from comnsense_ros.grammar.building_file import load_building
-from comnsense_ros.server import planner
 from comnsense_ros.server.guidance.next_goal import GoalChooser
 from comnsense_ros.server.guidance.poses import with_poses
 from comnsense_ros.server.planner import make_plan
@@ -135,8 +133,7 @@ def follow_goals(scene: Scene) -> Robot:
     chooser = GoalChooser(clock=lambda: robot.time)
     while robot.has_patience:
         robot.wait_for_report()
-        with patch.object(planner, "without_reflections", list):
-            query = chooser.choose(robot.plan(), robot.scans)
+        query = chooser.choose(robot.plan(), robot.scans)
         if not query:
             break
         robot.drive(np.array(query.stand), TOLERANCE)

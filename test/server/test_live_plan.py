@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-from comnsense_ros.server.tiling import tiles
 from support.long_floor import room_and_hallway
 
 from comnsense_ros.core import wire
@@ -26,9 +25,7 @@ UPSTAIRS = [
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    monkeypatch.setattr(tiles, "LONGEST_WHOLE", 0.0)
     monkeypatch.setattr(adjustment, "MOST_SCANS", 0)
-    monkeypatch.setattr(tiles, "SIDE", 14.0)
     with Aggregator(tmp_path, None, Settings()) as server:
         submit(server, *GROUND[:-1], *UPSTAIRS)
         yield server
@@ -43,12 +40,14 @@ def ids_of(plan):
     return [one.id for level in plan.levels for _, one in features_of(level)]
 
 
-def test_a_new_report_redraws_only_the_tiles_near_it(server, monkeypatch, tmp_path):
-    before, drawn, draw = server.outcome().plan, [], planner._drawn
-    monkeypatch.setattr(planner, "_drawn", lambda *given: drawn.append(given) or draw(*given))
+def test_a_new_report_redraws_only_its_own_building(server, monkeypatch, tmp_path):
+    before, drawn, draw = server.outcome().plan, [], planner.draw_building
+    monkeypatch.setattr(
+        planner, "draw_building", lambda *given: drawn.append(given) or draw(*given)
+    )
     submit(server, GROUND[-1])
     after = server.outcome().plan
-    assert 1 <= len(drawn) <= 2 and all(scans[-1].report.key.scan == 13 for scans, *_ in drawn)
+    assert len(drawn) == 1 and all(scans[-1].report.key.scan == 13 for scans, *_ in drawn)
     assert after.levels[1].walls[0] is before.levels[1].walls[0]
     assert {room.id for room in before.levels[0].rooms} < {r.id for r in after.levels[0].rooms}
     assert len(set(ids_of(after))) == len(ids_of(after))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from comnsense_ros.core.geometry import Floats, Pose2, as_point, moved
 from comnsense_ros.core.geometry.segments import ends_of, lines_of, ring_edges
 from comnsense_ros.core.memo import remembered
-from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall, Window
+from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Window
 
 _WALL = 0.45  # m from a room's outline to the hallway, or to its own openings
 _LIKE_WIDTH = 0.15  # of a room's width
@@ -85,10 +85,7 @@ def _level(level: Level) -> Level:
                 for door in _usual(seen_doors, likes, room, at_front=True)
                 if not _near(door, seen_walls)
             ]
-    walls = tuple(part for wall in level.walls for part in _stopping_at(wall, doors))
-    return replace(
-        level, walls=walls, doors=(*level.doors, *doors), windows=(*level.windows, *windows)
-    )
+    return replace(level, doors=(*level.doors, *doors), windows=(*level.windows, *windows))
 
 
 def _fronted(space: Space, near: Sequence[Space], widened: NDArray[Any]) -> _Room:
@@ -140,22 +137,3 @@ def _usual(
 def _near(opening: Door | Window, walls: shapely.STRtree) -> bool:
     """A guess never pierces a wall that was seen."""
     return bool(len(walls.query(shapely.Point(opening.middle), "dwithin", 0.3)))
-
-
-def _stopping_at(wall: Wall, doors: Sequence[Door]) -> list[Wall]:
-    for index, door in enumerate(doors if wall.status == "inferred" else ()):
-        if shapely.LineString(wall.ends).dwithin(shapely.Point(door.middle), 0.3):
-            near, far = wall.start + np.outer(
-                np.sort((door.ends - wall.start) @ wall.direction), wall.direction
-            )
-            parts = (
-                replace(wall, end=as_point(near)),
-                replace(wall, start=as_point(far), id=f"{wall.id}_{door.id}"),
-            )
-            return [
-                piece
-                for part in parts
-                if np.subtract(part.end, part.start) @ wall.direction > 0.05
-                for piece in _stopping_at(part, doors[index + 1 :])
-            ]
-    return [wall]

@@ -48,14 +48,5 @@ def _level(level: Level, scans: Sequence[PlacedScan]) -> Level:
     return replace(
         level,
         spaces=spaces,
-        walls=tuple(
-            wall
-            for wall in level.walls
-            if wall.status == "measured" or not void.intersects(shapely.Point(wall.middle))
-        ),
-        doors=tuple(
-            replace(door, connects=tuple(name for name in door.connects if name not in names))
-            for door in level.doors
-        ),
         queries=tuple(replace(query, rank=rank) for rank, query in enumerate(queries, 1)),
     )

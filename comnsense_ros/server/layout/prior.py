@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
+from comnsense_ros.core.geometry.raster import dilated
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.evidence import Layer, Patch
 
@@ -40,12 +42,17 @@ def predict(patch: Patch) -> NDArray[np.float32]:
     features, (rows, columns) = features_of(patch), patch.grid.shape
     result = np.zeros((len(Label), rows, columns), np.float32)
     result[Label.OUTSIDE] = 1
-    for row, column in product(range(0, rows, _TILE), range(0, columns, _TILE)):
-        top, left = max(row - _CONTEXT, 0), max(column - _CONTEXT, 0)
-        part = features[:, top : row + _TILE + _CONTEXT, left : column + _TILE + _CONTEXT]
-        if part.any():
-            own = _averaged(part)[:, row - top :, column - left :][:, :_TILE, :_TILE]
-            result[:, row : row + _TILE, column : column + _TILE] = own
+    blocks = features.any(axis=0).reshape(rows // STRIDE, STRIDE, -1, STRIDE).any(axis=(1, 3))
+    for box in ndimage.find_objects(ndimage.label(dilated(dilated(blocks)))[0]):
+        (top, bottom), (left, right) = ((STRIDE * own.start, STRIDE * own.stop) for own in box)
+        for y, x in product(range(top, bottom, _TILE), range(left, right, _TILE)):
+            low, first = max(y - _CONTEXT, top), max(x - _CONTEXT, left)
+            part = features[:, :bottom, :right][
+                :, low : y + _TILE + _CONTEXT, first : x + _TILE + _CONTEXT
+            ]
+            if part.any():
+                own = _averaged(part)[:, y - low :, x - first :][:, :_TILE, :_TILE]
+                result[:, y : y + own.shape[1], x : x + own.shape[2]] = own
     return result
 
 

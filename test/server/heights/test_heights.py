@@ -9,9 +9,10 @@ from comnsense_ros.core.geometry.segments import ring_edges
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space, Wall, Window
 from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan, Report
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.server.heights import with_heights
+from comnsense_ros.server.heights.ceilings import spaces_with_ceilings
 from comnsense_ros.server.heights.columns import find_columns
 from comnsense_ros.server.heights.inferred import with_inferred_openings
+from comnsense_ros.server.heights.openings import windows_in
 from comnsense_ros.server.heights.stairs import with_stairs
 from comnsense_ros.server.heights.voids import with_open_voids
 
@@ -42,10 +43,6 @@ def scan(number=0, floor_z=0.0, **found):
     return PlacedScan(replace(blank, **found), Pose2(), floor_z)
 
 
-def room_with(scans):
-    return with_heights(ROOM, scans, find_columns(scans))
-
-
 def faces_round(x, y, side, **traits):
     ring = shapely.get_coordinates(shapely.box(x, y, x + side, y + side, ccw=False))[:-1]
     face = Face((0, 0), (0, 0), 0.1, 2.6, 100, 0.01)
@@ -56,8 +53,8 @@ def faces_round(x, y, side, **traits):
 
 def test_the_ceiling_is_the_surface_that_most_patches_lie_on():
     patches = np.array([(1, 1, 2.99), (3, 1, 3.0), (5, 1, 3.01), (5, 3, 2.4), (9, 1, 2.2)])
-    assert room_with([scan(ceiling=patches)]).spaces[0].ceiling_height == 3.0
-    assert room_with([scan()]).spaces[0].ceiling_height is None
+    assert spaces_with_ceilings(ROOM.spaces, [scan(ceiling=patches)])[0].ceiling_height == 3.0
+    assert spaces_with_ceilings(ROOM.spaces, [scan()])[0].ceiling_height is None
 
 
 def test_sightings_of_a_window_are_one_and_lie_in_a_wall():
@@ -68,22 +65,18 @@ def test_sightings_of_a_window_are_one_and_lie_in_a_wall():
         scan(0, openings=(seen, in_the_open)),
         scan(1, openings=(replace(seen, head=2.2), door)),
     ]
-    level = room_with(scans)
-    (window,) = level.windows
+    (window,) = windows_in(ROOM, scans)
     assert (*window.start, *window.end, window.sill, window.head) == pytest.approx(
         (2, 0, 3.5, 0, 0.9, 2.2)
     )
-    assert level.doors[0].head == 2.1
 
 
 def test_a_column_is_tall_and_stands_free():
     wall = Face((0, 0), (8, 0), 0.1, 2.6, 900, 0.01)
     cupboard, pilaster = faces_round(5, 3, 0.8, high=2.2, overlooked=True), faces_round(6, 0, 0.4)
     faces = (wall, *faces_round(2, 2, 0.5)[:3], *cupboard, *pilaster)
-    level = room_with([scan(faces=faces)])
-    (column,) = level.fixtures
+    (column,) = find_columns([scan(faces=faces)])
     assert column.outline.bounds == pytest.approx((2, 2, 2.5, 2.5))
-    assert level.spaces[0].outline.area == pytest.approx(48 - 0.25)
 
 
 @pytest.mark.parametrize(("run", "count"), [(5.0, 1), (30.0, 1), (0.4, 0)])
@@ -112,7 +105,6 @@ def test_an_inferred_room_gets_what_its_row_has_and_says_so():
     assert (door.status, window.status, window.sill) == ("inferred", "inferred", 0.9)
     assert door.connects == ("hallway_1", "room_2")
     assert (*door.middle, *window.middle) == pytest.approx((8.95, 0, 10, 5))
-    assert [wall.length for wall in level.walls] == pytest.approx([0.5, 2.6])
 
 
 @pytest.mark.parametrize(("ceiling", "spaces"), [(2.7, 1), (5.7, 0)])

@@ -87,6 +87,7 @@ def test_doors_have_their_width_and_spaces_and_no_wall_crosses_them(level):
         door = min(level.doors, key=lambda d: Point(d.middle).distance(true.centroid))
         assert door.length == pytest.approx(true.length, abs=0.2)
         assert walls.distance(true.centroid) > 0.25
+        assert door.head is None or door.head == pytest.approx(2.05, abs=0.15)
         assert door.closed == ("room_shut" in names)
         assert {found(level, name).id for name in names if name in ENTERED} <= set(door.connects)
 
@@ -172,6 +173,7 @@ def test_a_pillar_seen_from_three_sides_is_drawn():
     (level,) = plan_of([placed(room, faces=(*room.faces, *sides))]).levels
     (column,) = level.fixtures
     assert (column.kind, column.outline.area) == ("column", pytest.approx(0.16, abs=0.01))
+    assert level.spaces[0].outline.area == pytest.approx(20 - 0.16, abs=0.02)
 
 
 def test_floor_that_others_saw_free_outvotes_a_wall():
