@@ -51,6 +51,8 @@ class Traits:
     closed: bool = False
     head: float | None = None
     edited: bool = False
+    solid: bool = False
+    """A person gave its thickness, so it has one even with no space behind it."""
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ def _lines(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
                 halves = [half ^ 1 for half in halves[::-1]]
             edge, direction = graph.half_edge(halves[0]), directions[halves[0]]
             is_wall, (left, right) = edge.traits.kind == "wall", edge.offsets
-            is_face = is_wall and not (edge.spaces[1] and left + right)
+            is_face = is_wall and not ((edge.spaces[1] or edge.traits.solid) and left + right)
             ends = np.array([edge.start, graph.half_ends[halves[-1], 1]])
             ends += np.outer(
                 [-reach(halves[0] ^ 1, is_wall), reach(halves[-1], is_wall)], direction

@@ -18,6 +18,7 @@ from comnsense_ros.core.geometry.segments import (
     abreast,
     directions_of,
     ends_of,
+    extended,
     lengths_of,
     lines_of,
 )
@@ -107,10 +108,10 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
 
 
 def _on_walls(outline: Polygon, walls: Floats) -> Polygon:
-    """The outline grown to the centres of its walls, with each side on any wall that runs by it."""
+    """The outline grown to the centres of its walls, with each side on a wall beside or in line."""
     sides = polygon_edges([Polygon(largest(outline.simplify(PARTITION)).exterior)])
     sides = sides - left_of(directions_of(sides))[:, None] * PARTITION / 2
-    side, wall, spans, _ = abreast(sides, walls, THICKEST_WALL * 0.7)
+    side, wall, spans, _ = abreast(extended(sides, _SLIVER), walls, THICKEST_WALL * 0.7)
     lines = sides.copy()
     for k in np.unique(side).tolist():
         best = wall[side == k][np.argmax(np.ptp(spans[side == k], axis=1))]

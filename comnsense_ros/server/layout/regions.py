@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -15,8 +16,8 @@ from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
 
 CLEAR = 0.12  # the probability of a boundary, below which a cell may start a basin
-OPEN = 0.35  # likewise, below which a boundary runs across open floor
-OPEN_LENGTH = 0.3  # m of wholly open boundary that make two basins one space
+OPEN = 0.5  # likewise, below which a boundary counts as open, and wholly so at 0
+OPENNESS = 0.15  # metres of open boundary for each of the smaller basin's side, that join two
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
 
 
@@ -68,15 +69,22 @@ def _merged(basins: Ints, count: int, boundary: Floats) -> Ints:
     links: dict[int, dict[int, float]] = defaultdict(dict)
     for a, b, length in zip(*(one.tolist() for one in sparse.find(pairs + pairs.T)), strict=True):
         links[a][b] = length
-    queue = sorted((-length, a, b) for a in links for b, length in links[a].items() if a < b)
+    areas = (np.bincount(flat, minlength=count + 1) * CELL**2).tolist()
+
+    def closure(a: int, b: int) -> float:
+        return -links[a][b] / math.sqrt(min(areas[a], areas[b]))
+
+    queue = sorted((closure(a, b), a, b) for a in links for b in links[a] if a < b)
     space_of = np.arange(count + 1)
-    while queue and -queue[0][0] > OPEN_LENGTH:
-        _, a, b = heapq.heappop(queue)
-        if b in links[a]:
+    while queue and -queue[0][0] > OPENNESS:
+        known, a, b = heapq.heappop(queue)
+        if b in links[a] and known == closure(a, b):
             space_of[space_of == b] = a
+            areas[a] += areas[b]
             for other, length in links.pop(b).items():
                 del links[other][b]
                 if other != a:
                     links[a][other] = links[other][a] = links[a].get(other, 0) + length
-                    heapq.heappush(queue, (-links[a][other], a, other))
+            for other in links[a]:
+                heapq.heappush(queue, (closure(a, other), a, other))
     return space_of
