@@ -43,6 +43,7 @@ SMALL = Kind((0.25, 0.6), (0.2, 0.7), (4, 14), 0.2)
 RADIATOR = Kind((0.6, 1.6), (0.1, 0.2), (6, 9))
 PILASTER = Kind((0.25, 0.6), (0.1, 0.4), (30, 31))
 SCREEN = Kind((0.04, 0.08), (0.6, 1.9), (11, 18))
+DIVIDER = Kind((0.25, 0.9), (1.2, 3.2), (7, 20))
 TABLE = Kind((0.8, 3.0), (0.7, 1.6), (7, 9), 0.8)
 CHAIR = Kind((0.35, 0.55), (0.35, 0.55), (8, 11), 0.7)
 RACK = Kind((2.5, 16), (0.1, 1.6), (18, 29), 0.15)
@@ -89,9 +90,14 @@ def furnish(
             taken.append(outline)
             yield from _pieces(rng, kind, pose, width, depth)
 
+    if use in ("office", "living") and rng.random() < 0.5 * clutter:
+        first = [DIVIDER] * rng.integers(1, 4)
+    else:
+        first = []
     kinds = [*_AT_WALLS.get(use, [SIDEBOARD]), *[PILASTER, SCREEN][: rng.choice([0, 0, 1, 2])]]
     for _ in range(rng.poisson(clutter * lengths.sum() * (0.12 if use == "hallway" else 0.75))):
-        kind, k = kinds[rng.integers(len(kinds))], rng.choice(len(walls), p=lengths / lengths.sum())
+        kind = first.pop() if first else kinds[rng.integers(len(kinds))]
+        k = rng.choice(len(walls), p=lengths / lengths.sum())
         width = min(rng.uniform(*kind.widths), lengths[k])
         at = np.clip(rng.uniform(-0.7, lengths[k] - width + 0.7), 0, lengths[k] - width)
         (x, y), (u, v) = walls[k, 0], walls[k, 1] - walls[k, 0]

@@ -58,7 +58,9 @@ def office(rng: Generator) -> list[Area]:
         if first or size[across] > 13:
             at = box[across] + size[across] * rng.uniform(0.38, 0.62)
             before, way, after = _halves(box, across, at, hallway * rng.uniform(0.9, 1.2))
-            areas.append(Area(shapely.box(*way), "hallway"))
+            fire_door = way[along] + size[along] * rng.uniform(0.3, 0.7)
+            parts = _halves(way, along, fire_door)[::2] if size[along] > 12 else [way]
+            areas.extend(Area(shapely.box(*part), "hallway") for part in parts)
             for side in (before, after)[: 1 if rng.random() < 0.12 else 2]:
                 fill(side, along, False)
         elif size[along] > 12 and rng.random() < 0.35:
@@ -88,7 +90,8 @@ def office(rng: Generator) -> list[Area]:
     areas = [one for one in areas if one.outline.area > 2]
     if rng.random() < 0.35:  # a lobby widens the hallway
         k = rng.integers(len(areas))
-        areas[k] = replace(areas[k], use="hallway")
+        if areas[k].outline.area > 25:
+            areas[k] = replace(areas[k], use="hallway")
     return areas
 
 

@@ -131,6 +131,7 @@ class Scene:
         pairs.sort(key=lambda pair: rng.random() - sum(hub.get(areas[k].use, 0) for k in pair))
         group = list(range(len(areas)))
         width = rng.uniform(0.65, 1.0) if self.is_home else rng.uniform(0.75, 1.2)
+        open_fronts = rng.choice([0.02, 0.15, 0.5], p=[0.6, 0.25, 0.15])
         for a, b in pairs:
             uses = {areas[a].use, areas[b].use}
             again = 0.04 if "bath" in uses else 0.6 if "hallway" in uses else 0.12
@@ -140,9 +141,14 @@ class Scene:
                 continue
             length, luck = float(lengths_of(ends)), rng.random()
             is_open = "living" in uses and uses <= {"living", "hallway"} and luck < 0.55
-            is_open |= luck < 0.04 and length < 3.5
+            is_front = uses == {"office", "hallway"} and length < 5 and rng.random() < open_fronts
+            is_open |= is_front
             own = rng.uniform(1.1, 1.9) if luck > 0.88 else width * rng.uniform(0.9, 1.1)
-            if is_open and length < 2.4:
+            if uses == {"hallway"}:
+                own = min(length - rng.uniform(0.4, 1.0), 2.0)
+            elif is_front:
+                own = length - 2 * self.half_wall - rng.choice([0, 0, rng.uniform(0, length / 2)])
+            elif is_open and length < 2.4:
                 own = length - 2 * self.half_wall
             elif is_open:
                 own = rng.uniform(0.9, 2.2)
@@ -212,7 +218,7 @@ def _merged(rng: Generator, areas: list[Area]) -> tuple[list[Area], list[BaseGeo
     for area in areas:
         for other in [one for one in merged if one.outline.dwithin(area.outline, 0.1)]:
             uses = {area.use, other.use}
-            chance = {"hallway": 0.85, "office": 0.04, "living": 0.6}.get(area.use, 0)
+            chance = {"hallway": 0.82, "office": 0.04, "living": 0.6}.get(area.use, 0)
             if len(uses) > 1:
                 chance = 0.12 * (uses == {"living", "bedroom"})
             ends = _shared(area.outline, other.outline) if rng.random() < chance else None

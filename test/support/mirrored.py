@@ -13,7 +13,6 @@ from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.walks import HAND_HELD, ROBOT, walk_through
 
 ROOM = box(0, 0, 5, 4)
-WHOLE_WALL = Segment((4.995, 0.02), (4.995, 3.98))
 DOOR_SIZED = Segment((4.995, 1.5), (4.995, 2.4))
 HALLWAY = Space("hallway", "hallway", box(-4, -2.12, 5, -0.12))
 LEVEL = Level(

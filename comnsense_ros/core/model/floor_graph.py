@@ -71,6 +71,10 @@ class Edge(Segment):
     def reversed(self) -> Edge:
         return Edge(self.end, self.start, self.spaces[::-1], self.offsets[::-1], self.traits)
 
+    def as_face(self) -> Edge:
+        """The edge with no thickness behind its left face."""
+        return replace(self, offsets=(self.offsets[0], -self.offsets[0]))
+
 
 @dataclass(frozen=True)
 class FloorGraph:

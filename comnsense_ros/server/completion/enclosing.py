@@ -36,8 +36,7 @@ def built_in(level: Level) -> Level:
     wanted, present = {space.id for space in level.spaces}, set(level.graph.half_spaces)
     new = [space for space in level.spaces if space.id not in present]
     guessed = [door for door in level.doors if door.status == "inferred"]
-    measured = {space.id for space in level.spaces if space.status == "measured"}
-    if measured == wanted == present - {None}:
+    if wanted == present - {None} and not guessed:
         return level
     graph = level.graph.relabelled({name: None for name in present - wanted if name})
     graph = enclosing(graph, new)
@@ -46,17 +45,16 @@ def built_in(level: Level) -> Level:
         traits = Traits("door", "inferred", door.confidence, door.seen_by, head=door.head)
         is_free = [k for k in between if graph.edges[k].traits.kind == "wall"]
         graph = graph.changed(is_free, lambda edge, traits=traits: replace(edge, traits=traits))  # type: ignore[misc]
-    edges = (_as_seen_from(measured, edge) for edge in graph.edges)
+    edges = (_facing(edge, present) for edge in graph.edges)
     return drawn(level, FloorGraph(tuple(edges)), f"{level.index}/")
 
 
-def _as_seen_from(measured: set[str], edge: Edge) -> Edge:
-    """Nobody saw the back of a wall between a measured and an inferred space, so it has none."""
-    left, right = (space in measured for space in edge.spaces)
+def _facing(edge: Edge, seen: set[str | None]) -> Edge:
+    """Nobody saw the back of a wall between a space that was seen and a guessed one."""
+    left, right = (space in seen for space in edge.spaces)
     if left == right or not all(edge.spaces):
         return edge
-    edge = edge if left else edge.reversed()
-    return replace(edge, offsets=(edge.offsets[0], -edge.offsets[0]))
+    return (edge if left else edge.reversed()).as_face()
 
 
 def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:

@@ -16,7 +16,7 @@ from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
 
 CLEAR = 0.12  # the probability of a boundary, below which a cell may start a basin
-OPEN = 0.5  # likewise, below which a boundary counts as open, and wholly so at 0
+OPEN = 0.4  # likewise, below which a boundary counts as open, and wholly so at 0
 OPENNESS = 0.15  # metres of open boundary for each of the smaller basin's side, that join two
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
 

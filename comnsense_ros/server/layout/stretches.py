@@ -107,7 +107,16 @@ class Stretches:
                 # A deeper doorway is a recess of its spaces.
                 excess = 0 if own.kind == "wall" else max(offsets.sum() - THICKEST_WALL + STEP, 0)
                 left, right = (0.0, 0.0) if is_open else (offsets - excess / 2).tolist()
-                yield Edge(start, end, edge.spaces, (left, right), own)
+                yield self._as_seen(Edge(start, end, edge.spaces, (left, right), own), half)
+
+    def _as_seen(self, edge: Edge, half: int) -> Edge:
+        """A wall has no known back in a room that was only glimpsed, unless that was seen."""
+        for own, back in (edge, half ^ 1), (edge.reversed(), half):
+            near, far = own.spaces
+            is_glimpsed = near in self.visited and far and far not in self.visited
+            if is_glimpsed and np.isinf(self.sides.sigmas[back]):
+                return own.as_face()
+        return edge
 
     def _traits(self, profile: Profile, state: int, first: int, last: int) -> Traits:
         if state == _UNSEEN:

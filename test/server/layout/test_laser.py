@@ -58,7 +58,7 @@ def test_an_empty_hall_that_was_driven_round_once_is_one_whole_room(length, widt
 
 OFFICES = [box(x, 2.15, x + 3.4, 7) for x in (0, 3.55, 7.1, 10.65)]
 CORRIDOR = box(0, 0, 14.05, 2)
-CUPBOARD, CRATE = box(3.55, 4, 4.05, 5.6), box(11.5, 5.5, 12.1, 6.1)
+CUPBOARD, CRATE = box(13.55, 3, 14.05, 4.6), box(11.5, 5.5, 12.1, 6.1)
 FLOOR = shapely.union_all(
     [CORRIDOR, *OFFICES, box(7.1, 2, 10.5, 2.15), *(box(x, 2, x + 0.9, 2.15) for x in (1, 5, 12))]
 ) - (CUPBOARD | CRATE)
@@ -93,10 +93,10 @@ def test_a_room_that_was_only_glimpsed_is_inferred(offices):
 
 
 def test_the_wall_behind_a_cupboard_is_inferred_and_the_cupboard_an_obstacle(offices):
-    assert walls_of(offices, "inferred").distance(Point(3.55, 4.8)) < 0.05
-    assert walls_of(offices).distance(Point(4.05, 4.8)) > 0.4
+    assert walls_of(offices, "inferred").distance(Point(14.05, 3.8)) < 0.05
+    assert walls_of(offices).distance(Point(13.55, 3.8)) > 0.4
     obstacles = shapely.union_all([fixture.outline for fixture in offices.fixtures])
-    for spot in Point(4.05, 4.8), Point(12.1, 5.8):
+    for spot in Point(13.55, 3.8), Point(12.1, 5.8):
         assert obstacles.distance(spot) < 0.05
         assert not offices.seen_floor.contains(spot)
 
