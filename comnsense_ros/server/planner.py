@@ -45,7 +45,7 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
     trusted = [scan for scan in ordered if scan.weight >= MIN_TRUST]
     for storey in split_storeys(trusted):
         level, seen_free = _storey(storey.scans, len(levels), storey.elevation, settings.plan)
-        if level.walls:
+        if any(wall.status == "measured" for wall in level.walls):
             levels.append(level)
             free.append(seen_free)
     measured = Plan(

@@ -42,9 +42,7 @@ def ids_of(plan):
 
 def test_a_new_report_redraws_only_its_own_building(server, monkeypatch, tmp_path):
     before, drawn, draw = server.outcome().plan, [], planner.draw_building
-    monkeypatch.setattr(
-        planner, "draw_building", lambda *given: drawn.append(given) or draw(*given)
-    )
+    monkeypatch.setattr(planner, "draw_building", lambda *args: drawn.append(args) or draw(*args))
     submit(server, GROUND[-1])
     after = server.outcome().plan
     assert len(drawn) == 1 and all(scans[-1].report.key.scan == 13 for scans, *_ in drawn)

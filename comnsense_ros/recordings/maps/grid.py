@@ -102,7 +102,8 @@ class OccupancyGrid:
         if not occupied.any():
             return free, dilated(free) & ~free
         if np.concatenate([free[0], free[-1], free[:, 0], free[:, -1]]).mean() > _BACKDROP:
-            return without_backdrop(free, occupied, self.resolution), occupied
+            inside = without_backdrop(free, occupied, self.resolution)
+            free = inside if inside.any() else free
         return free, occupied
 
 

@@ -42,7 +42,7 @@ def predict(patch: Patch) -> NDArray[np.float32]:
     features, (rows, columns) = features_of(patch), patch.grid.shape
     result = np.zeros((len(Label), rows, columns), np.float32)
     result[Label.OUTSIDE] = 1
-    blocks = features.any(axis=0).reshape(rows // STRIDE, STRIDE, -1, STRIDE).any(axis=(1, 3))
+    blocks = features.max(axis=0).reshape(rows // STRIDE, STRIDE, -1, STRIDE).max(axis=(1, 3)) > 0
     for box in ndimage.find_objects(ndimage.label(dilated(dilated(blocks)))[0]):
         (top, bottom), (left, right) = ((STRIDE * own.start, STRIDE * own.stop) for own in box)
         for y, x in product(range(top, bottom, _TILE), range(left, right, _TILE)):

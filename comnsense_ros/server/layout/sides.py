@@ -59,7 +59,7 @@ def find_sides(graph: FloorGraph, scene: Scene) -> Sides:
     doubt = (off - expected[half]) / PRIOR_SIGMA
     trust = np.where(scene.is_tall[face], TALL / (1 + (doubt / 5) ** 2), np.exp(-(doubt**2) / 2))
     kept = (trust > 0.1) & (np.abs(off) < DEEPEST)
-    half, face, spans, off, trust = (one[kept] for one in (half, face, spans, off, trust))
+    half, face, spans, off, trust = half[kept], face[kept], spans[kept], off[kept], trust[kept]
     covered = (spans[:, 1] - spans[:, 0]) * scene.face_weights[face]
     reach = SIGMAS * scene.face_sigmas[face]
     first = np.searchsorted(half, np.arange(len(ends) + 1))

@@ -49,7 +49,8 @@ def describe_regions(regions: Ints, scene: Scene, prefix: str) -> dict[str, Regi
     def summed(cells: Floats | Bools | float) -> Floats:
         return np.bincount(regions.ravel(), (scene.floor * cells).ravel()) * scene.grid.cell**2
 
-    floor, seen, mapped = map(summed, (1.0, scene.seen, scene.patch.layers[Layer.MAPPED] > 0))
+    floor, seen = summed(1.0), summed(scene.seen)
+    mapped = summed(scene.patch.layers[Layer.MAPPED] > 0)
     is_visited = (summed(scene.patch.walked) > ENTERED * scene.grid.cell) | (mapped > floor / 3)
     is_hallway = summed(scene.prior[Label.HALLWAY] - scene.prior[Label.ROOM]) > 0
     described = {}
