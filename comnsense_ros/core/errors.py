@@ -27,3 +27,8 @@ class CorrectionError(ComnsenseError):
 
 class StorageError(ComnsenseError):
     """A survey, outbox or result cannot be read or written."""
+
+
+def require_within(name: str, value: float, low: float, high: float, unit: str) -> None:
+    if not low <= value <= high:
+        raise SettingsError(f"{name} {value:g} is out of range; give {low:g} to {high:g} {unit}")

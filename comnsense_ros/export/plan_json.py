@@ -22,8 +22,10 @@ from comnsense_ros.core.model.plan import (
     Plan,
     Query,
     Space,
+    Station,
     Wall,
     Window,
+    Zone,
 )
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.plan_reader import FORMAT_VERSION, Feature, plan_from_json, read_plan
@@ -45,6 +47,8 @@ def plan_to_json(plan: Plan) -> str:
         "contributors": dict(plan.contributors),
         "grammar": _grammar(plan.grammar) if plan.grammar else None,
     }
+    if plan.location:
+        header["location"] = asdict(plan.location)
     members = "".join(f'"{key}": {_dump(value)},\n' for key, value in header.items())
     texts = [_level_texts(level) for level in plan.levels]
     levels = ", ".join(level for level, _ in texts)
@@ -76,6 +80,8 @@ def _members(level: Level) -> Iterator[Feature]:
         level.windows,
         level.fixtures,
         level.queries,
+        level.stations,
+        level.zones,
     )
     return (one for group in groups for one in group)
 
@@ -84,7 +90,9 @@ def _feature(one: Feature, level: int) -> Json:
     def feature(geometry: Json, kind: str, *names: str, **more: Any) -> Json:
         properties = {"id": one.id, "kind": kind, "status": "inferred", "level": level}
         properties |= {name: getattr(one, name) for name in names} | more
-        if not isinstance(one, Query):
+        if isinstance(one, Station | Zone):
+            properties |= {"status": "measured", "seen_by": [], "edited": True}
+        elif not isinstance(one, Query):
             properties |= {"status": one.status, "seen_by": _keys(one.seen_by)}
             properties |= {"edited": True} if one.edited else {}
         return {"type": "Feature", "properties": properties, "geometry": geometry}
@@ -98,13 +106,20 @@ def _feature(one: Feature, level: int) -> Json:
             return feature(_line(one), "wall", *names, verdict=one.verdict.name.lower())
         case Door():
             names = "closed", "confidence", "sill", "head"
-            return feature(_line(one), "door", *names, connects=list(one.connects))
+            told: Json = {"swing": asdict(one.swing)} if one.swing else {}
+            told |= {"automatic": True} if one.automatic else {}
+            return feature(_line(one), "door", *names, connects=list(one.connects), **told)
         case Passage():
             return feature(_line(one), "opening", connects=list(one.connects))
         case Window():
             return feature(_line(one), "window", "confidence", "sill", "head")
         case Fixture():
             return feature(_polygon(one.outline), one.kind, *["leads_to"] * (one.kind == "stairs"))
+        case Station():
+            point = {"type": "Point", "coordinates": list(one.at)}
+            return feature(point, one.kind, "name", "heading")
+        case Zone():
+            return feature(_polygon(one.outline), one.kind, "name")
         case Query():
             asked = "reason", "rank", "gain", "heading", "action", "space", "reachable"
             return feature(_polygon(one.area), "query", *asked, stand=list(one.stand))

@@ -14,8 +14,9 @@ from typing import Any, TypeVar, get_args
 import shapely
 from shapely import MultiPolygon, Polygon
 
-from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.errors import SettingsError, StorageError
 from comnsense_ros.core.geometry import Point
+from comnsense_ros.core.model.georeference import Georeference
 from comnsense_ros.core.model.grammar import Grammar, ReferenceLine, Rule
 from comnsense_ros.core.model.plan import (
     Action,
@@ -28,9 +29,14 @@ from comnsense_ros.core.model.plan import (
     Query,
     Space,
     SpaceKind,
+    Station,
+    StationKind,
     Status,
+    Swing,
     Wall,
     Window,
+    Zone,
+    ZoneKind,
 )
 from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.core.model.trace import ScanKey
@@ -43,11 +49,14 @@ _LINES: dict[str, type[Wall | Door | Passage | Window]] = {
     "opening": Passage,
     "window": Window,
 }
-KINDS = (*get_args(SpaceKind), *_LINES, *get_args(FixtureKind), "query")
-FAULTS = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
+KINDS = (
+    *(*get_args(SpaceKind), *_LINES, *get_args(FixtureKind), "query"),
+    *(*get_args(StationKind), *get_args(ZoneKind)),
+)
+FAULTS = (AttributeError, KeyError, OverflowError, TypeError, ValueError, SettingsError)
 WAY_OUT = "give the plan.json that `comnsense map` or `comnsense run` wrote"
 
-Feature = Space | Wall | Door | Passage | Window | Fixture | Query
+Feature = Space | Wall | Door | Passage | Window | Fixture | Query | Station | Zone
 T = TypeVar("T")
 
 
@@ -89,6 +98,7 @@ def plan_from_json(text: str | bytes, source: str = "the plan") -> Plan:
         survey_id = _typed(document.get("survey_id", ""), str)
         project = _typed(document.get("project") or "", str) or None
         surveyed = _days(document["surveyed"]) if document.get("surveyed") else None
+        location = _location(document["location"]) if document.get("location") else None
     except FAULTS as error:
         cause = f"lacks {error}" if isinstance(error, KeyError) else f"is malformed ({error})"
         raise StorageError(f"{source}: {place} {cause}; mend it, or {WAY_OUT}") from error
@@ -96,7 +106,7 @@ def plan_from_json(text: str | bytes, source: str = "the plan") -> Plan:
     uses = Counter(feature.id for features in found.values() for feature in features)
     if repeated := [name for name, count in uses.items() if count > 1]:
         raise StorageError(f"{source}: several features have the id {repeated[0]!r}; rename them")
-    return Plan(frame_id, levels, grammar, contributors, project, surveyed, survey_id)
+    return Plan(frame_id, levels, grammar, contributors, project, surveyed, survey_id, location)
 
 
 def _require_plan(document: Any, source: str) -> None:
@@ -131,6 +141,11 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
     def optional(*keys: str) -> dict[str, Any]:
         return {key: _number(properties[key]) for key in keys if properties.get(key) is not None}
 
+    called = None if properties.get("name") is None else _typed(properties["name"], str)
+    if kind in get_args(StationKind):
+        heading = _number(properties.get("heading") or 0.0)
+        yield Station(name, kind, _point(geometry["coordinates"]), heading, called)
+        return
     if kind in ("door", "opening"):
         common["connects"] = tuple(map(str, _typed(properties.get("connects", []), list)))
     if kind in ("wall", "door", "window"):
@@ -142,7 +157,8 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
         }
     elif kind == "door":
         common |= optional("sill", "head")
-        common["closed"] = _typed(properties.get("closed", False), bool)
+        common |= {key: _typed(properties.get(key, False), bool) for key in ("closed", "automatic")}
+        common["swing"] = _swing(properties["swing"]) if properties.get("swing") else None
     elif kind == "window":
         common |= optional("sill", "head")
     if line_type := _LINES.get(kind):
@@ -166,10 +182,22 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
                 None if properties.get("leads_to") is None else _whole(properties["leads_to"])
             )
             yield Fixture(part, kind, outline, leads_to=leads_to, **common)
+        elif kind in get_args(ZoneKind):
+            yield Zone(part, kind, outline, called)
         else:
-            called = None if properties.get("name") is None else _typed(properties["name"], str)
             sizes = optional("area_tolerance", "ceiling_height")
             yield Space(part, kind, outline, confidence=confidence, name=called, **sizes, **common)
+
+
+def _swing(swing: Any) -> Swing:
+    if swing["hinge"] not in ("start", "end") or swing["side"] not in ("left", "right"):
+        raise ValueError("a swing's hinge is 'start' or 'end', and its side 'left' or 'right'")
+    return Swing(swing["hinge"], swing["side"])
+
+
+def _location(place: Any) -> Georeference:
+    latitude, longitude, heading = (_number(place[k]) for k in ("latitude", "longitude", "heading"))
+    return Georeference(latitude, longitude, heading, at=_point(place.get("at", (0, 0))))
 
 
 def _named(parts: list[T], name: str) -> Iterator[tuple[T, str]]:
@@ -221,6 +249,8 @@ def _level(index: int, header: Any, features: list[Feature]) -> Level:
         tuple(feature for feature in features if isinstance(feature, Fixture)),
         MultiPolygon(_polygons(header["seen_floor"]) if "seen_floor" in header else []),
         tuple(feature for feature in features if isinstance(feature, Passage)),
+        stations=tuple(feature for feature in features if isinstance(feature, Station)),
+        zones=tuple(feature for feature in features if isinstance(feature, Zone)),
     )
 
 

@@ -3,13 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from support.small_office import renamed, small_office
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.geometry import Pose2
-from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.georeference import Georeference
+from comnsense_ros.core.model.plan import Level, Plan, Station, Swing, Zone
 from comnsense_ros.export.plan_json import plan_from_json, plan_to_json, read_plan
 
 far = st.floats(-6e6, 6e6)
@@ -24,6 +26,20 @@ def test_round_trip_loses_nothing(pose, name):
 @pytest.mark.parametrize("plan", [Plan("map"), Plan("odom", (Level(0, -1.5), Level(1, 1.5)))])
 def test_empty_plans_and_levels_survive(plan):
     assert plan_from_json(plan_to_json(plan)) == plan
+
+
+def test_what_people_marked_survives():
+    ground = small_office().levels[0]
+    ground = replace(
+        ground,
+        doors=(replace(ground.doors[0], swing=Swing("end", "right"), automatic=True),),
+        stations=(Station("charger_1", "charger", (1.0, 1.0), 0.5, "Dock"),),
+        zones=(Zone("keep_out_1", "keep_out", shapely.box(2, 0, 3, 1)),),
+    )
+    plan = Plan("map", (ground,), location=Georeference(48.0, 7.8, 115.0, at=(3.0, 4.0)))
+    assert plan_from_json(plan_to_json(plan)) == plan
+    with pytest.raises(StorageError, match=r"header is malformed \(latitude 148 is out of range"):
+        plan_from_json(plan_to_json(plan).replace('"latitude": 48', '"latitude": 148'))
 
 
 def test_numpy_numbers_are_written_as_numbers():

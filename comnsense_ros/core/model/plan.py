@@ -11,12 +11,15 @@ from shapely import MultiPolygon, Polygon
 from comnsense_ros.core.geometry import Point, Segment
 from comnsense_ros.core.model.floor_graph import FloorGraph
 from comnsense_ros.core.model.floor_graph import Status as Status
+from comnsense_ros.core.model.georeference import Georeference
 from comnsense_ros.core.model.grammar import Grammar, ReferenceLine
 from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.core.model.trace import ScanKey
 
 SpaceKind = Literal["room", "hallway"]
 FixtureKind = Literal["column", "stairs", "obstacle"]
+StationKind = Literal["charger", "parking"]
+ZoneKind = Literal["lift", "keep_out"]
 Action = Literal[
     "enter", "open_door", "find_door", "look_through", "explore", "scan_wall", "link", "scan"
 ]
@@ -64,6 +67,14 @@ class Wall(Segment):
 
 
 @dataclass(frozen=True)
+class Swing:
+    """How a door opens, as seen from its start towards its end."""
+
+    hinge: Literal["start", "end"]
+    side: Literal["left", "right"]
+
+
+@dataclass(frozen=True)
 class Door(Segment):
     id: str
     connects: tuple[str, ...]
@@ -76,6 +87,10 @@ class Door(Segment):
     head: float | None = None
     """Above the floor, if it was seen."""
     edited: bool = False
+    swing: Swing | None = None
+    """As a person set it."""
+    automatic: bool = False
+    """A person said that it has a motor, which robots can call."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +133,31 @@ class Fixture:
 
 
 @dataclass(frozen=True)
+class Station:
+    """Where robots charge or park, as a person marked it."""
+
+    id: str
+    kind: StationKind
+    at: Point
+    heading: float = 0.0
+    """Which way a robot faces there, in radians."""
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A lift's cabin, or floor that robots keep off, as a person marked it.
+
+    Cabins that lie above one another are one lift.
+    """
+
+    id: str
+    kind: ZoneKind
+    outline: Polygon
+    name: str | None = None
+
+
+@dataclass(frozen=True)
 class Query:
     """A place that wants scanning."""
 
@@ -157,6 +197,8 @@ class Level:
     openings: tuple[Passage, ...] = ()
     graph: FloorGraph = field(default=FloorGraph(), compare=False)
     """The spaces' outlines, the walls, doors and openings follow from it. plan.json lacks it."""
+    stations: tuple[Station, ...] = ()
+    zones: tuple[Zone, ...] = ()
 
     @property
     def rooms(self) -> tuple[Space, ...]:
@@ -181,3 +223,5 @@ class Plan:
     """The first and the last day of recording, as 2025-03-31, where clocks or a person told."""
     survey_id: str = ""
     """The same in all plans of one survey. With a feature's id, it names that feature anywhere."""
+    location: Georeference | None = None
+    """Where a person put it on the Earth."""
