@@ -142,7 +142,7 @@ def test_a_released_survey_has_the_ids_of_its_plan_file(tmp_path):
 
 def test_a_stored_correction_that_breaks_on_a_later_plan_is_set_aside(folder, monkeypatch):
     edit_survey(folder, "remove", "room_1")
-    monkeypatch.setattr(spaces, "remove_space", lambda *_: [][0])
+    monkeypatch.setattr(spaces, "remove", lambda *_: [][0])
     outcome = add(folder, box_report("second", x=20.0))
     assert len(outcome.plan.levels[0].rooms) == 2
     assert "IndexError" in outcome.corrections[0].problem

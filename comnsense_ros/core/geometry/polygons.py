@@ -11,3 +11,14 @@ def largest(shape: BaseGeometry) -> Polygon:
     """The largest polygon in a shape, or an empty one."""
     parts = (part for part in shapely.get_parts(shape) if isinstance(part, Polygon))
     return max(parts, key=lambda part: part.area, default=Polygon())
+
+
+def polygons_in(shape: BaseGeometry, least_area: float = 1e-6) -> list[Polygon]:
+    """The largest comes first."""
+    parts = [p for p in shapely.get_parts(shape) if isinstance(p, Polygon) and p.area >= least_area]
+    return sorted(parts, key=lambda part: -part.area)
+
+
+def closed(shape: BaseGeometry, width: float) -> BaseGeometry:
+    """The shape with gaps up to `width` filled, or with a negative one, such slivers removed."""
+    return shape.buffer(width / 2, join_style="mitre").buffer(-width / 2, join_style="mitre")

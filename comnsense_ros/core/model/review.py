@@ -27,6 +27,8 @@ class Correction:
     """A project name or a date has no level and no place."""
     problem: str | None = None
     """Why it no longer fits. It is kept all the same, and applies again when it does."""
+    action: str = ""
+    arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

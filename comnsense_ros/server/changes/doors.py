@@ -8,11 +8,11 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Segment, as_point
 from comnsense_ros.core.geometry.segments import directions_of, relative
+from comnsense_ros.core.geometry.strips import shared_length
 from comnsense_ros.core.model.report import Opening, OpeningKind
 from comnsense_ros.server.changes.lines import DOORWAY, FURNITURE_DEPTH
 from comnsense_ros.server.changes.visits import PARALLEL, SAME_WALL, STEP, WITNESSES, Occasion
 from comnsense_ros.server.changes.walls import Lacking
-from comnsense_ros.server.corrections.strips import shared_length
 
 _SAME_DOOR = 0.4  # m between the middles of two sightings
 _FARTHEST_MOVE = 5.0  # m along one wall

@@ -13,7 +13,9 @@ from shapely.geometry.polygon import orient
 
 from comnsense_ros.core.geometry import Bools, Floats, Segment, moved
 from comnsense_ros.core.geometry.intervals import Span, subtract
+from comnsense_ros.core.geometry.polygons import polygons_in
 from comnsense_ros.core.geometry.segments import directions_of, points_along
+from comnsense_ros.core.geometry.strips import part_of, shared_length, span_on, strip
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import Face, PlacedScan, Report
 from comnsense_ros.server.changes.visits import (
@@ -24,13 +26,6 @@ from comnsense_ros.server.changes.visits import (
     Testimony,
     free_floor,
     testimony,
-)
-from comnsense_ros.server.corrections.strips import (
-    part_of,
-    polygons_in,
-    shared_length,
-    span_on,
-    strip,
 )
 
 _SHORTEST_FACE = 0.3  # m

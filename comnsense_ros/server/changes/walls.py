@@ -11,6 +11,7 @@ from shapely import LineString
 
 from comnsense_ros.core.geometry import Bools, Floats, Segment
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, points_along, relative
+from comnsense_ros.core.geometry.strips import part_of, shared_length
 from comnsense_ros.server.changes.lines import (
     DOORWAY,
     FURNITURE_DEPTH,
@@ -27,7 +28,6 @@ from comnsense_ros.server.changes.visits import (
     Occasion,
     testimony,
 )
-from comnsense_ros.server.corrections.strips import part_of, shared_length
 
 _SHORTEST = 1.8  # m; desks, cupboards and door leaves are shorter
 _HIDDEN = 2.4  # m of a wall's end that furniture may hide

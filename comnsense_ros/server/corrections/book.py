@@ -8,15 +8,17 @@ from pathlib import Path
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Plan
-from comnsense_ros.server.corrections.applying import apply_edits, tied
+from comnsense_ros.core.model.plan import Plan, Space
+from comnsense_ros.server.corrections.applying import Applied, apply_edits, without
 from comnsense_ros.server.corrections.checks import checked
 from comnsense_ros.server.corrections.edits import Edit, noon_of, parse_edit
 from comnsense_ros.server.corrections.features import features_of
 from comnsense_ros.server.corrections.ids import IdRegister, Known, register_from_plan_file
+from comnsense_ros.server.corrections.patches import Patch
 from comnsense_ros.server.corrections.places import ScanFrames, TiedShape
 from comnsense_ros.server.corrections.records import from_record
 from comnsense_ros.server.corrections.shelf import Shelf
+from comnsense_ros.server.corrections.tying import tied
 from comnsense_ros.server.guidance.poses import with_poses
 from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.validation import read_report
@@ -37,6 +39,8 @@ class CorrectionBook:
         self._store, self._shelf = store, Shelf(store)
         self._edits = from_record(_Edits, store.fact("corrections") or {})
         self._draft: Outcome | None = None
+        self._applied: Applied | None = None
+        """The draft with the corrections, so that a new one costs the same whatever came before."""
         self._inputs, self._is_stored = "", True
 
     @staticmethod
@@ -67,21 +71,29 @@ class CorrectionBook:
         outcome = register.identify(outcome, frames)
         if withdrawn := self._store.withdrawn():
             register.forget(withdrawn)
-        finished, edits = _corrected(outcome, self._edits.kept, register, frames)
+        applied = apply_edits(Applied(outcome.plan), self._edits.kept, frames, register)
         if settle and not withdrawn & outcome.plan.contributors.keys():
-            self._keep(register, replace(self._edits, kept=edits))
-            self._draft, self._inputs, self._is_stored = outcome, inputs, False
-        return finished
+            self._keep(register, replace(self._edits, kept=applied.edits))
+            self._draft, self._applied = outcome, applied
+            self._inputs, self._is_stored = inputs, False
+        return _finished(outcome, applied)
 
     def store_draft(self) -> None:
         """This lets other processes read the last plan that was settled."""
         if self._draft and not self._is_stored:
-            self._shelf.put_draft(self._draft, self._inputs)
+            patch = Patch.of(self._draft.plan, self._current(self._draft, self._shelf.counter()))
+            self._shelf.put_draft(self._draft, self._inputs, patch)
             self._is_stored = True
 
     def corrected(self, draft: Outcome) -> Outcome:
-        """Nothing is stored, so this may run beside a server."""
-        return checked(_corrected(draft, self._edits.kept, self._shelf.register())[0])
+        """It takes the result of `draft`. Nothing is stored, so this may run beside a server."""
+        return checked(_finished(draft, self._current(draft, self._shelf.counter())))
+
+    def _current(self, draft: Outcome, counter: IdRegister) -> Applied:
+        if not self._applied and self._is_stored and (patch := self._shelf.patch()):
+            self._applied = patch.onto(draft.plan, self._edits.kept)
+        frames = ScanFrames(draft.plan, draft.scans)
+        return self._applied or apply_edits(Applied(draft.plan), self._edits.kept, frames, counter)
 
     def is_tied_to(self, recording: str) -> bool:
         """Whether the place of any correction rests on the recording."""
@@ -106,10 +118,12 @@ class CorrectionBook:
         self._keep(
             IdRegister(old.survey, old.issued, changed(kept)), replace(self._edits, kept=edits)
         )
+        self._applied = None
 
     def forget_draft(self) -> None:
         """Call it when the store has dropped its plan."""
-        self._draft, self._is_stored, self._shelf = None, True, Shelf(self._store)
+        self._draft = self._applied = None
+        self._is_stored, self._shelf = True, Shelf(self._store)
 
     def edit(self, action: str, arguments: Sequence[str], level: int) -> str:
         return self._undo(arguments) if action == "undo" else self._add(action, arguments, level)
@@ -121,19 +135,20 @@ class CorrectionBook:
         edit = parse_edit(self._edits.last_number + 1, action, arguments)
         if action == "date":
             edit = replace(edit, recording=self._recording_called(edit.arguments[0]))
-        register, kept, note = self._shelf.register(), (*self._edits.kept, edit), ""
-        if action not in ("date", "project"):
-            if not (draft := self.draft()):
+        counter = self._shelf.counter()
+        if not (draft := self.draft()):
+            if action not in ("date", "project"):
                 raise CorrectionError("the survey has no plan yet")
-            frames = ScanFrames(draft.plan, draft.scans)
-            before, earlier, _ = apply_edits(draft.plan, self._edits.kept, frames, register)
-            edit = tied(edit, before, level, frames)
-            after, (edit,), (state,) = apply_edits(before, [edit], frames, register)
-            if state.problem:
-                raise CorrectionError(state.problem)
-            kept, note = (*earlier, edit), _difference(before, after)
-        self._keep(register, _Edits(edit.number, kept))
-        return f"correction {edit.number}: {edit.text}{note}"
+            self._store_edits(_Edits(edit.number, (*self._edits.kept, edit)), counter, None)
+            return f"correction {edit.number}: {edit.text}"
+        before, frames = self._current(draft, counter), ScanFrames(draft.plan, draft.scans)
+        checks = self.corrected(draft).checks if action == "dismiss" else ()
+        edit = tied(edit, before.plan, level, frames, checks)
+        after = apply_edits(before, [edit], frames, counter)
+        if problem := after.states[-1].problem:
+            raise CorrectionError(problem)
+        self._store_edits(_Edits(edit.number, after.edits), counter, after)
+        return f"correction {edit.number}: {edit.text}{_difference(before.plan, after.plan, edit)}"
 
     def _undo(self, arguments: Sequence[str]) -> str:
         """Take back the correction with this number, or the last one."""
@@ -145,12 +160,22 @@ class CorrectionBook:
             raise CorrectionError(
                 f"there is no correction {wanted!r:.40}; `list` shows the numbers"
             )
-        kept = tuple(one for one in self._edits.kept if one is not edit)
-        register = self._shelf.register()
-        if draft := self.draft():  # without it, later corrections may cut other walls
-            kept = _corrected(draft, kept, register)[1]
-        self._keep(register, replace(self._edits, kept=kept))
-        return f"correction {edit.number} is undone: {edit.text}"
+        counter, done = self._shelf.counter(), f"correction {edit.number} is undone: {edit.text}"
+        kept, after = tuple(one for one in self._edits.kept if one is not edit), None
+        if draft := self.draft():
+            before, frames = self._current(draft, counter), ScanFrames(draft.plan, draft.scans)
+            after = without(edit, draft.plan, self._edits.kept, frames, counter)
+            kept = after.edits
+            if after.plan == before.plan and edit.action not in ("date", "dismiss"):
+                done += "; the plan stays the same"
+        self._store_edits(replace(self._edits, kept=kept), counter, after)
+        return done
+
+    def _store_edits(self, edits: _Edits, counter: IdRegister, applied: Applied | None) -> None:
+        draft = self._draft if self._is_stored else None
+        patch = Patch.of(draft.plan, applied) if draft and applied else None
+        self._shelf.put_corrections(edits, counter, patch)
+        self._edits, self._applied = edits, applied
 
     def _recording_called(self, name: str) -> str:
         everyone = [one for one in self._store.contributors() if not one.withdrawn]
@@ -167,20 +192,20 @@ class CorrectionBook:
         self._edits = edits
 
 
-def _corrected(
-    draft: Outcome, edits: Sequence[Edit], register: IdRegister, frames: ScanFrames | None = None
-) -> tuple[Outcome, tuple[Edit, ...]]:
-    frames = frames or ScanFrames(draft.plan, draft.scans)
-    plan, kept, states = apply_edits(draft.plan, edits, frames, register)
-    return replace(draft, plan=with_poses(plan, draft.scans), corrections=tuple(states)), tuple(
-        kept
-    )
+def _finished(draft: Outcome, applied: Applied) -> Outcome:
+    return replace(draft, plan=with_poses(applied.plan, draft.scans), corrections=applied.states)
 
 
-def _difference(before: Plan, after: Plan) -> str:
+def _difference(before: Plan, after: Plan, edit: Edit) -> str:
     old, new = (
-        dict.fromkeys(one.id for level in plan.levels for _, one in features_of(level))
+        {one.id: one for level in plan.levels for _, one in features_of(level)}
         for plan in (before, after)
     )
-    lists = ("new", [i for i in new if i not in old]), ("gone", [i for i in old if i not in new])
-    return "".join(f"; {word}: {', '.join(ids)}" for word, ids in lists if ids)
+    lists = {"new": [i for i in new if i not in old], "gone": [i for i in old if i not in new]}
+    if edit.action == "merge":
+        was, now = old[edit.targets[0].id], new[edit.targets[0].id]
+        if isinstance(was, Space) and isinstance(now, Space) and was.status != now.status:
+            lists["inferred until you confirm it"] = [now.id]
+    if edit.action == "split" and not any(isinstance(new[i], Space) for i in lists["new"]):
+        lists["still one space, until you cut its other arm too"] = [edit.targets[0].id]
+    return "".join(f"; {word}: {', '.join(ids)}" for word, ids in lists.items() if ids)

@@ -11,35 +11,50 @@ from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import left_of
+from comnsense_ros.core.geometry.polygons import closed, polygons_in
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
+from comnsense_ros.core.geometry.strips import part_of
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.review import Change, Check
-from comnsense_ros.server.corrections.strips import closed, part_of, polygons_in
+from comnsense_ros.server.corrections.features import counterparts
 
 _BLUR = 0.15  # m by which the outlines of floor and paths may be off
 _STRIDE = 0.8  # m; narrower floor is no place to stand, and shorter walls are no barrier
 _LEAST_FLOOR = 3.0  # m²
 _MARK = 0.3  # m around a line
+_SAME_PLACE = 0.5  # the overlap at which a check is the one that was dismissed
 
 
 def checked(outcome: Outcome) -> Outcome:
-    """The largest check comes first. What a person corrected is not doubted."""
+    """The largest check comes first. What a person drew, confirmed or dismissed is not doubted."""
     found: list[Check] = []
     scans = {scan.report.key: scan for scan in outcome.scans}
     for level in outcome.plan.levels:
         changes = [change for change in outcome.changes if change.level == level.index]
-        found += _checks(level, [scans[key] for key in level.scans if key in scans], changes)
+        own = [scans[key] for key in level.scans if key in scans]
+        vouched = shapely.union_all(_places(outcome, level, "confirm", "room"))
+        checks = _checks(level, own, changes, vouched)
+        areas = [check.area for check in checks]
+        dismissed = counterparts(_places(outcome, level, "dismiss"), areas, _SAME_PLACE)
+        found += (check for k, check in enumerate(checks) if k not in dismissed)
     return replace(outcome, checks=tuple(sorted(found, key=lambda check: -check.area.area)))
 
 
-def _checks(level: Level, scans: Sequence[PlacedScan], changes: Sequence[Change]) -> list[Check]:
+def _places(outcome: Outcome, level: Level, *actions: str) -> list[BaseGeometry]:
+    own = (one for one in outcome.corrections if one.action in actions and not one.problem)
+    return [one.place for one in own if one.level == level.index and isinstance(one.place, Polygon)]
+
+
+def _checks(
+    level: Level, scans: Sequence[PlacedScan], changes: Sequence[Change], vouched: BaseGeometry
+) -> list[Check]:
     found = list(_walked_through(level, scans, changes))
     if not level.seen_floor.is_empty:
         named = {check.feature for check in found}
         found += (check for check in _seen_through(level) if check.feature not in named)
-        found += (*_floor_left_out(level), *_floor_unseen(level), *_barriers(level))
+        found += (*_floor_left_out(level), *_floor_unseen(level, vouched), *_barriers(level))
     return found
 
 
@@ -92,14 +107,15 @@ def _floor_left_out(level: Level) -> Iterator[Check]:
         yield Check(level.index, area, "floor was seen here, but it is in no space")
 
 
-def _floor_unseen(level: Level) -> Iterator[Check]:
+def _floor_unseen(level: Level, vouched: BaseGeometry) -> Iterator[Check]:
     fixtures = shapely.STRtree([one.outline for one in level.fixtures])
     for space in level.spaces:
-        if space.status == "measured" and not space.edited:
+        if space.status == "measured":
             parts = polygons_in(space.outline - _floor_around(level, space.outline))
             unseen: BaseGeometry = shapely.MultiPolygon(parts)
             if unseen.area >= _LEAST_FLOOR:
                 unseen -= shapely.union_all(fixtures.geometries[fixtures.query(space.outline)])
+                unseen = shapely.MultiPolygon(polygons_in(unseen)) - vouched
                 reason = "this part of the space was never seen"
                 yield from (Check(level.index, area, reason, space.id) for area in _roomy(unseen))
 
@@ -107,7 +123,7 @@ def _floor_unseen(level: Level) -> Iterator[Check]:
 def _barriers(level: Level) -> Iterator[Check]:
     obstacles = [one.outline for one in level.fixtures if one.kind == "obstacle"]
     tree = shapely.STRtree(obstacles)
-    for space in (space for space in level.spaces if not space.edited):
+    for space in level.spaces:
         floor = space.outline.buffer(-_BLUR)
         parts = len(polygons_in(floor, _LEAST_FLOOR))
         for k in np.sort(tree.query(floor.boundary, "dwithin", _BLUR)):

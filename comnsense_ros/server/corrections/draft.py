@@ -37,6 +37,8 @@ class Draft:
     outcome: Outcome
     """With lasting ids, and without its scans, whose reports the survey has anyway."""
     poses: tuple[ScanPose, ...]
+    layout: int = 0
+    """The `LAYOUT_VERSION` of the release that drew it."""
 
     @classmethod
     def of(cls, outcome: Outcome, inputs: str) -> Draft:
@@ -44,7 +46,7 @@ class Draft:
             ScanPose(scan.report.key, scan.pose, scan.floor_z, scan.weight, scan.report.captured)
             for scan in outcome.scans
         )
-        return cls(inputs, replace(outcome, scans=()), tuple(poses))
+        return cls(inputs, replace(outcome, scans=()), tuple(poses), LAYOUT_VERSION)
 
     def with_scans(self, reports: Iterable[Report]) -> Outcome:
         by_key = {report.key: report for report in reports}

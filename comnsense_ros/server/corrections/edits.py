@@ -10,26 +10,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
-from shapely import LineString
-
 from comnsense_ros.core.errors import CorrectionError
+from comnsense_ros.core.geometry import Point
 from comnsense_ros.server.corrections.ids import Known
 from comnsense_ros.server.corrections.places import TiedShape
 
 USAGE = {
     "name": "ID TEXT",
+    "kind": "ID room|hallway|wall|door|opening",
     "merge": "ID ID",
     "split": "ID X,Y X,Y",
-    "kind": "ID room|hallway",
-    "wall": "X,Y X,Y",
-    "door": "X,Y X,Y",
+    "confirm": "ID",
+    **dict.fromkeys(("door", "opening", "window", "corner"), "X,Y X,Y"),
+    **dict.fromkeys(("wall", "room", "column", "stairs", "lift", "keepout"), "X,Y X,Y..."),
     "move": "ID METRES",
+    "thickness": "ID METRES",
+    "swing": "ID hinge|side",
+    "automatic": "ID yes|no",
+    **dict.fromkeys(("charger", "parking"), "X,Y [DEGREES]"),
     "remove": "ID",
+    "dismiss": "X,Y",
+    "locate": "X,Y LAT,LON X,Y LAT,LON",
     "project": "TEXT",
     "date": "DEVICE YYYY-MM-DD",
 }
+MOST_POINTS = 100
 LONGEST_TEXT = 200
-SHORTEST_LINE = 0.1  # m
 _FARTHEST = 1e8  # m; map projections stay below it
 
 
@@ -41,7 +47,7 @@ class Edit:
     targets: tuple[Known, ...] = ()
     """The features that the arguments name, as they were then."""
     line: TiedShape | None = None
-    """From the first point among the arguments to the second."""
+    """What the points among the arguments stand for, or the leaf of a door that swings."""
     made: tuple[Known, ...] = ()
     """The features that it added or parted, so that they get the same ids in every plan."""
     recording: str | None = None
@@ -54,8 +60,16 @@ class Edit:
 
     def given(self, form: str) -> list[str]:
         """The arguments that stand where the action's usage has `form`."""
-        forms = USAGE[self.action].split()
+        forms = _forms(self.action, len(self.arguments))
         return [word for word, own in zip(self.arguments, forms, strict=True) if own == form]
+
+
+def _forms(action: str, count: int) -> list[str]:
+    """The action's usage, with its last part repeated or left out if that gives `count` parts."""
+    *forms, last = USAGE[action].split()
+    if last.endswith("..."):
+        return forms + [last.removesuffix("...")] * max(count - len(forms), 1)
+    return forms if last.startswith("[") and count == len(forms) else [*forms, last.strip("[]")]
 
 
 def parse_edit(number: int, action: str, arguments: Sequence[str]) -> Edit:
@@ -67,7 +81,9 @@ def parse_edit(number: int, action: str, arguments: Sequence[str]) -> Edit:
         words[len(forms) - 1 :] = [" ".join(words[len(forms) - 1 :])]
     elif "X,Y" in forms:  # as in "1.5, 2" or "(1.5, 2)", with or without quotes
         words = re.sub(r"\s*,\s*", ",", re.sub(r"[()\[\]]", " ", " ".join(words))).split()
-    if len(words) != len(forms):
+    if len(words) > MOST_POINTS:
+        raise CorrectionError(f"{action} takes {MOST_POINTS} points at most")
+    if len(words) != len(forms := _forms(action, len(words))):
         raise CorrectionError(f"{action} takes {USAGE[action]}")
     return Edit(number, action, tuple(map(_cleaned, forms, words)))
 
@@ -76,14 +92,20 @@ def _cleaned(form: str, word: str) -> str:
     word = word.strip()
     if form == "TEXT":
         return _text(word)
-    if form == "ID" and re.fullmatch(r"[A-Za-z]+[ _]\d+", word):  # drawings show "Room 3"
+    if form == "ID" and re.fullmatch(
+        r"[A-Za-z]+([ _][A-Za-z]+)?[ _]\d+", word
+    ):  # drawings show "Room 3"
         return word.lower().replace(" ", "_")
     if form == "METRES" and not metres(word):
-        raise CorrectionError("a move of 0 m changes nothing")
+        raise CorrectionError("0 m changes nothing")
+    if form == "DEGREES":
+        degrees(word)
+    if form == "LAT,LON":
+        place_on_earth(word)
     if form == "YYYY-MM-DD":
         noon_of(word)
     if "|" in form and (word := word.lower()) not in form.split("|"):
-        raise CorrectionError(f"{word!r:.40} is no kind of space; use room or hallway")
+        raise CorrectionError(f"{word!r:.40} is not one of {form.replace('|', ', ')}")
     return word
 
 
@@ -97,24 +119,39 @@ def _text(word: str) -> str:
     return text
 
 
-def metres(word: str) -> float:
+def _number(word: str, unit: str) -> float:
     try:
-        value = float(word.replace("\N{MINUS SIGN}", "-").removesuffix("m"))
+        return float(word.replace("\N{MINUS SIGN}", "-").removesuffix(unit))
     except ValueError:
-        value = math.nan
-    if not abs(value) < _FARTHEST:
+        return math.nan
+
+
+def metres(word: str) -> float:
+    if not abs(value := _number(word, "m")) < _FARTHEST:
         raise CorrectionError(f"{word!r:.40} is not a number of metres, such as 0.25 or -1.5")
     return value
 
 
-def line_between(points: Sequence[str]) -> LineString:
-    for point in points:
-        if point.count(",") != 1:
-            raise CorrectionError(f"{point!r:.40} is not a point; give X,Y in metres, as in 1.5,-2")
-    line = LineString([[metres(word) for word in point.split(",")] for point in points])
-    if line.length < SHORTEST_LINE:
-        raise CorrectionError(f"the two points must be {SHORTEST_LINE} m or more apart")
-    return line
+def degrees(word: str) -> float:
+    if not abs(value := _number(word, "°")) <= 360:
+        raise CorrectionError(f"{word!r:.40} is not a number of degrees from -360 to 360")
+    return value
+
+
+def point_of(word: str) -> Point:
+    if word.count(",") != 1:
+        raise CorrectionError(f"{word!r:.40} is not a point; give X,Y in metres, as in 1.5,-2")
+    x, y = map(metres, word.split(","))
+    return x, y
+
+
+def place_on_earth(word: str) -> Point:
+    latitude, longitude, *more = *(_number(part, "°") for part in word.split(",")), math.nan
+    if len(more) != 1 or not (abs(latitude) <= 90 and abs(longitude) <= 180):
+        raise CorrectionError(
+            f"{word!r:.40} is no place on the Earth; give LAT,LON in degrees, as in 48.745,9.107"
+        )
+    return latitude, longitude
 
 
 def noon_of(day: str) -> float:

@@ -1,10 +1,10 @@
-"""One way to treat a level's spaces, walls, doors, windows and fixtures."""
+"""One way to treat all the features of a level."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import shapely
@@ -12,13 +12,25 @@ from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Segment, as_point
-from comnsense_ros.core.model.plan import Door, Fixture, Level, Passage, Space, Wall, Window
+from comnsense_ros.core.geometry.segments import PARALLEL
+from comnsense_ros.core.model.plan import (
+    Door,
+    Fixture,
+    Level,
+    Passage,
+    Space,
+    Station,
+    Wall,
+    Window,
+    Zone,
+)
 
-Feature = Space | Wall | Door | Passage | Window | Fixture
-Group = Literal["spaces", "walls", "doors", "windows", "fixtures", "openings"]
-GROUPS: tuple[Group, ...] = ("spaces", "walls", "doors", "windows", "fixtures", "openings")
+Feature = Space | Wall | Door | Passage | Window | Fixture | Station | Zone
+Group = Literal["spaces", "walls", "doors", "windows", "fixtures", "openings", "stations", "zones"]
+GROUPS: tuple[Group, ...] = get_args(Group)
+LINES: tuple[Group, ...] = ("walls", "doors", "openings")
+"""These follow from the graph."""
 
-PARALLEL = 0.94  # the cosine of 20 degrees
 _SAME_LINE = 0.3  # m; a face lies this far from the centre of a thick wall
 _SHARED = 0.4  # of the smaller of two shapes, if they are to be one feature
 
@@ -28,13 +40,15 @@ def features_of(level: Level) -> Iterator[tuple[Group, Feature]]:
 
 
 def shape_of(feature: Feature) -> LineString | Polygon:
+    if isinstance(feature, Station):
+        return shapely.Point(feature.at).buffer(_SAME_LINE, quad_segs=2)
     return LineString(feature.ends) if isinstance(feature, Segment) else feature.outline
 
 
 def kind_of(feature: Feature) -> str:
     if isinstance(feature, Passage):
         return "opening"
-    return feature.kind if isinstance(feature, Space | Fixture) else type(feature).__name__.lower()
+    return type(feature).__name__.lower() if isinstance(feature, Segment) else feature.kind
 
 
 def segment_of(line: BaseGeometry) -> Segment:
@@ -52,6 +66,11 @@ def rewritten(level: Level, group: Group, rewrite: Callable[[Any], Sequence[Feat
 
 def swapped(level: Level, group: Group, old: Feature, *new: Feature) -> Level:
     return rewritten(level, group, lambda one: new if one.id == old.id else [one])
+
+
+def added(level: Level, group: Group, feature: Feature) -> Level:
+    members: dict[str, Any] = {group: (*getattr(level, group), feature)}
+    return replace(level, **members)
 
 
 def renumbered(level: Level, ids: Mapping[str, str]) -> Level:

@@ -51,6 +51,7 @@ class ScanFrames:
         self._elevations = {level.index: level.elevation for level in plan.levels}
         self._levels = {key: level.index for level in plan.levels for key in level.scans}
         self._scans = {s.report.key: s for s in scans if s.report.key in self._levels}
+        self._trees: dict[int, tuple[list[ScanKey], KDTree]] = {}
 
     def _frame(self, key: ScanKey) -> Pose2:
         return self._scans[key].pose @ self._scans[key].report.pose.inverse()
@@ -59,15 +60,18 @@ class ScanFrames:
         return self.tie_all([shape], level)[0]
 
     def tie_all(self, shapes: Sequence[BaseGeometry], level: int) -> list[TiedShape]:
-        keys = sorted(key for key in self._scans if self._levels[key] == level)
-        frames = [(key, self._frame(key)) for key in keys]
-        middles = np.reshape([_middle(self._scans[key]) for key in keys], (-1, 2))
+        if level not in self._trees:
+            keys = sorted(key for key in self._scans if self._levels[key] == level)
+            middles = np.reshape([_middle(self._scans[key]) for key in keys], (-1, 2))
+            self._trees[level] = keys, KDTree(middles)
+        keys, tree = self._trees[level]
         centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object)))
-        nearest = KDTree(middles).query(centres, _TIES)[1].tolist()
+        nearest = [
+            [k for k in own if k < len(keys)] for own in tree.query(centres, _TIES)[1].tolist()
+        ]
+        ties = {k: (keys[k], self._frame(keys[k])) for k in set().union(*nearest)}
         return [
-            TiedShape(
-                shape, self._elevations[level], tuple(frames[k] for k in own if k < len(keys))
-            )
+            TiedShape(shape, self._elevations[level], tuple(ties[k] for k in own))
             for shape, own in zip(shapes, nearest, strict=True)
         ]
 

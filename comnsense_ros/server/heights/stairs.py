@@ -15,7 +15,6 @@ from comnsense_ros.core.memo import remembered, steadied
 from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.server.corrections.strips import spaces_near
 
 _ON_FLOOR = 0.2  # m
 _HALF_WIDTH = 0.55  # m: only the way up is measured, and not the flight's sides
@@ -101,7 +100,7 @@ def _joined(climbs: list[_Climb], new: _Climb) -> list[_Climb]:
 
 def _between_walls(outline: Polygon, level: Level) -> Polygon:
     """Cut back to the spaces, unless they hold little of it."""
-    floor = shapely.union_all([one.outline for one in spaces_near(level, outline)])
+    floor = shapely.union_all([s.outline for s in level.spaces if s.outline.intersects(outline)])
     inside = outline.intersection(floor)
     kept = _largest(inside) if inside.area else outline
     return _largest((kept if kept.area > 0.8 * outline.area else outline).simplify(0.02))

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import shapely
 from shapely import LineString, MultiPolygon, box
+from support.corrected import Corrected, walled_office
 from support.small_office import small_survey
 
 from comnsense_ros.core.model.plan import Fixture, Wall
@@ -57,3 +58,18 @@ def test_an_obstacle_across_a_room():
 def test_slivers_of_floor_with_a_stray_line_are_no_check():
     sliver, line = box(0, 0, 9, 0.1), LineString([(0, 1), (1, 1)])
     assert _roomy(shapely.GeometryCollection([sliver, line])) == []
+
+
+def test_a_check_outlasts_a_name_and_a_move_but_not_its_dismissal():
+    def office(seen):
+        plan = walled_office()
+        ground = replace(plan.levels[0], seen_floor=MultiPolygon(shapely.get_parts(seen).tolist()))
+        return replace(plan, levels=(ground,))
+
+    survey = Corrected(office((SEEN - box(0, 4.5, 4, 8)) | box(13, 0, 16, 3)))
+    survey.edit("name room_1 Lab", "thickness @4.1,5 0.3", "confirm room_3")
+    assert {check.feature for check in survey.outcome.checks} == {"room_1", None}
+    assert [check.feature for check in survey.edit("dismiss 2,6").outcome.checks] == [None]
+    survey.redraw(office(SEEN - box(0, 4.2, 4, 8)))
+    assert checked(survey.outcome).checks == ()
+    assert [check.feature for check in survey.edit("undo").outcome.checks] == ["room_1"]

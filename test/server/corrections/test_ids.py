@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from shapely import box
-from support.corrected import Corrected
+from support.corrected import Corrected, walled_office
 from support.small_office import moved, small_office, small_survey
 
 from comnsense_ros.core.geometry import Pose2
@@ -67,6 +67,6 @@ def test_a_storey_that_is_added_below_takes_no_ids():
 
 
 def test_the_ids_that_a_correction_issued_are_not_used_again():
-    office = Corrected(small_office()).edit("split room_1 0,4 4,4", "undo", "split room_1 0,4 4,4")
+    office = Corrected(walled_office()).edit("split room_1 0,4 4,4", "undo", "split room_1 0,4 4,4")
     assert "room_6" in office.features
     assert "room_5" not in office.features
