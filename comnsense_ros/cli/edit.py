@@ -12,14 +12,25 @@ from comnsense_ros.cli.options import printable, say
 from comnsense_ros.core.errors import CorrectionError
 
 _ACTIONS = """actions (points are metres in the plan's frame):
-  name ID TEXT            name a space
-  kind ID room|hallway    change what a space is
+  name ID TEXT            name a space, or a place for robots
+  kind ID KIND            make a space a room or hallway, and a line a wall, door or opening
   merge ID ID             join two spaces under the first one's id
   split ID X,Y X,Y        part a space along an open boundary
-  wall X,Y X,Y            add a wall
-  door X,Y X,Y            add a door
+  confirm ID              vouch for something that was inferred
+  wall X,Y X,Y...         draw walls from point to point
+  door X,Y X,Y            add a door; likewise opening and window
+  room X,Y X,Y...         close off a room, by two opposite corners or by all of them;
+                          likewise add a column, stairs, a lift or a keepout zone
   move ID METRES          move a wall to its left, or a door along its wall
+  corner X,Y X,Y          move the corner at the first point to the second
+  thickness ID METRES     set a wall's thickness
+  swing ID hinge|side     hinge a door at its other end, or open it the other way
+  automatic ID yes|no     say whether robots can call a door to open
+  charger X,Y [DEGREES]   mark where robots charge; likewise parking
   remove ID               remove a wall, a door or anything else
+  dismiss X,Y             dismiss the thing to check at this point
+  locate X,Y LAT,LON X,Y LAT,LON
+                          put the plan on the Earth by two of its points
   project TEXT            name the project, for title blocks
   date DEVICE YYYY-MM-DD  say when a recording was made
   place DEVICE [X,Y,HEADING[,Z]]
@@ -32,7 +43,7 @@ _ACTIONS = """actions (points are metres in the plan's frame):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class, parser.epilog = argparse.RawDescriptionHelpFormatter, _ACTIONS
     parser.add_argument(
-        "--level", type=int, default=0, help="The storey of a new wall or door, or of a recording."
+        "--level", type=int, default=0, help="The storey of the points, or of a recording."
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="The folder of a survey.")
     # As a remainder, -1.5,2 is a point and not an option.

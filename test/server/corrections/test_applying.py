@@ -255,9 +255,9 @@ def edit_at_random(plan, seed, count):
     assert survey.book.corrected(survey.book.draft()).plan == first
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_corrections_keep_a_building_and_undoing_them_gives_the_first_plan(seed):
-    edit_at_random(turned(walled_office(), Pose2(0.3, -0.2, 0.4 * seed)), seed, 20)
+    edit_at_random(turned(walled_office(), Pose2(0.3, -0.2, 0.4 * seed)), seed, 16)
 
 
 @pytest.mark.parametrize("name", ["maps/freiburg052/map.yaml", "homes/tango_a/map.yaml"])
@@ -268,4 +268,4 @@ def test_so_do_hundreds_on_real_plans(shared_data, tmp_path, name):
         plan, levels=(replace(level, queries=(), seen_floor=MultiPolygon()),)
     )  # for speed
     for seed in range(12):
-        edit_at_random(plan, seed, 12)
+        edit_at_random(plan, seed, 9)

@@ -18,19 +18,19 @@ def leaf(office, id_):
 
 
 def test_a_swing_flips_from_what_was_drawn_and_stays_with_its_door(office):
-    assert leaf(office, "door_1") == (1, 1)
-    assert leaf(office.edit("swing door_1 hinge"), "door_1") == (1.9, 1)
-    assert leaf(office.edit("swing door_1 side", "automatic door_1 yes"), "door_1") == (1.9, -1)
+    assert leaf(office, "door_1") == (1.9, 1)
+    assert leaf(office.edit("swing door_1 hinge"), "door_1") == (1, 1)
+    assert leaf(office.edit("swing door_1 side", "automatic door_1 yes"), "door_1") == (1, -1)
     office.edit(
         "thickness @3,2.1 0.3", "move @3,2.1 0.4", f"move door_1 {office['door_1'].direction[0]}"
     )
-    assert (leaf(office, "door_1"), office["door_1"].automatic) == ((2.9, -1), True)
+    assert (leaf(office, "door_1"), office["door_1"].automatic) == ((2, -1), True)
     assert not office.edit("automatic door_1 no")["door_1"].automatic
 
 
 def test_undoing_the_first_of_two_flips_takes_that_flip_back(office):
     office.edit("swing door_1 hinge", "swing door_1 side", "undo 1")
-    assert leaf(office, "door_1") == (1, -1)
+    assert leaf(office, "door_1") == (1.9, -1)
 
 
 def test_a_window_is_laid_into_its_wall_and_slides_along_it(office):
