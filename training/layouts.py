@@ -219,7 +219,7 @@ def _with_wing(rng: Generator, areas: list[Area]) -> list[Area]:
 
 def any_layout(rng: Generator, drawings: Path) -> list[Area]:
     makers = [office, flat, hall, single_room, drawn_home, drawn_floor]
-    maker = makers[rng.choice(len(makers), p=[0.3, 0.28, 0.1, 0.04, 0.17, 0.11])]
+    maker = makers[rng.choice(len(makers), p=[0.38, 0.25, 0.08, 0.03, 0.14, 0.12])]
     if maker in (drawn_home, drawn_floor):
         areas = maker(rng, drawings)
     else:

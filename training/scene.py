@@ -120,6 +120,14 @@ class Scene:
                         self._fixed.append((_stretch(ends, at, at + width), kind))
                     at += width + rng.uniform(0.15, 1.5)
 
+    def _glaze_partition(self, ends: Floats | None) -> None:
+        """A laser passes through glass, and under a partition that stands on feet."""
+        if ends is not None and (length := float(lengths_of(ends))) > 2.5:
+            for _ in range(self._rng.integers(1, 3)):
+                width = self._rng.uniform(0.1, 0.45) * length
+                at = self._rng.uniform(0.2, length - width - 0.2)
+                self._fixed.append((_stretch(ends, at, at + width), Part.GLASS))
+
     def _connect(self) -> None:
         """Rooms open onto hallways, or else onto any neighbour that can be reached."""
         rng, areas = self._rng, self.areas
@@ -132,9 +140,14 @@ class Scene:
         group = list(range(len(areas)))
         width = rng.uniform(0.65, 1.0) if self.is_home else rng.uniform(0.75, 1.2)
         open_fronts = rng.choice([0.02, 0.15, 0.5], p=[0.6, 0.25, 0.15])
+        through_doors, glazed = rng.choice([0.05, 0.15, 0.5]), rng.choice([0, 0.1, 0.35])
         for a, b in pairs:
             uses = {areas[a].use, areas[b].use}
             again = 0.04 if "bath" in uses else 0.6 if "hallway" in uses else 0.12
+            if uses == {"office"}:
+                again = through_doors
+                if rng.random() < glazed:
+                    self._glaze_partition(_shared(outlines[a], outlines[b]))
             if (group[a] == group[b] and rng.random() > again) or (
                 ends := _shared(outlines[a], outlines[b])
             ) is None:

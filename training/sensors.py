@@ -23,7 +23,7 @@ from comnsense_ros.device.extraction.map_tiles import tile_faces, tile_occupancy
 from comnsense_ros.recordings.maps.grid import without_backdrop
 from training.scene import PIXEL, WALL, Part, Scene
 
-SENSORS = {"map": 0.37, "log": 0.11, "drawing": 0.11, "slice": 0.11, "camera": 0.16, "cloud": 0.14}
+SENSORS = {"map": 0.35, "log": 0.18, "drawing": 0.1, "slice": 0.1, "camera": 0.15, "cloud": 0.12}
 """A slice is a level cut through a mesh, above the low furniture."""
 _EYE = 15  # dm
 

@@ -16,8 +16,9 @@ PRIOR_SIGMA = 0.1  # m between a face and where the prior ends the floor
 DEEPEST = 0.6  # m between a wall's line and its face
 SIGMAS = 2.0  # between two sightings of one face
 STEP = 1.5  # m of face that make a step in a space's side worth drawing
-TALL = 6.0  # times as much as other faces, which may be furniture, does a tall one count
+TALL = 20.0  # times as much as other faces, which may be furniture, does a tall one count
 RECESS = 0.15  # m: the least depth and width of a recess or a pilaster
+PILASTER = 1.3  # m wide, at most
 THINNEST = 0.05  # m
 _DEPTHS = np.arange(0.025, DEEPEST, 0.05)
 
@@ -57,7 +58,10 @@ def find_sides(graph: FloorGraph, scene: Scene) -> Sides:
     expected = _expected(ends, scene)
     half, face, spans, off = abreast(ends, scene.face_ends, DEEPEST, same_way=True)
     doubt = (off - expected[half]) / PRIOR_SIGMA
-    trust = np.where(scene.is_tall[face], TALL / (1 + (doubt / 5) ** 2), np.exp(-(doubt**2) / 2))
+    # The prior overlooks pilasters and recesses. A long, tall face on its floor is a shelf.
+    is_relief = (doubt < 0) | (lengths_of(scene.face_ends[face]) < PILASTER)
+    spread = np.where(scene.is_tall[face], np.where(is_relief, 5, 1.2), 1)
+    trust = np.where(scene.is_tall[face], TALL, 1) * np.exp(-((doubt / spread) ** 2) / 2)
     kept = (trust > 0.1) & (np.abs(off) < DEEPEST)
     half, face, spans, off, trust = half[kept], face[kept], spans[kept], off[kept], trust[kept]
     covered = (spans[:, 1] - spans[:, 0]) * scene.face_weights[face]

@@ -21,7 +21,7 @@ from comnsense_ros.server.layout.scene import Scene
 from comnsense_ros.server.layout.tracing import Tracing, fit
 
 SIGMAS = 1.5  # by which squaring may move the end of a face
-BORDER_SIGMA = 0.08  # m, of a traced border about its wall's line
+BORDER_SIGMA = 0.08  # m, of a traced border about its wall's line, where returns lie along it
 _QUARTER = np.pi / 2
 
 
@@ -113,7 +113,9 @@ def _measured(
     turns = np.r_[np.arctan2(v, u) - rough[run], border - rough]
     turns = (turns + _QUARTER) % np.pi - _QUARTER
     # A line whose ends are each off by sigma is turned by about 2 sigma over its length.
-    precisions = (np.r_[seen / scene.face_sigmas[face], lengths / BORDER_SIGMA] / 2) ** 2
+    precisions = (
+        np.r_[seen / scene.face_sigmas[face], np.minimum(total, lengths) / BORDER_SIGMA] / 2
+    ) ** 2
     weights = precisions * np.r_[seen * scene.face_weights[face], lengths]
     run = np.r_[run, np.arange(count)]
 

@@ -66,28 +66,46 @@ class Stretches:
         doorways, spans = [one for one, _ in profile.doorways], profile.doorway_spans
         widths = spans[:, 1] - spans[:, 0]
         is_door = (widths > NARROWEST) & (widths < self.widest_door + 2 * STEP)
-        ranks = [(one.kind == OpeningKind.CLOSED, not one.lintel, one.length) for one in doorways]
+        alike = is_door & (np.abs(spans[:, None] - spans).max(axis=2, initial=0) < JAMB)
+        ranks = [
+            (one.kind == OpeningKind.CLOSED, not one.lintel, -np.count_nonzero(others))
+            for one, others in zip(doorways, alike, strict=True)
+        ]
         for k in sorted(np.flatnonzero(is_door).tolist(), key=ranks.__getitem__):
-            is_like = is_door & (np.abs(spans - spans[k]).max(axis=1) < JAMB)
-            low, high = np.median(spans[is_like], axis=0)
-            inside, has_lintel = (low < profile.at) & (profile.at < high), doorways[k].lintel
-            is_open = np.mean(states[inside] == _PASSAGE) > 0.3
+            low, high = np.median(spans[alike[k]], axis=0)
+            middle = int(np.abs(profile.at - (low + high) / 2).argmin())
+            inside = (
+                (low < profile.at) & (profile.at < high) & self._between_the_same(profile, middle)
+            )
+            if inside.sum() * STEP < NARROWEST or (states[inside] >= 0).any():
+                continue
+            passage = np.zeros_like(inside)
+            for first, last in _spans(states == _PASSAGE):
+                passage[first:last] = inside[first:last].any()
             if doorways[k].kind == OpeningKind.CLOSED:
                 # Without a lintel in sight, a niche looks the same.
-                spaces = self.graph.edges[profile.half[inside][inside.sum() // 2] // 2].spaces
+                spaces = self.graph.edges[profile.half[middle] // 2].spaces
                 is_likely = self.hallways.intersection(spaces) and not self.visited.issuperset(
                     spaces
                 )
-                is_real = not is_open and (has_lintel or (is_likely and high - low < SINGLE_DOOR))
+                is_real = doorways[k].lintel or bool(is_likely and high - low < SINGLE_DOOR)
+                is_real &= not passage.any()
+            elif passage.any():
+                is_real = np.sum(passage & ~inside) * STEP < JAMB
             else:
-                is_real = is_open or has_lintel
-            around = np.zeros_like(inside)
-            for first, last in _spans(states == _PASSAGE):
-                around[first:last] = inside[first:last].any()
-            is_whole = np.sum(around & ~inside) * STEP < NARROWEST
-            if is_real and (is_whole or has_lintel) and (states[inside] < 0).all():
-                states[around & is_whole] = _UNSEEN
-                states[inside | (around & is_whole & profile.is_walked)] = k
+                is_real = doorways[k].lintel and profile.is_covered[inside].mean() < 0.5
+            if is_real:
+                states[passage] = _UNSEEN
+                states[inside | (passage & profile.is_walked)] = k
+
+    def _between_the_same(self, profile: Profile, sample: int) -> Bools:
+        """Mark the samples that lie between the same two spaces as this one."""
+        sides = self.graph.half_spaces
+        own = int(profile.half[sample])
+        same = [
+            h for h in profile.halves if (sides[h], sides[h ^ 1]) == (sides[own], sides[own ^ 1])
+        ]
+        return np.isin(profile.half, same)
 
     def _cut(self, profile: Profile, states: Ints) -> Iterator[Edge]:
         changes = [0, *(np.flatnonzero(np.diff(states)) + 1).tolist(), len(states)]
@@ -149,7 +167,8 @@ class Stretches:
         reported = [profile.doorways[k] for k in np.flatnonzero((middles > low) & (middles < high))]
         has_lintel = any(one.lintel for one, _ in reported)
         is_walked = bool(profile.is_walked[samples].any())
-        has_jamb = max(low, profile.stops[-1] - high) > JAMB
+        between = self._between_the_same(profile, (samples.start + samples.stop) // 2)
+        has_jamb = between.sum() * STEP - (high - low) > 2 * JAMB
         seen_by = tuple(sorted({key for _, key in reported})) or jambs.seen_by
         widest = self.widest_door if has_jamb or has_lintel else min(SINGLE_DOOR, self.widest_door)
         if state == _PASSAGE and not NARROWEST - STEP <= high - low <= widest:
