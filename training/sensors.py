@@ -19,7 +19,7 @@ from comnsense_ros.core.geometry.segments import directions_of
 from comnsense_ros.core.model.frames import MapTile
 from comnsense_ros.core.model.report import Opening, OpeningKind, PlacedScan, Report
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.device.extraction.map_tiles import tile_faces, tile_occupancy
+from comnsense_ros.device.extraction.map_tiles import read_map_tile
 from comnsense_ros.recordings.maps.grid import without_backdrop
 from training.scene import PIXEL, WALL, Part, Scene
 
@@ -193,22 +193,10 @@ class Survey:
         """The device's own code turns the pixels into faces, obstacles and free floor."""
         rng, half = self._rng, self._side * PIXEL / 2
         tile = MapTile(0, "map", Pose2(), half - 0.4, PIXEL, self._free, self._occupied)
-        faces, occupancy = tile_faces(tile), tile_occupancy(tile)
-        report = Report(
-            ScanKey("", 0),
-            "",
-            "map",
-            "",
-            0,
-            Pose2(),
-            0.0,
-            not self._has_heights,
-            tuple(faces),
-            (),
-            occupancy.free_rings(),
-            self._trace * PIXEL - half,
-            obstacles=occupancy.obstacles(faces),
-        )
+        found, trace = read_map_tile(tile), self._trace * PIXEL - half
+        seen = not self._has_heights, tuple(found.faces), (), found.free, trace
+        header = ScanKey("", 0), "", "map", "", 0, Pose2(), 0.0
+        report = Report(*header, *seen, obstacles=found.obstacles)
         if self._has_heights:
             report = self._with_heights(report, half)
         again = rng.integers(0, 4) * (self._sensor in ("log", "camera") or rng.random() < 0.1)

@@ -14,7 +14,6 @@ from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.alignment import adjustment
 from comnsense_ros.server.corrections.features import features_of
 from comnsense_ros.server.snapshot import plan_snapshot
-from comnsense_ros.server.tiling import tiles
 from comnsense_ros.survey import read_survey
 
 GROUND = [room_and_hallway(number) for number in range(14)]

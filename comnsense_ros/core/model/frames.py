@@ -87,6 +87,12 @@ class MapTile:
         return round(2 * self.half_side / self.resolution) ** 2
 
 
+def leaning(mask: Bools) -> int:
+    """How far the set pixels lie to the right of the middle, summed."""
+    width = mask.shape[1]
+    return int(mask.sum(axis=0) @ (2 * np.arange(width) + 1 - width))
+
+
 Reading = DepthImage | Cloud | LaserSweep
 Event = Reading | Transform
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.model.frames import Frame, LaserSweep, MapTile
+from comnsense_ros.core.model.frames import Frame, LaserSweep
 from comnsense_ros.core.model.grammar import Hypothesis
 from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Opening, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
@@ -32,15 +32,6 @@ from comnsense_ros.device.scans.range_views import View, view_of
 
 CEILING_PATCH = 2.0  # m; each costs six bytes
 _PATCH_SAMPLES = 150
-
-
-def _read_map_tile(tile: MapTile) -> Findings:
-    from comnsense_ros.device.extraction.map_tiles import tile_faces, tile_occupancy
-
-    faces, occupancy = tile_faces(tile), tile_occupancy(tile)
-    return Findings(
-        tile.pose, 0.0, True, faces, [], occupancy.free_rings(), occupancy.obstacles(faces)
-    )
 
 
 def _thinned(overhead: Floats) -> Floats:
@@ -74,7 +65,9 @@ class Extractor:
 
             return read_cloud_tile(scan.tile)
         if scan.tile:
-            return _read_map_tile(scan.tile)
+            from comnsense_ros.device.extraction.map_tiles import read_map_tile
+
+            return read_map_tile(scan.tile)
         middle = scan.frames[len(scan.frames) // 2].pose
         pose = Pose2(*as_point(middle[:, 3]), _heading(middle))
         to_scan = np.eye(4)

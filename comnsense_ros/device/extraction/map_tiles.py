@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import contourpy
 import numpy as np
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, as_point, left_of
-from comnsense_ros.core.model.frames import MapTile
+from comnsense_ros.core.model.frames import MapTile, leaning
 from comnsense_ros.core.model.report import Face
 from comnsense_ros.device.extraction.columns import COUNT, NORMAL_X, NORMAL_Y, RANGE, WEIGHT, X, Y
 from comnsense_ros.device.extraction.faces import MIN_LENGTH
+from comnsense_ros.device.extraction.findings import Findings
 from comnsense_ros.device.extraction.lines import grow_lines
 from comnsense_ros.device.extraction.occupancy import CELL, Occupancy
 
@@ -22,7 +24,23 @@ PIXEL_AS_RANGE = 100.0  # a map's pixel blurs a wall as much as this many pixels
 MIN_FREE = 0.3  # of a cell
 
 
-def tile_occupancy(tile: MapTile) -> Occupancy:
+def read_map_tile(tile: MapTile) -> Findings:
+    """Of a tile and its mirror image, the same one is read, so that both give the same."""
+    if leaning(tile.free.T) < 0:
+        seen = read_map_tile(replace(tile, free=tile.free[::-1], occupied=tile.occupied[::-1]))
+        faces = [
+            replace(face, start=(face.end[0], -face.end[1]), end=(face.start[0], -face.start[1]))
+            for face in seen.faces
+        ]
+        free = tuple(ring[::-1] * (1, -1) for ring in seen.free)
+        return replace(seen, faces=faces, free=free, obstacles=seen.obstacles * (1, -1))
+    faces, occupancy = _faces(tile), _occupancy(tile)
+    return Findings(
+        tile.pose, 0.0, True, faces, [], occupancy.free_rings(), occupancy.obstacles(faces)
+    )
+
+
+def _occupancy(tile: MapTile) -> Occupancy:
     side = 2 * int(tile.half_side / CELL + 3)
     corner = np.full(2, -side * CELL / 2)
     # Each cell is sampled at least as finely as the map's pixels.
@@ -40,7 +58,7 @@ def tile_occupancy(tile: MapTile) -> Occupancy:
     return Occupancy(corner, free & ~struck, struck)
 
 
-def tile_faces(tile: MapTile) -> list[Face]:
+def _faces(tile: MapTile) -> list[Face]:
     """Faces lie where the free pixels' outline touches occupied ones."""
     columns = np.concatenate([np.empty((0, 7)), *_outline_columns(tile)])
     lines, owners = grow_lines(columns)

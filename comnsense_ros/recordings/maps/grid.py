@@ -12,7 +12,7 @@ import numpy as np
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Bools, Pose2
 from comnsense_ros.core.geometry.raster import dilated
-from comnsense_ros.core.model.frames import MapTile
+from comnsense_ros.core.model.frames import MapTile, leaning
 from comnsense_ros.recordings.limits import MAX_MAP_PIXELS
 
 RESOLUTIONS = (0.005, 0.25)  # m; a coarser map shows no doors
@@ -57,14 +57,14 @@ class OccupancyGrid:
     occupied: Bools
 
     def tiles(self, stamp: float = 0.0) -> Iterator[MapTile]:
-        """The same pixels give the same tiles, however the map was padded or turned by quarters."""
+        """The same pixels give the same tiles, however the map was padded, mirrored or turned."""
         if not self.free.any():
             return
         free, occupied, middle = self._upright
         side = 2 * round(TILE_SIDE / self.resolution / 2)
         margin = math.ceil(TILE_MARGIN / self.resolution)
         counts = np.array(free.shape) // side + 1
-        firsts = (np.array(free.shape) - counts * side) // 2
+        firsts = (free.shape - counts * side + np.array([leaning(free.T) < 0, 0])) // 2
         tiles = []
         for row, column in (firsts + side * np.argwhere(np.ones(counts))).tolist():
             own_free, own_occupied = (
@@ -92,7 +92,7 @@ class OccupancyGrid:
         low, high = np.array([(own[0], own[-1] + 1) if len(own) else (0, 1) for own in spans]).T
         masks = [_window(m, *(low - border), *(high - low + 2 * border)) for m in (free, occupied)]
         y, x = (low + high) / 2 * self.resolution
-        turns = max(range(4), key=lambda k: _leaning(np.rot90(masks[0], k)))
+        turns = max(range(4), key=lambda k: leaning(np.rot90(masks[0], k)))
         free, occupied = (np.rot90(mask, turns) for mask in masks)
         return free, occupied, self.origin @ Pose2(x, y, turns * math.pi / 2)
 
@@ -105,12 +105,6 @@ class OccupancyGrid:
             inside = without_backdrop(free, occupied, self.resolution)
             free = inside if inside.any() else free
         return free, occupied
-
-
-def _leaning(mask: Bools) -> int:
-    """How far the set pixels lie to the right of the middle, summed."""
-    width = mask.shape[1]
-    return int(mask.sum(axis=0) @ (2 * np.arange(width) + 1 - width))
 
 
 def _window(mask: Bools, row: int, column: int, rows: int, columns: int) -> Bools:

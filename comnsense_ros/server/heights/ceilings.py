@@ -8,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from comnsense_ros.core.geometry import Floats, moved
+from comnsense_ros.core.geometry import Floats, left_of
+from comnsense_ros.core.geometry.segments import directions_of, ends_of
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Space
 from comnsense_ros.core.model.report import PlacedScan
 
@@ -24,19 +26,27 @@ def spaces_with_ceilings(spaces: Sequence[Space], scans: Sequence[PlacedScan]) -
     places = np.concatenate([np.empty((0, 2)), *(pose.apply(own[:, :2]) for pose, own in ceilings)])
     heights = np.concatenate([np.empty(0), *(own[:, 2] for _, own in ceilings)])
     patches = shapely.STRtree(np.asarray(shapely.points(places)))
-    faces = [moved(face, scan.pose) for scan in scans for face in scan.report.faces]
-    faces = [face for face in faces if face.length > _WALL_LENGTH and not face.overlooked]
-    fronts = shapely.STRtree([shapely.Point(face.middle + 0.2 * face.normal) for face in faces])
+    walls = np.concatenate([np.empty((0, 3)), *map(_wall_tops, scans)])
+    fronts = shapely.STRtree(np.asarray(shapely.points(walls[:, :2])))
     measured = []
     for space in spaces:
         own = heights[patches.query(space.outline.buffer(-_CLEAR_OF_WALLS), "contains")]
-        tops = [faces[index].high for index in fronts.query(space.outline, "contains")]
+        tops = walls[fronts.query(space.outline, "contains"), 2]
         # What lies below the top of most walls is a shelf or a lamp.
-        lowest = float(np.median(tops)) - _TOP_BLUR if tops else 0.0
+        lowest = float(np.median(tops)) - _TOP_BLUR if len(tops) else 0.0
         measured.append(
             replace(space, ceiling_height=_commonest(own[own > lowest], space.outline.area))
         )
     return tuple(measured)
+
+
+@remembered
+def _wall_tops(scan: PlacedScan) -> Floats:
+    """(n, 3): a point before each face that may be a wall, and how high that was seen."""
+    faces = [x for x in scan.report.faces if x.length > _WALL_LENGTH and not x.overlooked]
+    ends = scan.pose.apply(ends_of(faces))
+    fronts = ends.mean(axis=1) + _CLEAR_OF_WALLS * left_of(directions_of(ends))
+    return np.column_stack([fronts, [face.high for face in faces]])
 
 
 def _commonest(heights: Floats, area: float) -> float | None:

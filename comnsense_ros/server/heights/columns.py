@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from shapely import Polygon
 
-from comnsense_ros.core.geometry import Pose2, moved
+from comnsense_ros.core.geometry import Floats, Pose2, moved
+from comnsense_ros.core.geometry.noding import groups_of
 from comnsense_ros.core.geometry.segments import (
+    PARALLEL,
     directions_of,
     ends_of,
     lines_of,
@@ -20,8 +20,9 @@ from comnsense_ros.core.geometry.segments import (
     near_pairs,
     relative,
 )
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Fixture, Level
-from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan
+from comnsense_ros.core.model.report import Face, OpeningKind, PlacedScan
 
 SIDES = (0.15, 1.5)  # m
 _TALL = 1.6  # m: a face that ends above this, with nothing seen over it, may reach the ceiling
@@ -35,44 +36,40 @@ _SEEN_ROUND = 0.4  # of its outline
 
 def find_columns(scans: Sequence[PlacedScan]) -> list[Fixture]:
     """They get their ids when they are put into a level."""
+    own = [_upright(scan) for scan in scans]
     seen = [
-        (moved(face, scan.pose), scan.report.key)
-        for scan in scans
-        for face in scan.report.faces
-        if face.high > _TALL
+        (face, scan.report.key)
+        for scan, (short, _) in zip(scans, own, strict=True)
+        for face in short
     ]
     ends = ends_of(face for face, _ in seen)
-    pairs = near_pairs(ends, ends, _BACK_TO_BACK)
-    is_short = np.array([face.length < SIDES[1] for face, _ in seen], bool)
-    first, second = ends[pairs[0]], ends[pairs[1]]
+    first, second = near_pairs(ends, ends, _BACK_TO_BACK)
     # A column's narrow ends may have gone unseen.
-    is_opposite = (directions_of(first) * directions_of(second)).sum(axis=1) < -0.95
-    is_opposite &= (relative(first, second)[1] < 0).all(axis=1)
-    touches = shapely.dwithin(lines_of(first), lines_of(second), _JOINED) if seen else False
-    joined = is_short[pairs[0]] & is_short[pairs[1]] & (touches | is_opposite)
-    links = sparse.coo_matrix((joined, pairs), (len(seen), len(seen))).tocsr()
-    links.eliminate_zeros()
-    groups = connected_components(links, directed=False)[1] if seen else np.empty(0, int)
-    doorways = [
-        scan.pose.apply(ends_of(one for one in scan.report.openings if _is_framed_doorway(one)))
-        for scan in scans
-    ]
-    walls = shapely.STRtree(lines_of(np.concatenate([ends[~is_short], *doorways])))
+    is_opposite = (directions_of(ends)[first] * directions_of(ends)[second]).sum(axis=1) < -PARALLEL
+    is_opposite &= (relative(ends[first], ends[second])[1] < 0).all(axis=1)
+    pairs = np.hstack([near_pairs(ends, ends, _JOINED), (first[is_opposite], second[is_opposite])])
+    groups = groups_of(len(seen), *pairs)
+    walls = shapely.STRtree(lines_of(np.concatenate([walls for _, walls in own])))
     columns: list[Fixture] = []
-    for group in np.unique(groups[is_short]):
-        own = [seen[index] for index in np.flatnonzero(groups == group)]
-        outline = _outline([face for face, _ in own])
-        if outline is None:
-            continue
-        if not len(walls.query(outline, "dwithin", _FREE)):
-            witnesses = tuple(sorted({key for _, key in own}))
+    for group in np.flatnonzero(np.bincount(groups) > 1):
+        members = [seen[index] for index in np.flatnonzero(groups == group)]
+        outline = _outline([face for face, _ in members])
+        if outline and not len(walls.query(outline, "dwithin", _FREE)):
+            witnesses = tuple(sorted({key for _, key in members}))
             columns.append(Fixture("", "column", outline, seen_by=witnesses))
     return columns
 
 
-def _is_framed_doorway(opening: Opening) -> bool:
-    """Its jamb and its open leaf would pass for a column."""
-    return opening.lintel and opening.kind != OpeningKind.WINDOW
+@remembered
+def _upright(scan: PlacedScan) -> tuple[list[Face], Floats]:
+    """The high faces that are short enough for a column, and the lines that it stands clear of.
+
+    Those are walls, and doorways, whose jamb and open leaf would pass for a column.
+    """
+    high = [face for face in scan.report.faces if face.high > _TALL]
+    doorways = (x for x in scan.report.openings if x.lintel and x.kind != OpeningKind.WINDOW)
+    walls = ends_of((*(face for face in high if face.length >= SIDES[1]), *doorways))
+    return [moved(x, scan.pose) for x in high if x.length < SIDES[1]], scan.pose.apply(walls)
 
 
 def with_columns(level: Level, columns: Sequence[Fixture], prefix: str) -> Level:

@@ -7,17 +7,21 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from comnsense_ros.core.geometry import Floats, Ints, as_point, moved
-from comnsense_ros.core.geometry.segments import directions_of, ends_of, near_pairs, relative
+from comnsense_ros.core.geometry.noding import groups_of
+from comnsense_ros.core.geometry.segments import (
+    abreast,
+    directions_of,
+    ends_of,
+    lengths_of,
+    relative,
+)
 from comnsense_ros.core.model.plan import Level, Wall, Window
 from comnsense_ros.core.model.report import Opening, OpeningKind, PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
 
 _IN_WALL = 0.35  # m from a wall's line to its faces
-_PARALLEL = 0.95
 _NARROWEST = 0.4  # m
 _SHARED = 0.5  # of the shorter of two sightings, if they are of one opening
 
@@ -29,13 +33,16 @@ class _Sighting(NamedTuple):
 
 def windows_in(level: Level, scans: Sequence[PlacedScan]) -> tuple[Window, ...]:
     """A hole counts only in a wall of the plan, and not where that has a door."""
-    seen = [one for one in _sightings(scans) if one.opening.kind == OpeningKind.WINDOW]
+    seen = [
+        _Sighting(moved(opening, scan.pose), scan.report.key)
+        for scan in scans
+        for opening in scan.report.openings
+        if opening.kind == OpeningKind.WINDOW
+    ]
     if not seen:
         return ()
     ends = ends_of(one.opening for one in seen)
-    pairs = _overlapping(ends, ends)
-    links = sparse.coo_matrix((np.ones(len(pairs[0])), pairs), (len(seen), len(seen)))
-    groups = connected_components(links, directed=False)[1]
+    groups = np.unique(groups_of(len(seen), *_overlapping(ends, ends)), return_inverse=True)[1]
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups)))[:-1]
     walls = [wall for wall in level.walls if wall.status == "measured"]
     wholes = np.reshape([_merged(ends[own]) for own in members], (-1, 2, 2))
@@ -65,22 +72,11 @@ def windows_in(level: Level, scans: Sequence[PlacedScan]) -> tuple[Window, ...]:
     return tuple(windows)
 
 
-def _sightings(scans: Sequence[PlacedScan]) -> list[_Sighting]:
-    return [
-        _Sighting(moved(opening, scan.pose), scan.report.key)
-        for scan in scans
-        for opening in scan.report.openings
-    ]
-
-
 def _overlapping(first: Floats, second: Floats) -> tuple[Ints, Ints]:
     """The pairs that lie side by side, whichever way they run."""
-    i, j = near_pairs(first, second, _IN_WALL)
-    along = np.sort(relative(first[i], second[j])[0], axis=1)
-    lengths = np.linalg.norm(first[i, 1] - first[i, 0], axis=1)
-    shared = np.minimum(along[:, 1], lengths) - np.maximum(along[:, 0], 0)
-    kept = np.abs((directions_of(first[i]) * directions_of(second[j])).sum(axis=1)) > _PARALLEL
-    kept &= shared > _SHARED * np.minimum(lengths, along[:, 1] - along[:, 0])
+    i, j, spans, _ = abreast(first, second, _IN_WALL)
+    shorter = np.minimum(lengths_of(first[i]), lengths_of(second[j]))
+    kept = spans[:, 1] - spans[:, 0] > _SHARED * shorter
     return i[kept], j[kept]
 
 

@@ -59,7 +59,8 @@ def draw_building(
 
     def outlines(mask: Bools, level: float, tolerance: float = CELL / 3) -> list[Polygon]:
         parts = shapely.simplify(np.array(scene.grid.outline(mask, level), object), tolerance)
-        return [shapely.transform(one, frame.apply) for one in parts if one.area and one.is_valid]
+        placed = shapely.transform(parts, frame.apply)
+        return list(placed[(shapely.area(placed) > 0) & shapely.is_valid(placed)])
 
     patch = scene.patch
     obstacles = outlines(_obstacles(graph, scene), 0.4)

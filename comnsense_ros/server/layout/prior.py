@@ -21,7 +21,7 @@ FEATURES = 6
 CLASS_WEIGHTS = (1.0, 1.0, 1.0, 3.0, 1.5)
 """The labels have these weights in training, so the network errs towards walls and doorways."""
 STRIDE = 16  # cells; the network halves its input four times
-_TILE, _CONTEXT = 768, 64  # cells
+_TILE, _CONTEXT = 512, 64  # cells
 
 
 class Label(IntEnum):

@@ -25,6 +25,7 @@ from comnsense_ros.server.layout.scene import Scene
 from comnsense_ros.server.layout.sides import DEEPEST, Sides
 
 STEP = 0.05  # m between two samples, at most
+STRIDE = 0.5  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Profile:
     stops: Floats
     """Where they begin and end along it."""
     at: Floats
-    """Where the samples lie. The next seven arrays have a value for each."""
+    """Where the samples lie. The next eight arrays have a value for each."""
     half: Ints
     wall: Floats
     doorway: Floats
@@ -44,6 +45,8 @@ class Profile:
     is_struck: Bools
     is_clear: Bools
     """Rays passed through the wall's whole depth."""
+    leads_on: Bools
+    """Floor was seen a stride away on both sides, as it is not in a niche."""
     is_walked: Bools
     faces: Ints
     spans: Floats
@@ -72,6 +75,7 @@ def profiles_of(graph: FloorGraph, sides: Sides, scene: Scene) -> Iterator[Profi
         left, right = sides.offsets[half], -sides.offsets[half ^ 1]
         across = np.stack([left, (left + right) / 2, right])[..., None] * left_of(direction)
         spots = lines[k, 0] + at[:, None] * direction + across
+        strides = np.array([STRIDE, -STRIDE])[:, None, None] * left_of(direction)
         faces, covers = _faces_on(halves, stops, sides, first_face)
         own = slice(first_reported[k], first_reported[k + 1])
         walked = places[first_crossing[k] : first_crossing[k + 1], None]
@@ -85,6 +89,7 @@ def profiles_of(graph: FloorGraph, sides: Sides, scene: Scene) -> Iterator[Profi
             is_covered=((covers[:, :1] <= at) & (at <= covers[:, 1:])).any(axis=0),
             is_struck=scene.sample(scene.patch.struck, spots).max(axis=0) > 0.5,
             is_clear=scene.sample(clear, spots).min(axis=0) > 0.5,
+            leads_on=scene.patch.free[scene.grid.cells(spots[::2] + strides)].all(axis=0),
             is_walked=(np.abs(at - walked) <= STEP).any(axis=0),
             faces=faces,
             spans=covers,

@@ -20,7 +20,7 @@ from comnsense_ros.core.model.floor_graph import THICKEST_WALL
 from comnsense_ros.server.layout.scene import Scene
 from comnsense_ros.server.layout.tracing import Tracing, fit
 
-SIGMAS = 1.5  # by which squaring may move the end of a face
+SIGMAS = 2.0  # by which squaring may move the end of a face
 BORDER_SIGMA = 0.08  # m, of a traced border about its wall's line, where returns lie along it
 _QUARTER = np.pi / 2
 

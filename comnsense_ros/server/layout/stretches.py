@@ -45,7 +45,8 @@ class Stretches:
         is_open = (profile.wall < profile.doorway) & ~is_solid
         is_open |= (profile.wall < 0.3) & profile.is_clear
         for low, high in _spans(is_open):  # the prior alone opens no wall
-            is_open[low:high] = profile.is_clear[low:high].mean() > 0.3
+            own = slice(low, high)
+            is_open[own] = profile.is_clear[own].mean() > 0.3 and profile.leads_on[own].any()
         reach = round(NARROWEST / 2 / STEP)
         for sample in np.flatnonzero(profile.is_walked & ~is_open).tolist():
             is_open[max(sample - reach, 0) : sample + reach] = True
