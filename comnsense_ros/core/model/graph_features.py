@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,15 +11,25 @@ import shapely
 from shapely import Polygon
 from shapely.geometry.polygon import orient
 
-from comnsense_ros.core.geometry import Floats, Point, left_of
+from comnsense_ros.core.geometry import Floats, Point, as_point, left_of
+from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.noding import SNAP
 from comnsense_ros.core.geometry.polygons import largest
-from comnsense_ros.core.geometry.segments import directions_of, lengths_of
+from comnsense_ros.core.geometry.raster import polygon_edges
+from comnsense_ros.core.geometry.segments import (
+    directions_of,
+    ends_of,
+    lengths_of,
+    lines_of,
+    near_pairs,
+    relative,
+)
 from comnsense_ros.core.model.floor_graph import THICKEST_WALL, Edge, FloorGraph, Traits
 from comnsense_ros.core.model.plan import Door, Level, Passage, Wall
 
 _LEAST_STEP = 0.02  # m between two faces, for the step to be drawn as a wall
-_JAMB = 0.2  # m; a deeper step is a wall even where the end of a thick one shows it
+_JAMB = 0.2  # m
+_REVEAL = THICKEST_WALL / 2 - _LEAST_STEP  # m from a door's line to its spaces
 Line = Wall | Door | Passage
 
 
@@ -38,7 +48,8 @@ def drawn(level: Level, graph: FloorGraph, prefix: str = "") -> Level:
     )
     if lost := outlines.keys() - {space.id for space in spaces}:
         return drawn(level, graph.relabelled(dict.fromkeys(lost)), prefix)
-    lines = [*_lines(graph, faces), *_steps(graph, faces)]
+    lines = list(_lines(graph, faces))
+    lines += _steps(graph, [outlines[space.id].simplify(SNAP) for space in spaces], lines[:])
     walls = (one for one in lines if isinstance(one, Wall))
     doors = (one for one in lines if isinstance(one, Door))
     openings = (one for one in lines if isinstance(one, Passage))
@@ -95,9 +106,10 @@ def _lines(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
 
     def reach(half: int, is_wall: bool) -> float:
         left, right = graph.half_spaces[half], graph.half_spaces[half ^ 1]
-        if (left and right and ahead[half] >= 0 and is_wall) or not (left or right):
+        if not (left or right):
             return 0.0
-        return max(past[half] if left else -np.inf, before[half ^ 1] if right else -np.inf)
+        own = max(past[half] if left else -np.inf, before[half ^ 1] if right else -np.inf)
+        return max(own, 0.0) if left and right and ahead[half] >= 0 and is_wall else own
 
     for run in graph.runs:
         for _, group in groupby(run, lambda half: _likeness(graph.half_edge(half))):
@@ -121,16 +133,38 @@ def _lines(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
                 yield _feature((x0, y0), (x1, y1), edge.traits, thickness, edge.spaces)
 
 
-def _steps(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
-    """The short walls where a face steps forward or back."""
-    steps = np.stack([faces[:, 1], faces[graph.following, 0]], axis=1)
-    for half in np.flatnonzero(lengths_of(steps) > _LEAST_STEP).tolist():
-        pair = graph.half_edge(half), graph.half_edge(int(graph.following[half]))
-        thicker = max(pair, key=lambda edge: edge.offsets[0])
-        is_hidden = thicker.spaces[1] and sum(thicker.offsets) and lengths_of(steps[half]) < _JAMB
-        if pair[0].spaces[0] and not is_hidden and graph.following[half] != half ^ 1:
-            (x0, y0), (x1, y1) = steps[half].tolist()
-            yield _feature((x0, y0), (x1, y1), replace(thicker.traits, kind="wall"), 0.0, ())
+def _steps(graph: FloorGraph, outlines: Sequence[Polygon], lines: Sequence[Line]) -> Iterator[Line]:
+    """The short walls where a face steps forward or back: what the lines leave of the outlines."""
+    sides, ends = polygon_edges(outlines), ends_of(lines)
+    halves = np.array([one.thickness / 2 if isinstance(one, Wall) else _REVEAL for one in lines])
+    side, line = near_pairs(sides, ends, halves.max(initial=0) + _LEAST_STEP)
+    covered = _within(sides[side], ends[line], halves[line] + _LEAST_STEP / 2)
+    # A deep jamb is a wall of its own, even where the end of a thick wall shows it.
+    is_across = np.abs((directions_of(sides[side]) * directions_of(ends[line])).sum(axis=1)) < 0.5
+    kept = (covered[:, 1] > covered[:, 0]) & ~(is_across & (lengths_of(sides[side]) > _JAMB))
+    first, covered = np.searchsorted(side[kept], np.arange(len(sides) + 1)), covered[kept].tolist()
+    edges = shapely.STRtree(lines_of(graph.half_ends[::2]))
+    for k, length in enumerate(lengths_of(sides).tolist()):
+        for span in subtract((0.0, length), covered[first[k] : first[k + 1]]):
+            if span[1] - span[0] > _LEAST_STEP:
+                start, end = sides[k, 0] + np.outer(span, directions_of(sides[k]))
+                traits = graph.edges[edges.nearest(shapely.Point((start + end) / 2))].traits
+                wall = replace(traits, kind="wall")
+                yield _feature(as_point(start), as_point(end), wall, 0.0, ())
+
+
+def _within(sides: Floats, lines: Floats, halves: Floats) -> Floats:
+    """The (n, 2) stretch of each side that lies in the strip round its line."""
+    along, off = relative(lines, sides)
+    shares = []
+    margin = _LEAST_STEP / 2
+    for values, low, high in (along, -margin, lengths_of(lines) + margin), (off, -halves, halves):
+        change = np.where(values[:, 1] == values[:, 0], 1e-12, values[:, 1] - values[:, 0])
+        shares.append(np.sort([(low - values[:, 0]) / change, (high - values[:, 0]) / change], 0))
+    spans = np.stack(
+        [np.maximum(shares[0][0], shares[1][0]), np.minimum(shares[0][1], shares[1][1])], 1
+    )
+    return np.asarray(spans.clip(0, 1) * lengths_of(sides)[:, None])
 
 
 def _feature(
