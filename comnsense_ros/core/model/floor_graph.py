@@ -71,6 +71,12 @@ class Edge(Segment):
     def reversed(self) -> Edge:
         return Edge(self.end, self.start, self.spaces[::-1], self.offsets[::-1], self.traits)
 
+    @property
+    def is_needed(self) -> bool:
+        """A line that parts no two spaces is drawn only where it is a wall that was seen."""
+        is_seen_wall = self.traits.kind == "wall" and self.traits.status == "measured"
+        return is_seen_wall or self.spaces[0] != self.spaces[1]
+
     def as_face(self) -> Edge:
         """The edge with no thickness behind its left face."""
         return replace(self, offsets=(self.offsets[0], -self.offsets[0]))

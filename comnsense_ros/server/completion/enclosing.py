@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
 
 import numpy as np
 import shapely
@@ -36,7 +36,7 @@ def built_in(level: Level) -> Level:
     wanted, present = {space.id for space in level.spaces}, set(level.graph.half_spaces)
     new = [space for space in level.spaces if space.id not in present]
     guessed = [door for door in level.doors if door.status == "inferred"]
-    if wanted == present - {None} and not guessed:
+    if wanted == present - {None} and all(space.status == "measured" for space in level.spaces):
         return level
     graph = level.graph.relabelled({name: None for name in present - wanted if name})
     graph = enclosing(graph, new)
@@ -44,7 +44,7 @@ def built_in(level: Level) -> Level:
         graph, between = graph.cut_at(door, THICKEST_WALL / 2)
         traits = Traits("door", "inferred", door.confidence, door.seen_by, head=door.head)
         is_free = [k for k in between if graph.edges[k].traits.kind == "wall"]
-        graph = graph.changed(is_free, lambda edge, traits=traits: replace(edge, traits=traits))  # type: ignore[misc]
+        graph = graph.changed(is_free, partial(replace, traits=traits))
     edges = (_facing(edge, present) for edge in graph.edges)
     return drawn(level, FloorGraph(tuple(edges)), f"{level.index}/")
 
@@ -84,11 +84,9 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
     def label(faces: Sequence[Polygon]) -> list[str | None]:
         """Each space takes its largest face."""
         face, region = tree.query(shapely.point_on_surface(np.array(faces, object)), "within")
-        order = np.lexsort((-shapely.area(np.array(faces, object))[face], region))
-        owners = {
-            next(own)[1]: names[k]
-            for k, own in groupby(zip(region[order], face[order], strict=True), lambda x: x[0])
-        }
+        by_size = np.argsort(shapely.area(np.array(faces, object))[face], kind="stable")
+        face_of = dict(zip(region[by_size].tolist(), face[by_size].tolist(), strict=True))
+        owners = {number: names[k] for k, number in face_of.items()}
         return [owners.get(number) for number in range(len(faces))]
 
     # A wall that was seen from afar is kept only as a side of the room.
@@ -98,11 +96,7 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
         if not shapely.dwithin(shapely.boundary(added), shapely.Point(edges[k].middle), SNAP).any()
     }
     joined = FloorGraph.of([edge for k, edge in enumerate(edges) if k not in hidden], label)
-    return FloorGraph(
-        tuple(
-            e for e in joined.edges if e.spaces[0] != e.spaces[1] or e.traits.status == "measured"
-        )
-    )
+    return FloorGraph(tuple(edge for edge in joined.edges if edge.is_needed))
 
 
 def _on_walls(outline: Polygon, walls: Floats) -> Polygon:

@@ -55,7 +55,7 @@ def draw_building(
     visited = {name for name, region in described.items() if region.is_visited}
     sides = find_sides(graph, scene)
     stretches = Stretches(graph, sides, scene, hallways, visited, settings.max_door_width)
-    graph = FloorGraph(tuple(filter(_is_needed, stretches.edges())))
+    graph = FloorGraph(tuple(edge for edge in stretches.edges() if edge.is_needed))
 
     def outlines(mask: Bools, level: float, tolerance: float = CELL / 3) -> list[Polygon]:
         parts = shapely.simplify(np.array(scene.grid.outline(mask, level), object), tolerance)
@@ -115,12 +115,6 @@ def _largest_faces(
         best[region] = max(best.get(region, (0, 0)), (counts[region], number))
     region_of = {number: region for region, (_, number) in best.items()}
     return [names[region_of.get(number, 0)] for number in range(len(faces))]
-
-
-def _is_needed(edge: Edge) -> bool:
-    """A line that parts no two spaces stays only where it is a wall that was seen."""
-    is_wall = edge.traits.kind == "wall" and edge.traits.status == "measured"
-    return is_wall or edge.spaces[0] != edge.spaces[1]
 
 
 def _obstacles(graph: FloorGraph, scene: Scene) -> Bools:
