@@ -49,7 +49,7 @@ def drawn(level: Level, graph: FloorGraph, prefix: str = "") -> Level:
     if lost := outlines.keys() - {space.id for space in spaces}:
         return drawn(level, graph.relabelled(dict.fromkeys(lost)), prefix)
     lines = list(_lines(graph, faces))
-    lines += _steps(graph, [outlines[space.id].simplify(SNAP) for space in spaces], lines[:])
+    lines += _steps(graph, [largest(outlines[one.id].simplify(SNAP)) for one in spaces], lines[:])
     walls = (one for one in lines if isinstance(one, Wall))
     doors = (one for one in lines if isinstance(one, Door))
     openings = (one for one in lines if isinstance(one, Passage))

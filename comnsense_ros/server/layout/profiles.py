@@ -89,7 +89,7 @@ def profiles_of(graph: FloorGraph, sides: Sides, scene: Scene) -> Iterator[Profi
             is_covered=((covers[:, :1] <= at) & (at <= covers[:, 1:])).any(axis=0),
             is_struck=scene.sample(scene.patch.struck, spots).max(axis=0) > 0.5,
             is_clear=scene.sample(clear, spots).min(axis=0) > 0.5,
-            leads_on=scene.patch.free[scene.grid.cells(spots[::2] + strides)].all(axis=0),
+            leads_on=np.logical_and(*scene.patch.free[scene.grid.cells(spots[::2] + strides)]),
             is_walked=(np.abs(at - walked) <= STEP).any(axis=0),
             faces=faces,
             spans=covers,
