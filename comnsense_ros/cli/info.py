@@ -52,7 +52,8 @@ def _report(path: Path, settings: Settings) -> Iterator[str]:
             lookup = rehearse(posed, settings)
             notes, calibration = lookup.notes, [*lookup.calibration.lines()]
             is_small = recording.path.stat().st_size < _FEW_BYTES
-            if not lookup.calibration.sensors and recording.readings <= _FEW_TILES and is_small:
+            is_tiled = not (lookup.calibration.sensors or recording.is_trace)
+            if is_tiled and recording.readings <= _FEW_TILES and is_small:
                 map_recordings(path, settings=settings, tell=lambda _: None)
         except RecordingError as error:
             lacks = [str(error)]
@@ -61,4 +62,5 @@ def _report(path: Path, settings: Settings) -> Iterator[str]:
         if lines:
             yield f"\n{title}"
             yield from (f"  {line}" for line in lines)
-    yield "\nIt cannot be mapped as it is." if lacks else "\nIt can be mapped."
+    way = "added to a survey" if recording.is_trace else "mapped"
+    yield "\nIt cannot be mapped as it is." if lacks else f"\nIt can be {way}."

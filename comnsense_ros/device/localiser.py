@@ -40,6 +40,7 @@ class Localiser:
     def __init__(self, recording: str, settings: Settings, is_live: bool = False) -> None:
         self.lookup = PoseLookup(settings.recording)
         self.cutter = ScanCutter(recording, settings.device, is_live)
+        self._is_live = is_live
         self._tracking = settings.recording.tracking
         self._scale = ScaleCheck()
         self._scale.is_over = bool(settings.recording.pose_scale)
@@ -74,6 +75,9 @@ class Localiser:
 
     def finish(self) -> list[Scan]:
         """Give the scans that are left. Raise an UnsoundError if most of the data was unsound."""
+        if not (self.lookup.calibration.sensors or self._is_live):
+            scans = [*map(self.cutter.add, self.lookup.path()), self.cutter.finish()]
+            return [scan for scan in scans if scan]
         for frame in self.lookup.finish():
             self._add(frame)
         self._scale.judge()

@@ -20,6 +20,7 @@ from comnsense_ros.recordings.folders import open_folder
 from comnsense_ros.recordings.foreign import advice_on
 from comnsense_ros.recordings.recording import Recording, mark, name_of
 from comnsense_ros.recordings.reported import Reported, is_report_file, read_report_file
+from comnsense_ros.recordings.trajectory import TrajectoryRecording, is_trajectory
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def open_recording(path: Path, settings: RecordingSettings) -> Recording:
-    """A bag, a Stray Scanner or TUM RGB-D folder, a map or a registered cloud, ready to use."""
+    """A bag, a Stray Scanner or TUM RGB-D folder, a map, a registered cloud or a trajectory."""
     with naming(path):
         recording = inspect_recording(path, settings)
         if isinstance(recording, BagRecording) and (fault := recording.fault()):
@@ -89,6 +90,8 @@ def _open_plain(path: Path, settings: RecordingSettings) -> Recording:
         from comnsense_ros.recordings.maps.map_file import MapRecording
 
         return MapRecording(path)
+    if cloud_format(path) in (None, "xyz") and is_trajectory(path):
+        return TrajectoryRecording(path, settings)
     if cloud_format(path):
         from comnsense_ros.recordings.clouds.cloud_recording import CloudRecording
 

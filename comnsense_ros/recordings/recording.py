@@ -23,6 +23,8 @@ class Recording(ABC):
         """From the content alone, so it outlives a renaming."""
         self.marks = [mark(path)]
         """An input that shares one of these is this recording, before or after a change."""
+        self.is_trace = False
+        """It has poses, and no range data."""
         self.clock_offset = 0.0
         self._own_id = ""
         self.readings = 0

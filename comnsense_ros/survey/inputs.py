@@ -79,6 +79,7 @@ def open_inputs(
                 opened.append(_opened(path, settings_with(by_place.get(mark(path), {})), plain))
         for one in opened:
             check(one.recording)
+        opened.sort(key=lambda one: one.recording.is_trace)  # a trace cannot give the frame
         inputs = {}
         for name, one in admit(_named(opened, tell), store, plain, tell).items():
             if isinstance(one.recording, Reported):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.surfaces import UP_VECTORS, find_vertical, turn_to_z
-from comnsense_ros.core.model.frames import DepthImage
+from comnsense_ros.core.model.frames import Cloud, DepthImage, Frame
 from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
 
 _LEAST_TILT = math.radians(0.5)
@@ -60,6 +61,15 @@ def world_turn(
     if np.linalg.norm(start) > _NEAR_ORIGIN or abs(level[2] @ start) > _NEAR_DATUM:
         motion[:3, 3] = start - level @ start
     return motion, tilt
+
+
+def turned_upright(path: Sequence[Frame], axis: str, note: Callable[[str], None]) -> list[Frame]:
+    """For frames that have no points. They are taken to be a camera's."""
+    samples = [CalibrationSample("", Cloud, np.ones((1, 3)), frame.pose) for frame in path]
+    if axis == "auto" and (axis := up_axis(samples)[0]) != "z":
+        note(f"the world has {axis} up; turned to z up (--up overrides this)")
+    turn, _ = world_turn(samples, np.empty((0, 3)), axis, levels=False)
+    return [frame if turn is None else replace(frame, pose=turn @ frame.pose) for frame in path]
 
 
 def _vertical(

@@ -26,6 +26,7 @@ from comnsense_ros.device.calibration.first_frames import FirstFrames, size_of
 from comnsense_ros.device.calibration.handedness import rolled
 from comnsense_ros.device.calibration.record import Calibration
 from comnsense_ros.device.calibration.sweep_timing import Timing, find_timing
+from comnsense_ros.device.calibration.uprighting import turned_upright
 from comnsense_ros.device.poses.deskewing import deskew, seen_from
 from comnsense_ros.device.poses.rigid import Rigid, angle, as_matrix, compose, distance, inverse
 from comnsense_ros.device.poses.transforms import PoseChain, TransformBuffer
@@ -43,6 +44,7 @@ _LONGEST_SWEEP = 0.25
 _CLOCK_RESET, _READINGS_OF_A_RESET = 10.0, 5
 _FORGET_EVERY = 64
 _MOST_FIRST_SWEEPS = 3000
+_PATH_PERIOD = 0.2
 _BRIEF_LOSS = 0.6
 _SAME_PLACE, _SAME_HEADING = 0.2, 0.05
 
@@ -112,6 +114,24 @@ class PoseLookup:
     def finish(self) -> list[Frame]:
         frames = self._release(everything=True) + self._checked(self._first_frames.finish())
         return frames + self.finish() if self._waiting else frames
+
+    def path(self) -> list[Frame]:
+        """Frames with no points, along all the poses of a recording that had no readings."""
+        nothing = Cloud(0.0, "map", np.empty((0, 3), np.float32))
+        self._transforms.meet(nothing)
+        body = self._transforms.graph.viewpoint()
+        chain = None if body is None else self._transforms.chain(body)
+        if chain is None:
+            return []
+        frames, before, epoch = [], math.inf, 0
+        for stamp in chain.stamps():
+            if abs(stamp - before) >= _PATH_PERIOD:
+                pose, broke = chain.follow(min(before, stamp), stamp)
+                before, epoch = stamp, epoch + broke
+                if pose:
+                    reading = replace(nothing, stamp=stamp)
+                    frames.append(Frame(reading, as_matrix(pose), epoch, chain.route.world))
+        return turned_upright(frames, self._settings.up, self.note) if frames else []
 
     def _enqueue(self, reading: Reading) -> None:
         size = size_of(reading)

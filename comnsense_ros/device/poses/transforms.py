@@ -59,6 +59,10 @@ class PoseChain:
             pose = step if pose is IDENTITY else compose(step, pose)
         return pose, broke
 
+    def stamps(self) -> list[float]:
+        """Those of the device's own motion."""
+        return [stamp for track, role in self._tracks if role == "motion" for stamp in track.stamps]
+
     def span(self) -> tuple[float, float]:
         """The stamps between which the device's motion is known."""
         tracks = [track for track, role in self._tracks if role == "motion"]

@@ -97,6 +97,7 @@ class BagRecording(Recording):
         super().__init__(path, name_of(path))
         self.inventory = inventory
         self.selection = select(inventory, settings)
+        self.is_trace = self.selection.is_trace
         self.channels = self.selection.channels
         """These are the selected topics."""
         self._settings = settings
@@ -183,7 +184,7 @@ class BagRecording(Recording):
             self.note(f"skipped {skipped} unusable messages, the first on {topic}: {cause}")
 
     def _is_range(self, topic: str) -> bool:
-        return self.channels[topic].is_range
+        return topic in self.selection.routes
 
     def _openers(self, time: float) -> Iterator[RawMessage]:
         for name, kind in self.channels.items():

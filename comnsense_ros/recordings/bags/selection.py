@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.frame_graph import FrameGraph, Link, Route
 from comnsense_ros.core.frame_names import is_odometry, is_world
@@ -38,6 +40,8 @@ class Selection:
     notes: list[str] = field(default_factory=list)
     lacks: list[str] = field(default_factory=list)
     """It is empty if the bag can be mapped."""
+    is_trace: bool = False
+    """It has no range data, and its one route is that of its poses."""
 
 
 def select(inventory: Inventory, settings: RecordingSettings) -> Selection:
@@ -49,7 +53,24 @@ def select(inventory: Inventory, settings: RecordingSettings) -> Selection:
     offered = _range_topics(inventory, settings)
     if not offered and (best := best_map(grids)):
         return Selection({best: Kind.MAP}, notes=[f"no range data; using the last map on {best}"])
-    return _select_ranges(offered, inventory, settings)
+    trace = None if offered else _select_poses(inventory, settings)
+    return trace or _select_ranges(offered, inventory, settings)
+
+
+def _select_poses(inventory: Inventory, settings: RecordingSettings) -> Selection | None:
+    """The poses that would place a registered cloud give a trace."""
+    cloud = Cloud(0.0, "map", np.empty((0, 3), np.float32))
+    graph, sources = _best_poses(inventory, settings, [cloud])
+    route = _route(graph, cloud)
+    moving = {link for link, _ in route.steps if not link.static} if route else set()
+    if not (route and moving):
+        return None
+    giver = next(topic.name for topic in sources if moving & topic.links.keys())
+    note = f"no range data; using the poses on {giver} as a trace"
+    selection = Selection(routes={giver: route}, notes=[note], is_trace=True)
+    poses = {link: pose for topic in sources for link, pose in topic.links.items()}
+    _fill_channels(selection, inventory, sources, poses, bool(graph.rivals))
+    return selection
 
 
 def _select_ranges(
