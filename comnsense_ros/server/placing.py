@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from comnsense_ros.core.errors import CorrectionError
+from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.settings.alignment import StartPose, parse_start_poses
@@ -17,6 +18,7 @@ from comnsense_ros.server.snapshot import align_snapshot
 from comnsense_ros.server.store.anchor import Origin
 from comnsense_ros.server.store.database import Contributor, Store
 from comnsense_ros.server.store.validation import read_report
+from comnsense_ros.server.walks import split_off_walks
 
 STOREY = 3.0  # m from the plan's top or bottom to a new storey
 _USAGE = "place takes DEVICE [X,Y,HEADING[,Z]] in metres and degrees, or DEVICE none"
@@ -52,7 +54,10 @@ def place(server: Aggregator, outcome: Outcome, arguments: Sequence[str], level:
     starts[one.recording] = start
     anchor = replace(snapshot.anchor, pins=pins)
     tried = align_snapshot(replace(snapshot, anchor=anchor, start_poses=starts))
-    if not (origin := tried.origins.get(one.recording)):
+    origin = tried.origins.get(one.recording)
+    if split_off_walks(list(map(read_report, server.store.reports_of(one.recording))))[1]:
+        origin = Origin(Pose2(*start[:3]), start.z or 0.0)
+    if not origin:
         why = tried.aside.get(one.name, "it has no walls")
         raise CorrectionError(f"{one.name} cannot be placed there: {why}")
     server.relocate(anchor, starts)

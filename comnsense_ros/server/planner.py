@@ -37,14 +37,21 @@ Drawn = tuple[Level, MultiPolygon]
 """A level comes with the floor that rays passed over."""
 
 
-def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Settings) -> Plan:
-    """Its ids are provisional."""
+def make_plan(
+    scans: Sequence[PlacedScan],
+    building: Building,
+    settings: Settings,
+    walks: Sequence[PlacedScan] = (),
+) -> Plan:
+    """Its ids are provisional. `walks` hold only a trace, and lie at the elevations of storeys."""
     ordered = sorted(scans, key=lambda scan: scan.report.key)
     levels: list[Level] = []
     free: list[MultiPolygon] = []
     trusted = [scan for scan in ordered if scan.weight >= MIN_TRUST]
     for storey in split_storeys(trusted):
         level, seen_free = _storey(storey.scans, len(levels), storey.elevation, settings.plan)
+        if walked := [one.report.key for one in walks if one.floor_z == level.elevation]:
+            level = replace(level, scans=(*level.scans, *walked))
         if any(wall.status == "measured" for wall in level.walls):
             levels.append(level)
             free.append(seen_free)
@@ -53,7 +60,7 @@ def make_plan(scans: Sequence[PlacedScan], building: Building, settings: Setting
         levels=tuple(with_stairs(levels, trusted)),
         contributors={scan.report.key.recording: scan.report.device for scan in ordered},
     )
-    completed = complete_plan(measured, free, building, settings)
+    completed = complete_plan(measured, free, building, settings, [*trusted, *walks])
     completed = with_inferred_openings(with_open_voids(completed, trusted))
     return replace(completed, levels=tuple(map(built_in, completed.levels)))
 

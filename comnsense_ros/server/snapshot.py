@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,6 +10,7 @@ from comnsense_ros.core.memo import steadied
 from comnsense_ros.core.model.grammar import Building, Guidance, Placement
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.model.review import day_of
 from comnsense_ros.core.model.unplaced import Reason
 from comnsense_ros.core.settings import Settings
@@ -24,6 +25,7 @@ from comnsense_ros.server.late_frames import carried
 from comnsense_ros.server.planner import make_plan
 from comnsense_ros.server.reading import ReportReader
 from comnsense_ros.server.store.anchor import Anchor
+from comnsense_ros.server.walks import place_walks, split_off_walks
 
 
 @dataclass(frozen=True)
@@ -48,25 +50,37 @@ class Planned:
 
 
 def align_snapshot(snapshot: Snapshot) -> Alignment:
+    return _aligned(snapshot)[0]
+
+
+def _aligned(snapshot: Snapshot) -> tuple[Alignment, Mapping[str, Sequence[Report]]]:
+    """Recordings that hold only a trace are given apart, as only a plan can place them."""
     apart = {*snapshot.anchor.pins, *snapshot.start_poses}
     reader = steadied(ReportReader(), ())
     reports, renamed = carried(reader.needed(snapshot.reports, snapshot.dates, apart))
+    reports, walks = split_off_walks(reports)
     anchor = snapshot.anchor
     for recording in anchor.pins:
         anchor = replace(
             anchor, frame_id=renamed.get((recording, anchor.frame_id), anchor.frame_id)
         )
-    return align(reports, anchor, snapshot.start_poses, snapshot.settings.alignment)
+    return align(reports, anchor, snapshot.start_poses, snapshot.settings.alignment), walks
 
 
 def plan_snapshot(snapshot: Snapshot) -> Planned:
     """With a memo in use, only what the last plan's inputs lacked is worked out anew."""
-    alignment = align_snapshot(snapshot)
+    alignment, walks = _aligned(snapshot)
     checked = cross_check(alignment.scans)
     scans = sorted(checked.scans, key=lambda scan: scan.report.key)
     given = snapshot.building, snapshot.settings
     draw = steadied(partial(make_plan, building=given[0], settings=given[1]), repr(given))
     plan, changes = plan_as_last_seen(scans, draw) if scans else (Plan(""), ())
+    walked, aside = place_walks(
+        walks, replace(plan, frame_id=alignment.frame_id), snapshot.start_poses
+    )
+    if walked:
+        plan, changes = plan_as_last_seen(scans, partial(draw, walks=walked))
+        scans += walked
     times = [scan.report.captured for scan in scans if scan.report.captured is not None]
     plan = replace(
         with_linking_query(
@@ -86,8 +100,8 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
         snapshot.revision,
         Outcome(
             plan,
-            checked.scans,
-            aside={**checked.left_out, **alignment.aside},
+            (*checked.scans, *walked),
+            aside={**checked.left_out, **alignment.aside, **aside},
             agreement=checked.agreement,
             changes=changes,
             doubts=alignment.doubts,

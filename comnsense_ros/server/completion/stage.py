@@ -12,6 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from comnsense_ros.core.memo import remembered, steadied
 from comnsense_ros.core.model.grammar import Building, Grammar, ReferenceLine
 from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.grammar import GrammarSettings
 from comnsense_ros.grammar.chain import room_widths
@@ -22,6 +23,12 @@ from comnsense_ros.server.completion.inferred_rooms import Proposal, propose_roo
 from comnsense_ros.server.completion.reference_lines import find_reference_lines
 from comnsense_ros.server.completion.rows import THICKEST_PARTITION, Row, survey_rows
 from comnsense_ros.server.completion.unentered import choose_rooms, measured_part, with_rooms
+from comnsense_ros.server.completion.visited_rooms import (
+    Visit,
+    find_visits,
+    visited_rooms,
+    with_doors,
+)
 from comnsense_ros.server.guidance.far_wall_queries import far_wall_needs
 from comnsense_ros.server.guidance.glimpse_queries import gap_needs, glimpsed_room_needs
 from comnsense_ros.server.guidance.queries import (
@@ -80,13 +87,17 @@ class _Surveyed:
     glimpses: list[Glimpse]
     rows: list[Row]
     runs: list[list[float]]
+    visits: list[Visit]
 
 
 @remembered
-def _surveyed(level: Level, free: BaseGeometry, building: Building) -> _Surveyed:
+def _surveyed(
+    level: Level, free: BaseGeometry, building: Building, scans: Sequence[PlacedScan]
+) -> _Surveyed:
     glimpses = find_glimpses(level, free)
     rows = rows_of(with_mouths(measured_part(level), glimpses), building.reference_lines)
-    return _Surveyed(level, free, glimpses, rows, [run for row in rows for run in row.runs()])
+    runs = [run for row in rows for run in row.runs()]
+    return _Surveyed(level, free, glimpses, rows, runs, find_visits(level, scans))
 
 
 @remembered
@@ -99,10 +110,11 @@ def _learned(levels: Sequence[_Surveyed], start: Grammar) -> Grammar:
 def _complete_level(surveyed: _Surveyed, grammar: Grammar, settings: GrammarSettings) -> Level:
     level, free, glimpses, rows = surveyed.level, surveyed.free, surveyed.glimpses, surveyed.rows
     proposals = propose_rooms(rows, free, RoomStates.of(grammar)) if settings.enabled else []
+    visited = visited_rooms(level, surveyed.visits, grammar, settings)
     rooms = choose_rooms(
-        level, glimpses, proposals, free, settings.min_probability, _room_names(level)
+        level, glimpses, proposals, free, settings.min_probability, _room_names(level), visited
     )
-    level = with_rooms(measured_part(level), rooms.glimpsed)
+    level = with_doors(with_rooms(measured_part(level), rooms.glimpsed), visited)
 
     floor = Floor(level)
     guessed = [room.outline for room in rooms.glimpsed] + [room.outline for room in rooms.proposals]
@@ -127,10 +139,18 @@ def _complete_level(surveyed: _Surveyed, grammar: Grammar, settings: GrammarSett
 
 
 def complete_plan(
-    plan: Plan, free: Sequence[BaseGeometry], building: Building, settings: Settings
+    plan: Plan,
+    free: Sequence[BaseGeometry],
+    building: Building,
+    settings: Settings,
+    scans: Sequence[PlacedScan] = (),
 ) -> Plan:
     """Complete a measured plan. `free` holds each level's floor that was seen to be free."""
-    surveyed = [_surveyed(*pair, building) for pair in zip(plan.levels, free, strict=True)]
+    by_key = {scan.report.key: scan for scan in scans}
+    surveyed = [
+        _surveyed(level, own, building, [by_key[key] for key in level.scans if key in by_key])
+        for level, own in zip(plan.levels, free, strict=True)
+    ]
 
     def grammar_of(levels: Sequence[_Surveyed]) -> Grammar:
         return _learned(levels, building.grammar) if settings.grammar.learn else building.grammar

@@ -15,6 +15,7 @@ from comnsense_ros.server.completion.glimpses import Glimpse
 from comnsense_ros.server.completion.inferred_rooms import Proposal, cut_back
 from comnsense_ros.server.completion.overlaps import without_overlaps
 from comnsense_ros.server.completion.rows import DOOR_SETBACK
+from comnsense_ros.server.completion.visited_rooms import VisitedRoom
 
 LEFT_OVER = 0.7  # share of a rough outline; if the rooms leave this much of it, it is another room
 
@@ -46,6 +47,7 @@ def choose_rooms(
     free: BaseGeometry,
     least_probability: float,
     names: Iterator[str],
+    visited: Sequence[VisitedRoom] = (),
 ) -> Unentered:
     """What was seen comes before what was guessed. The level's inferred spaces are rough ones."""
     taken = [space.outline for space in level.spaces if space.status == "measured"]
@@ -59,6 +61,9 @@ def choose_rooms(
     def fitted(outlines: list[shapely.Polygon]) -> list[shapely.Polygon | None]:
         return without_overlaps(outlines, [*taken, *(room.outline for room in glimpsed)])
 
+    for room, outline in zip(visited, fitted([room.outline for room in visited]), strict=True):
+        if outline:
+            glimpsed.append(replace(new_room(outline, room.probability), seen_by=room.seen_by))
     returns = Returns(level)
     proposed = shapely.STRtree([proposal.outline for proposal in proposals])
     boxes = [

@@ -8,12 +8,12 @@ from comnsense_ros.recordings.messages.point_clouds import decode_cloud
 
 REFUSED = {
     "ccny_v1_2.bag": ["before 2010"],
-    "evo_nav2_turtlebot.mcap": ["no range data", "/amcl_pose"],
-    "evo_tf_ros2": ["no range data", "/tf_static"],
+    "evo_nav2_turtlebot.mcap": ["no range data", "can only add"],
+    "evo_tf_ros2": ["no range data", "can only add"],
     "moveit_rgbd_cloud.bag": ["no poses", "needs at least odometry", "(PointCloud2)"],
     "spot_compressedDepth.bag": ["no CameraInfo", "no poses"],
     "spot_raw.bag": ["no CameraInfo", "no poses"],
-    "webviz_bz2_old_tf.bag": ["no range data", "/tf (tfMessage)"],
+    "webviz_bz2_old_tf.bag": ["no range data", "can only add"],
     "zstd_file_compression": ["no range data", "/topic (String)"],
     "zstd_message_compression": ["no range data", "/topic (String)"],
 }
@@ -27,7 +27,7 @@ def first_message(path, topic):
 def test_one_line_names_what_a_bag_holds_and_lacks(name, shared_data, tmp_path, capsys):
     assert main(["map", str(shared_data / "bags" / name), "-o", str(tmp_path / "out")]) == 1
     (line,) = capsys.readouterr().err.splitlines()
-    assert all(words in line for words in [name, *REFUSED[name]])
+    assert all(words in line for words in [name.partition(".")[0], *REFUSED[name]])
     assert not (tmp_path / "out/plan.json").exists()
 
 

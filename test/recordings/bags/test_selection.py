@@ -83,7 +83,6 @@ def test_lens_distortion_is_applied(bag):
             {"mount": "0.1 0 1.3 0 0.17453 0"},
         ),
         ("/tf", "no poses for the frame", None),
-        ("image", "no range data", None),
     ],
 )
 def test_what_is_missing_is_named_and_flags_supply_it(left_out, cause, flags, walk, bag):
