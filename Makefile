@@ -5,7 +5,7 @@ DEMO := out/demo
 # .venv brings its own ROS, so a sourced installation must stay out of it.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH ROS_DISTRO
 
-.PHONY: install demo test lint train accuracy bench bench-crowd bench-graph bench-rebuilds faults
+.PHONY: install demo test lint train accuracy bench bench-crowd bench-graph bench-rebuilds faults paper
 
 install: .venv/installed
 
@@ -49,6 +49,9 @@ train: install
 
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy
+
+paper: install
+	$(BIN)/python -m benchmarks.paper
 
 bench: install
 	$(BIN)/python -m benchmarks.peers

@@ -1,6 +1,6 @@
 """Map and score every data set and rewrite docs/accuracy.md.
 
-The parts are the data sets by name, `maps`, `floors` and `paper`.
+The parts are the data sets by name, `maps` and `floors`.
 """
 
 from __future__ import annotations
@@ -60,7 +60,6 @@ CLUTTER = Table(PAGE, "clutter", ("Data", "Wall drawn on furniture, m"))
 COMPLETION = Table(
     PAGE, "completion", ("Data", "Rooms not entered", "Recall", "Precision", "Falsely measured")
 )
-PAPER = Table(PAGE, "paper", ("Data", "Room segments found", "Rules inferred", "By rule"))
 
 
 class Benchmark:
@@ -80,8 +79,6 @@ class Benchmark:
             self._score(data, FLOORS)
         if floors := [row for row in FLOORS.rows() if row[0] != "Mean"]:
             FLOORS.update(_mean("Mean", floors))
-        if sets.wanted(arguments, "paper"):
-            self._compare_with_paper()
 
     def _score_maps(self) -> None:
         for kind, maps in ROSE2.items():
@@ -111,22 +108,6 @@ class Benchmark:
             if sets.wanted(self._arguments, f"floors/{plan.stem}"):
                 options = ("--plan", plan, "--devices", 4, "--rate", 1.5)
                 yield sets.simulated(self._arguments, plan.stem, *options)
-
-    def _compare_with_paper(self) -> None:
-        from benchmarks.grammar_figures import recorded_figures, simulated_figures
-
-        PAPER.update(["The paper's two buildings", "98%", "", "97.7 to 100%"])
-        measured = {"Simulated offices": simulated_figures()}
-        for name in ("walks/corridor", "real/freiburg079"):
-            if data := sets.recorded(self._arguments, name):
-                measured[f"`{name}`"] = recorded_figures(data.folder)
-        for name, figures in measured.items():
-            by_rule = ", ".join(
-                f"{width:g} m: {figures.right[width]} of {rooms}"
-                for width, rooms in sorted(figures.rooms.items())
-            )
-            inferred = f"{figures.rules_inferred:.0%}" if by_rule else ""
-            PAPER.update([name, f"{figures.found(True):.0%}", inferred, by_rule])
 
 
 def _mean(label: str, rows: list[Row]) -> Row:

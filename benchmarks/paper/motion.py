@@ -1,29 +1,25 @@
 """The paper's two figures for our motion analysis: room segments found, and rules inferred.
 
 As in the paper, the grammar and the reference lines are known beforehand.
-
-    python -m benchmarks.grammar_figures [FOLDER...]
-
-Each folder holds bags and their truth.json, all in one frame. Simulated offices are always run.
 """
 
 from __future__ import annotations
 
-import argparse
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import shapely
 
+from benchmarks.sets import DataSet
 from comnsense_ros.core.model.frames import Event
 from comnsense_ros.core.model.grammar import Building, Grammar, Rule
-from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.model.trace import Trace
 from comnsense_ros.core.settings import Settings
-from comnsense_ros.device.poses.lookup import PoseLookup
-from comnsense_ros.device.scans.cutting import ScanCutter
+from comnsense_ros.core.settings.files import override
+from comnsense_ros.device.stage import Device
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import simulate
@@ -44,7 +40,7 @@ MODULAR = Grammar(
         Rule("d", (9.6,), 0.05),
     )
 )
-SETTINGS = Settings()
+Walk = tuple[list[Trace], Level, Building]
 
 
 @dataclass
@@ -63,33 +59,27 @@ class Figures:
     def rules_inferred(self) -> float:
         return self.right.total() / max(self.rooms.total(), 1)
 
-    @property
-    def by_rule(self) -> dict[float, float]:
-        return {width: self.right[width] / count for width, count in sorted(self.rooms.items())}
+
+def traces_of(events: Iterable[Event | Tile]) -> list[Trace]:
+    device = Device("walker", "walk", Settings())
+    return [scan.trace for scan in (*device.feed(*events), *device.finish())]
 
 
-def traces_of(name: str, events: Iterable[Event]) -> Iterator[Trace]:
-    pose_lookup, cutter = PoseLookup(SETTINGS.recording), ScanCutter(name, SETTINGS.device)
-    for event in events:
-        yield from (scan.trace for scan in map(cutter.add, pose_lookup.push(event)) if scan)
-    yield from (scan.trace for scan in map(cutter.add, pose_lookup.finish()) if scan)
-    if scan := cutter.finish():
-        yield scan.trace
-
-
-def tally(figures: Figures, traces: Iterable[Trace], truth: Level, building: Building) -> None:
+def tally(
+    figures: Figures, traces: Iterable[Trace], truth: Level, building: Building, settings: Settings
+) -> None:
     """Add one device's traces, which are in the truth's frame."""
     rooms = shapely.union_all([room.outline for room in truth.rooms])
     hallways = shapely.union_all([hallway.outline for hallway in truth.hallways])
     in_rows = [(row, room) for row in rows_of(truth) for room in row.rooms]
     widths = room_widths(building.grammar)
-    inference = RuleInference(SETTINGS)
+    inference = RuleInference(settings)
     verdicts: dict[str, tuple[float, bool]] = {}
     for trace in traces:
-        motion = segment_trace(trace, building, SETTINGS)
+        motion = segment_trace(trace, building, settings)
         points = resample(trace).points
         for part, segment in zip(
-            split_at_turns(points, SETTINGS.motion), motion.segments, strict=True
+            split_at_turns(points, settings.motion), motion.segments, strict=True
         ):
             inside, outside = (
                 shapely.contains_xy(a, *points[part].T).sum() for a in (rooms, hallways)
@@ -107,53 +97,31 @@ def tally(figures: Figures, traces: Iterable[Trace], truth: Level, building: Bui
     figures.right.update(width for width, right in verdicts.values() if right)
 
 
-def simulated_figures(buildings: int = 5, rooms: int = 20, clutter: float = 1.0) -> Figures:
+def simulated_walks(buildings: int = 5, rooms: int = 20) -> list[Walk]:
     """Hand-held walks through furnished offices drawn from `MODULAR`."""
-    figures = Figures()
+    walks = []
     for seed in range(buildings):
         plan = plan_from_grammar(MODULAR, rooms, seed=seed)
-        simulation = simulate(plan, sensor=DepthCamera(16, 12), clutter=clutter, seed=seed)
-        device = simulation.devices[0]
-        traces = (
-            Trace(trace.key, device.frame.apply(trace.points), trace.times)
-            for trace in traces_of(device.name, device.events())
-        )
+        (device,) = simulate(plan, sensor=DepthCamera(16, 12), seed=seed).devices
         lines = tuple(row.line for row in rows_of(plan.levels[0]))
-        tally(figures, traces, plan.levels[0], Building(MODULAR, lines))
-    return figures
+        walks.append((traces_of(device.events()), plan.levels[0], Building(MODULAR, lines)))
+    return walks
 
 
-def recorded_figures(folder: Path) -> Figures:
-    """The bags of a folder, with the grammar and the lines learned from its true plan."""
-    figures = Figures()
-    truth: Plan = read_plan(folder / "truth.json")
-    if building := learn_building([truth]):
-        for bag in sorted(path for path in folder.iterdir() if path.is_dir()):
-            events = open_recording(bag, SETTINGS.recording).events()
-            tally(figures, traces_of(bag.name, events), truth.levels[0], building)
-    return figures
+def recorded_walks(data: DataSet) -> list[Walk]:
+    """The grammar and the lines are learned from the true plan."""
+    truth = read_plan(data.folder / "truth.json")
+    building = learn_building([truth])
+    assert building
+    recordings = (open_recording(bag, Settings().recording) for bag in data.bags)
+    return [(traces_of(one.events()), truth.levels[0], building) for one in recordings]
 
 
-def _row(name: str, figures: Figures) -> str:
-    by_rule = ", ".join(
-        f"{width:g} m: {figures.right[width]}/{figures.rooms[width]}" for width in figures.by_rule
+def figures_of(walks: Iterable[Walk], **motion: float) -> Figures:
+    settings, figures = (
+        override(Settings(), {f"motion.{k}": v for k, v in motion.items()}),
+        Figures(),
     )
-    return (
-        f"| {name} | {figures.found(True):.0%} | {figures.found(False):.0%} "
-        f"| {figures.rules_inferred:.0%} | {by_rule} |"
-    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
-    folders = parser.parse_args().folders
-    print("| Walks | Room segments found | Hallway segments | Rules inferred | By rule |")
-    print("| --- | --- | --- | --- | --- |")
-    print(_row("simulated offices", simulated_figures()))
-    for folder in folders:
-        print(_row(folder.name, recorded_figures(folder)))
-
-
-if __name__ == "__main__":
-    main()
+    for walk in walks:
+        tally(figures, *walk, settings)
+    return figures

@@ -1,0 +1,1 @@
+"""The paper's evaluation, on our own recordings."""
