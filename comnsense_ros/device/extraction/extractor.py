@@ -20,7 +20,7 @@ from comnsense_ros.device.extraction.floor_height import floor_height
 from comnsense_ros.device.extraction.lines import grow_lines
 from comnsense_ros.device.extraction.occupancy import cast_rays
 from comnsense_ros.device.extraction.openings import find_openings
-from comnsense_ros.device.extraction.samples import Samples, joined
+from comnsense_ros.device.extraction.samples import Samples
 from comnsense_ros.device.extraction.search import Search
 from comnsense_ros.device.extraction.strips import read_strips
 from comnsense_ros.device.heights.blanks import blank_levels
@@ -121,13 +121,14 @@ class Extractor:
     def _faces(
         self, searched: Search, floor: float, ceiling: float | None, path: Floats
     ) -> tuple[list[Face], list[Opening]]:
-        samples, max_normal_z = (
-            searched.samples,
-            math.cos(math.radians(self._settings.normal_angle)),
-        )
-        columns, masks = gather_columns(
-            *joined(samples, searched.spare), floor, samples.planar, max_normal_z
-        )
+        samples, level = searched.samples, math.cos(math.radians(self._settings.normal_angle))
+        gathered = [
+            gather_columns(
+                own.points, own.normals, own.starts, own.sensors, floor, own.planar, level
+            )
+            for own in filter(None, (samples, searched.spare))
+        ]
+        columns, masks = map(np.concatenate, zip(*gathered, strict=True))
         lines, owners = grow_lines(columns)
         elevations = survey_lines(samples, floor, lines, columns, masks, owners)
         strips = read_strips(elevations, samples.planar, ceiling)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from comnsense_ros.core.geometry import Bools, Ints
 from comnsense_ros.core.settings.device import DeviceSettings
 from comnsense_ros.device.extraction.normals import (
-    Array,
     Lattice,
     back_project,
     image_normals,
@@ -85,20 +84,6 @@ class Samples:
         """Give the points whose normals point up (1) or down (-1)."""
         rises = self.normals[:, 2]
         return self.points.compress(rises > cosine if up > 0 else rises < -cosine, axis=0)
-
-
-def joined(first: Samples, last: Samples | None) -> tuple[Array, Array, Ints, Array]:
-    """The points, normals, starts and sensors of two sets, as if they were one."""
-    if last is None:
-        return first.points, first.normals, first.starts, first.sensors
-    found = np.flatnonzero(last.normals[:, 0])
-    starts = np.searchsorted(found, last.starts[1:]) + first.starts[-1]
-    return (
-        np.concatenate([first.points, last.points[found]]),
-        np.concatenate([first.normals, last.normals[found]]),
-        np.concatenate([first.starts, starts]),
-        np.concatenate([first.sensors, last.sensors]),
-    )
 
 
 def _size(view: View, lattice: Lattice) -> int:

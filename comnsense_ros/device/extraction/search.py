@@ -15,6 +15,7 @@ from comnsense_ros.device.extraction.samples import Samples
 SPARSE = 5  # the first pass of a guided search takes one sample in so many
 FLOOR_SAMPLES = 600  # of the first pass, where only the boxes are searched
 FILLED = 8  # samples, past which a voxel needs no spare ones
+CEILING = 100  # samples of the first pass that must show it; fewer may be a lintel
 IN_PLANE = 0.04  # m
 
 # The voxels repeat every 32 m. The lowest layer holds the floor, and the highest all above 2.5 m.
@@ -52,11 +53,11 @@ class Search:
         """What is saved on floor and ceiling goes to the least seen parts of the boxes."""
         z, overhead = samples.points[:, 2], samples.facing(-1, 0.95)[:, 2] - floor
         overhead = overhead[overhead > WALL_HEIGHT]
-        ceiling = np.percentile(overhead, 90) - IN_PLANE if len(overhead) else np.inf
+        ceiling = np.percentile(overhead, 90) - IN_PLANE if len(overhead) > CEILING else np.inf
         samples.examine((z > floor + _FLOOR_LAYER) & (z < floor + ceiling))
         voxels = _voxels(samples.points, floor)
         boxes.widen(samples, _high(np.arange(0, len(z), SPARSE), voxels), boxes.widest)
-        self.spare = spare = Samples(samples.views, self._settings, spare=True)
+        self.spare = spare = Samples(samples.views[::2], self._settings, spare=True)
         thin = _in_thin_voxels(_voxels(spare.points, floor), voxels)
         spare.examine(boxes.inside(spare, thin))
 
