@@ -1,5 +1,6 @@
 """Devices and the server in network namespaces. `make faults` runs the long form."""
 
+import json
 import sys
 import time
 
@@ -18,6 +19,7 @@ from comnsense_ros.survey import edit_survey
 
 pytestmark = pytest.mark.skipif(not CAN_MAKE_HOSTS, reason="needs root, iproute2 and nftables")
 
+GUIDED = GIVEN | {"grammar.enabled": True}
 LOSS = 20  # percent
 PARTITION = 30.0 if LONG else 3.0
 
@@ -101,13 +103,14 @@ def test_another_host_changes_a_survey_only_if_that_is_allowed(network, graph, t
 def test_a_device_meets_only_the_link_and_stays_closed_itself(network, graph, tmp_path):
     """Its user runs Cyclone, and has exported the profile that is meant for drivers."""
     centre, walker = network.add_host(), network.add_host()
-    for node in server_nodes("/", Server(tmp_path / "survey"))[:2]:
-        graph.start(node, GIVEN, host=centre, network=True).says("no data yet")
+    for node in server_nodes("/", Server(tmp_path / "survey")):
+        graph.start(node, GUIDED, host=centre, network=True).says("no data yet")
     before = walker.traffic
     extractor, _ = start_device(
         graph,
         DEMO_BAGS[0],
         0.0,
+        GUIDED | {"link.hypothesis_timeout": 60.0},
         host=walker,
         network=True,
         RMW_IMPLEMENTATION="rmw_cyclonedds_cpp",
@@ -117,7 +120,8 @@ def test_a_device_meets_only_the_link_and_stays_closed_itself(network, graph, tm
     assert set(until(lambda: walker.run(own_sockets)).split()) == {"127.0.0.1"}
     assert extractor.ends() == 0
     assert sum(walker.traffic - before) < 60_000
-    until((tmp_path / "survey" / "plan.json").exists)
+    until((tmp_path / "survey" / "run.json").exists)
+    assert json.loads((tmp_path / "survey" / "run.json").read_text())["devices"][0]["hypotheses"]
 
 
 def test_a_survey_completes_over_a_thin_lossy_link_and_a_partition(network, graph, tmp_path):
@@ -133,10 +137,11 @@ def test_a_survey_completes_over_a_thin_lossy_link_and_a_partition(network, grap
         network.throttle(host, 9600)
     # The first device's network has no multicast, so it names its peer.
     hosts[0].forbid_multicast()
-    graph.start("map_aggregator", GIVEN | {"output": str(survey)}, host=centre, network=True)
+    for node in server_nodes("/", Server(survey)):
+        graph.start(node, GUIDED, host=centre, network=True)
     peers = [{"ROS_STATIC_PEERS": centre.address}, *[{}] * len(hosts[1:])]
     devices = [
-        start_device(graph, bag, 5.0 if LONG else 10.0, host=host, network=True, **peer)[0]
+        start_device(graph, bag, 5.0 if LONG else 10.0, GUIDED, host=host, network=True, **peer)[0]
         for bag, host, peer in zip(bags, hosts, peers, strict=True)
     ]
     until(lambda: stored_reports(survey))
@@ -147,5 +152,9 @@ def test_a_survey_completes_over_a_thin_lossy_link_and_a_partition(network, grap
     for host in everyone:
         host.lose(LOSS)
     assert [device.ends() for device in devices] == [0] * len(bags)
-    assert stored_reports(survey) == expected
+    # Which scans had their hypothesis in time depends on the link.
+    got, wanted = (
+        sorted(wire.decode_report(x).key for x in own) for own in (stored_reports(survey), expected)
+    )
+    assert got == wanted
     print(f"{before} reports before the partition, {len(expected)} of {len(expected)} in the end")

@@ -18,7 +18,7 @@ def expected_reports(bags, folder):
     return stored_reports(folder)
 
 
-def start_device(graph, bag, rate, **where):
+def start_device(graph, bag, rate, given=GIVEN, **where):
     """Its extractor and its replayer."""
     nodes = device_nodes("/", bag.name, SETTINGS, bag, rate)
-    return [graph.start(node, GIVEN, **where) for node in nodes]
+    return [graph.start(node, given, **where) for node in nodes]
