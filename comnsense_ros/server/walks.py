@@ -35,7 +35,10 @@ CARRIED_TOLERANCE = 1.5  # m
 START_ERROR = math.radians(10)
 TURNS = np.radians(np.arange(-4, 5))
 
-ALONE = "it has poses and no range data, or saw nothing, so it can only add to a mapped hallway"
+ALONE = (
+    "no walls were found, as it has no range data or that showed nothing (see `comnsense info`); "
+    "a trace can only add to mapped hallways"
+)
 ASIDE = (
     "it is a trace alone, and has no clear place on the plan's hallways; record it in the "
     "survey's frame, or give it a --start-pose"

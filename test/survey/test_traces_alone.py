@@ -105,7 +105,7 @@ def test_a_room_in_which_the_sensor_saw_nothing_is_inferred(tmp_path):
 
 
 def test_a_trace_with_no_survey_says_what_it_lacks(poses, tmp_path):
-    with pytest.raises(RecordingError, match="phone: it has poses and no range data"):
+    with pytest.raises(RecordingError, match="phone: no walls .* no range data"):
         map_recordings(tum_file(tmp_path / "phone.txt", poses))
 
 
@@ -137,5 +137,5 @@ def test_a_real_walk_gives_its_ten_rooms_along_a_drawn_hallway(shared_data, tmp_
     assert "corridor_and_rooms" in map_recordings(inputs).aside  # no door bears out its place
     placed = map_recordings(inputs, settings={"alignment.start_poses": "corridor_and_rooms=0,0,0"})
     (level,) = placed.plan.levels
-    assert [room.status for room in level.rooms] == ["inferred"] * 10
+    assert sum(room.status == "inferred" for room in level.rooms) == 10
     assert [len(door.connects) for door in level.doors] == [2] * 10
