@@ -11,7 +11,7 @@ from pathlib import Path
 from comnsense_ros.cli.options import printable, say
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.export.formats import FORMATS, render_plan, write_exports
-from comnsense_ros.export.formats.options import Files, Georeference, Options
+from comnsense_ros.export.formats.options import PAPERS, Files, Georeference, Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,21 +32,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT_DIR",
         help="The folder to write to.",
     )
-    parser.add_argument_group("nav2 and nav2_walls").add_argument(
+    parser.add_argument_group("nav2, nav2_walls and nav2_keepout").add_argument(
         "--resolution",
         type=float,
         default=Options.resolution,
         metavar="M",
         help="The side of a cell (default: %(default)s).",
     )
-    parser.add_argument_group("rmf and goals").add_argument(
+    parser.add_argument_group("rmf, nav2_route and goals").add_argument(
         "--robot-radius",
         type=float,
         default=Options.robot_radius,
         metavar="M",
         help="How far to keep from walls and obstacles (default: %(default)s).",
     )
-    place = parser.add_argument_group("geojson")
+    drawing = parser.add_argument_group("pdf, svg, png and dxf")
+    drawing.add_argument(
+        "--scale",
+        type=_scale,
+        metavar="N",
+        help="As 50 or 1:50 (default: the usual scale that fills the sheet).",
+    )
+    drawing.add_argument(
+        "--paper",
+        type=str.upper,
+        metavar="SIZE",
+        help=f"One of {', '.join(PAPERS)} (default: the smallest on which the plan is legible).",
+    )
+    drawing.add_argument(
+        "--notes", action="store_true", help="Also draw the obstacles, and where to scan next."
+    )
+    place = parser.add_argument_group("the place on Earth, instead of that from `edit locate`")
     for flag, meaning in (
         ("--latitude", "Of the plan's origin on WGS 84; south is negative."),
         ("--longitude", "Of the plan's origin; west is negative."),
@@ -59,7 +75,10 @@ def execute(arguments: argparse.Namespace) -> None:
     from comnsense_ros.survey.editing import current_plan
 
     names = [name.strip(" .").lower() for given in arguments.format for name in given.split(",")]
-    options = Options(_place(arguments, names), arguments.resolution, arguments.robot_radius)
+    options = Options(
+        *(_place(arguments), arguments.resolution, arguments.robot_radius),
+        *(arguments.scale, arguments.paper, arguments.notes),
+    )
     plan = current_plan(arguments.plan, say)
     files: Files = {}
     for name in dict.fromkeys(names):
@@ -71,13 +90,18 @@ def execute(arguments: argparse.Namespace) -> None:
         print(printable(str(path)))
 
 
-def _place(arguments: argparse.Namespace, names: list[str]) -> Georeference | None:
+def _scale(text: str) -> int:
+    try:
+        return int(text.removeprefix("1:"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is no scale; give one as 50 or 1:50") from None
+
+
+def _place(arguments: argparse.Namespace) -> Georeference | None:
     given = {name: getattr(arguments, name) for name in ("latitude", "longitude", "heading")}
     missing = [f"--{name}" for name, value in given.items() if value is None]
     if len(missing) == len(given):
         return None
-    if "geojson" not in names:
-        raise SettingsError("only geojson is placed on Earth; add that format, or drop the place")
     if missing:
-        raise SettingsError(f"geojson needs the plan's whole place; add {' and '.join(missing)}")
+        raise SettingsError(f"the plan's place on Earth is not whole; add {' and '.join(missing)}")
     return Georeference(**given)

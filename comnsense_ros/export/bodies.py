@@ -12,13 +12,11 @@ from shapely import Polygon
 from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
+from comnsense_ros.export.joints import JOINT_REACH, Joints, joined
 
 ASSUMED_THICKNESS = 0.12
 """Of a wall with one face seen. It is put behind that face, so that rooms keep their size."""
 LEAF = 0.04
-JOINT_REACH = 0.2
-"""A wall that ends this near another is joined to it."""
-LONGEST_JOINT = 0.6
 PARALLEL = math.cos(math.radians(20))
 
 
@@ -28,8 +26,13 @@ class Bodies:
 
     walls: Floats
     doors: Floats
+    openings: Floats
+    windows: Floats
     jambs: Ints
     """(n, 2) pairs of a door and a wall in line with it that ends at its side."""
+    hosts: list[int | None]
+    """The wall that each window lies in."""
+    joints: Joints
 
 
 def measured_part(level: Level) -> Level:
@@ -50,15 +53,22 @@ def bodies_of(level: Level) -> Bodies:
     sides = np.where(half[:, None] > 0, np.outer(half, (-1, 1)), _assumed_sides(ends, floors))
     walls = _strips(ends, sides)
     tree = shapely.STRtree(np.asarray(shapely.polygons(walls)))
-    return Bodies(_joined(walls, tree, floors, level), *_doorways(level, walls, tree))
+    doors, jambs = _doorways(ends_of(level.doors), walls, tree)
+    openings = _doorways(ends_of(level.openings), walls, tree)[0]
+    windows, hosts = _windows(level, walls, tree)
+    ranks = np.array([wall.status == "measured" for wall in level.walls], dtype=int) * (
+        1 + (half > 0)
+    )
+    walls, joints = joined(walls, ranks, doors, floors)
+    return Bodies(walls, doors, openings, windows, jambs, hosts, joints)
 
 
-def window_bodies(level: Level, walls: Floats) -> tuple[Floats, list[int | None]]:
+def _windows(level: Level, walls: Floats, tree: shapely.STRtree) -> tuple[Floats, list[int | None]]:
     """Each window as deep as the wall that it lies in, and that wall's index if there is one."""
     ends = ends_of(level.windows)
     sides = np.tile([-ASSUMED_THICKNESS / 2, ASSUMED_THICKNESS / 2], (len(ends), 1))
     hosts: list[int | None] = [None] * len(ends)
-    tree, directions = shapely.STRtree(np.asarray(shapely.polygons(walls))), _directions(walls)
+    directions = _directions(walls)
     for index, window in enumerate(level.windows):
         near = _near(tree, window.middle[None], JOINT_REACH)[1]
         near = near[np.abs(directions[near] @ window.direction) > PARALLEL]
@@ -86,6 +96,12 @@ def solid_walls(bodies: Bodies, margin: float = 0.0) -> list[Polygon]:
     for door, wall in bodies.jambs:
         walls[wall] -= doorways[door]
     return [part for part in shapely.get_parts(walls) if part.area]
+
+
+def middles_of(bodies: Floats) -> Floats:
+    """The line from the middle of each body's start to the middle of its end."""
+    middles: Floats = (bodies[..., :2, :] + bodies[..., [3, 2], :]) / 2
+    return middles
 
 
 def leaf_in(doorway: Floats) -> Floats:
@@ -129,36 +145,8 @@ def _dot(first: Floats, second: Floats) -> Floats:
     return products
 
 
-def _joined(walls: Floats, tree: shapely.STRtree, floors: shapely.STRtree, level: Level) -> Floats:
-    """Run each end on to the far side of the wall that it meets, which fills the corner."""
-    directions = _directions(walls)
-    measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
-    joined = walls.copy()
-    for end, corners in enumerate(([0, 3], [1, 2])):
-        outward = directions * (1 if end else -1)
-        own, other = _near(tree, walls[:, corners].mean(axis=1), JOINT_REACH)
-        crossing = np.abs(_dot(directions[own], directions[other])) < PARALLEL
-        # A measured wall never grows to meet a guess.
-        meeting = crossing & (measured[other] | ~measured[own])
-        own, other = own[meeting], other[meeting]
-
-        normals = left_of(directions[other])[:, None, None]
-        gaps = walls[other][:, None, [0, 3]] - walls[own][:, corners, None]
-        runs = _dot(gaps, normals) / _dot(outward[own, None, None], normals)
-        runs = runs.max(axis=2).clip(0, LONGEST_JOINT)
-
-        added = walls[own][:, corners] + runs[..., None] * outward[own, None] / 2
-        on_floor = floors.query(shapely.points(added.mean(axis=1)), predicate="within")[0]
-        runs[on_floor] = 0
-        longest = np.zeros((len(walls), 2))
-        np.maximum.at(longest, own, runs)
-        joined[:, corners] += longest[..., None] * outward[:, None]
-    return joined
-
-
-def _doorways(level: Level, walls: Floats, tree: shapely.STRtree) -> tuple[Floats, Ints]:
+def _doorways(ends: Floats, walls: Floats, tree: shapely.STRtree) -> tuple[Floats, Ints]:
     """A doorway is as deep as the walls that it interrupts."""
-    ends = ends_of(level.doors)
     directions = _directions(ends)
     jamb, wall = _near(tree, ends.reshape(-1, 2), JOINT_REACH)
     in_line = np.abs(_dot(directions[jamb // 2], _directions(walls)[wall])) >= PARALLEL

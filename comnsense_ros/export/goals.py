@@ -30,7 +30,7 @@ class Goal:
 
 def goals_of(level: Level, roadmap: Roadmap) -> list[Goal]:
     """A space in which the robot fits nowhere has no goal."""
-    goals = []
+    goals, stations = [], shapely.MultiPoint([one.at for one in level.stations])
     for space in level.spaces:
         nodes = roadmap.nodes_in(space.outline)
         if space.status != "measured" or not len(nodes):
@@ -40,12 +40,31 @@ def goals_of(level: Level, roadmap: Roadmap) -> list[Goal]:
         # The widest spot may be shut in by furniture.
         region = int(roadmap.regions[nodes].min())
         nodes = nodes[roadmap.regions[nodes] == region]
+        if level.stations:  # a robot may stand there for hours
+            gaps = shapely.distance(shapely.points(roadmap.nodes[nodes]), stations)
+            nodes = nodes[gaps >= min(2 * roadmap.radius, gaps.max())]
         nodes = nodes[roadmap.clearances[nodes] >= ROOMY * roadmap.clearances[nodes].max()]
         extent = extent_of(space.outline)
         node = int(nodes[np.argmin(np.hypot(*(roadmap.nodes[nodes] - extent.middle).T))])
         pose = Pose2(*as_point(roadmap.nodes[node]), extent.frame.yaw)
         goals.append(Goal(space, pose, node, region))
     return goals
+
+
+def unreached_of(level: Level, roadmap: Roadmap, goals: list[Goal]) -> list[str]:
+    """The ids of the measured spaces, stations and lifts that are cut off from most others."""
+    places = {goal.space.id: goal.node for goal in goals} | roadmap.places
+    main = np.bincount(roadmap.regions[list(places.values())], minlength=1).argmax()
+    zones = shapely.union_all([zone.outline for zone in level.zones])
+    # A space that lies in a zone is no place to go to.
+    wanted = [
+        space.id
+        for space in level.spaces
+        if space.status == "measured" and (space.outline & zones).area < space.outline.area / 2
+    ]
+    wanted += [one.id for one in level.stations]
+    wanted += [one.id for one in level.zones if one.kind == "lift"]
+    return [id_ for id_ in wanted if id_ not in places or roadmap.regions[places[id_]] != main]
 
 
 class Goals:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+import shapely
+
 from comnsense_ros.core.model.plan import Door, Fixture, Level, Plan, Window
 
 ASSUMED_DOOR_HEIGHT = 2.05
 ASSUMED_WINDOW = (0.9, 2.1)
 """The sill and the head."""
+HIGHEST_BALUSTRADE = 1.3
 _LEAST_PANE = 0.3
 _LEAST_LINTEL = 0.02
 
@@ -35,6 +39,18 @@ def span_of(opening: Door | Window, wall_height: float) -> Span:
         is_measured = None not in (opening.sill, opening.head)
     top = min(top, wall_height - _LEAST_LINTEL)
     return Span(min(bottom, top - _LEAST_LINTEL), top, is_measured and opening.status == "measured")
+
+
+def low_walls(level: Level) -> dict[str, float]:
+    """The heights of balustrades and half walls, by id.
+
+    A wall that was seen only low down ends there if the ceiling over it was seen too.
+    """
+    low = [wall for wall in level.walls if 0 < wall.height <= HIGHEST_BALUSTRADE]
+    roofed = shapely.STRtree([space.outline for space in level.spaces if space.ceiling_height])
+    middles = shapely.points(np.reshape([wall.middle for wall in low], (-1, 2)))
+    under = roofed.query(middles, "dwithin", [wall.thickness / 2 + 0.1 for wall in low])[0]
+    return {low[k].id: low[k].height for k in under if low[k].status == "measured"}
 
 
 def rise_of(stairs: Fixture, level: Level, plan: Plan) -> float:

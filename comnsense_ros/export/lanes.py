@@ -1,4 +1,4 @@
-"""A few straight lanes over the roadmap: to every space, along the long ones and through doors."""
+"""A few straight lanes over the roadmap: to every space and along the long ones."""
 
 from __future__ import annotations
 
@@ -16,13 +16,11 @@ from comnsense_ros.core.geometry import Point, as_point
 from comnsense_ros.core.geometry.segments import lengths_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.settings.plan import ROBOT_RADIUS
-from comnsense_ros.export.goals import Goal, goals_of
+from comnsense_ros.export.goals import Goal, goals_of, unreached_of
 from comnsense_ros.export.roadmap import Roadmap, roadmap_of
 
-APPROACH = 0.7
-"""A robot waits about this far before a door."""
 NEAR = 0.5
-"""A node this near a place may stand for it, and a straight lane for a bent one."""
+"""A straight lane may stand for a bent one that stays this near."""
 REACH = 5.0
 """Lanes come within this of every wide part of a space."""
 KEPT_CLEARANCE = 0.8
@@ -35,16 +33,19 @@ Graph = dict[int, set[int]]
 class Lanes:
     lanes: list[tuple[Point, Point]]
     waypoints: dict[Point, str]
-    """Each space's id, at its goal."""
+    """Each space's id, at its goal, and those of stations and lifts."""
+    unreached: list[str]
 
 
 def lanes_of(level: Level, robot_radius: float = ROBOT_RADIUS) -> Lanes:
     roadmap = roadmap_of(level, robot_radius)
     goals = goals_of(level, roadmap)
-    if not goals:
-        return Lanes([], {})
-    fixed = {goal.node for goal in goals} | set(_door_stops(level, roadmap))
-    ends = {goal.node for goal in goals} | set(_far_stops(goals, roadmap))
+    places = {goal.space.id: goal.node for goal in goals} | roadmap.places
+    unreached = unreached_of(level, roadmap, goals)
+    if not places:
+        return Lanes([], {}, unreached)
+    fixed = {*places.values(), *range(len(roadmap.index.geometries), len(roadmap.nodes))}
+    ends = {*places.values(), *_far_stops(goals, roadmap)}
     graph = _routes(roadmap, fixed | ends)
     _prune(graph, ends)
     lanes = [
@@ -52,17 +53,7 @@ def lanes_of(level: Level, robot_radius: float = ROBOT_RADIUS) -> Lanes:
         for run in _runs(graph, fixed)
         for start, end in _straightened(run, roadmap)
     ]
-    return Lanes(lanes, {as_point(roadmap.nodes[goal.node]): goal.space.id for goal in goals})
-
-
-def _door_stops(level: Level, roadmap: Roadmap) -> Iterator[int]:
-    """Open-RMF holds a robot at the start of a lane while the door on it opens."""
-    for door in level.doors:
-        if len(door.connects) == 2 and not door.closed:
-            places = shapely.points(door.middle + np.outer([-APPROACH, 0, APPROACH], door.normal))
-            nodes = roadmap.index.query_nearest(places, NEAR, all_matches=False)[1]
-            if len(nodes) == 3 and np.ptp(roadmap.regions[nodes]) == 0:
-                yield from nodes[::2].tolist()
+    return Lanes(lanes, {as_point(roadmap.nodes[at]): id_ for id_, at in places.items()}, unreached)
 
 
 def _far_stops(goals: list[Goal], roadmap: Roadmap) -> Iterator[int]:

@@ -14,10 +14,11 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
+from comnsense_ros.core.geometry.polygons import largest
 from comnsense_ros.core.geometry.segments import ends_of, lengths_of, main_direction, ring_edges
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.export.text import counted
+from comnsense_ros.export.text import counted, is_approximate, length_text
 
 RECTANGULAR = 0.9
 """A space that fills this share of its box is described by the box's two sides."""
@@ -32,6 +33,18 @@ def name_of(feature_id: str) -> str:
 
 def title_of(space: Space) -> str:
     return space.name or name_of(space.id)
+
+
+def mark_of(door: Door) -> str:
+    """`door_3` is tagged `D3`."""
+    return door.id.replace("door_", "D")
+
+
+def size_text(space: Space) -> str:
+    """A space that is no rectangle has the size of the box around it."""
+    extent = extent_of(space.outline)
+    sides = (length_text(side, is_approximate(space)) for side in (extent.width, extent.length))
+    return ("" if extent.rectangular else "max ") + " \u00d7 ".join(sides)
 
 
 def status_text(space: Space) -> str:
@@ -95,12 +108,15 @@ def _main_face(ring: Floats, axis: int, side: int) -> float:
     facing = np.diff(ring[:, 1 - axis]) * (-side if axis else side)
     places = (ring[:-1, axis] + ring[1:, axis]) / 2
     order = np.argsort(places)
-    lengths = np.cumsum(facing.clip(min=0)[order])
+    # A part-wall in the middle of a hallway is not its end.
+    is_outer = (places * side).max() - places * side < np.ptp(places) / 4
+    lengths = np.cumsum((facing.clip(min=0) * is_outer)[order])
     return float(places[order][np.searchsorted(lengths, lengths[-1] / 2)])
 
 
 def roomiest_point(area: BaseGeometry) -> Point:
     """Of the points that are about as far from the edge as any, the most central."""
+    area = largest(area)
     corner, first, _, second = shapely.get_coordinates(area.minimum_rotated_rectangle)[:4]
     shares = np.mgrid[1:20, 1:20].reshape(2, -1).T / 20
     trials = corner + shares @ np.array([first - corner, second - corner])

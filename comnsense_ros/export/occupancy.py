@@ -14,7 +14,7 @@ from shapely import Polygon
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Floats, Point, as_point
 from comnsense_ros.core.geometry.raster import filled
-from comnsense_ros.core.model.free_floor import THINNEST, THRESHOLD, is_surveyed
+from comnsense_ros.core.model.free_floor import THINNEST, THRESHOLD, is_shut, is_surveyed
 from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.export.bodies import bodies_of, measured_part, solid_walls, widened
 from comnsense_ros.export.measures import corners_of
@@ -65,6 +65,16 @@ def occupancy_of(
     return LevelOccupancy(cells, as_point(origin), resolution)
 
 
+def keep_out_mask(level: Level, resolution: float = 0.05) -> LevelOccupancy:
+    """It has the map's cells. Those that a keep-out zone touches are occupied, and others free."""
+    grid = occupancy_of(level, resolution)
+    zones = [zone.outline for zone in level.zones if zone.kind == "keep_out"]
+    touched = [zone.buffer(resolution * math.sqrt(0.5), quad_segs=2) for zone in zones]
+    grid.cells[:] = FREE
+    grid.cells[filled(touched, np.array(grid.origin), resolution, grid.cells.shape)] = OCCUPIED
+    return grid
+
+
 def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list[Polygon], int]]:
     """Each layer is painted over those before it."""
     as_seen = is_surveyed(level) and not walls_only
@@ -75,7 +85,7 @@ def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list
     measured = measured_part(level)
     bodies = bodies_of(measured)
     if as_seen:
-        drawn = np.array([door.edited for door in measured.doors], dtype=bool)
+        drawn = np.array([door.edited or door.automatic for door in measured.doors], dtype=bool)
         yield [*level.seen_floor.geoms, *_areas(widened(bodies.doors[drawn], 0, THRESHOLD))], FREE
         # A wall that rays passed through may be glass.
         guessed = tuple(wall for wall in level.walls if wall.status == "inferred")
@@ -88,7 +98,9 @@ def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list
         yield [space.outline for space in measured.spaces], FREE
 
     # Even among walls only, a closed door to nowhere known stays shut: it may be a window.
-    shut = [door.closed and not (walls_only and len(door.connects) > 1) for door in measured.doors]
+    shut = [
+        is_shut(door) and not (walls_only and len(door.connects) > 1) for door in measured.doors
+    ]
     leaves = widened(bodies.doors[np.array(shut, dtype=bool)], touch, touch)
     # No wheeled robot may plan across stairs.
     solids = [one for one in measured.fixtures if not (walls_only and one.kind == "obstacle")]

@@ -113,8 +113,11 @@ def _feature(one: Feature, level: int) -> Json:
             return feature(_line(one), "opening", connects=list(one.connects))
         case Window():
             return feature(_line(one), "window", "confidence", "sill", "head")
+        case Fixture(kind="stairs"):
+            walked = {"way": one.way} if one.way else {}
+            return feature(_polygon(one.outline), one.kind, "leads_to", **walked)
         case Fixture():
-            return feature(_polygon(one.outline), one.kind, *["leads_to"] * (one.kind == "stairs"))
+            return feature(_polygon(one.outline), one.kind)
         case Station():
             point = {"type": "Point", "coordinates": list(one.at)}
             return feature(point, one.kind, "name", "heading")

@@ -181,7 +181,8 @@ def _features(properties: Any, geometry: Any, number: int) -> Iterator[Feature]:
             leads_to = (
                 None if properties.get("leads_to") is None else _whole(properties["leads_to"])
             )
-            yield Fixture(part, kind, outline, leads_to=leads_to, **common)
+            way = tuple(map(_point, properties.get("way") or ()))
+            yield Fixture(part, kind, outline, leads_to=leads_to, way=way, **common)
         elif kind in get_args(ZoneKind):
             yield Zone(part, kind, outline, called)
         else:

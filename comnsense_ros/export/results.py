@@ -13,7 +13,7 @@ from statistics import median
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.storage.files import Tell, warn, write_files
 from comnsense_ros.export.changes_json import changes_to_json
-from comnsense_ros.export.drawing.floor import floor_sheets
+from comnsense_ros.export.drawing.floor import survey_sheets
 from comnsense_ros.export.drawing.svg import sheets_to_svg
 from comnsense_ros.export.plan_json import plan_to_json
 from comnsense_ros.export.report.page import report_html
@@ -22,9 +22,7 @@ _RESULTS: dict[str, Callable[[Outcome], str | None]] = {
     "plan.json": lambda outcome: plan_to_json(outcome.plan),
     "changes.json": changes_to_json,
     "run.json": lambda outcome: run_json(outcome),
-    "plan.svg": lambda outcome: sheets_to_svg(
-        floor_sheets(outcome.plan, queries=True), to_scale=False
-    ),
+    "plan.svg": lambda outcome: sheets_to_svg(survey_sheets(outcome.plan), to_scale=False),
     "report.html": report_html,
 }
 

@@ -12,10 +12,11 @@ from scipy.spatial import KDTree, Voronoi
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import lengths_of, ring_edges
+from comnsense_ros.core.geometry.segments import ends_of, lengths_of, lines_of, ring_edges
 from comnsense_ros.core.model.free_floor import free_floor
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.bodies import rings_of
+from comnsense_ros.export.spurs import Spurs, automatic_doors
 
 SPACING = 0.1
 """Of the samples of the floor's edge, from which the middle lines are found."""
@@ -34,13 +35,18 @@ class Roadmap:
     regions: Ints
     """Links lead between the nodes of one region. Region 0 has the most floor."""
     edge: shapely.STRtree
+    leaves: shapely.STRtree
+    """The automatic doors, which only their own lanes cross."""
     index: shapely.STRtree
+    """Of the nodes on middle lines. Those of spurs come after them."""
+    places: dict[str, int]
+    """The node of each station and lift that has one."""
 
     def nodes_in(self, outline: shapely.Polygon) -> Ints:
         return np.sort(self.index.query(outline, predicate="contains"))
 
     def keeps_clear(self, start: Floats, end: Floats, distance: float) -> bool:
-        return bool(_clear(self.edge, np.array([[start, end]]), distance)[0])
+        return bool(_clear(self.edge, self.leaves, np.array([[start, end]]), distance)[0])
 
 
 def roadmap_of(level: Level, radius: float) -> Roadmap:
@@ -49,16 +55,22 @@ def roadmap_of(level: Level, radius: float) -> Roadmap:
     sides = np.concatenate([np.empty((0, 2, 2)), *map(ring_edges, rings)])
     edge = shapely.STRtree(np.asarray(shapely.linestrings(sides)))
     nodes, clearances, links = _medial_axis(floor, radius)
-    links = links[_clear(edge, nodes[links], radius)]
+    leaves = shapely.STRtree(lines_of(ends_of(automatic_doors(level))))
+    links = links[_clear(edge, leaves, nodes[links], radius)]
     used, links = np.unique(links, return_inverse=True)
     nodes, clearances, links = nodes[used], clearances[used], links.reshape(-1, 2)
+    index = shapely.STRtree(np.asarray(shapely.points(nodes)))
+    spurs = Spurs(level, floor, edge, index, radius)
+    nodes = np.vstack([nodes, *spurs.points])
+    clearances = np.append(clearances, [radius] * len(spurs.points))
+    links = np.vstack([links, *spurs.links])
 
     graph = coo_matrix((np.ones(len(links)), links.T), (len(nodes), len(nodes)))
     count, regions = connected_components(graph, directed=False)
     areas = lengths_of(nodes[links]) * clearances[links[:, 0]]
     order = np.argsort(-np.bincount(regions[links[:, 0]], areas, count), kind="stable")
-    index = shapely.STRtree(np.asarray(shapely.points(nodes)))
-    return Roadmap(radius, nodes, clearances, links, np.argsort(order)[regions], edge, index)
+    regions = np.argsort(order)[regions]
+    return Roadmap(radius, nodes, clearances, links, regions, edge, leaves, index, spurs.places)
 
 
 def _medial_axis(floor: BaseGeometry, radius: float) -> tuple[Floats, Floats, Ints]:
@@ -79,7 +91,8 @@ def _medial_axis(floor: BaseGeometry, radius: float) -> tuple[Floats, Floats, In
     return nodes, clearances, links[fits[links].all(axis=1) & (links[:, 0] != links[:, 1])]
 
 
-def _clear(edge: shapely.STRtree, lines: Floats, distance: float) -> Bools:
-    clear = np.ones(len(lines), dtype=bool)
-    clear[edge.query(shapely.linestrings(lines), predicate="dwithin", distance=distance)[0]] = False
+def _clear(edge: shapely.STRtree, leaves: shapely.STRtree, ends: Floats, distance: float) -> Bools:
+    clear, lines = np.ones(len(ends), dtype=bool), lines_of(ends)
+    clear[edge.query(lines, "dwithin", distance)[0]] = False
+    clear[leaves.query(lines, "intersects")[0]] = False
     return clear

@@ -29,7 +29,7 @@ def test_every_format_takes_storeys_that_lack_walls_spaces_or_both(tmp_path):
     ground, upstairs = small_office().levels
     levels = (replace(ground, walls=()), replace(upstairs, spaces=()), Level(2, 5.0))
     assert export(tmp_path, "--format", ",".join(FORMATS), *PLACE, plan=Plan("map", levels)) == 0
-    assert len(list((tmp_path / "out").glob("[!.]*"))) == 3 * 8 + 6
+    assert len(list((tmp_path / "out").glob("[!.]*"))) == 3 * 11 + 6
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,9 @@ def test_every_format_takes_storeys_that_lack_walls_spaces_or_both(tmp_path):
         (["--format", "geojson", *PLACE[:4]], "add --heading"),
         (["--format", "geojson", *PLACE, "--latitude", "139.7"], "latitude 139.7 is out of range"),
         (["--format", "geojson", *PLACE, "--heading", "nan"], "heading nan is out of range"),
-        (["--format", "ifc", *PLACE], "only geojson is placed"),
+        (["--format", "pdf", "--paper", "b5"], "no paper 'B5'; choose from A4"),
+        (["--format", "pdf", "--scale", "1:0"], "scale 0 is out of range"),
+        (["--format", "csv,pdf", "--scale", "1:5"], "does not fit on A0; give --scale 20"),
         (["--format", "nav2", "--resolution", "5"], "give 0.005 to 0.5 metres"),
         (["--format", "rmf", "--robot-radius", "22"], "give 0.05 to 2 metres"),
     ],

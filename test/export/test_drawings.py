@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,16 +11,22 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from support.closed_flat import closed_flat, with_ground
+from support.furnished_office import furnished_office
 from support.small_office import GRAMMAR, renamed, small_office, small_survey
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.georeference import Georeference
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Plan, Space, Wall
 from comnsense_ros.export.drawing import styles
-from comnsense_ros.export.drawing.floor import floor_sheets
+from comnsense_ros.export.drawing.dimensions import dimensions_of
+from comnsense_ros.export.drawing.floor import floor_sheets, survey_sheets
 from comnsense_ros.export.drawing.labels import labels_of
+from comnsense_ros.export.drawing.paper import paper_view, screen_view
+from comnsense_ros.export.drawing.schedules import schedule_sheets
 from comnsense_ros.export.formats import export_plan
 from comnsense_ros.export.grammar_picture import followers_text, write_grammar_picture
 from comnsense_ros.export.plan_json import read_plan
@@ -72,7 +79,7 @@ def test_an_empty_plan_is_drawn_as_empty(tmp_path, levels):
 
 
 def test_svg_has_names_areas_dimensions_scale_and_legend(tmp_path):
-    paths = export_plan(renamed(small_office(), MARKUP + "\0"), "svg", tmp_path)
+    paths = export_plan(renamed(small_office(), MARKUP + "\0"), "svg", tmp_path, scale=50)
     ground, upstairs = (set(svg_texts(path)) for path in paths)
     assert ground >= {MARKUP + " ", "20.0 m²", "12.40", "7.20", "inferred, 72%", "2.5 m"}
     assert ground >= {"1:50 at full size", "Inferred space: not measured", "Inferred wall"}
@@ -83,44 +90,135 @@ def test_svg_has_names_areas_dimensions_scale_and_legend(tmp_path):
 @settings(max_examples=20)
 @given(st.builds(Pose2, st.floats(-5e5, 5e5), st.floats(-5e6, 5e6), st.floats(-3.2, 3.2)))
 def test_a_building_at_any_angle_is_drawn_upright_and_to_scale(pose):
-    sheet, _ = floor_sheets(small_office(pose))
+    sheet, _ = survey_sheets(small_office(pose))
     (hallway,) = next(shape.lines for shape in sheet.shapes if shape.style == styles.HALLWAY)
     assert np.ptp(hallway, axis=0) == pytest.approx([248, 40], abs=0.01)
     assert {"12.40", "7.20", "4.00", "5.00"} <= {text.text for text in sheet.texts}
     assert all(-0.8 < text.angle < 1.7 for text in sheet.texts)
 
 
-@pytest.mark.parametrize(
-    ("size", "scale"), [((2, 3), 50), ((60, 15), 100), ((400, 90), 200), ((3000, 50), 1000)]
-)
-def test_everything_stays_on_the_sheet(size, scale):
-    plan = Plan("map", (Level(0, 0, (Space("room_1", "room", shapely.box(0, 0, *size)),)),))
-    (sheet,) = floor_sheets(plan, on_paper=True)
+def one_room(size):
+    return Plan("map", (Level(0, 0, (Space("room_1", "room", shapely.box(0, 0, *size)),)),))
+
+
+@given(st.floats(2, 3000), st.floats(0.1, 1))
+def test_the_plan_fills_its_sheet_and_stays_on_it(length, shape):
+    plan = one_room((length, length * shape))
+    view = paper_view(plan)
+    (sheet,) = floor_sheets(plan, view)
     marks = np.concatenate([line for shape in sheet.shapes for line in shape.lines])
     assert marks.min() > 5 and np.all(marks < (sheet.width - 5, sheet.height - 5))
-    assert f"1:{scale} at full size" in {text.text for text in sheet.texts}
-    assert max(sheet.width, sheet.height) < 5080
+    assert f"1:{view.scale} at full size" in {text.text for text in sheet.texts}
+    drawn = np.ptp(view([(0, 0), (length, length * shape)]), axis=0)
+    assert (drawn / (sheet.width - 64, sheet.height - 106)).max() >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("asked", "width", "scale"),
+    [
+        ({}, 420, 40),
+        ({"paper": "A2"}, 594, 25),
+        ({"scale": 50}, 420, 50),
+        ({"scale": 100, "paper": "A1"}, 841, 100),
+    ],
+)
+def test_the_pdf_takes_a_scale_and_a_paper(tmp_path, asked, width, scale):
+    (path,) = export_plan(closed_flat(), "pdf", tmp_path, **asked)
+    page = pypdf.PdfReader(path).pages[0]
+    assert float(page.mediabox.width) * 25.4 / 72 == pytest.approx(width)
+    assert f"1:{scale}atfullsize" in page.extract_text().replace(" ", "")
+
+
+def test_a_scale_that_does_not_fit_is_refused():
+    with pytest.raises(SettingsError, match="at 1:50 the plan does not fit on A4; give --scale 75"):
+        paper_view(closed_flat(), 50, "A4")
 
 
 def test_a_tiny_inferred_room_still_says_so():
-    space = Space("room_1", "room", shapely.box(0, 0, 0.5, 0.6), "inferred", 0.5)
-    (label,) = labels_of(Level(0, 0, (space,)), [], 0.36, 0)
+    level = Level(0, 0, (Space("room_1", "room", shapely.box(0, 0, 0.5, 0.6), "inferred", 0.5),))
+    (label,) = labels_of(level, [], paper_view(Plan("map", (level,)), 100))
     assert [line.text for line in label] == ["Room 1", "inferred, 50%"]
 
 
-def test_pdf_has_a_page_of_iso_paper_for_each_storey(tmp_path):
+def test_every_space_has_its_size_and_a_crooked_one_its_sides():
+    ground, upstairs = (
+        {one.text for one in sheet.texts} for sheet in survey_sheets(small_office())
+    )
+    assert ground >= {"4.00 \u00d7 5.00", "~4.0 \u00d7 ~5.0", "2.00 \u00d7 12.40"}
+    assert upstairs >= {"max 7.20 \u00d7 8.00", "8.00", "3.00", "4.00", "4.20", "7.20"}
+
+
+def test_no_dimension_ends_on_a_stray_wall_or_in_a_niche():
+    plan = closed_flat()
+    (level,) = plan.levels
+    first, *others = level.spaces
+    first = replace(first, outline=first.outline | shapely.box(-1.5, 4, 0, 4.3))
+    stray = Wall((11, 9), (11.3, 9.2), "wall_99")
+    plan = with_ground(plan, walls=(*level.walls, stray), spaces=(first, *others))
+    dimensions = dimensions_of(plan.levels[0], screen_view(plan))
+    assert {"9.00", "7.00", "4.95", "4.90"} <= {one.text for one in dimensions}
+    feet = shapely.multipoints(np.concatenate([one.feet for one in dimensions]))
+    assert shapely.box(0, 0, 9, 7).buffer(1e-6).contains(feet)
+
+
+def test_an_inferred_wall_is_a_hatched_solid_with_the_outline_of_the_others():
+    (sheet,) = survey_sheets(closed_flat())
+    shapes = {shape.style: shape.lines for shape in reversed(sheet.shapes)}
+    (ring,) = shapes[styles.INFERRED_WALL]
+    assert (
+        shapely.Polygon(ring).buffer(1e-6).contains(shapely.MultiLineString(shapes[styles.HATCH]))
+    )
+    assert len(shapes[styles.HATCH]) > 50
+    assert replace(styles.INFERRED_WALL, fill=styles.WALL.fill) == styles.WALL
+    assert len(shapes[styles.OPENING]) == 1
+
+
+@pytest.mark.parametrize("notes", [False, True])
+def test_obstacles_and_scan_requests_are_drawn_only_if_asked_for(tmp_path, notes):
+    (path,) = export_plan(furnished_office(), "pdf", tmp_path, notes=notes)
+    text = pypdf.PdfReader(path).pages[0].extract_text().replace(" ", "")
+    assert ("Obstacle" in text, "Scanherenext" in text) == (notes, notes)
+
+
+@pytest.mark.parametrize(("heading", "towards"), [(90, (0, 1)), (0, (1, 0)), (180, (-1, 0))])
+def test_a_located_plan_has_a_north_arrow(heading, towards):
+    plan = replace(
+        closed_flat(Pose2(yaw=0.3)), location=Georeference(48, 8, heading + np.degrees(0.3))
+    )
+    (sheet,) = survey_sheets(plan)
+    (letter,) = (text for text in sheet.texts if text.text == "N")
+    tip, *_ = sheet.shapes[-1].lines[0]
+    assert (letter.at - tip) / np.linalg.norm(letter.at - tip) == pytest.approx(towards, abs=1e-3)
+
+
+def test_pdf_has_a_page_for_each_storey_and_then_the_schedules(tmp_path):
     (path,) = export_plan(renamed(small_office(), MARKUP), "pdf", tmp_path)
-    ground, upstairs = pypdf.PdfReader(path).pages
-    assert np.multiply(ground.mediabox[2:], 25.4 / 72) == pytest.approx([420, 297])
-    assert "$x^$" in ground.extract_text().replace(" ", "")
-    assert "Room4" in upstairs.extract_text().replace(" ", "")
+    ground, upstairs, tables = (
+        one.extract_text().replace(" ", "") for one in pypdf.PdfReader(path).pages
+    )
+    assert "$x^$" in ground and "D2" in ground
+    assert "Room4" in upstairs
+    assert "Room24.00\u00d75.0019.8m²\u2013D2measured" in tables
+    assert "D2Hallway1andRoom20.90\u2013singlemeasured" in tables
+    assert "Totalmeasuredspaces64.6m²" in tables
+
+
+def test_a_long_schedule_runs_on_and_loses_no_row():
+    spaces = (Space(f"room_{k}", "room", shapely.box(k, 0, k + 1, 3)) for k in range(120, 0, -1))
+    sheets = schedule_sheets(Plan("map", (Level(0, 0, tuple(spaces)),)))
+    texts = [text for sheet in sheets for text in sheet.texts]
+    assert [one.text for one in texts if one.text.removeprefix("Room ").isdigit()] == [
+        f"Room {k}" for k in range(1, 121)
+    ]
+    assert [one.text for one in texts].count("Room schedule, level 0") == len(sheets) == 3
+    assert min(one.at[1] for one in texts) > 10
 
 
 def test_png_shows_the_inferred_room_in_its_own_colour_and_to_scale(tmp_path):
     areas = []
-    for path in export_plan(small_office(), "png", tmp_path):
+    for path in export_plan(small_office(), "png", tmp_path, scale=50):
         image = Image.open(path)
-        pixels = np.all(np.asarray(image)[..., :3] == (0xFF, 0xF1, 0xDF), axis=2).sum()
+        pixels = np.all(np.asarray(image)[..., :3] == (0xFF, 0xF6, 0xEA), axis=2).sum()
         areas.append(pixels * (50 * 0.0254 / image.info["dpi"][0]) ** 2)
     assert areas == pytest.approx([20, 0], abs=1)
 

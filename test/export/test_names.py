@@ -13,7 +13,7 @@ from shapely import MultiPolygon, box
 from support.small_office import small_office
 
 from comnsense_ros.core.model.plan import Fixture
-from comnsense_ros.export.drawing.floor import floor_sheets
+from comnsense_ros.export.drawing.floor import survey_sheets
 from comnsense_ros.export.formats import export_plan
 from comnsense_ros.export.formats.options import Georeference
 from comnsense_ros.export.plan_json import plan_from_json, plan_to_json
@@ -33,12 +33,13 @@ def exported(plan, name, folder):
 
 
 def texts_of(plan):
-    return [text.text for text in floor_sheets(plan)[0].texts]
+    return [text.text for text in survey_sheets(plan)[0].texts]
 
 
 def guids(plan, folder):
     model = ifcopenshell.open(exported(plan, "ifc", folder))
-    return {one.GlobalId: (one.is_a(), one.Name) for one in model.by_type("IfcRoot")}
+    lasting = (one for one in model.by_type("IfcRoot") if not one.is_a("IfcRelSpaceBoundary"))
+    return {one.GlobalId: (one.is_a(), one.Name) for one in lasting}
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -83,12 +84,14 @@ def test_ifc_guids_follow_the_ids_and_differ_between_surveys(tmp_path):
 def test_doubtful_figures_are_marked(tmp_path):
     sure = with_room(small_office(), area_tolerance=0.3)
     assert {"20.0 m²", "4.00 \u00d7 5.00", "12.40"} <= set(texts_of(sure))
-    assert not [text for text in texts_of(sure) if text.startswith("~")]
+    of_the_inferred_room = {"~20 m²", "~4.0 \u00d7 ~5.0", "~4.0", "~5.0"}
+    assert {text for text in texts_of(sure) if text.startswith("~")} <= of_the_inferred_room
 
     ground = with_room(sure, area_tolerance=2.0).levels[0]
     walls = tuple(replace(wall, tolerance=0.09) for wall in ground.walls)
     doubtful = replace(sure, levels=(replace(ground, walls=walls),))
-    assert {"~20 m²", "~4.0 \u00d7 ~5.0", "~4.0", "~12.4"} <= set(texts_of(doubtful))
+    for text in ("~20 m²", "~4.0 \u00d7 ~5.0", "~4.0", "~12.4"):
+        assert texts_of(doubtful).count(text) > texts_of(sure).count(text)
     drawing = ezdxf.readfile(exported(doubtful, "dxf", tmp_path))
     assert "~12.4" in [one.dxf.text for one in drawing.query("DIMENSION")]
 

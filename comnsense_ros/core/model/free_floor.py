@@ -24,12 +24,17 @@ def is_surveyed(level: Level) -> bool:
     return not level.seen_floor.is_empty
 
 
+def is_shut(door: Door) -> bool:
+    """An automatic door opens for a robot, however it was found."""
+    return door.closed and not door.automatic
+
+
 def known_floors(level: Level) -> list[shapely.Polygon]:
     """They are the seen floor, or else the measured spaces, and the doorways that these lack."""
-    passable = [door for door in level.doors if door.status == "measured" and not door.closed]
+    passable = [door for door in level.doors if door.status == "measured" and not is_shut(door)]
     spaces = {space.id: space.outline for space in level.spaces if space.status == "measured"}
     if is_surveyed(level):
-        drawn = (_doorway(door, spaces) for door in passable if door.edited)
+        drawn = (_doorway(door, spaces) for door in passable if door.edited or door.automatic)
         return [*shapely.get_parts(level.seen_floor), *drawn]
     grown = shapely.union_all([one.buffer(SEAM, join_style="mitre") for one in spaces.values()])
     inner = (door for door in passable if len(spaces.keys() & door.connects) == 2)
@@ -40,18 +45,20 @@ def known_floors(level: Level) -> list[shapely.Polygon]:
 def free_floor(level: Level) -> BaseGeometry:
     """It is the known floor, less all that may stand in the way.
 
-    A wall that is only inferred stands in the way too, since it may be glass.
+    A wall that is only inferred stands in the way too, since it may be glass. So do
+    keep-out zones and lifts.
     """
     floor = shapely.union_all(known_floors(level))
     if is_surveyed(level):
         floor = floor.buffer(SLIT, quad_segs=2).buffer(-SLIT, quad_segs=2)
     lines = [(wall, wall.thickness / 2) for wall in level.walls]
-    shut = [(door, 0.0) for door in level.doors if door.closed]
+    shut = [(door, 0.0) for door in level.doors if is_shut(door)]
     solids = [
         shapely.LineString(line.ends).buffer(max(half, THINNEST), cap_style="flat")
         for line, half in (*lines, *shut)
     ]
     solids += [fixture.outline for fixture in level.fixtures]
+    solids += [zone.outline for zone in level.zones]
     return floor - shapely.union_all(solids)
 
 

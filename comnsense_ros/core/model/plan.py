@@ -18,6 +18,7 @@ from comnsense_ros.core.model.trace import ScanKey
 
 SpaceKind = Literal["room", "hallway"]
 FixtureKind = Literal["column", "stairs", "obstacle"]
+Side = Literal["left", "right"]
 StationKind = Literal["charger", "parking"]
 ZoneKind = Literal["lift", "keep_out"]
 Action = Literal[
@@ -71,7 +72,7 @@ class Swing:
     """How a door opens, as seen from its start towards its end."""
 
     hinge: Literal["start", "end"]
-    side: Literal["left", "right"]
+    side: Side
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,8 @@ class Fixture:
     leads_to: int | None = None
     """The level at the other end of stairs."""
     edited: bool = False
+    way: tuple[Point, ...] = ()
+    """The line along which stairs were walked, from the bottom to the top."""
 
 
 @dataclass(frozen=True)
@@ -203,6 +206,11 @@ class Level:
     @property
     def rooms(self) -> tuple[Space, ...]:
         return tuple(space for space in self.spaces if space.kind == "room")
+
+    @property
+    def places(self) -> tuple[Space | Station | Zone, ...]:
+        """All that a person can name."""
+        return *self.spaces, *self.stations, *self.zones
 
     @property
     def hallways(self) -> tuple[Space, ...]:

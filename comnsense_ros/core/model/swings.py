@@ -8,15 +8,17 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.model.plan import Door, Space, Swing
+from comnsense_ros.core.model.plan import Door, Side, Space, Swing
 
 WIDEST_LEAF = 1.25
 """A wider door has two leaves."""
-_QUARTER = np.linspace(0, np.pi / 2, 9)[:, None]
-_SWINGS = (
-    *(Swing("start", "left"), Swing("end", "left")),
-    *(Swing("start", "right"), Swing("end", "right")),
-)
+ANGLES = tuple(range(0, 91, 10))
+"""An arc has a point at each of these degrees."""
+_ARC = np.radians(ANGLES)[:, None]
+_SIDES: dict[Side, int] = {"left": 1, "right": -1}
+_CUPBOARD = 2.5  # m², into which no door opens
+_CLEAR = 0.98
+"""A leaf that sweeps this share of floor only grazes a wall."""
 
 
 def swing_of(door: Door, spaces: Mapping[str, Space]) -> Swing:
@@ -26,40 +28,53 @@ def swing_of(door: Door, spaces: Mapping[str, Space]) -> Swing:
     """
     if door.swing:
         return door.swing
-    joined = [spaces[name] for name in door.connects if name in spaces]
+    beside = _spaces_beside(door, spaces)
 
-    def demerits(swing: Swing) -> tuple[float, ...]:
-        side = door.normal if swing.side == "left" else -door.normal
-        probe, behind = (shapely.Point(door.middle + step * side) for step in (0.4, -0.4))
-        own = [one for one in joined if one.outline.distance(probe) < one.outline.distance(behind)]
-        if not own:
-            return 0.0, 1.0
-        outline = own[0].outline
-        face = door.ends + side * outline.distance(shapely.Point(door.middle))
-        hinge, latch = face if swing.hinge == "start" else face[::-1]
-        swept = [shapely.Polygon(leaf) for leaf in leaves(hinge, latch, side)]
-        blocked = 1 - shapely.area(shapely.intersection(swept, outline)).sum() / sum(
-            shapely.area(swept)
-        )
-        to_wall = outline.boundary.distance(shapely.Point(hinge + side * 0.6))
-        return round(blocked / 0.04), 2.0 * (own[0].kind != "room"), outline.area, round(to_wall, 3)
+    def preference(side: Side) -> tuple[int, float]:
+        if side not in beside:
+            return 1, 0.0
+        area = beside[side].outline.area
+        if area < _CUPBOARD:
+            return 3, -area
+        return 0 if beside[side].kind == "room" else 2, area
 
-    return min(_SWINGS, key=demerits)
+    shares = {}
+    for side in sorted(_SIDES, key=preference):
+        if side not in beside:
+            return Swing("start", side)
+        outline, out = beside[side].outline, door.normal * _SIDES[side]
+        face = door.ends + out * outline.distance(shapely.Point(door.middle))
+        gaps = shapely.distance(shapely.points(face + out * 0.6), outline.boundary).round(3)
+        for end in np.argsort(gaps, kind="stable"):
+            swing = Swing("end" if end else "start", side)
+            swept = shapely.polygons(leaves(face[end], face[1 - end], out))
+            on_floor = shapely.area(shapely.intersection(swept, outline)).sum()
+            shares[swing] = on_floor / shapely.area(swept).sum()
+            if shares[swing] > _CLEAR:
+                return swing
+    return max(shares, key=shares.__getitem__)
 
 
-def leaves(hinge: Floats, latch: Floats, side: Floats) -> list[Floats]:
-    """Each leaf's arc from shut to open, which ends with its hinge."""
+def is_sliding(door: Door) -> bool:
+    return door.automatic and door.swing is None
+
+
+def leaves(hinge: Floats, latch: Floats, side: Floats) -> Floats:
+    """(n, m, 2): each leaf's arc from shut to wide open, and then its hinge."""
     pairs = [(hinge, latch)]
     if np.hypot(*(latch - hinge)) > WIDEST_LEAF:
         pairs = [(hinge, (hinge + latch) / 2), (latch, (hinge + latch) / 2)]
-    return [
-        np.vstack(
-            [
-                at
-                + np.cos(_QUARTER) * (tip - at)
-                + np.sin(_QUARTER) * side * np.hypot(*(tip - at)),
-                at,
-            ]
-        )
+    arcs = (
+        [*(at + np.cos(_ARC) * (tip - at) + np.sin(_ARC) * side * np.hypot(*(tip - at))), at]
         for at, tip in pairs
-    ]
+    )
+    return np.array(list(arcs))
+
+
+def _spaces_beside(door: Door, spaces: Mapping[str, Space]) -> dict[Side, Space]:
+    probes = [shapely.Point(door.middle + step * door.normal) for step in (0.4, -0.4)]
+    beside: dict[Side, Space] = {}
+    for space in (spaces[name] for name in door.connects if name in spaces):
+        left, right = map(space.outline.distance, probes)
+        beside["left" if left <= right else "right"] = space
+    return beside

@@ -4,83 +4,106 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
+import shapely
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.geometry.segments import ends_of
-from comnsense_ros.core.model.plan import Level
-from comnsense_ros.export.bodies import measured_part
-from comnsense_ros.export.drawing.sheet import INK, THIN, Sheet, Style, Text
-from comnsense_ros.export.measures import Extent, corners_of, extent_of
+from comnsense_ros.core.model.plan import Level, Space
+from comnsense_ros.export.drawing.paper import PaperView
+from comnsense_ros.export.drawing.sheet import INK, Sheet, Style, Text
+from comnsense_ros.export.measures import corners_of, extent_of
 from comnsense_ros.export.text import is_approximate, length_text
 
-GAPS = (11.0, 20.0)
+GAPS = (10.0, 18.0)
 """The first and second rows lie these millimetres from the building."""
+SHORTEST = 8.0
+"""A dimension needs these millimetres for its figure."""
 SAME = 0.05
 """A chain that only repeats other dimensions this closely is left out."""
 DOUBTFUL_LENGTH = 0.1
 """An overall size with a larger tolerance is marked as approximate."""
+NARROWEST = 0.8
+"""A narrower part of a space is a niche, and no dimension ends in it."""
 ASKEW = math.radians(2)
-NEAR_THE_SIDE = 4.0
-"""A room farther in than this is too far from the chain to be read off it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dimension:
     """In metres along an axis of the turned plan."""
 
     axis: int
-    low: float
-    high: float
-    edge: float
-    """The building's side lies here, on the other axis."""
-    outward: int
-    row: int
-    approximate: bool = False
+    feet: Floats
+    """(2, 2): the points on spaces' outlines that it runs between."""
+    line: float
+    """Where its own line lies on the other axis."""
+    approximate: bool
+    space: str | None = None
 
     @property
     def text(self) -> str:
-        return length_text(self.high - self.low, self.approximate)
+        return length_text(float(np.ptp(self.feet[:, self.axis])), self.approximate)
 
     @property
-    def feet(self) -> Floats:
-        """Its extension lines leave the building's side at these (2, 2) points."""
-        feet = np.array([(self.low, self.edge), (self.high, self.edge)])
-        return feet[:, ::-1] if self.axis else feet
+    def ends(self) -> Floats:
+        ends = self.feet.copy()
+        ends[:, 1 - self.axis] = self.line
+        return ends
 
 
-def dimensions_of(level: Level, turn: Pose2, shortest: float) -> list[Dimension]:
-    """Dimensions run only between measured wall faces, so a guess gets none."""
-    measured = measured_part(level)
-    corners = turn.apply(corners_of(measured))
-    if not len(corners):
+def dimensions_of(level: Level, view: PaperView) -> list[Dimension]:
+    """Dimensions run between the main faces of spaces, so none ends on a stray piece of wall."""
+    if not level.spaces:
         return []
+    turn, shortest = view.turn, SHORTEST / view.mm_per_metre
     everything = turn.apply(corners_of(level))
     sides = {-1: everything.min(axis=0), 1: everything.max(axis=0)}
-    low, high = corners.min(axis=0), corners.max(axis=0)
-
-    square = [(s, box) for s in measured.spaces if (box := _box(extent_of(s.outline), turn))]
-    boxes = np.reshape([box for _, box in square], (-1, 2, 2))
+    square = {space.id: box for space in level.spaces if (box := _box(space, turn)) is not None}
+    spaces = [space for space in level.spaces if space.id in square]
+    boxes = np.reshape(list(square.values()), (-1, 2, 2))
+    outlines = [
+        _corners(square[one.id]) if one.id in square else turn.apply(_main_corners(one))
+        for one in level.spaces
+    ]
+    corners = np.concatenate(outlines)
+    floors = shapely.STRtree(shapely.transform([one.outline for one in level.spaces], turn.apply))
+    is_guess = np.repeat([one.status == "inferred" for one in level.spaces], [*map(len, outlines)])
 
     found = []
     for axis, first in ((0, 1), (1, -1)):
-        overall = (float(low[axis]), float(high[axis]))
-        stated = [overall]
+        # Of the corners at each end, a measured one, and else the nearest to the line.
+        along, towards = corners[:, axis], corners[:, 1 - axis] * first
+        at_ends = (np.flatnonzero(np.abs(along - at) < SAME) for at in (along.min(), along.max()))
+        ends = [own[np.lexsort((-towards[own], is_guess[own]))[0]] for own in at_ends]
+        stated = [overall := as_point(along[ends])]
         for outward in (first, -first):
-            edge = float(sides[outward][1 - axis])
-            depths = np.abs(boxes[:, int(outward > 0), 1 - axis] - edge)
-            links = _chain(boxes[:, :, axis], depths, shortest)
-            chain = {as_point(boxes[k, :, axis]): is_approximate(square[k][0]) for k in links}
-            if all(np.abs(np.subtract(stated, span)).max(axis=1).min() < SAME for span in chain):
-                chain = {}
-            found += [Dimension(axis, *span, edge, outward, 0, chain[span]) for span in chain]
+            near, edge = int(outward > 0), float(sides[outward][1 - axis])
+            rows = [edge + outward * gap / view.mm_per_metre for gap in GAPS]
+            chain = _chain(boxes, floors, axis, near, edge, shortest)
+            spans = [as_point(boxes[k, :, axis]) for k in chain]
+            if all(np.abs(np.subtract(stated, span)).max(axis=1).min() < SAME for span in spans):
+                chain = []
+            stated += [as_point(boxes[k, :, axis]) for k in chain if not is_approximate(spaces[k])]
+            for k in chain:
+                feet, space = boxes[k].copy(), spaces[k]
+                feet[:, 1 - axis] = boxes[k, near, 1 - axis]
+                found.append(Dimension(axis, feet, rows[0], is_approximate(space), space.id))
             if outward == first and overall[1] - overall[0] >= shortest:
-                doubtful = _overall_tolerance(measured, turn, axis, overall) > DOUBTFUL_LENGTH
-                found.append(Dimension(axis, *overall, edge, outward, int(bool(chain)), doubtful))
-            stated += chain
+                doubtful = _overall_tolerance(level, turn, axis, overall) > DOUBTFUL_LENGTH
+                doubtful |= bool(is_guess[ends].any())
+                found.append(Dimension(axis, corners[ends], rows[bool(chain)], doubtful))
     return found
+
+
+def _corners(box: Floats) -> Floats:
+    return np.column_stack([box[[0, 1, 1, 0], 0], box[[0, 0, 1, 1], 1]])
+
+
+def _main_corners(space: Space) -> Floats:
+    core = space.outline.buffer(-NARROWEST / 2, join_style="mitre")
+    body = core.buffer(NARROWEST / 2, join_style="mitre") & space.outline
+    return shapely.get_coordinates(body or space.outline)
 
 
 def _overall_tolerance(level: Level, turn: Pose2, axis: int, span: tuple[float, float]) -> float:
@@ -91,41 +114,46 @@ def _overall_tolerance(level: Level, turn: Pose2, axis: int, span: tuple[float, 
     return math.hypot(*(level.walls[k].tolerance or 0.0 for k in longest))
 
 
-def _box(extent: Extent, turn: Pose2) -> tuple[Floats, Floats] | None:
+def _box(space: Space, turn: Pose2) -> Floats | None:
     """It returns the corners of a space that is square to the sheet, spaced as its label says."""
+    extent = extent_of(space.outline)
     frame = turn @ extent.frame
     if not extent.rectangular or abs(math.sin(2 * frame.yaw)) > 2 * ASKEW:
         return None
     sides = np.array([extent.length, extent.width])
     half = (sides if abs(math.cos(frame.yaw)) > 0.5 else sides[::-1]) / 2
-    return np.subtract((frame.x, frame.y), half), np.add((frame.x, frame.y), half)
+    return np.add((frame.x, frame.y), [-half, half])
 
 
-def _chain(spans: Floats, depths: Floats, shortest: float) -> list[int]:
-    """It finds which spans lie nearest the side, and do not hide one another."""
-    chosen: list[int] = []
-    for index in np.argsort(depths):
+def _chain(
+    boxes: Floats, floors: shapely.STRtree, axis: int, near: int, edge: float, shortest: float
+) -> list[int]:
+    """The boxes that no other space hides from this side, and that do not overlap."""
+    views = boxes.copy()
+    views[:, :, axis] += (NARROWEST / 2, -NARROWEST / 2)
+    views[:, 0, 1 - axis], views[:, 1, 1 - axis] = boxes[:, near, 1 - axis], edge
+    views[:, :, 1 - axis] += NARROWEST if near else -NARROWEST
+    hidden = floors.query(shapely.box(*views.reshape(-1, 4).T), "intersects")[0]
+    spans, chosen = boxes[:, :, axis], list[int]()
+    lengths = spans[:, 1] - spans[:, 0]
+    lengths[hidden] = 0
+    for index in np.argsort(-lengths, kind="stable")[: np.sum(lengths >= shortest)]:
         start, end = as_point(spans[index])
-        if depths[index] > NEAR_THE_SIDE:
-            break
-        is_clear = all(end < a + 0.1 or start > b - 0.1 for a, b in spans[chosen])
-        if end - start >= shortest and is_clear:
+        if np.all((end < spans[chosen, 0] + 0.2) | (start > spans[chosen, 1] - 0.2)):
             chosen.append(int(index))
     return chosen
 
 
-def draw_dimensions(
-    sheet: Sheet, dimensions: list[Dimension], mm_per_metre: float, shift: Floats
-) -> None:
-    lines, ticks = [], []
-    for dimension in dimensions:
-        outward = np.eye(2)[1 - dimension.axis] * dimension.outward
-        ends = dimension.feet * mm_per_metre + shift + outward * GAPS[dimension.row]
-        lines += list(pairwise(ends))
-        lines += [(end - outward * 6, end + outward * 1.5) for end in ends]
+def draw_dimensions(sheet: Sheet, dimensions: list[Dimension], view: PaperView) -> None:
+    lines, extensions, ticks = [], [], []
+    for one in dimensions:
+        feet, ends = (at * view.mm_per_metre + view.shift for at in (one.feet, one.ends))
+        outward = np.sign(ends - feet)
+        lines.append(ends)
+        extensions += list(np.stack([feet, ends + 1.5 * outward], axis=1))
         ticks += [(end - 0.8, end + 0.8) for end in ends]
-        above = (-2.2, 0) if dimension.axis else (0, 2.2)
-        at = as_point(ends.mean(axis=0) + above)
-        sheet.write(Text(dimension.text, at, 3.0, "middle", dimension.axis * math.pi / 2))
-    sheet.stroke(lines, THIN)
+        at = as_point(ends.mean(axis=0) + ((-2, 0) if one.axis else (0, 2)))
+        sheet.write(Text(one.text, at, 2.8, "middle", one.axis * math.pi / 2))
+    sheet.stroke(extensions, Style(stroke="#9aa4af", width=0.1))
+    sheet.stroke(lines, Style(stroke=INK, width=0.13))
     sheet.stroke(ticks, Style(stroke=INK, width=0.3))

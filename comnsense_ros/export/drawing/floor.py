@@ -2,141 +2,130 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
-import numpy as np
-from numpy.typing import ArrayLike
+import shapely
+from shapely import Polygon
 
-from comnsense_ros.core.geometry import Floats, Pose2, as_point
+from comnsense_ros.core.geometry import Floats, Point, as_point
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level, Plan
-from comnsense_ros.export.bodies import bodies_of, rings_of, window_bodies
+from comnsense_ros.export.bodies import Bodies, bodies_of, middles_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.dimensions import dimensions_of, draw_dimensions
-from comnsense_ros.export.drawing.labels import labels_of, stairs_text
-from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Text, circle
-from comnsense_ros.export.drawing.title_block import BLOCK_HEIGHT, BLOCK_WIDTH, draw_title_block
-from comnsense_ros.export.measures import corners_of, roomiest_point, upright_turn
+from comnsense_ros.export.drawing.labels import (
+    LabelLine,
+    door_tags,
+    labels_of,
+    stairs_label,
+)
+from comnsense_ros.export.drawing.paper import PaperView, screen_view
+from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Sheet, Style, Text, circle, hatching
+from comnsense_ros.export.drawing.title_block import draw_title_block
+from comnsense_ros.export.heights import low_walls, rise_of
+from comnsense_ros.export.masonry import footprints_of, merged
+from comnsense_ros.export.stairs import arrow_of, treads_of
 
-PAPERS = ((297, 210), (420, 297), (594, 420), (841, 594), (1189, 841))
-"""They run from A4 to A0."""
-MARGIN = 34.0
-"""It leaves room around the building for its dimensions."""
-LABEL_SIZE = 3.6
 MARKED_QUERIES = 5
 
 
-@dataclass(frozen=True, eq=False)
-class PaperView:
-    """Where the plan lies on the paper."""
-
-    turn: Pose2
-    scale: int
-    shift: Floats
-
-    @property
-    def mm_per_metre(self) -> float:
-        return 1000 / self.scale
-
-    def __call__(self, points: ArrayLike) -> Floats:
-        return self.turn.apply(points) * self.mm_per_metre + self.shift
-
-
-def floor_sheets(plan: Plan, on_paper: bool = False, queries: bool = False) -> list[Sheet]:
-    """Each level gets a sheet, all at one scale and position so that they overlay.
-
-    `on_paper` pads them to an ISO size. `queries` marks the best places to scan next.
-    """
-    levels = plan.levels or (Level(0, 0.0),)
-    turn = upright_turn(plan)
-    stands = [query.stand for level in levels for query in level.queries if queries]
-    corners = np.concatenate([*map(corners_of, levels), np.reshape(stands, (-1, 2))])
-    corners = turn.apply(corners if len(corners) else np.zeros((1, 2)))
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    scale = _scale(*(high - low))
-    width, height = (high - low) * 1000 / scale + 2 * MARGIN + (0, BLOCK_HEIGHT)
-    width = max(width, BLOCK_WIDTH)
-    if on_paper:
-        holding = (paper for paper in PAPERS if paper[0] >= width and paper[1] >= height)
-        width, height = next(holding, (width, height))
-    centre = np.array([width, height + BLOCK_HEIGHT]) / 2
-    view = PaperView(turn, scale, centre - (low + high) * 500 / scale)
-
+def floor_sheets(plan: Plan, view: PaperView, notes: bool = False) -> list[Sheet]:
+    """Each level gets a sheet. `notes` adds the obstacles, and the best places to scan next."""
     sheets = []
-    for level in levels:
-        sheet = Sheet(f"Floor plan, level {level.index}", width, height)
+    for level in plan.levels or (Level(0, 0.0),):
+        sheet = Sheet(f"Floor plan, level {level.index}", *view.size)
         bodies = bodies_of(level)
         symbols = door_symbols(level, bodies.doors)
-        sheet.fill(view(bodies.doors), styles.DOORWAY)
+        # First, so that the building hides the extension lines that cross it.
+        draw_dimensions(sheet, dimensions_of(level, view), view)
         _draw_spaces(sheet, level, symbols, view)
-        _draw_fixtures(sheet, level, view)
-        _draw_walls(sheet, level, bodies.walls, view)
-        _draw_windows(sheet, level, bodies.walls, view)
-        for door, symbol in zip(level.doors, symbols, strict=True):
-            style = styles.DOOR if door.status == "measured" else styles.INFERRED_DOOR
-            sheet.stroke(map(view, symbol), style)
-        dimensions = dimensions_of(level, turn, shortest=9 / view.mm_per_metre)
-        draw_dimensions(sheet, dimensions, view.mm_per_metre, view.shift)
-        if queries:
+        sheet.fill(view(bodies.doors), styles.DOORWAY)
+        sheet.fill(view(bodies.openings), styles.DOORWAY)
+        sheet.stroke(view(ends_of(level.openings)), styles.OPENING)
+        if notes:
+            obstacles = (one.outline for one in level.fixtures if one.kind == "obstacle")
+            sheet.fill(_rings(obstacles, view), styles.OBSTACLE)
+        _draw_stairs(sheet, plan, level, view)
+        _draw_walls(sheet, level, bodies, view)
+        _draw_fittings(sheet, level, bodies, symbols, view)
+        if notes:
             _draw_queries(sheet, level, view)
-        draw_title_block(sheet, plan, level, scale, turn.yaw)
+        draw_title_block(sheet, plan, level, view.scale, view.turn.yaw)
         sheets.append(sheet)
     return sheets
 
 
-def _scale(width: float, height: float) -> int:
-    """It is 1:100 while that fits on A0. Beyond, sheets grow to the 5 m that PDF readers take."""
-    if max(width, height) <= 14:
-        return 50
-    if width <= 110 and height <= 70:
-        return 100
-    needed = max(width, height) / 4.8
-    decade = 10 ** max(2, math.floor(math.log10(needed)))
-    return next(int(step * decade) for step in (2, 5, 10) if step * decade >= needed)
+def survey_sheets(plan: Plan) -> list[Sheet]:
+    """The drawing of a results folder, which is for the screen and has the notes."""
+    return floor_sheets(plan, screen_view(plan, marked_places(plan)), notes=True)
+
+
+def marked_places(plan: Plan) -> list[Point]:
+    queries = (query for level in plan.levels for query in level.queries)
+    return [query.stand for query in queries if query.rank <= MARKED_QUERIES]
+
+
+def _rings(areas: Iterable[Polygon], view: PaperView) -> Iterator[Floats]:
+    return (view(ring) for area in areas if area for ring in rings_of(area))
+
+
+def _write(sheet: Sheet, line: LabelLine, view: PaperView, colour: str, bold: bool = False) -> None:
+    at, angle = as_point(view(line.at)), line.angle + view.turn.yaw
+    sheet.write(Text(line.text, at, line.size * view.mm_per_metre, "middle", angle, colour, bold))
 
 
 def _draw_spaces(sheet: Sheet, level: Level, symbols: list[list[Floats]], view: PaperView) -> None:
-    size = (LABEL_SIZE if view.scale <= 100 else 2.4) / view.mm_per_metre
-    labels = labels_of(level, symbols, size, -view.turn.yaw)
-    for space, label in zip(level.spaces, labels, strict=True):
+    for space, label in zip(level.spaces, labels_of(level, symbols, view), strict=True):
         inferred = space.status == "inferred"
         style = styles.ROOM if space.kind == "room" else styles.HALLWAY
-        sheet.fill(map(view, rings_of(space.outline)), styles.INFERRED_SPACE if inferred else style)
+        sheet.fill(_rings([space.outline], view), styles.INFERRED_SPACE if inferred else style)
         for i, line in enumerate(label):
             colour = styles.INFERRED_INK if inferred else FAINT_INK if i else INK
-            at, angle = as_point(view(line.at)), line.angle + view.turn.yaw
-            height = line.size * view.mm_per_metre
-            sheet.write(Text(line.text, at, height, "middle", angle, colour, bold=i == 0))
+            _write(sheet, line, view, colour, bold=i == 0)
 
 
-def _draw_walls(sheet: Sheet, level: Level, bodies: Floats, view: PaperView) -> None:
-    walls = view(bodies)
-    measured = np.array([wall.status == "measured" for wall in level.walls], dtype=bool)
-    two_faced = np.array([wall.thickness > 0 for wall in level.walls], dtype=bool)
-    faces = view(ends_of(level.walls))
-    sheet.fill(walls[~measured], styles.INFERRED_WALL)
-    sheet.fill(walls[measured & ~two_faced], styles.ONE_FACED_WALL)
-    sheet.stroke(faces[measured & ~two_faced], styles.FACE)
-    sheet.fill(walls[measured & two_faced], styles.WALL)
+def _draw_walls(sheet: Sheet, level: Level, bodies: Bodies, view: PaperView) -> None:
+    footprints, low = footprints_of(level, bodies), low_walls(level)
+    groups: dict[Style, list[int]] = {
+        style: []
+        for style in (styles.LOW_WALL, styles.INFERRED_WALL, styles.ONE_FACED_WALL, styles.WALL)
+    }
+    for index, wall in enumerate(level.walls):
+        style = styles.WALL if wall.thickness else styles.ONE_FACED_WALL
+        style = styles.LOW_WALL if wall.id in low else style
+        groups[styles.INFERRED_WALL if wall.status == "inferred" else style].append(index)
+    for style, own in groups.items():
+        solids = merged(footprints[own])
+        sheet.fill(_rings(solids, view), style)
+        if style == styles.INFERRED_WALL:
+            hatched = (hatching(shapely.transform(solid, view)) for solid in solids)
+            sheet.stroke((line for lines in hatched for line in lines), styles.HATCH)
 
 
-def _draw_windows(sheet: Sheet, level: Level, walls: Floats, view: PaperView) -> None:
-    for window, body in zip(level.windows, view(window_bodies(level, walls)[0]), strict=True):
+def _draw_fittings(
+    sheet: Sheet, level: Level, bodies: Bodies, symbols: list[list[Floats]], view: PaperView
+) -> None:
+    columns = (one.outline for one in level.fixtures if one.kind == "column")
+    sheet.fill(_rings(columns, view), styles.COLUMN)
+    for window, body in zip(level.windows, view(bodies.windows), strict=True):
         style = styles.WINDOW if window.status == "measured" else styles.INFERRED_WINDOW
         sheet.fill([body], style)
-        sheet.stroke([(body[:2] + body[:1:-1]) / 2], style)
+        sheet.stroke([middles_of(body)], style)
+    for door, symbol, tag in zip(
+        level.doors, symbols, door_tags(level, symbols, view), strict=True
+    ):
+        style = styles.DOOR if door.status == "measured" else styles.INFERRED_DOOR
+        sheet.stroke(map(view, symbol), style)
+        _write(sheet, tag, view, FAINT_INK)
 
 
-def _draw_fixtures(sheet: Sheet, level: Level, view: PaperView) -> None:
-    looks = {"obstacle": styles.OBSTACLE, "stairs": styles.STAIRS, "column": styles.COLUMN}
-    for kind, style in looks.items():
-        own = [fixture for fixture in level.fixtures if fixture.kind == kind]
-        sheet.fill((view(ring) for fixture in own for ring in rings_of(fixture.outline)), style)
-        for stairs in own if kind == "stairs" else ():
-            at = as_point(view(roomiest_point(stairs.outline)))
-            sheet.write(Text(stairs_text(stairs, level), at, 2.4, "middle", colour=style.stroke))
+def _draw_stairs(sheet: Sheet, plan: Plan, level: Level, view: PaperView) -> None:
+    for stairs in (one for one in level.fixtures if one.kind == "stairs"):
+        rise = rise_of(stairs, level, plan)
+        sheet.fill(_rings(treads_of(stairs, rise), view), styles.STAIRS)
+        sheet.stroke(map(view, arrow_of(stairs, rise)), Style(stroke=INK, width=0.2))
+        _write(sheet, stairs_label(stairs, level, view), view, INK)
 
 
 def _draw_queries(sheet: Sheet, level: Level, view: PaperView) -> None:

@@ -35,7 +35,7 @@ def sheet_to_png(sheet: Sheet, dpi: float = 150) -> bytes:
     )
     file = io.BytesIO()
     with _own_style():
-        _figure(sheet).savefig(file, format="png", dpi=pixels_per_mm * MM_PER_INCH)
+        _figure(sheet, _fonts([sheet])).savefig(file, format="png", dpi=pixels_per_mm * MM_PER_INCH)
     return file.getvalue()
 
 
@@ -46,8 +46,9 @@ def sheets_to_pdf(sheets: Sequence[Sheet]) -> bytes:
         _own_style(),
         PdfPages(file, metadata={"Creator": "comnsense", "CreationDate": None}) as pages,
     ):
+        fonts = _fonts(sheets)
         for sheet in sheets:
-            pages.savefig(_figure(sheet))
+            pages.savefig(_figure(sheet, fonts))
     return file.getvalue()
 
 
@@ -59,7 +60,11 @@ def _own_style() -> Iterator[None]:
         yield
 
 
-def _figure(sheet: Sheet) -> Figure:
+def _fonts(sheets: Sequence[Sheet]) -> list[str]:
+    return fonts_for("".join(text.text for sheet in sheets for text in sheet.texts))
+
+
+def _figure(sheet: Sheet, fonts: list[str]) -> Figure:
     figure = Figure(figsize=(sheet.width / MM_PER_INCH, sheet.height / MM_PER_INCH))
     paper = Affine2D().scale(1 / sheet.width, 1 / sheet.height) + figure.transFigure
     for shape in sheet.shapes:
@@ -76,7 +81,6 @@ def _figure(sheet: Sheet) -> Figure:
             snap=False,
         )
         figure.add_artist(patch)
-    fonts = fonts_for("".join(text.text for text in sheet.texts))
     for text in sheet.texts:
         figure.text(
             *baseline(text),

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
-from comnsense_ros.core.geometry import Floats, Point
+from comnsense_ros.core.geometry import Floats, Point, Pose2
+from comnsense_ros.core.geometry.segments import lines_of
 
 INK = "#1c2128"
 FAINT_INK = "#57606a"
@@ -92,3 +94,14 @@ def circle(centre: ArrayLike, radius: float) -> Floats:
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     ring: Floats = np.add(centre, radius * np.stack([np.cos(angles), np.sin(angles)], axis=1))
     return ring
+
+
+def hatching(area: shapely.Polygon, pitch: float = 0.9) -> list[Floats]:
+    """Lines across an area. They are steep, so that they also cross a diagonal wall."""
+    slope = Pose2(yaw=np.radians(55))
+    corners = slope.inverse().apply(shapely.get_coordinates(area))
+    (left, low), (right, high) = corners.min(axis=0), corners.max(axis=0)
+    rows = np.arange(np.ceil(low / pitch), high / pitch) * pitch
+    lines = slope.apply(np.reshape([[(left, y), (right, y)] for y in rows], (-1, 2, 2)))
+    inside = shapely.get_parts(shapely.multilinestrings(lines_of(lines)) & area.buffer(0))
+    return [shapely.get_coordinates(line) for line in inside if line.length]

@@ -1,23 +1,25 @@
-"""How each thing looks. Inferred things are dashed as well as orange, for printing in grey."""
+"""How each thing looks. Inferred things are hatched or dashed as well as orange, for grey print."""
 
-from comnsense_ros.export.drawing.sheet import INK, Style
+from comnsense_ros.export.drawing.sheet import FAINT_INK, INK, Style
 
 INFERRED_INK = "#a84e00"
 QUERY_INK = "#a0207f"
 
-ROOM = Style("#eaf2fb", "#9fb3c8", 0.13)
-HALLWAY = Style("#f3f1e9", "#b8b3a0", 0.13)
-INFERRED_SPACE = Style("#fff1df", INFERRED_INK, 0.3, dashed=True)
-WALL = Style(INK, INK, 0.1)
-ONE_FACED_WALL = Style("#a3abb5", "#a3abb5", 0.05)
-FACE = Style(stroke=INK, width=0.4)
-INFERRED_WALL = Style("#f8d3a8", INFERRED_INK, 0.18, dashed=True)
-DOORWAY = Style(HALLWAY.fill)
+ROOM = Style("#f1f6fc", "#9fb3c8", 0.1)
+HALLWAY = Style("#f6f4ee", "#b8b3a0", 0.1)
+INFERRED_SPACE = Style("#fff6ea", INFERRED_INK, 0.18, dashed=True)
+WALL = Style(INK, INK, 0.25)
+ONE_FACED_WALL = Style("#6d7680", INK, 0.25)
+INFERRED_WALL = Style("#fbdcb8", INK, 0.25)
+HATCH = Style(stroke=INFERRED_INK, width=0.15)
+LOW_WALL = Style("#ffffff", INK, 0.18)
+DOORWAY = Style(HALLWAY.fill, HALLWAY.fill, 0.25)
+OPENING = Style(stroke=FAINT_INK, width=0.18, dashed=True)
 DOOR = Style(stroke=INK, width=0.18)
-INFERRED_DOOR = Style(stroke=INFERRED_INK, width=0.25, dashed=True)
+INFERRED_DOOR = Style(stroke=INFERRED_INK, width=0.2, dashed=True)
 WINDOW = Style("#ffffff", "#1f6fb2", 0.2)
 INFERRED_WINDOW = Style("#ffffff", INFERRED_INK, 0.2, dashed=True)
-COLUMN = Style("#5c6670", INK, 0.25)
-STAIRS = Style("#e4dff0", "#5b4b8a", 0.2)
-OBSTACLE = Style("#dccdbd")
+COLUMN = Style("#3d4650", INK, 0.25)
+STAIRS = Style("#ffffff", INK, 0.13)
+OBSTACLE = Style("#e6ddd2")
 QUERY = Style(QUERY_INK, "#ffffff", 0.3)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 
 import numpy as np
+import shapely
 
 from comnsense_ros.core.geometry import Pose2, as_point
 from comnsense_ros.core.model.plan import Level, Plan
-from comnsense_ros.export.door_symbols import swing
+from comnsense_ros.core.model.swings import leaves
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.sheet import (
     FAINT_INK,
@@ -18,6 +19,7 @@ from comnsense_ros.export.drawing.sheet import (
     Text,
     box,
     circle,
+    hatching,
     text_width,
 )
 from comnsense_ros.export.text import DOUBTFUL_AREA, counted, shortened, survey_dates_text
@@ -35,18 +37,20 @@ LEGEND = (
     (styles.INFERRED_SPACE, "Inferred space: not measured"),
     (styles.QUERY, "Scan here next"),
     (styles.WALL, "Wall, both faces measured"),
-    (styles.ONE_FACED_WALL, "Wall, thickness not measured"),
+    (styles.ONE_FACED_WALL, "Wall, one face measured"),
     (styles.INFERRED_WALL, "Inferred wall"),
+    (styles.LOW_WALL, "Balustrade or low wall"),
+    (styles.OPENING, "Opening with no door"),
     (styles.DOOR, "Door (swing not measured)"),
     (styles.INFERRED_DOOR, "Inferred door"),
     (styles.WINDOW, "Window"),
     (styles.INFERRED_WINDOW, "Inferred window"),
     (styles.COLUMN, "Column"),
-    (styles.STAIRS, "Stairs (width not measured)"),
+    (styles.STAIRS, "Stairs (steps not measured)"),
     (styles.OBSTACLE, "Obstacle"),
 )
 THIN = (
-    *(styles.WALL, styles.ONE_FACED_WALL, styles.INFERRED_WALL),
+    *(styles.WALL, styles.ONE_FACED_WALL, styles.INFERRED_WALL, styles.LOW_WALL),
     *(styles.WINDOW, styles.INFERRED_WINDOW),
 )
 
@@ -64,7 +68,7 @@ def draw_title_block(sheet: Sheet, plan: Plan, level: Level, scale: int, turn: f
     lines = [*[sheet.title] * bool(plan.project), survey_dates_text(plan), *_summary(plan, level)]
     shown = [line for line in lines if line]
     for row, line in enumerate(shown):
-        y = 30 - min(5.2, 20.5 / (len(shown) - 1)) * row
+        y = 30 - min(5.2, 20 / (len(shown) - 1)) * row
         sheet.write(Text(line, (LEFT, y), SMALL, colour=FAINT_INK))
 
     entries = [(style, meaning) for style, meaning in LEGEND if style in used]
@@ -75,7 +79,10 @@ def draw_title_block(sheet: Sheet, plan: Plan, level: Level, scale: int, turn: f
         sheet.write(Text(meaning, (x + 10, y), SMALL))
 
     _draw_scale_bar(sheet, right - 82, scale)
-    _draw_axes(sheet, Pose2(right - 14, 24, turn))
+    if plan.location:
+        _draw_north(sheet, Pose2(right - 14, 23, turn + plan.location.north))
+    else:
+        _draw_axes(sheet, Pose2(right - 14, 24, turn))
 
 
 def _summary(plan: Plan, level: Level) -> list[str]:
@@ -99,30 +106,39 @@ def _summary(plan: Plan, level: Level) -> list[str]:
 def _draw_swatch(sheet: Sheet, style: Style, x: float, y: float) -> None:
     if style in (styles.DOOR, styles.INFERRED_DOOR):
         hinge = np.array([x + 2, y - 2])
-        sheet.stroke([swing(hinge, np.add(hinge, (4, 0)), np.array([0, 1]))], style)
+        sheet.stroke(hinge + 4 * leaves(np.zeros(2), *np.eye(2)), style)
+    elif style == styles.OPENING:
+        sheet.stroke([[(x, y), (x + 8, y)]], style)
     elif style == styles.QUERY:
         sheet.fill([circle((x + 4, y), 2.2)], style)
     elif style in THIN:
         sheet.fill([box(x, y - 0.8, 8, 1.6)], style)
-        if style == styles.ONE_FACED_WALL:
-            sheet.stroke([[(x, y + 0.8), (x + 8, y + 0.8)]], styles.FACE)
+        if style == styles.INFERRED_WALL:
+            sheet.stroke(hatching(shapely.box(x, y - 0.8, x + 8, y + 0.8)), styles.HATCH)
     else:
         sheet.fill([box(x, y - 2, 8, 4)], style)
 
 
 def _draw_scale_bar(sheet: Sheet, x: float, scale: int) -> None:
-    step = BAR_LENGTH / 5
+    rounds = (digit * 10.0**power for power in range(-3, 4) for digit in (1, 2, 2.5, 5))
+    step = max(mm for metres in rounds if (mm := 1000 * metres / scale) <= BAR_LENGTH / 5)
     sheet.write(Text(f"1:{scale} at full size", (x, 31), SMALL))
     for part in range(5):
         colour = "#ffffff" if part % 2 else INK
         sheet.fill([box(x + part * step, 23, step, 2)], Style(colour, INK, 0.18))
-    for part in range(6):
+    for part in range(6) if step > 8 else (0, 5):
         metres = f"{part * step * scale / 1000:g}{' m' if part == 5 else ''}"
         sheet.write(Text(metres, (x + part * step, 19.5), SMALL, "middle"))
 
 
+def _draw_north(sheet: Sheet, frame: Pose2) -> None:
+    sheet.fill([circle((frame.x, frame.y), 7)], Style(stroke=INK, width=0.18))
+    sheet.fill([frame.apply([(7, 0), (-5.5, 3), (-3, 0), (-5.5, -3)])], Style(INK))
+    sheet.write(Text("N", as_point(frame.apply((9.8, 0))), 3.4, "middle", bold=True))
+
+
 def _draw_axes(sheet: Sheet, frame: Pose2) -> None:
-    """North is unknown, so the arrows show how the plan's own frame lies."""
+    """Where north is unknown, the arrows show how the plan's own frame lies."""
     for name, axis in (("x", frame), ("y", frame @ Pose2(yaw=np.pi / 2))):
         sheet.stroke([axis.apply([(0, 0), (6, 0)])], RULE)
         sheet.fill([axis.apply([(5.5, -0.9), (8, 0), (5.5, 0.9)])], Style(INK))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +29,8 @@ _MODULES = {
     "glb": "glb",
     "csv": "schedule",
     "nav2_walls": "nav2",
+    "nav2_keepout": "nav2",
+    "nav2_route": "route",
     "goals": "goals",
 }
 FORMATS = tuple(_MODULES)
@@ -41,12 +44,16 @@ def export_plan(
     place: Georeference | None = None,
     resolution: float = Options.resolution,
     robot_radius: float = Options.robot_radius,
+    *,
+    scale: int | None = None,
+    paper: str | None = None,
+    notes: bool = False,
 ) -> list[Path]:
     """Write the plan in the named format.
 
-    `place` is for geojson, `resolution` for the nav2 maps, and `robot_radius` for rmf and goals.
+    `Options` says what the arguments after `folder` mean.
     """
-    files = render_plan(plan, name, Options(place, resolution, robot_radius))
+    files = render_plan(plan, name, Options(place, resolution, robot_radius, scale, paper, notes))
     return write_exports(plan, files, Path(folder))
 
 
@@ -62,6 +69,7 @@ def render_plan(plan: Plan, name: str, options: Options) -> Files:
             raise SettingsError(
                 f"level {level.index} spans more than {MAX_SPAN:,.0f} m; remove its stray vertex"
             )
+    plan = replace(plan, location=options.place or plan.location)
     try:
         module = import_module(f"{__name__}.{_MODULES[name]}")
         files: Files = getattr(module, f"{name}_files")(plan, options)

@@ -24,12 +24,12 @@ DECIMALS = 9
 
 
 def geojson_files(plan: Plan, options: Options) -> Files:
-    if options.place is None:
+    if plan.location is None:
         raise SettingsError(
-            "geojson needs the plan's place on Earth; give --latitude and --longitude of its "
-            "origin, and --heading, the compass bearing of its x axis"
+            "geojson needs the plan's place on Earth; run `comnsense edit DIR locate`, or give "
+            "--latitude and --longitude of its origin, and --heading, the bearing of its x axis"
         )
-    to_degrees = partial(_degrees, options.place)
+    to_degrees = partial(degrees_of, plan.location)
     files: Files = {}
     for level in plan.levels:
         features = list(features_of(level))
@@ -43,7 +43,7 @@ def geojson_files(plan: Plan, options: Options) -> Files:
                 properties["stand"] = to_degrees([properties["stand"]])[0].tolist()
         collection = {
             "type": "FeatureCollection",
-            "georeference": asdict(options.place),
+            "georeference": asdict(plan.location),
             "features": features,
         }
         text = json.dumps(collection, default=lambda number: number.item())
@@ -51,9 +51,9 @@ def geojson_files(plan: Plan, options: Options) -> Files:
     return files
 
 
-def _degrees(place: Georeference, points: ArrayLike) -> NDArray[np.float64]:
-    """Each point keeps its distance and bearing from the origin, on the ellipsoid."""
-    x, y = np.asarray(points).T
+def degrees_of(place: Georeference, points: ArrayLike) -> NDArray[np.float64]:
+    """Each point keeps its distance and bearing from the located one, on the ellipsoid."""
+    x, y = np.subtract(points, place.at).T
     bearings = place.heading - np.degrees(np.arctan2(y, x))
     origin = np.full(len(x), place.longitude), np.full(len(x), place.latitude)
     longitudes, latitudes, _ = EARTH.fwd(*map(list, (*origin, bearings, np.hypot(x, y))))

@@ -15,10 +15,12 @@ from trimesh.visual.material import PBRMaterial
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.plan import Level, Plan
-from comnsense_ros.export.bodies import bodies_of, leaf_in, rings_of, widened, window_bodies
+from comnsense_ros.export.bodies import bodies_of, leaf_in, rings_of, widened
 from comnsense_ros.export.formats.options import Files, Options
-from comnsense_ros.export.heights import Span, rise_of, span_of
+from comnsense_ros.export.heights import Span, low_walls, rise_of, span_of
+from comnsense_ros.export.masonry import apart, footprints_of, polygons_in
 from comnsense_ros.export.measures import corners_of, wall_height
+from comnsense_ros.export.stairs import treads_of
 from comnsense_ros.export.text import printable
 
 FLOOR = 0.05
@@ -30,10 +32,10 @@ COLOURS = {
     "doors": (110, 70, 35, 255),
     "windows": (120, 180, 230, 110),
     "columns": (160, 160, 160, 255),
-    "stairs": (130, 110, 190, 110),
+    "stairs": (130, 110, 190, 255),
     "inferred": (255, 130, 20, 100),
 }
-"""glTF's colours are linear. Walls overlap at their joints, where two colours would flicker."""
+"""glTF's colours are linear."""
 
 Prism = tuple[list[Floats], float, float]
 """Rings, and the heights of the bottom and the top above the storey's floor."""
@@ -76,10 +78,11 @@ def _parts(plan: Plan, level: Level) -> Iterator[tuple[str, str, list[Prism]]]:
             yield f"{name} (inferred)", "inferred", slab
 
     bodies, height = bodies_of(level), wall_height(plan, level)
-    panes, hosts = window_bodies(level, bodies.walls)
+    panes, hosts, low = bodies.windows, bodies.hosts, low_walls(level)
+    footprints = apart(footprints_of(level, bodies), level)
     spans = [span_of(window, height) for window in level.windows]
     groups: dict[str, list[Prism]] = defaultdict(list)
-    for index, (wall, body) in enumerate(zip(level.walls, bodies.walls, strict=True)):
+    for index, (wall, parts) in enumerate(zip(level.walls, footprints, strict=True)):
         group = "walls" if wall.thickness else "walls_one_face"
         # A guess cuts no hole in a wall that was measured.
         holes = [
@@ -87,7 +90,9 @@ def _parts(plan: Plan, level: Level) -> Iterator[tuple[str, str, list[Prism]]]:
             for window, pane, span, host in zip(level.windows, panes, spans, hosts, strict=True)
             if host == index and window.status == wall.status
         ]
-        groups[group if wall.status == "measured" else "inferred"] += _pierced(body, holes, height)
+        top = height if holes else low.get(wall.id, height)
+        for part in parts:
+            groups[group if wall.status == "measured" else "inferred"] += _pierced(part, holes, top)
     for window, pane, span in zip(level.windows, panes, spans, strict=True):
         glass: Prism = ([leaf_in(pane)], span.bottom, span.top)
         groups["windows" if window.status == "measured" else "inferred"].append(glass)
@@ -95,7 +100,11 @@ def _parts(plan: Plan, level: Level) -> Iterator[tuple[str, str, list[Prism]]]:
         if fixture.kind == "column":
             groups["columns"].append((rings_of(fixture.outline), -FLOOR, height))
         elif fixture.kind == "stairs" and (rise := rise_of(fixture, level, plan)) > 0:
-            groups["stairs"].append((rings_of(fixture.outline), 0.0, rise))
+            treads = treads_of(fixture, rise)
+            tops = np.linspace(0, rise, len(treads) + 1)[1:]
+            groups["stairs"] += [
+                (rings_of(a), 0.0, z) for a, z in zip(treads, tops, strict=True) if a
+            ]
     for door, body in zip(level.doors, bodies.doors, strict=True):
         measured = door.status == "measured"
         head = span_of(door, height).top
@@ -108,11 +117,9 @@ def _parts(plan: Plan, level: Level) -> Iterator[tuple[str, str, list[Prism]]]:
         yield "walls (inferred)" if material == "inferred" else material, material, prisms
 
 
-def _pierced(wall: Floats, holes: list[tuple[Floats, Span]], height: float) -> list[Prism]:
+def _pierced(wall: shapely.Polygon, holes: list[tuple[Floats, Span]], height: float) -> list[Prism]:
     """A wall as its piers, and what is left under and over each hole."""
-    if not holes:
-        return [([wall], -FLOOR, height)]
-    rest: BaseGeometry = shapely.Polygon(wall).buffer(0)
+    rest: BaseGeometry = wall
     prisms = []
     for body, span in holes:
         cut = shapely.Polygon(widened(body[None], 0, 0.2)[0])
@@ -122,8 +129,8 @@ def _pierced(wall: Floats, holes: list[tuple[Floats, Span]], height: float) -> l
     return [*prisms, *((rings, -FLOOR, height) for rings in _solids(rest))]
 
 
-def _solids(shape: shapely.Geometry) -> list[list[Floats]]:
-    return [rings_of(part) for part in shapely.get_parts(shape) if part.area > 1e-6]
+def _solids(shape: BaseGeometry) -> list[list[Floats]]:
+    return [rings_of(part) for part in polygons_in(shape)]
 
 
 def _mesh(prisms: list[Prism], origin: Floats) -> trimesh.Trimesh:

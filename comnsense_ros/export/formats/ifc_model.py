@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import ifcopenshell
 import ifcopenshell.guid
 import numpy as np
+from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.export.bodies import rings_of
 from comnsense_ros.export.text import printable
 
 Entity = Any
+Prism = tuple[Polygon, float, float]
+"""An area, the height of its bottom, and its own height."""
+Value = str | bool | float | tuple[str, float]
+"""A pair names its IFC type."""
 VALUE_TYPES = {str: "IfcLabel", bool: "IfcBoolean", float: "IfcReal"}
-UNITS = {"LENGTHUNIT": "METRE", "AREAUNIT": "SQUARE_METRE", "PLANEANGLEUNIT": "RADIAN"}
+UNITS = {"LENGTHUNIT": "METRE", "AREAUNIT": "SQUARE_METRE", "VOLUMEUNIT": "CUBIC_METRE"}
+UNITS |= {"PLANEANGLEUNIT": "RADIAN"}
 _NAMESPACE = uuid.UUID("6f1d4c1e-8a52-4b7e-9d0b-3c5e2f7a9b41")
 
 
@@ -24,35 +32,48 @@ class IfcModel:
 
     def __init__(self, survey: str, project: str) -> None:
         self._namespace = uuid.uuid5(_NAMESPACE, ascii(survey))
-        self.file = ifcopenshell.file(schema="IFC4")
-        self.file.header.file_description.description = ("ViewDefinition [DesignTransferView]",)
-        self.file.header.file_name.originating_system = "comnsense"
-        self.up = self.file.createIfcDirection((0.0, 0.0, 1.0))
+        self.file = file = ifcopenshell.file(schema="IFC4")
+        file.header.file_description.description = ("ViewDefinition [DesignTransferView]",)
+        file.header.file_name.originating_system = "comnsense"
+        self.up = file.createIfcDirection((0.0, 0.0, 1.0))
         self.identity = self._axes(Pose2(), 0.0)
-        world = self.file.createIfcGeometricRepresentationContext(
-            None, "Model", 3, 1e-5, self.identity
+        flat = file.createIfcAxis2Placement2D(file.createIfcCartesianPoint((0.0, 0.0)))
+        context = file.createIfcGeometricRepresentationContext
+        self.world, plan = (
+            context(None, "Model", 3, 1e-5, self.identity),
+            context(None, "Plan", 2, 1e-5, flat),
         )
-        self.context = self.file.createIfcGeometricRepresentationSubContext(
-            "Body", "Model", ParentContext=world, TargetView="MODEL_VIEW"
-        )
-        units = [
-            self.file.createIfcSIUnit(UnitType=kind, Name=name) for kind, name in UNITS.items()
-        ]
+        part = file.createIfcGeometricRepresentationSubContext
+        self._body = part("Body", "Model", ParentContext=self.world, TargetView="MODEL_VIEW")
+        self._axis = part("Axis", "Plan", ParentContext=plan, TargetView="GRAPH_VIEW")
+        units = [file.createIfcSIUnit(UnitType=kind, Name=name) for kind, name in UNITS.items()]
+        self.metre = units[0]
         self.project = self.add(
             "IfcProject",
             "",
             Name=label(project),
-            RepresentationContexts=[world],
-            UnitsInContext=self.file.createIfcUnitAssignment(units),
+            RepresentationContexts=[self.world, plan],
+            UnitsInContext=file.createIfcUnitAssignment(units),
         )
-        orange = self.file.createIfcColourRgb(None, 1.0, 0.6, 0.2)
-        shading = self.file.createIfcSurfaceStyleShading(orange, 0.6)
-        self.inferred_style = self.file.createIfcSurfaceStyle("Inferred", "BOTH", [shading])
+        shading = file.createIfcSurfaceStyleShading(
+            file.createIfcColourRgb(None, 1.0, 0.6, 0.2), 0.6
+        )
+        self._inferred_style = file.createIfcSurfaceStyle("Inferred", "BOTH", [shading])
+        self._material = file.createIfcMaterial("Not surveyed")
+        self._types: dict[str, tuple[Entity, Entity]] = {}
+        self._typed: dict[str, list[Entity]] = defaultdict(list)
 
     def add(self, kind: str, key: str, **attributes: Any) -> Entity:
         """`key` tells it from the others of its kind, and is the same in every export."""
         guid = ifcopenshell.guid.compress(uuid.uuid5(self._namespace, f"{kind} {key!a}").hex)
         return self.file.create_entity(kind, GlobalId=guid, **attributes)
+
+    def text(self) -> str:
+        for name, (kind, _) in self._types.items():
+            self.add(
+                "IfcRelDefinesByType", name, RelatedObjects=self._typed[name], RelatingType=kind
+            )
+        return str(self.file.to_string())
 
     def place(self, parent: Entity | None, pose: Pose2 | None = None, z: float = 0.0) -> Entity:
         return self.file.createIfcLocalPlacement(
@@ -63,33 +84,82 @@ class IfcModel:
         if parts:
             self.add("IfcRelAggregates", whole.GlobalId, RelatingObject=whole, RelatedObjects=parts)
 
-    def prism(self, rings: Sequence[Floats], height: float, inferred: bool = False) -> Entity:
-        """The first ring is the outline, and the others are holes."""
-        outer, *inner = map(self._curve, rings)
-        if inner:
-            profile = self.file.createIfcArbitraryProfileDefWithVoids("AREA", None, outer, inner)
-        else:
-            profile = self.file.createIfcArbitraryClosedProfileDef("AREA", None, outer)
-        solid = self.file.createIfcExtrudedAreaSolid(profile, self.identity, self.up, height)
-        if inferred:
-            self.file.createIfcStyledItem(solid, [self.inferred_style])
-        body = self.file.createIfcShapeRepresentation(self.context, "Body", "SweptSolid", [solid])
-        return self.file.createIfcProductDefinitionShape(Representations=[body])
+    def shape(
+        self, prisms: Iterable[Prism], pose: Pose2, inferred: bool, axis: float = 0
+    ) -> Entity:
+        """The prisms as seen from `pose`. With `axis`, also a line of that length along x."""
+        file, solids = self.file, []
+        for area, bottom, height in prisms:
+            outer, *inner = (self._ring(pose.inverse().apply(ring)) for ring in rings_of(area))
+            if inner:
+                profile = file.createIfcArbitraryProfileDefWithVoids("AREA", None, outer, inner)
+            else:
+                profile = file.createIfcArbitraryClosedProfileDef("AREA", None, outer)
+            base = self._axes(Pose2(), bottom) if bottom else self.identity
+            solids.append(file.createIfcExtrudedAreaSolid(profile, base, self.up, float(height)))
+            if inferred:
+                file.createIfcStyledItem(solids[-1], [self._inferred_style])
+        shapes = [file.createIfcShapeRepresentation(self._body, "Body", "SweptSolid", solids)]
+        if axis:
+            line = self._line(np.array([(0, 0), (axis, 0)]))
+            shapes.append(file.createIfcShapeRepresentation(self._axis, "Axis", "Curve2D", [line]))
+        return file.createIfcProductDefinitionShape(Representations=shapes)
 
-    def describe(self, element: Entity, values: Mapping[str, str | bool | float]) -> None:
+    def upright_surface(self, line: Floats, bottom: float, height: float) -> Entity:
+        profile = self.file.createIfcArbitraryOpenProfileDef("CURVE", None, self._line(line))
+        base = self._axes(Pose2(), bottom) if bottom else self.identity
+        surface = self.file.createIfcSurfaceOfLinearExtrusion(profile, base, self.up, float(height))
+        return self.file.createIfcConnectionSurfaceGeometry(surface)
+
+    def set_type(self, element: Entity, name: str, thickness: float = 0, **attributes: str) -> None:
+        """With a thickness, the type has one layer. A wall's lies about its axis."""
+        file = self.file
+        if name not in self._types:
+            kind, usage = self.add(f"{element.is_a()}Type", name, Name=name, **attributes), None
+            if thickness:
+                layer = file.createIfcMaterialLayer(self._material, thickness)
+                layers = file.createIfcMaterialLayerSet([layer], name)
+                self._associate(kind, layers)
+                across, offset = (
+                    ("AXIS2", -thickness / 2) if element.is_a("IfcWall") else ("AXIS3", 0.0)
+                )
+                usage = layers, across, "POSITIVE", offset
+            self._types[name] = kind, usage
+        self._typed[name].append(element)
+        if usage := self._types[name][1]:
+            self._associate(element, file.createIfcMaterialLayerSetUsage(*usage))
+
+    def describe(
+        self, element: Entity, values: Mapping[str, Value], name: str = "Comnsense_Survey"
+    ) -> None:
         properties = [
-            self.file.createIfcPropertySingleValue(
-                name, None, self.file.create_entity(VALUE_TYPES[type(value)], _fit(value))
-            )
-            for name, value in values.items()
+            self.file.createIfcPropertySingleValue(key, None, self._value(value))
+            for key, value in values.items()
         ]
-        self._define(element, "IfcPropertySet", Name="Comnsense_Survey", HasProperties=properties)
+        self._define(element, "IfcPropertySet", Name=name, HasProperties=properties)
 
-    def set_floor_area(self, space: Entity, area: float) -> None:
-        quantities = [self.file.createIfcQuantityArea("NetFloorArea", AreaValue=area)]
-        self._define(
-            space, "IfcElementQuantity", Name="Qto_SpaceBaseQuantities", Quantities=quantities
-        )
+    def describe_common(self, element: Entity, **values: Value) -> None:
+        self.describe(element, values, f"Pset_{element.is_a()[3:]}Common")
+
+    def quantify(self, element: Entity, **values: float) -> None:
+        """A quantity is a length, unless its name ends in Area or Volume."""
+        quantities = []
+        for name, value in values.items():
+            kind = next((end for end in ("Area", "Volume") if name.endswith(end)), "Length")
+            quantity = f"IfcQuantity{kind}", name, None, None, round(max(float(value), 0.0), 3)
+            quantities.append(self.file.create_entity(*quantity))
+        name = f"Qto_{element.is_a()[3:]}BaseQuantities"
+        self._define(element, "IfcElementQuantity", Name=name, Quantities=quantities)
+
+    def _value(self, value: Value) -> Entity:
+        if isinstance(value, tuple):
+            return self.file.create_entity(*value)
+        fitted = label(value) if isinstance(value, str) else value
+        return self.file.create_entity(VALUE_TYPES[type(value)], fitted)
+
+    def _associate(self, element: Entity, material: Entity) -> None:
+        related = {"RelatedObjects": [element], "RelatingMaterial": material}
+        self.add("IfcRelAssociatesMaterial", element.GlobalId, **related)
 
     def _define(self, element: Entity, kind: str, **attributes: Any) -> None:
         key = f"{element.GlobalId} {attributes['Name']}"
@@ -107,17 +177,15 @@ class IfcModel:
             self.file.createIfcDirection((*pose.rotate((1, 0)).tolist(), 0.0)),
         )
 
-    def _curve(self, ring: Floats) -> Entity:
+    def _line(self, corners: Floats, closed: bool = False) -> Entity:
+        points = [self.file.createIfcCartesianPoint(at) for at in np.round(corners, 5).tolist()]
+        return self.file.createIfcPolyline([*points, points[0]] if closed else points)
+
+    def _ring(self, ring: Floats) -> Entity:
         corners = np.round(ring, 5)
-        corners = corners[(corners != np.roll(corners, 1, axis=0)).any(axis=1)]
-        points = [self.file.createIfcCartesianPoint(corner) for corner in corners.tolist()]
-        return self.file.createIfcPolyline([*points, points[0]])
+        return self._line(corners[(corners != np.roll(corners, 1, axis=0)).any(axis=1)], True)
 
 
 def label(text: str) -> str:
     """An IfcLabel holds 255 characters."""
     return printable(text)[:255]
-
-
-def _fit(value: str | bool | float) -> str | bool | float:
-    return label(value) if isinstance(value, str) else value

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Callable
 
 import numpy as np
 import yaml
 from PIL import Image
 
-from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.export.formats.options import Files, Options
-from comnsense_ros.export.occupancy import FREE, OCCUPIED, occupancy_of
+from comnsense_ros.export.occupancy import (
+    FREE,
+    OCCUPIED,
+    LevelOccupancy,
+    keep_out_mask,
+    occupancy_of,
+)
 
 BLACK, GREY, WHITE = 0, 205, 254
 FREE_BELOW = 0.196
@@ -18,23 +25,27 @@ FREE_BELOW = 0.196
 
 
 def nav2_files(plan: Plan, options: Options) -> Files:
-    return _maps(plan, options.resolution, walls_only=False)
+    return _maps(plan, "", lambda level: occupancy_of(level, options.resolution))
 
 
 def nav2_walls_files(plan: Plan, options: Options) -> Files:
-    return _maps(plan, options.resolution, walls_only=True)
+    return _maps(plan, "_walls", lambda one: occupancy_of(one, options.resolution, walls_only=True))
 
 
-def _maps(plan: Plan, resolution: float, walls_only: bool) -> Files:
+def nav2_keepout_files(plan: Plan, options: Options) -> Files:
+    return _maps(plan, "_keepout", lambda level: keep_out_mask(level, options.resolution))
+
+
+def _maps(plan: Plan, suffix: str, grid_of: Callable[[Level], LevelOccupancy]) -> Files:
     files: Files = {}
     for level in plan.levels:
-        grid = occupancy_of(level, resolution, walls_only=walls_only)
+        grid = grid_of(level)
         shades = np.full(grid.cells.shape, GREY, dtype=np.uint8)
         shades[grid.cells == FREE] = WHITE
         shades[grid.cells == OCCUPIED] = BLACK
         image = io.BytesIO()
         Image.fromarray(shades[::-1]).save(image, "PPM")
-        name = f"level_{level.index}{'_walls' if walls_only else ''}"
+        name = f"level_{level.index}{suffix}"
         files[f"{name}.pgm"] = image.getvalue()
         description = {
             "image": f"{name}.pgm",

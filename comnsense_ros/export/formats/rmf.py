@@ -11,12 +11,13 @@ import yaml
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Point, as_point
-from comnsense_ros.core.model.plan import Door, Level, Plan
-from comnsense_ros.export.bodies import Bodies, bodies_of, measured_part, rings_of
-from comnsense_ros.export.door_symbols import WIDEST_LEAF
+from comnsense_ros.core.model.plan import Door, Level, Plan, Swing
+from comnsense_ros.core.model.swings import WIDEST_LEAF
+from comnsense_ros.export.bodies import Bodies, bodies_of, measured_part, middles_of, rings_of
+from comnsense_ros.export.fleet import Storey, storeys_of
 from comnsense_ros.export.formats.options import Files, Options
-from comnsense_ros.export.lanes import lanes_of
-from comnsense_ros.export.measures import corners_of
+from comnsense_ros.export.measures import corners_of, extent_of
+from comnsense_ros.export.spurs import automatic_doors
 from comnsense_ros.export.text import printable
 
 Yaml = dict[str, Any]
@@ -24,25 +25,32 @@ TYPE_CODES = {str: 1, int: 2, float: 3, bool: 4}
 FLOOR_MARGIN = 0.3
 """Floors run on under the walls, so that they meet in the doorways."""
 SMALLEST_HOLE = 4.0
+LIFT_DOOR = 0.8
+"""Its share of the cabin's side."""
 
 
 def rmf_files(plan: Plan, options: Options) -> Files:
     fiducials = _fiducials(plan)
+    storeys = storeys_of(plan, options.robot_radius)
     levels = {
-        f"L{level.index}": _level(level, options.robot_radius) | {"fiducials": deepcopy(fiducials)}
-        for level in plan.levels
+        f"L{one.level.index}": _level(one) | {"fiducials": deepcopy(fiducials)} for one in storeys
     }
     building = {
         "name": "plan",
         "coordinate_system": "cartesian_meters",
         "reference_level_name": next(iter(levels)),
         "levels": levels,
-        "lifts": {},
+        "lifts": _lifts(storeys),
     }
     text = yaml.safe_dump(
         building, sort_keys=False, default_flow_style=None, width=1000, allow_unicode=True
     )
-    return {"plan.building.yaml": text}
+    notes = (
+        f"# Cannot be reached on L{one.level.index}: {printable(', '.join(one.lanes.unreached))}\n"
+        for one in storeys
+        if one.lanes.unreached
+    )
+    return {"plan.building.yaml": "".join(notes) + text}
 
 
 def _fiducials(plan: Plan) -> list[list[Any]]:
@@ -53,8 +61,8 @@ def _fiducials(plan: Plan) -> list[list[Any]]:
     return [[*as_point(np.array(mark)), name] for name, mark in marks.items()]
 
 
-def _level(whole: Level, robot_radius: float) -> Yaml:
-    level = measured_part(whole)
+def _level(storey: Storey) -> Yaml:
+    level, graph = measured_part(storey.level), storey.lanes
     vertices: dict[Point, int] = {}
 
     def vertex(point: ArrayLike) -> int:
@@ -65,16 +73,15 @@ def _level(whole: Level, robot_radius: float) -> Yaml:
         return [[*ends, _parameters(values)] for ends, values in found.items() if len({*ends}) > 1]
 
     bodies = bodies_of(level)
-    graph = lanes_of(whole, robot_radius)
     # Open-RMF gives every wall one thickness, about the line through its middle.
-    middles = (bodies.walls[:, :2] + bodies.walls[:, [3, 2]]) / 2
+    middles = middles_of(bodies.walls)
     wall = {"texture_name": "default", "alpha": 1.0}
     lane = {"bidirectional": True, "graph_idx": 0, "orientation": ""}
     floor = {"texture_name": "blue_linoleum", "texture_scale": 1.0, "texture_rotation": 0.0}
     outlines, holes = _floors(level, bodies, graph.lanes)
     parts = {
         "walls": edges([(start, end, wall) for start, end in middles]),
-        "doors": edges([(door.start, door.end, _door(door)) for door in level.doors]),
+        "doors": edges([_door(one) for one in automatic_doors(storey.level)]),
         "lanes": edges([(start, end, lane) for start, end in graph.lanes]),
         "floors": [
             {"vertices": [*map(vertex, ring)], "parameters": _parameters(floor)}
@@ -83,11 +90,9 @@ def _level(whole: Level, robot_radius: float) -> Yaml:
         "holes": [{"vertices": [*map(vertex, ring)]} for ring in holes],
     }
     # A waypoint goes by its space's id, which lasts and is unique. A name need be neither.
-    described = {
-        s.id: [_parameters({"description": printable(s.name)})] for s in level.spaces if s.name
-    }
+    described = _described(storey)
     names = {
-        vertex(point): [printable(id_), *described.get(id_, ())]
+        vertex(point): [printable(id_), *([_parameters(described[id_])] if described[id_] else [])]
         for point, id_ in graph.waypoints.items()
     }
     return {
@@ -97,16 +102,71 @@ def _level(whole: Level, robot_radius: float) -> Yaml:
     }
 
 
-def _door(door: Door) -> Yaml:
-    return {
-        "name": printable(door.id),
-        "type": "double_hinged" if door.length > WIDEST_LEAF else "hinged",
-        "motion_axis": "start",
-        "motion_degrees": 90.0,
-        "motion_direction": 1,
-        "plugin": "normal",
-        "right_left_ratio": 1.0,
-    }
+def _described(storey: Storey) -> dict[str, Yaml]:
+    level = storey.level
+    found: dict[str, Yaml] = {}
+    for one in level.places:
+        found[one.id] = {"description": printable(one.name)} if one.name else {}
+    for station in level.stations:
+        found[station.id] |= {"is_parking_spot": True, "is_holding_point": True}
+        if station.kind == "charger":
+            found[station.id]["is_charger"] = True
+    for id_, shaft in storey.lifts.items():
+        found[id_]["lift_cabin"] = printable(shaft.id)
+    return found
+
+
+def _door(door: Door) -> tuple[Point, Point, Yaml]:
+    """Open-RMF's simulation hinges every door at its start, and turns it clockwise for 1."""
+    kind, swing = (
+        "sliding" if door.swing is None else "hinged",
+        door.swing or Swing("start", "left"),
+    )
+    start, end = (door.start, door.end) if swing.hinge == "start" else (door.end, door.start)
+    return (
+        start,
+        end,
+        {
+            "name": printable(door.id),
+            "type": f"double_{kind}" if door.length > WIDEST_LEAF else kind,
+            "motion_axis": "start",
+            "motion_degrees": 90.0,
+            "motion_direction": -1 if (swing.side == "left") == (swing.hinge == "start") else 1,
+            "plugin": "normal",
+            "right_left_ratio": 1.0,
+        },
+    )
+
+
+def _lifts(storeys: list[Storey]) -> Yaml:
+    """A lift has a door on each side by which a lane enters it."""
+    lifts: Yaml = {}
+    for storey in storeys:
+        name, centres = f"L{storey.level.index}", {v: k for k, v in storey.lanes.waypoints.items()}
+        for id_, shaft in storey.lifts.items():
+            ways = [lane for lane in storey.lanes.lanes if centres.get(id_) in lane]
+            if not ways:
+                continue
+            extent = extent_of(shaft.outline)
+            size, frame = np.round([extent.length, extent.width], 3), extent.frame
+            lift = lifts.setdefault(
+                printable(shaft.id),
+                {"x": centres[id_][0], "y": centres[id_][1], "yaw": round(float(frame.yaw), 5)}
+                | {"width": float(size[0]), "depth": float(size[1]), "plugins": True}
+                | dict.fromkeys(
+                    ("reference_floor_name", "initial_floor_name", "lowest_floor"), name
+                )
+                | {"doors": {}, "level_doors": {}},
+            )
+            out = frame.inverse().apply(ways[0]).sum(axis=0)
+            axis = int(np.abs(out).argmax())
+            x, y = as_point(np.eye(2)[axis] * np.sign(out[axis]) * size / 2 + 0.0)
+            door = (("left", "right"), ("back", "front"))[axis][int(out[axis] > 0)]
+            lift["doors"][door] = {"x": x, "y": y, "door_type": 2}
+            lift["doors"][door]["width"] = round(LIFT_DOOR * float(size[1 - axis]), 3)
+            lift["doors"][door]["motion_axis_orientation"] = 0.0 if axis else round(np.pi / 2, 5)
+            lift["level_doors"][name], lift["highest_floor"] = [door], name
+    return lifts
 
 
 def _floors(

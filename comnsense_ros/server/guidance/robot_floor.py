@@ -111,5 +111,6 @@ def _solids(level: Level, grid: FloorGrid) -> Bools:
     bodies: Sequence[shapely.Polygon] = [
         *shapely.buffer(thick, halves[halves > 0], cap_style="flat"),
         *(fixture.outline for fixture in level.fixtures),
+        *(zone.outline for zone in level.zones),
     ]
     return grid.fill(bodies) | grid.stroke(np.concatenate([lines, polygon_edges(bodies)]))

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry import Floats, Point
 from comnsense_ros.core.memo import remembered, steadied
 from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.core.model.report import PlacedScan
@@ -28,6 +28,7 @@ class _Climb:
     """The lower and the upper one's place in the plan."""
     outline: Polygon
     scans: frozenset[ScanKey]
+    way: tuple[Point, ...]
 
 
 def with_stairs(levels: Sequence[Level], scans: Sequence[PlacedScan]) -> list[Level]:
@@ -45,7 +46,8 @@ def with_stairs(levels: Sequence[Level], scans: Sequence[PlacedScan]) -> list[Le
         for here, there in (climb.levels, climb.levels[::-1]):
             name, witnesses = f"stairs_{sum(map(len, stairs)) + 1}", tuple(sorted(climb.scans))
             one = Fixture(name, "stairs", outline, seen_by=witnesses, leads_to=levels[there].index)
-            stairs[here].append(steadied(one, (name, outline.wkb, witnesses, one.leads_to)))
+            key = name, outline.wkb, witnesses, one.leads_to, climb.way
+            stairs[here].append(steadied(replace(one, way=climb.way), key))
     return [_level(level, own) if own else level for level, own in zip(levels, stairs, strict=True)]
 
 
@@ -79,7 +81,9 @@ def _climbs(scans: Sequence[PlacedScan], floors: Floats) -> Iterator[_Climb]:
                 _HALF_WIDTH, cap_style="flat", join_style="mitre", mitre_limit=1.5
             )
             keys = frozenset(walked[index].report.key for index in scan_of[last : first + 1])
-            yield _Climb((low, high), _largest(outline), keys)
+            upwards = line if level_of[last] == low else line.reverse()
+            corners = tuple((x, y) for x, y in upwards.coords)
+            yield _Climb((low, high), _largest(outline), keys, corners)
 
 
 def _path(scan: PlacedScan) -> Floats:
@@ -95,7 +99,7 @@ def _joined(climbs: list[_Climb], new: _Climb) -> list[_Climb]:
     ]
     whole = _largest(shapely.union_all([one.outline for one in (new, *same)]))
     keys = new.scans.union(*(one.scans for one in same))
-    return [*(one for one in climbs if one not in same), _Climb(new.levels, whole, keys)]
+    return [*(one for one in climbs if one not in same), _Climb(new.levels, whole, keys, new.way)]
 
 
 def _between_walls(outline: Polygon, level: Level) -> Polygon:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pyogrio
 import pytest
@@ -53,3 +54,10 @@ def test_degrees_are_never_read_back_as_metres(tmp_path):
 def test_the_antimeridian_is_refused(tmp_path):
     with pytest.raises(SettingsError, match="180th meridian"):
         export_plan(small_office(), "geojson", tmp_path, Georeference(-16.8, 179.99995, 90))
+
+
+def test_a_located_plan_needs_no_place(tmp_path):
+    place = Georeference.through((12.4, 0), (48.0, 7.8), (0, 0), (48.0001115, 7.8))
+    path, _ = export_plan(replace(small_office(), location=place), "geojson", tmp_path)
+    start, end = read_with_gdal(path)[0]["wall_1"].coords
+    assert (*start, *end) == pytest.approx((7.8, 48.0001115, 7.8, 48.0), abs=1e-7)

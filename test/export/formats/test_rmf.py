@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 from shapely import LineString, MultiLineString, Polygon, box
+from support.closed_flat import with_ground
 from support.furnished_office import furnished_office
 from support.small_office import renamed, small_office
 
@@ -23,6 +24,12 @@ TYPES = {1: str, 2: int, 3: float, 4: bool}
 
 def building(plan, **options):
     return yaml.safe_load(render_plan(plan, "rmf", Options(**options))["plan.building.yaml"])
+
+
+def automatic(plan):
+    return with_ground(
+        plan, doors=tuple(replace(one, automatic=True) for one in plan.levels[0].doors)
+    )
 
 
 def lines(level, kind):
@@ -40,7 +47,7 @@ def distances(level):
 
 
 def test_the_file():
-    found = building(renamed(small_office(), "yes: [&a"))
+    found = building(automatic(renamed(small_office(), "yes: [&a")))
     assert found["coordinate_system"] == "cartesian_meters"
     assert {name: level["elevation"] for name, level in found["levels"].items()} == {
         "L0": -1.4,
@@ -70,7 +77,7 @@ def test_nothing_inferred_is_in_it():
 @settings(max_examples=15)
 @given(st.builds(Pose2, st.floats(-5e5, 5e5), st.floats(-5e6, 5e6), st.floats(-3.2, 3.2)))
 def test_lanes_join_the_rooms_through_their_doors(pose):
-    ground = building(small_office(pose))["levels"]["L0"]
+    ground = building(automatic(small_office(pose)))["levels"]["L0"]
     lanes = lines(ground, "lanes")
     assert 9 < distances(ground)["room_1", "room_2"] < 14
     assert [door.crosses(lanes).sum() for door in lines(ground, "doors")] == [1, 1, 0]
