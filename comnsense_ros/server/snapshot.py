@@ -75,9 +75,9 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
     given = snapshot.building, snapshot.settings
     draw = steadied(partial(make_plan, building=given[0], settings=given[1]), repr(given))
     plan, changes = plan_as_last_seen(scans, draw) if scans else (Plan(""), ())
-    walked, aside = place_walks(
-        walks, replace(plan, frame_id=alignment.frame_id), snapshot.start_poses
-    )
+    shared = () if snapshot.settings.alignment.enabled else walks
+    starts = {**dict.fromkeys(shared, StartPose(0.0, 0.0, 0.0, 0.0)), **snapshot.start_poses}
+    walked, aside = place_walks(walks, replace(plan, frame_id=alignment.frame_id), starts)
     if walked:
         plan, changes = plan_as_last_seen(scans, partial(draw, walks=walked))
         scans += walked

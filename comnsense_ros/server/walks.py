@@ -32,6 +32,7 @@ SAME_PLACE = 2.0  # m
 OWN_ORIGIN = 2.0  # m from its frame's origin within which a walk begins, if that frame is its own
 CARRIED = 1.2  # m above the floor, give or take the tolerance
 CARRIED_TOLERANCE = 1.5  # m
+FITTED_REACH = 210.0  # m from the middle of a walk; the rest only follows the fit
 START_ERROR = math.radians(10)
 TURNS = np.radians(np.arange(-4, 5))
 
@@ -155,6 +156,8 @@ def _origin(reports: Sequence[Report], plan: Plan, start: StartPose | None) -> O
     steps = np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths])
     if not (len(steps) and plan.levels):
         return None
+    middle = steps[np.abs(steps - np.median(steps, axis=(0, 1))).sum(axis=(1, 2)).argmin(), 0]
+    steps = steps[np.abs(steps - middle).max(axis=(1, 2)) < FITTED_REACH]
     points, level = points_along(steps, CELL / 2)[0], _level_at(plan.levels, z)
     if start:
         first = plan.levels[0].elevation + CARRIED - heights[0]
@@ -162,10 +165,8 @@ def _origin(reports: Sequence[Report], plan: Plan, start: StartPose | None) -> O
         if not (level := _level_at(plan.levels, z + given.z)):
             return None
         fit = _refined(level, points, given.pose, START_ERROR)
-        is_better = (
-            fit.score > _scores(level, WALL).under(given.pose.apply(points)).sum() + DECISIVE
-        )
-        return Origin(fit.pose, given.z) if is_better else given
+        as_given = _scores(level, WALL).under(given.pose.apply(points)).sum()
+        return Origin(fit.pose, given.z) if fit.score > as_given + DECISIVE else given
     if level and reports[0].frame_id == plan.frame_id:
         is_own = np.hypot(*reports[0].pose.apply(reports[0].trace[0])) < OWN_ORIGIN
         own = _scores(level, WALL if is_own else ONE_FACE).under(points)

@@ -81,6 +81,7 @@ def altered(**changes):
         (altered(floor_z=math.inf), "not a number"),
         (altered(y=1e12), "from the origin"),
         (altered(trace=np.array([0, 0, 32000, 0])), "reaches over 100 m"),
+        (altered(trace=np.tile([0, 0, 9000, 0], 100)), "longer than 10,000 m"),
         (altered(trace=np.zeros(40_000)), "the limit is"),
         (altered(face_traits=np.zeros(6)), "do not match"),
         (altered(face_ends=np.ones(4 * 2001), face_traits=np.zeros(6 * 2001)), "2,000 faces"),

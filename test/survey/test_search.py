@@ -82,3 +82,13 @@ def test_the_grammar_of_another_building_gives_no_false_wall(everywhere, search)
         shapely.length(shapely.difference(found, real)).sum() < 0.02 * shapely.length(found).sum()
     )
     assert scores(outcome)["wall_correctness"] >= scores(everywhere)["wall_correctness"] - 0.02
+
+
+@pytest.mark.parametrize("name", ["corridor", "tango"])
+def test_the_papers_search_reaches_the_papers_recall(shared_data, name):
+    folder = shared_data / "walks" / name
+    outcome = map_recordings(
+        sorted(folder.glob("device_*")), settings={"device.search": "hypothesis"}
+    )
+    figures = score_plan(outcome.plan, Truth.read(folder))
+    assert figures["wall_recall"] >= 0.945 and figures["wall_error_m"] <= 0.03

@@ -82,6 +82,14 @@ def test_a_trajectory_in_its_own_frame_is_fitted_to_the_hallways(folder, poses, 
     assert rooms_found(outcome.plan) >= len(WALKED) - 1
 
 
+def test_a_walk_that_goes_on_for_kilometres_outdoors_is_still_fitted(folder, poses, tmp_path):
+    away = poses[-1] + np.outer(np.arange(1, 150), (1.0, 2.0, 2.0, 0.0))
+    far = away[-1] + np.outer(np.arange(1, 20), (60.0, 2000.0, 2000.0, 0.0))
+    trace = tum_file(tmp_path / "phone.txt", np.concatenate([poses, away, far]))
+    settings = GIVEN | {"alignment.start_poses": "phone=0,0,0"}
+    assert rooms_found(map_recordings([folder / "device_1", trace], settings=settings).plan) >= 7
+
+
 def test_a_short_trace_is_kept_aside_until_it_is_placed(folder, poses, tmp_path):
     trace = tum_file(tmp_path / "phone.txt", poses[: len(poses) // 5], AWAY)
     outcome = map_recordings([folder / "device_1", trace], tmp_path, settings=GIVEN)
@@ -105,7 +113,7 @@ def test_a_room_in_which_the_sensor_saw_nothing_is_inferred(tmp_path):
 
 
 def test_a_trace_with_no_survey_says_what_it_lacks(poses, tmp_path):
-    with pytest.raises(RecordingError, match="phone: no walls .* no range data"):
+    with pytest.raises(RecordingError, match=r"phone: no walls .* no range data"):
         map_recordings(tum_file(tmp_path / "phone.txt", poses))
 
 

@@ -39,6 +39,8 @@ class TraceFeed:
         except ReportError as error:
             self._node.warn(f"a trace was ignored: {error}")
             return
+        if self._aggregator.store.refuses(message.recording, message.device):
+            return
         plan = self._aggregator.guidance() if message.live else None
         building = building_to_message(self._guide.building_round(trace, message.device, plan))
         self._guided.publish(msg.GuidedTrace(trace=message, building=building))

@@ -12,9 +12,9 @@ from shapely.geometry.polygon import orient
 from comnsense_ros.core.geometry import Floats, Ints, Segment, as_point
 from comnsense_ros.core.model.grammar import ReferenceLine
 from comnsense_ros.core.model.plan import Level
+from comnsense_ros.grammar.hallway_sides import USUAL_DEPTH
 from comnsense_ros.grammar.lines import line_coordinates, plan_coordinates
 
-USUAL_DEPTH = 4.8  # m, until a room has been measured
 SHORTEST_LINE = 2.8  # m; the end of a hallway is shorter
 SHORTEST_SEED = 0.6  # m
 PARALLEL = math.cos(math.radians(8))

@@ -29,9 +29,8 @@ def _path(points: Floats) -> Floats:
 def _covering(lines: Sequence[ReferenceLine], path: Floats) -> tuple[ReferenceLine, ...]:
     """The lines near a path, or none if it leaves what they describe."""
     along, behind = relative(ends_of(lines), path)
-    lengths, depths = np.reshape([(line.length, line.depth) for line in lines], (-1, 2)).T[
-        ..., None
-    ]
+    sizes = np.reshape([(line.length, line.depth) for line in lines], (-1, 2))
+    lengths, depths = sizes[:, :1], sizes[:, 1:]
     beyond = np.maximum(-along, along - lengths)
     in_row = (beyond < 1) & (behind > -HALLWAY) & (behind < depths + 1)
     is_near = ((beyond < REACH) & (behind > -REACH) & (behind < depths + 1)).any(axis=1)

@@ -17,6 +17,7 @@ MAX_OPENINGS = 500
 MAX_NAME = 255
 MAX_COORDINATE = 1e8  # m; UTM northings reach a tenth of it
 MAX_REACH = 100.0  # m from a scan's pose
+MAX_PATH = 10_000.0  # m
 _LAST_DATE = 253_402_300_799  # s; the end of the year 9999
 
 
@@ -54,5 +55,7 @@ def _check_sizes(report: Report) -> None:
         raise ReportError(f"it has more than {MAX_FACES:,} faces or {MAX_OPENINGS} openings")
     if np.abs(np.concatenate([report.trace, *report.free])).max(initial=0.0) > MAX_REACH:
         raise ReportError(f"its trace or free floor reaches over {MAX_REACH:.0f} m from its pose")
+    if report.path_length > MAX_PATH:
+        raise ReportError(f"its trace is longer than {MAX_PATH:,.0f} m")
     if any(face.low > face.high for face in report.faces):
         raise ReportError("a face in it ends below where it begins")
