@@ -25,6 +25,10 @@ PARTS = {
             "False ones",
         ),
     ),
+    "bags": (
+        patrol.bag_rows,
+        ("Bag", "Scans stored", "Scans drawn", "Rooms", "Changes", "Server, s"),
+    ),
     "repeats": (
         repeats.rows,
         (

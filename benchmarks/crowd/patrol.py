@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,6 +25,7 @@ from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.rebuilds import rebuild
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import Laser
+from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.walks import ROBOT, walk_through
 from comnsense_ros.server.aggregator import Aggregator
 
@@ -34,14 +36,18 @@ MEASURED = (12, 24, 120, 720, 840)
 AROUND = 5  # rounds up to each of those, of which the median counts
 ROUTES = 6  # simulated walks of each state of the floor, from which each round takes one
 JITTER = (0.02, 0.02, 0.003)  # m and rad, of each scan's pose
+BAGS = (12, 120)
+DRIFT = 0.01  # of the distance driven
+DOCKING = (0.3, 0.3, 0.1)  # m and rad, of each bag's origin
 
 
-def _walk(plan: Plan, route: int) -> Walked:
+def _walk(plan: Plan, route: int, drift: float = 0.0) -> Walked:
     """Each route passes the same furniture, through the rooms in another order."""
     scene = Scene(plan)
     rooms = np.random.default_rng(route).permutation([room.id for room in plan.levels[0].rooms])
     walk = walk_through(scene, rooms.tolist(), ROBOT, route)
-    return walked(SimulatedDevice(scene, walk, Laser(), seed=route), "patrol")
+    tracking = Tracking(drift=drift, own_origin=drift > 0)
+    return walked(SimulatedDevice(scene, walk, Laser(), tracking, seed=route), "patrol")
 
 
 def rows(cache: Path | None) -> Iterator[Row]:
@@ -83,3 +89,35 @@ def rows(cache: Path | None) -> Iterator[Row]:
                     f"{found} of {2 * int(np.sum(turns < FIRST_DAY + number * HOUR))}",
                     str(sum(not covers(true, one.shape) for one in walls)),
                 )
+
+
+def bag_rows(cache: Path | None) -> Iterator[Row]:
+    """Each round is a bag with its own name and origin, for which the survey is opened anew."""
+    plan, random = rebuild(1).before, np.random.default_rng(0)
+    walks = [cached(cache, f"bag_{k}", partial(_walk, plan, k, DRIFT)) for k in range(ROUTES)]
+    seconds = []
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(1, BAGS[-1] + 1):
+            name, origin = f"round_{number}", Pose2(*random.normal(0, DOCKING))
+            reports = [
+                replace(
+                    report,
+                    key=ScanKey(name, report.key.scan),
+                    device=name,
+                    pose=origin @ report.pose,
+                    captured=FIRST_DAY + number * HOUR + 20 * report.key.scan,
+                )
+                for report in walks[number % ROUTES].reports
+            ]
+            started = time.process_time()
+            with Aggregator(Path(folder), None, Settings()) as server:
+                for report in reports:
+                    server.submit(wire.encode_report(report), paced=False)
+                if not any(0 <= last - number <= ROUTES for last in BAGS):
+                    continue
+                outcome, stored = server.outcome(), len(server.store)
+            seconds.append(time.process_time() - started)
+            if number in BAGS:
+                rooms = [one for one in outcome.plan.levels[0].rooms if one.status == "measured"]
+                counts = number, stored, len(outcome.scans), len(rooms), len(outcome.changes)
+                yield *map(str, counts), f"{statistics.mean(seconds[-ROUTES:]):.2f}"

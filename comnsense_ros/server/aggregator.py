@@ -42,6 +42,7 @@ if TYPE_CHECKING:  # planning takes a second to load, and a correction needs non
 
 _FULL_DISK_RETRY = 5.0
 _HYPOTHESES_KEPT = 5_000
+_PATROLS = "draft_patrols"  # a fact that the store forgets with the draft
 _WITHDRAWN = "it was withdrawn from the survey; see `comnsense contributors --readmit`"
 _OTHER_FRAME = (
     "it would replace a walk that corrections rest on, and lies elsewhere; "
@@ -277,6 +278,7 @@ class Aggregator:
                 self._building,
                 self._settings,
                 self._book.dates(),
+                self._planned.patrols if self._planned else self.store.fact(_PATROLS) or {},
             )
 
     def adopt(self, planned: Planned) -> None:
@@ -313,6 +315,8 @@ class Aggregator:
     def store_draft(self) -> None:
         with self._book_lock:
             self._book.store_draft()
+            if self._planned and self._planned.patrols:
+                self.store.put_fact(_PATROLS, self._planned.patrols)
 
     def publishable(self, planned: Planned, *, settle: bool = True) -> Outcome:
         """This is the quick part of `outcome_of`. It makes no checks, and stores only the ids.

@@ -5,24 +5,25 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-import shapely
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
+from comnsense_ros.core.geometry import Ints
+from comnsense_ros.core.geometry.segments import directions_of, points_along
 from comnsense_ros.core.memo import remembered
+from comnsense_ros.core.model.evidence import MIN_TRUST, EvidenceMap, sighting_of, square_frame
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
-from comnsense_ros.server.alignment.submap import ONE_VISIT
-from comnsense_ros.server.changes.visits import free_floor
+from comnsense_ros.server.changes.visits import PAUSE
 from comnsense_ros.server.storeys import split_storeys
 
-_STEP, _SHORTEST_FACE = 0.5, 1.0  # m
-_SAME_WALL, _PARALLEL = 0.15, 0.95
-_CLEARANCE = 0.25  # m inside another scan's free floor
+LEAST_AGREEMENT = 0.65
+_STEP = 0.5  # m
+_SAME_FACE = 0.15  # m
+_MARGIN = 2  # cells inside another scan's free floor
+_MAP_MARGIN = 4  # the same beside a map, whose bends no alignment takes out
 _LEAST_COMPARED = 12  # points, which is about 5 m of wall
-_LEAST_AGREEMENT = 0.65
 _MOST_LEFT_OUT = 0.3
 """Past this share of a recording's scans, the rest are not believed either."""
 _CAUSE = (
@@ -65,71 +66,60 @@ def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:
 @remembered
 def _checked(scans: Sequence[PlacedScan]) -> tuple[int, int, list[ScanKey]]:
     """Count the points of wall that others saw and saw through, and name the scans to drop."""
-    witnesses, kept = _Witnesses(scans), np.ones(len(scans), bool)
-    seen, through = counts = witnesses.counts(kept)
-    while (worst := _worst(*counts)) is not None:
+    scans = sorted(scans, key=lambda scan: scan.report.key)
+    if not any(scan.report.faces for scan in scans):
+        return 0, 0, []
+    owners, *votes = _votes(scans)
+    kept = np.ones(len(scans), bool)
+
+    def counts() -> tuple[Ints, Ints]:
+        """Each kept scan's points that the others mostly saw, and mostly saw through."""
+        seen, through = (
+            np.bincount(point[kept[witness] & (witness != owners[point])], minlength=len(owners))
+            for point, witness in votes
+        )
+        return (
+            np.bincount(owners[kept[owners] & (seen > 0) & (seen >= through)], None, len(kept)),
+            np.bincount(owners[kept[owners] & (through > seen)], None, len(kept)),
+        )
+
+    seen, through = left = counts()
+    while (worst := _worst(*left)) is not None:
         kept[worst] = False
-        counts = witnesses.counts(kept)
-    return (
-        int(seen.sum()),
-        int(through.sum()),
-        [scans[k].report.key for k in np.flatnonzero(~kept).tolist()],
-    )
+        left = counts()
+    dropped = [scan.report.key for scan in compress(scans, ~kept)]
+    return int(seen.sum()), int(through.sum()), dropped
 
 
 def _worst(seen: Ints, through: Ints) -> int | None:
     compared = seen + through
     shares = np.where(compared >= _LEAST_COMPARED, seen / np.maximum(compared, 1), 1.0)
-    return int(shares.argmin()) if len(shares) and shares.min() < _LEAST_AGREEMENT else None
+    return int(shares.argmin()) if shares.min() < LEAST_AGREEMENT else None
 
 
-class _Witnesses:
-    """For points along each scan's walls, it knows which others saw them or saw through them."""
+def _votes(scans: Sequence[PlacedScan]) -> tuple[Ints, Ints, Ints]:
+    """For points along the walls: their scans, then who saw them, and who saw through them.
 
-    def __init__(self, scans: Sequence[PlacedScan]) -> None:
-        faces = [_long_faces(scan) for scan in scans]
-        ends = np.concatenate([np.empty((0, 2, 2)), *faces])
-        face_owners = np.repeat(np.arange(len(scans)), [len(own) for own in faces])
-        places, on_face = points_along(ends, _STEP)
-        self._owners = face_owners[on_face]
-        tree, directions = shapely.STRtree(np.asarray(shapely.points(places))), directions_of(ends)
-        face, point = tree.query(lines_of(ends), "dwithin", _SAME_WALL)
-        is_alike = (directions[face] * directions[on_face[point]]).sum(axis=1) > _PARALLEL
-        self._seen = self._by_others(face_owners[face[is_alike]], point[is_alike])
+    The last two are (2, n) pairs of a point and a scan. A distrusted scan has no vote.
+    """
+    evidence = EvidenceMap(scans, square_frame(scans))
+    voters = np.flatnonzero([scan.weight >= MIN_TRUST for scan in scans])
+    walls = [sighting_of(scan, evidence.frame).long_faces for scan in scans]
+    points, wall = points_along(ends := np.concatenate(walls), _STEP)
+    owners = np.repeat(np.arange(len(scans)), [len(own) for own in walls])[wall]
+    directions, returns = directions_of(ends)[wall], evidence.returns
 
-        witness, point = tree.query(np.array([*map(_clear_floor, scans)], object), "contains")
-        dates = np.array([scan.report.captured or 0.0 for scan in scans])
-        planar = np.array([scan.report.planar for scan in scans], bool)
-        owner = self._owners[point]
-        # A laser passes under what a camera sees, and a camera looks over what a laser hits.
-        is_fair = planar[witness] == planar[owner]
-        is_fair &= np.abs(dates[witness] - dates[owner]) < ONE_VISIT
-        self._through = self._by_others(witness[is_fair], point[is_fair])
+    point, face = evidence.faces_at(points, directions, _SAME_FACE)
+    is_alike = (directions_of(returns.ends[face]) * directions[point]).sum(axis=1) > 0
+    is_alike &= returns.is_long[face]
+    seen = np.stack([point, voters[returns.owners[face]]])[:, is_alike]
 
-    def _by_others(self, witnesses: Ints, points: Ints) -> tuple[Ints, Ints]:
-        others = witnesses != self._owners[points]
-        return witnesses[others], points[others]
-
-    def counts(self, kept: Bools) -> tuple[Ints, Ints]:
-        """Count each kept scan's points that the others mostly saw, and mostly saw through."""
-        seen, through = (
-            np.bincount(points[kept[witnesses]], minlength=len(self._owners))
-            for witnesses, points in (self._seen, self._through)
-        )
-        owners, own = self._owners, kept[self._owners]
-        return (
-            np.bincount(owners[own & (seen > 0) & (seen >= through)], minlength=len(kept)),
-            np.bincount(owners[own & (through > seen)], minlength=len(kept)),
-        )
-
-
-@remembered
-def _long_faces(scan: PlacedScan) -> Floats:
-    faces = [face for face in scan.report.faces if face.length >= _SHORTEST_FACE]
-    return scan.pose.apply(ends_of(face for face in faces if not face.overlooked))
-
-
-@remembered
-def _clear_floor(scan: PlacedScan) -> shapely.Geometry:
-    floor = free_floor(scan.report).buffer(-_CLEARANCE, quad_segs=1)
-    return shapely.transform(floor, scan.pose.apply)
+    is_map = any(not len(scan.report.trace) for scan in scans)
+    point, sighting = evidence.seen_free(points, _MAP_MARGIN if is_map else _MARGIN)
+    witness, owner = voters[sighting], owners[point]
+    dates = np.array([scan.report.captured for scan in scans], float)
+    planar = np.array([scan.report.planar for scan in scans], bool)
+    # A laser passes under what a camera sees, and a camera looks over what a laser hits.
+    is_fair = planar[witness] == planar[owner]
+    is_fair &= ~(np.abs(dates[witness] - dates[owner]) > PAUSE)  # no date may be any day
+    return owners, seen, np.stack([point, witness])[:, is_fair]

@@ -23,7 +23,7 @@ from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.guidance.linking import with_linking_query
 from comnsense_ros.server.late_frames import carried
 from comnsense_ros.server.planner import make_plan
-from comnsense_ros.server.reading import ReportReader
+from comnsense_ros.server.reading import Patrols, ReportReader
 from comnsense_ros.server.store.anchor import Anchor
 from comnsense_ros.server.walks import place_walks, split_off_walks
 
@@ -38,6 +38,8 @@ class Snapshot:
     settings: Settings
     dates: Mapping[str, float] = field(default_factory=dict)
     """By recording: when a person says that it was made, whatever its clock said."""
+    patrols: Patrols = field(default_factory=dict)
+    """An earlier plan's. It saves time, and changes no result."""
 
 
 @dataclass(frozen=True)
@@ -47,33 +49,41 @@ class Planned:
     """Its ids are provisional, and it lacks the corrections."""
     guidance: Guidance
     fingerprint: str = ""
+    patrols: Patrols = field(default_factory=dict)
 
 
 def align_snapshot(snapshot: Snapshot) -> Alignment:
     return _aligned(snapshot)[0]
 
 
-def _aligned(snapshot: Snapshot) -> tuple[Alignment, Mapping[str, Sequence[Report]]]:
+def _drawer(snapshot: Snapshot) -> partial[Plan]:
+    given = snapshot.building, snapshot.settings
+    return steadied(partial(make_plan, building=given[0], settings=given[1]), repr(given))
+
+
+def _aligned(snapshot: Snapshot) -> tuple[Alignment, Mapping[str, Sequence[Report]], Patrols]:
     """Recordings that hold only a trace are given apart, as only a plan can place them."""
-    apart = {*snapshot.anchor.pins, *snapshot.start_poses}
-    reader = steadied(ReportReader(), ())
-    reports, renamed = carried(reader.needed(snapshot.reports, snapshot.dates, apart))
+    apart, settings = {*snapshot.anchor.pins, *snapshot.start_poses}, snapshot.settings.alignment
+    reader = ReportReader(lambda some: align(some, Anchor(), {}, settings).scans, _drawer(snapshot))
+    reports, patrols = steadied(reader, _drawer(snapshot)).needed(
+        snapshot.reports, snapshot.dates, apart, snapshot.patrols
+    )
+    reports, renamed = carried(reports)
     reports, walks = split_off_walks(reports)
     anchor = snapshot.anchor
     for recording in anchor.pins:
         anchor = replace(
             anchor, frame_id=renamed.get((recording, anchor.frame_id), anchor.frame_id)
         )
-    return align(reports, anchor, snapshot.start_poses, snapshot.settings.alignment), walks
+    return align(reports, anchor, snapshot.start_poses, settings), walks, patrols
 
 
 def plan_snapshot(snapshot: Snapshot) -> Planned:
     """With a memo in use, only what the last plan's inputs lacked is worked out anew."""
-    alignment, walks = _aligned(snapshot)
+    alignment, walks, patrols = _aligned(snapshot)
     checked = cross_check(alignment.scans)
     scans = sorted(checked.scans, key=lambda scan: scan.report.key)
-    given = snapshot.building, snapshot.settings
-    draw = steadied(partial(make_plan, building=given[0], settings=given[1]), repr(given))
+    draw = _drawer(snapshot)
     plan, changes = plan_as_last_seen(scans, draw) if scans else (Plan(""), ())
     shared = () if snapshot.settings.alignment.enabled else walks
     starts = {**dict.fromkeys(shared, StartPose(0.0, 0.0, 0.0, 0.0)), **snapshot.start_poses}
@@ -109,4 +119,5 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
         ),
         Guidance(guiding_building(plan, snapshot.building), placements),
         fingerprint(snapshot.reports, snapshot.dates),
+        patrols,
     )

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from support.box_reports import box_report
 
@@ -43,6 +44,26 @@ def test_a_misplaced_scan_is_left_out_by_name():
 def test_a_wall_of_another_year_is_a_change_and_no_fault():
     later = placed([Pose2(1.5, 1.5, 0.3)], "later", captured=1.8e9)
     assert len(cross_check(placed([Pose2()] * 3, captured=1.7e9) + later).scans) == 4
+
+
+@pytest.mark.parametrize("dates", [(1.7e9, None), (None, 1.7e9)])
+def test_a_scan_without_a_date_is_checked_against_dated_ones(dates):
+    askew = placed([Pose2(1.5, 1.5, 0.3)], "askew", captured=dates[1])
+    assert list(cross_check(placed([Pose2()] * 3, captured=dates[0]) + askew).left_out) == ["askew"]
+
+
+def test_maps_that_are_bent_apart_are_both_kept():
+    first, second = (placed([Pose2(x, x)], str(x), trace=np.empty((0, 2))) for x in (0.0, 0.4))
+    assert len(cross_check(first + second).scans) == 2
+
+
+def test_distrusted_scans_outvote_nobody():
+    liars = [replace(scan, weight=0.1) for scan in placed([Pose2(1.5, 1.5, 0.3)] * 4, "liar")]
+    checked = cross_check(placed([Pose2()] * 2) + liars)
+    assert ({scan.report.device for scan in checked.scans}, [*checked.left_out]) == (
+        {"first"},
+        ["liar"],
+    )
 
 
 def test_one_bad_recording_does_not_cost_the_others():

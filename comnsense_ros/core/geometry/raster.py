@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,7 +13,9 @@ import shapely
 from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import ranks, ring_edges
+from comnsense_ros.core.geometry.segments import points_along, ranks, ring_edges
+
+_MOST_CELLS = 30e6
 
 Window = tuple[slice, slice]
 Raster = TypeVar("Raster", bound=NDArray[Any])
@@ -25,6 +28,16 @@ class Grid:
     cell: float
     shape: tuple[int, int]
 
+    @classmethod
+    def around(cls, polygons: Sequence[shapely.Polygon], cell: float) -> Grid:
+        """A grid with an empty border round the polygons. A vast one gets larger cells."""
+        bounds = shapely.total_bounds(polygons) if len(polygons) else np.zeros(4)
+        low, high = bounds.reshape(2, 2)
+        cell = max(cell, math.sqrt(np.prod(high - low) / _MOST_CELLS))
+        corner = (np.floor(low / cell) - 2) * cell
+        columns, rows = np.ceil((high - corner) / cell).astype(int) + 2
+        return cls(corner, cell, (rows, columns))
+
     def cells(self, points: Floats) -> tuple[Ints, Ints]:
         """The rows and columns of (..., 2) points. One outside the grid gets the nearest cell."""
         index = np.maximum((points - self.corner) / self.cell, 0).astype(np.intp)
@@ -32,6 +45,30 @@ class Grid:
             np.minimum(index[..., 1], self.shape[0] - 1),
             np.minimum(index[..., 0], self.shape[1] - 1),
         )
+
+    def centres(self, rows: Ints, columns: Ints) -> Floats:
+        return self.corner + (np.stack([columns, rows], axis=-1) + 0.5) * self.cell
+
+    def fill(self, polygons: Sequence[shapely.Polygon]) -> Bools:
+        return filled(polygons, self.corner, self.cell, self.shape)
+
+    def stroke(self, ends: Floats) -> Bools:
+        drawn = np.zeros(self.shape, bool)
+        drawn[self.cells(points_along(ends, self.cell / 2)[0])] = True
+        return drawn
+
+    def grown(self, mask: Bools, distance: float) -> Bools:
+        """It marks the cells whose centres lie within `distance` of a marked one's."""
+        reach = distance / self.cell
+        wide, width, grown = mask.copy(), 0, np.zeros_like(mask)
+        for rise in range(min(int(reach), len(mask) - 1), -1, -1):
+            while math.hypot(width + 1, rise) <= reach:
+                width += 1
+                wide[:, width:] |= mask[:, :-width]
+                wide[:, :-width] |= mask[:, width:]
+            grown[rise:] |= wide[: -rise or None]
+            grown[: -rise or None] |= wide[rise:]
+        return grown
 
     def outline(self, mask: Bools, level: float = 0.5) -> list[shapely.Polygon]:
         """With a `level` under a half, cells that touch at a corner are joined."""

@@ -2,47 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2, moved
-from comnsense_ros.core.geometry.raster import Grid, dilated, rasterise, splat
-from comnsense_ros.core.geometry.segments import ends_of, lengths_of, points_along
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2
+from comnsense_ros.core.geometry.raster import Grid, dilated
+from comnsense_ros.core.geometry.segments import (
+    PARALLEL,
+    directions_of,
+    ends_of,
+    lengths_of,
+    lines_of,
+    main_direction,
+    points_along,
+    relative,
+)
 from comnsense_ros.core.memo import remembered
-from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan, wall_height
+from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.core.model.sighting import CELL as CELL
+from comnsense_ros.core.model.sighting import Layer as Layer
+from comnsense_ros.core.model.sighting import Sighting
+from comnsense_ros.core.model.sighting import is_tall as is_tall
 
-CELL = 0.1  # m
 CHUNK = 64  # cells a side
 MIN_TRUST = 0.3
 """A scan with less weight than this is no evidence of anything."""
 OUTVOTED = 3.0
 """What this many scans saw through, for each one that struck it, has moved."""
-_HEADROOM = 1.5  # m; what begins above this is in nobody's way
+WITNESSES = 2  # scans, so that one bad one changes nothing
+_TURN = np.radians(0.25)  # a frame turns in such steps, so that one more scan seldom moves it
 
-
-class Layer(IntEnum):
-    """Each holds the summed weight of the scans that say so of a cell."""
-
-    FREE = 0
-    """Rays passed through or over it."""
-    HITS = 1
-    """Returns at the height of a body."""
-    MISSES = 2
-    """Rays passed through it in the plane of a laser's returns."""
-    HIGH_HITS = 3
-    """A face reaches as high as a wall."""
-    HIGH_MISSES = 4
-    """A sensor that measures heights saw through or over it."""
-    LINTELS = 5
-    WALKED = 6
-    MAPPED = 7
-    """A map or a registered cloud shows it free, and does not say where anybody walked."""
+sighting_of = remembered(Sighting)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +80,42 @@ class Patch:
         return np.asarray(np.minimum(self.layers[hits], 1) * (stays & ~self.walked))
 
 
-@dataclass(frozen=True, eq=False)
-class Sighting:
-    """One scan's evidence in a map's frame."""
+class Returns:
+    """The exact faces and obstacles of some sightings."""
 
-    scan: PlacedScan
-    faces: tuple[Face, ...]
-    openings: tuple[Opening, ...]
-    steps: Floats
-    """The (n, 2, 2) legs of its trace."""
-    first_cell: Ints
-    layers: NDArray[np.float32]
+    def __init__(self, sightings: Sequence[Sighting]) -> None:
+        self._sightings = sightings
+        self.ends = np.concatenate([np.empty((0, 2, 2)), *(one.face_ends for one in sightings)])
+        self.owners = np.repeat(np.arange(len(sightings)), [len(x.face_ends) for x in sightings])
+        self.is_long = np.concatenate([np.empty(0, bool), *(one.is_long for one in sightings)])
+        reports = [one.scan.report for one in sightings]
+        self.is_furniture = np.array(
+            [x.overlooked and not is_tall(x, r.ceiling_height) for r in reports for x in r.faces],
+            bool,
+        )
+        """The sensor saw past the face's top."""
+        self.tree = shapely.STRtree(lines_of(self.ends) if len(self.ends) else [])
+
+    @cached_property
+    def obstacles(self) -> tuple[KDTree, KDTree]:
+        """Those that sensors of heights saw, and those of unknown height."""
+
+        def tree(planar: bool) -> KDTree:
+            own = (one.obstacles for one in self._sightings if one.scan.report.planar == planar)
+            return KDTree(np.concatenate([np.empty((0, 2)), *own]), balanced_tree=False)
+
+        return tree(False), tree(True)
+
+
+class News(NamedTuple):
+    """How a scan compares with a map."""
+
+    floor: float
+    """The square metres of its floor where too few scans looked."""
+    wall: float
+    """The same for the metres of its long faces."""
+    agreement: float
+    """The share of its long faces that other scans struck."""
 
 
 class EvidenceMap:
@@ -105,88 +128,100 @@ class EvidenceMap:
         self.frame = frame or Pose2()
         self.sightings: list[Sighting] = []
         self._chunks: dict[tuple[int, int], list[Sighting]] = {}
+        self._returns: Returns | None = None
         for scan in scans:
             self.add(scan)
 
     def add(self, scan: PlacedScan) -> None:
         if scan.weight < MIN_TRUST:
             return
-        sighting = _sighting(scan, self.frame)
+        sighting, self._returns = sighting_of(scan, self.frame), None
         self.sightings.append(sighting)
-        for key in _chunk_keys(sighting.first_cell, sighting.layers.shape[1:]):
+        for key in _chunk_keys(sighting.first_cell, sighting.grid.shape):
             self._chunks.setdefault(key, []).append(sighting)
 
     def bounds(self, border: int = 0) -> tuple[Ints, tuple[int, int]]:
         """The first cell, as x and y, and the rows and columns that hold all evidence."""
         firsts = np.array([one.first_cell for one in self.sightings])
-        lasts = firsts + [one.layers.shape[:0:-1] for one in self.sightings]
+        lasts = firsts + [one.grid.shape[::-1] for one in self.sightings]
         first = firsts.min(axis=0) - border
         columns, rows = (lasts.max(axis=0) + border - first).tolist()
         return first, (rows, columns)
 
     def patch(self, first: Ints, shape: tuple[int, int]) -> Patch:
-        layers = np.zeros((len(Layer), *shape), np.float32)
-        near = (one for key in _chunk_keys(first, shape) for one in self._chunks.get(key, ()))
+        layers = self._summed(first, (len(Layer), *shape), lambda one: one.layers)
+        return Patch(Grid(first * CELL, CELL, shape), layers)
+
+    def _summed(
+        self, first: Ints, shape: tuple[int, int, int], rasters: Callable[[Sighting], NDArray[Any]]
+    ) -> NDArray[np.float32]:
+        sums, (_, rows, columns) = np.zeros(shape, np.float32), shape
+        near = (one for key in _chunk_keys(first, shape[1:]) for one in self._chunks.get(key, ()))
         for one in sorted(set(near), key=lambda one: one.scan.report.key):
             x, y = (one.first_cell - first).tolist()
-            part = one.layers[
-                :, max(-y, 0) : max(shape[0] - y, 0), max(-x, 0) : max(shape[1] - x, 0)
-            ]
-            layers[:, max(y, 0) :, max(x, 0) :][:, : part.shape[1], : part.shape[2]] += part
-        return Patch(Grid(first * CELL, CELL, shape), layers)
+            part = rasters(one)[:, max(-y, 0) : max(rows - y, 0), max(-x, 0) : max(columns - x, 0)]
+            sums[:, max(y, 0) :, max(x, 0) :][:, : part.shape[1], : part.shape[2]] += part
+        return sums
+
+    @property
+    def returns(self) -> Returns:
+        self._returns = self._returns or Returns(self.sightings)
+        return self._returns
+
+    def faces_at(self, points: Floats, directions: Floats, reach: float) -> tuple[Ints, Ints]:
+        """Pairs of a point and a face of `returns` that passes it in its direction, or against."""
+        point, face = self.returns.tree.query(shapely.points(points), "dwithin", reach)
+        ends = self.returns.ends[face]
+        along = relative(ends, points[point, None])[0][:, 0]
+        passes = (along > -CELL / 2) & (along < lengths_of(ends) + CELL / 2)
+        passes &= np.abs((directions_of(ends) * directions[point]).sum(axis=1)) > PARALLEL
+        return point[passes], face[passes]
+
+    def is_struck(self, points: Floats, reach: float, high: Bools | bool = False) -> Bools:
+        """Whether rays ended near each point. One that is `high` lies above the furniture."""
+        returns, is_high = self.returns, np.broadcast_to(high, len(points))
+        low, unknown = (np.isfinite(x.query(points, 1, 0, 2, reach)[0]) for x in returns.obstacles)
+        struck: Bools = (low & ~is_high) | unknown
+        point, face = returns.tree.query(shapely.points(points), "dwithin", reach)
+        struck[point[~(returns.is_furniture[face] & is_high[point])]] = True
+        return struck
+
+    def seen_free(self, points: Floats, margin: int = 0) -> tuple[Ints, Ints]:
+        """Pairs of a point and a sighting that saw it free, and `margin` cells round it."""
+        order = np.argsort(points[:, 0], kind="stable")
+        xs, pairs = points[order, 0], [np.empty((2, 0), np.intp)]
+        for number, one in enumerate(self.sightings):
+            low, high = one.grid.corner + np.outer([0, CELL], one.grid.shape[::-1])
+            near = order[slice(*np.searchsorted(xs, (low[0], high[0])))]
+            near = near[(low[1] < points[near, 1]) & (points[near, 1] < high[1])]
+            if len(near):
+                near = near[one.clear(margin)[one.grid.cells(points[near])]]
+                pairs.append(np.stack([near, np.full(len(near), number)]))
+        point, sighting = np.concatenate(pairs, axis=1)
+        return point, sighting
+
+    def news_in(self, scan: PlacedScan) -> News:
+        """What a scan would add. Where a wall has come or gone since, both looked at its place."""
+        own = sighting_of(scan, self.frame)
+        looked, struck = self._summed(own.first_cell, (2, *own.grid.shape), lambda one: one.looks)
+        walls = own.grid.cells(points_along(own.long_faces, CELL)[0])
+        return News(
+            float(np.sum(looked[own.clear(1)] < WITNESSES)) * CELL**2,
+            float(np.sum(looked[walls] < WITNESSES)) * CELL,
+            float(np.mean(struck[walls] > 0)) if len(walls[0]) else 1.0,
+        )
+
+
+def square_frame(scans: Sequence[PlacedScan]) -> Pose2:
+    """A frame square to the walls. It hangs on the first scan, so it turns with the world."""
+    first = scans[0].pose
+    seen = np.concatenate(
+        [(first.inverse() @ s.pose).apply(ends_of(s.report.faces)) for s in scans]
+    )
+    return first @ Pose2(yaw=_TURN * round(main_direction(seen, lengths_of(seen) ** 2) / _TURN))
 
 
 def _chunk_keys(first: Ints, shape: tuple[int, ...]) -> Iterator[tuple[int, int]]:
     (x, y), (rows, columns) = first.tolist(), shape
     across = range(x // CHUNK, (x + columns - 1) // CHUNK + 1)
     return product(across, range(y // CHUNK, (y + rows - 1) // CHUNK + 1))
-
-
-def is_tall(face: Face, ceiling: float | None) -> bool:
-    return face.high >= wall_height(ceiling, face.overlooked)
-
-
-@remembered
-def _sighting(scan: PlacedScan, frame: Pose2) -> Sighting:
-    """This is the one place that knows what each kind of sensor can tell."""
-    report, pose = scan.report, frame.inverse() @ scan.pose
-    faces = tuple(moved(face, pose) for face in report.faces)
-    openings = tuple(moved(opening, pose) for opening in report.openings)
-    rings = [pose.apply(ring) for ring in report.free]
-    trace, obstacles = pose.apply(report.trace), pose.apply(report.obstacles)
-    steps = np.stack([trace[:-1], trace[1:]], axis=1)
-    ends = ends_of((*faces, *openings)).reshape(-1, 2)
-    points = np.concatenate([[(pose.x, pose.y)], ends, trace, obstacles, *rings])
-    first = np.floor(points.min(axis=0) / CELL).astype(np.intp) - 2
-    columns, rows = (np.ceil(points.max(axis=0) / CELL).astype(np.intp) + 2 - first).tolist()
-    grid = Grid(first * CELL, CELL, (rows, columns))
-
-    def stroke(ends: Floats) -> Floats:
-        spots, owners = points_along(ends, CELL / 2)
-        shares = lengths_of(ends) / np.bincount(owners, minlength=len(ends)) / CELL
-        return splat(grid, spots, shares[owners])
-
-    is_shut = (OpeningKind.CLOSED, OpeningKind.WINDOW).__contains__
-    shut = [one for one in openings if is_shut(one.kind)]
-    tall = [face for face in faces if is_tall(face, report.ceiling_height)]
-    tall_hits = stroke(ends_of([*tall, *(one for one in shut if not report.planar)]))
-    hits = stroke(ends_of([*(face for face in faces if face.low < _HEADROOM), *shut]))
-    hits += splat(grid, obstacles, np.ones(len(obstacles)))
-
-    layers = np.zeros((len(Layer), rows, columns), np.float32)
-    window, inside = rasterise(rings, grid.corner, CELL, grid.shape)
-    layers[Layer.FREE][window] = inside
-    layers[Layer.HITS], layers[Layer.HIGH_HITS] = hits, tall_hits
-    # An outline of free floor is rough, so a scan never speaks against its own returns.
-    if report.planar:
-        layers[Layer.MISSES] = layers[Layer.FREE] * (hits < 0.05)
-    else:
-        opaque = stroke(ends_of(face for face in faces if not face.overlooked)) + tall_hits
-        layers[Layer.HIGH_MISSES] = layers[Layer.FREE] * (opaque < 0.05)
-    lintels = (one for one in openings if one.lintel and not is_shut(one.kind))
-    layers[Layer.LINTELS] = stroke(ends_of(lintels))
-    layers[Layer.WALKED][grid.cells(points_along(steps, CELL / 3)[0])] = 1
-    if not len(trace):
-        layers[Layer.MAPPED] = layers[Layer.FREE]
-    weighted = layers.clip(max=1) * np.float32(scan.weight)
-    return Sighting(scan, faces, openings, steps, first, weighted)

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Segment, as_point
-from comnsense_ros.core.geometry.segments import directions_of, relative
-from comnsense_ros.core.geometry.strips import shared_length
+from comnsense_ros.core.geometry.segments import PARALLEL, directions_of, relative
+from comnsense_ros.core.model.evidence import CELL, WITNESSES
 from comnsense_ros.core.model.report import Opening, OpeningKind
-from comnsense_ros.server.changes.lines import DOORWAY, FURNITURE_DEPTH
-from comnsense_ros.server.changes.visits import PARALLEL, SAME_WALL, STEP, WITNESSES, Occasion
-from comnsense_ros.server.changes.walls import Lacking
+from comnsense_ros.server.changes.visits import DOORWAY, FURNITURE_DEPTH, SAME_WALL, Lacking, Visit
 
 _SAME_DOOR = 0.4  # m between the middles of two sightings
-_FARTHEST_MOVE = 5.0  # m along one wall
+_FARTHEST_MOVE = 6.0  # m along one wall
 _LEAF = 0.06  # m; two faces closer than this are those of a shut door
 
 
-def _doorways_of(visit: Occasion, walks: int = 1) -> Iterator[Segment]:
+def _openings(visit: Visit) -> Iterator[Opening]:
+    return (opening for one in visit.sightings for opening in one.openings)
+
+
+def _doorways_of(visit: Visit, walks: int = 1) -> Iterator[Segment]:
     """Each door that was walked, or seen open more than once. A recess may be a cupboard's."""
-    left = [one for one in visit.openings if one.kind != OpeningKind.WINDOW]
+    left = [one for one in _openings(visit) if one.kind != OpeningKind.WINDOW]
     while left:
         first = min(left, key=lambda one: one.kind)
         same = [one for one in left if _is_same(first, one)]
@@ -37,11 +40,11 @@ def _doorways_of(visit: Occasion, walks: int = 1) -> Iterator[Segment]:
 
 
 def _is_same(door: Segment, other: Opening) -> bool:
-    is_near = np.linalg.norm(door.middle - other.middle) < _SAME_DOOR
+    is_near = math.dist(door.middle, other.middle) < _SAME_DOOR
     return bool(is_near and abs(door.direction @ other.direction) > PARALLEL)
 
 
-def doors_lacking(own: Occasion, others: Sequence[Occasion]) -> Iterator[Lacking]:
+def doors_lacking(own: Visit, others: Sequence[Visit]) -> Iterator[Lacking]:
     """Each door of `own` that is walled up in the first of `others` to have seen its place.
 
     From one side a shut door can look like wall, so one side is enough only if the door has moved.
@@ -53,18 +56,19 @@ def doors_lacking(own: Occasion, others: Sequence[Occasion]) -> Iterator[Lacking
                 break
             sides = _sides_walled_up(door, other)
             if sides == 2 or (sides == 1 and _has_moved(door, own, other)):
-                yield Lacking(door, other)
+                yield Lacking("door", door, own, other)
                 break
 
 
-def _has_doorway(visit: Occasion, door: Segment) -> bool:
-    return any(_is_same(door, one) for one in visit.openings_near(door.middle, SAME_WALL))
+def _has_doorway(visit: Visit, door: Segment) -> bool:
+    return any(_is_same(door, one) for one in _openings(visit))
 
 
-def _has_moved(door: Segment, own: Occasion, other: Occasion) -> bool:
+def _has_moved(door: Segment, own: Visit, other: Visit) -> bool:
     """Each visit saw a door where the other saw a wall with floor on both sides."""
     return _has_floor_on_both_sides(door, other) and any(
-        shared_length(door, one, SAME_WALL) > -_FARTHEST_MOVE
+        math.dist(door.middle, one.middle) < _FARTHEST_MOVE
+        and np.abs(relative(door.ends, one.ends)[1]).max() < SAME_WALL
         and not _has_doorway(own, one)
         and _sides_walled_up(one, own)
         and _has_floor_on_both_sides(one, own)
@@ -72,23 +76,22 @@ def _has_moved(door: Segment, own: Occasion, other: Occasion) -> bool:
     )
 
 
-def _has_floor_on_both_sides(door: Segment, visit: Occasion) -> bool:
+def _has_floor_on_both_sides(door: Segment, visit: Visit) -> bool:
     row = door.middle + np.outer([-0.4, 0, 0.4], door.direction)
     depths = np.array([1, 1.5])[:, None, None] * FURNITURE_DEPTH * door.normal
     return all(visit.free_votes((row + k * depths).reshape(-1, 2)).any() for k in (1, -1))
 
 
-def _sides_walled_up(door: Segment, visit: Occasion) -> int:
+def _sides_walled_up(door: Segment, visit: Visit) -> int:
     """From how many sides a wall was seen in the doorway. Two faces a leaf apart are no wall."""
-    points = door.middle + np.outer([-2 * STEP, 0, 2 * STEP], door.direction)
-    _, face = visit.faces_at(points, np.broadcast_to(door.direction, points.shape))
-    across = np.flatnonzero(np.bincount(face, minlength=len(visit.faces)) == len(points))
-    across = across[~visit.is_furniture[across]]
-    ends = visit.face_ends[across]
+    points = door.middle + np.outer([-2 * CELL, 0, 2 * CELL], door.direction)
+    _, face = visit.walls_at(points, door.direction)
+    across = np.flatnonzero(np.bincount(face) == len(points))
+    ends = visit.returns.ends[across]
     facing = np.sign(directions_of(ends) @ door.direction)
     depths = -relative(ends, np.broadcast_to(door.middle, (len(ends), 1, 2)))[1][:, 0]
     sides = [np.median(depths[facing == side]) for side in (1, -1) if side in facing]
     if len(sides) < 2:
         return len(sides)
-    witnesses = visit.voices[np.unique(visit.face_scans[across])].sum()
+    witnesses = visit.voices[np.unique(visit.returns.owners[across])].sum()
     return 0 if sum(sides) <= _LEAF else min(int(witnesses), 2)

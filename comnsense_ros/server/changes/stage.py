@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Final
 
 import shapely
 from shapely import LineString
 
 from comnsense_ros.core.memo import remembered
+from comnsense_ros.core.model.evidence import MIN_TRUST
 from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.review import Change
 from comnsense_ros.server.changes.doors import doors_lacking
-from comnsense_ros.server.changes.lines import FURNITURE_DEPTH
-from comnsense_ros.server.changes.outdated import opened, walled, without_furniture
-from comnsense_ros.server.changes.visits import SAME_WALL, Occasion, occasions_of
-from comnsense_ros.server.changes.walls import Lacking, walls_lacking
-from comnsense_ros.server.corrections.features import Feature, counterparts, segment_of, shape_of
+from comnsense_ros.server.changes.outdated import erased, without_furniture
+from comnsense_ros.server.changes.visits import (
+    FURNITURE_DEPTH,
+    SAME_WALL,
+    Lacking,
+    Visit,
+    visits_of,
+)
+from comnsense_ros.server.changes.walls import Draw, walls_lacking
+from comnsense_ros.server.corrections.features import Feature, counterparts, shape_of
 from comnsense_ros.server.storeys import split_storeys
 
-Draw = Callable[[Sequence[PlacedScan]], Plan]
-Finder = Callable[[Occasion, Sequence[Occasion]], Iterator[Lacking]]
-
-_FINDERS: dict[Literal["wall", "door"], Finder] = {"wall": walls_lacking, "door": doors_lacking}
 _AROUND = 12.0  # m around a change, within which scans are drawn to show its rooms
 _SAME_ROOM = 0.85  # the overlap of a room that has not changed
 
@@ -34,10 +36,10 @@ def plan_as_last_seen(scans: Sequence[PlacedScan], draw: Draw) -> tuple[Plan, tu
     """Capture times decide what is newer, so the order of arrival does not matter."""
     current = {scan.report.key: scan for scan in scans}
     found: list[tuple[Sequence[PlacedScan], list[Change]]] = []
-    for storey in split_storeys([scan for scan in scans if scan.weight > 0]):
+    for storey in split_storeys([scan for scan in scans if scan.weight >= MIN_TRUST]):
         changes, updated = _changes(storey.scans, draw)
         current |= {scan.report.key: scan for scan in updated}
-        found += [(storey.scans, changes)] * bool(changes)
+        found.append((storey.scans, changes))
     plan = draw(list(current.values()))
     levels = {key: level for level in plan.levels for key in level.scans}
     listed: list[Change] = []
@@ -51,42 +53,50 @@ def plan_as_last_seen(scans: Sequence[PlacedScan], draw: Draw) -> tuple[Plan, tu
 @remembered
 def _changes(scans: Sequence[PlacedScan], draw: Draw) -> tuple[list[Change], list[PlacedScan]]:
     """Give a storey's changes, and its dated scans without what is out of date."""
-    if not (visits := occasions_of(scans)):
+    if not (visits := visits_of(scans)):
         return [], []
-    changes = list(_rebuilt(visits))
+    lacking = list(differences(visits, draw))
+    changes = [_change(one) for one in lacking if one.is_sure]
     changes += _rooms_changed(visits, changes, draw)
-    return changes, _brought_up_to_date(visits, changes)
+    current = {scan.report.key: scan for scan in _brought_up_to_date(visits, changes)}
+    # A wall stays until enough scans have seen through it.
+    for doubt in (one for one in lacking if one.is_removed and not one.is_sure):
+        for key in (scan.report.key for scan in doubt.missed_by.scans):
+            current[key] = erased(current[key], doubt.line.ends)
+    return changes, list(current.values())
 
 
-def _rebuilt(visits: Sequence[Occasion]) -> Iterator[Change]:
-    """What a visit saw was removed if later ones lack it, and added if earlier ones do."""
-    for kind, lacking in _FINDERS.items():
-        for k, own in enumerate(visits):
-            for line, other in lacking(own, visits[k + 1 :]):
-                yield Change(kind, "removed", 0, LineString(line.ends), own.last, other.first)
-            for line, other in lacking(own, visits[:k][::-1]):
-                yield Change(kind, "added", 0, LineString(line.ends), other.last, own.first)
+def differences(visits: Sequence[Visit], draw: Draw) -> Iterator[Lacking]:
+    """What each visit saw, and later or earlier ones lack."""
+    for k, own in enumerate(visits):
+        for others in visits[k + 1 :], visits[:k][::-1]:
+            yield from walls_lacking(own, others, draw)
+            yield from doors_lacking(own, others)
 
 
-def _brought_up_to_date(visits: Sequence[Occasion], changes: Sequence[Change]) -> list[PlacedScan]:
+def _change(lacking: Lacking) -> Change:
+    """It may have come about during the earlier visit."""
+    after, before = sorted((lacking.seen_by.first, lacking.missed_by.first))
+    change: Final = "removed" if lacking.is_removed else "added"
+    return Change(lacking.kind, change, 0, LineString(lacking.line.ends), after, before)
+
+
+def _brought_up_to_date(visits: Sequence[Visit], changes: Sequence[Change]) -> list[PlacedScan]:
     scans = []
     for k, visit in enumerate(visits):
         since = [
             c for c in changes if c.kind != "room" and visit.last < c.before <= visits[-1].first
         ]
-        is_solid = [(change.kind == "wall") == (change.change == "added") for change in since]
-        gone = [change.shape for change, solid in zip(since, is_solid, strict=True) if not solid]
+        gone = [c.shape for c in since if (c.kind == "wall") == (c.change == "removed")]
         cleared = shapely.GeometryCollection(gone).buffer(FURNITURE_DEPTH)
         own = without_furniture(visit, visits[k + 1 :], cleared)
-        for change, solid in zip(since, is_solid, strict=True):
-            own = [(walled if solid else opened)(scan, segment_of(change.shape)) for scan in own]
+        for change in since:
+            own = [erased(scan, shapely.get_coordinates(change.shape)) for scan in own]
         scans += own
     return scans
 
 
-def _rooms_changed(
-    visits: Sequence[Occasion], changes: Sequence[Change], draw: Draw
-) -> list[Change]:
+def _rooms_changed(visits: Sequence[Visit], changes: Sequence[Change], draw: Draw) -> list[Change]:
     """The rooms beside changed walls, drawn as they were before and after."""
     by_dates: dict[tuple[float, float], list[Change]] = defaultdict(list)
     for change in changes:

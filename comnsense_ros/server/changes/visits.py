@@ -3,118 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
-import shapely
-from scipy.spatial import KDTree
-from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints, moved
-from comnsense_ros.core.geometry.segments import (
-    directions_of,
-    ends_of,
-    lines_of,
-    near_pairs,
-    relative,
-)
-from comnsense_ros.core.model.report import WALL_HEIGHT, Face, Opening, PlacedScan, Report
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Segment
+from comnsense_ros.core.memo import remembered
+from comnsense_ros.core.model.evidence import WITNESSES, EvidenceMap
+from comnsense_ros.core.model.report import PlacedScan
 
 PAUSE = 12 * 3600.0  # s between two visits; no wall is built or taken down in less
 LONGEST_VISIT = 7 * 86400.0  # s, for a robot that never rests
 SAME_WALL = 0.3  # m between a wall's two faces, or two sightings of one
-PARALLEL = 0.97  # the cosine of 14 degrees
-WITNESSES = 2  # scans, so that one bad one changes nothing
-STEP = 0.1  # m between the points at which a line is looked at
-_CLEARANCE = 0.2  # m from anything struck, for floor to count as clear
+FURNITURE_DEPTH = 0.9  # m
+DOORWAY = 1.2  # m
+CLEARANCE = 0.2  # m from anything struck, for floor to count as clear
 _DESK = 1.2  # m
 
 
-def free_floor(report: Report) -> BaseGeometry:
-    """In the report's own frame."""
-    floor: BaseGeometry = shapely.Polygon()
-    for ring in sorted(map(shapely.Polygon, report.free), key=lambda ring: -ring.area):
-        area = shapely.make_valid(ring).buffer(0)
-        floor = floor | area if ring.exterior.is_ccw else floor - area
-    return floor
-
-
-class Occasion:
-    """The scans of one visit to one storey."""
+class Visit(EvidenceMap):
+    """The evidence of one visit to one storey, in the anchor's frame. Its scans are all trusted."""
 
     def __init__(self, scans: Sequence[PlacedScan]) -> None:
+        super().__init__(scans)
         self.scans = scans
         times = [scan.report.captured or 0.0 for scan in scans]
         self.first, self.last = min(times), max(times)
-        self.faces: list[Face] = [moved(f, s.pose) for s in scans for f in s.report.faces]
-        self.face_ends = ends_of(self.faces)
-        self.is_furniture = np.array(
-            [f.overlooked and f.high < WALL_HEIGHT for f in self.faces], bool
-        )
-        self.is_high = ~self.is_furniture & (np.array([f.high for f in self.faces]) > _DESK)
-        self.face_scans = np.repeat(range(len(scans)), [len(s.report.faces) for s in scans])
-        self.openings: list[Opening] = [moved(o, s.pose) for s in scans for o in s.report.openings]
+        self.heights = np.array([face.high for scan in scans for face in scan.report.faces])
+        self.is_high = ~self.returns.is_furniture & (self.heights > _DESK)
+        """For each face."""
         # A map or a cloud has no trace, and is itself made of many scans.
-        self.voices = np.array([1 if len(s.report.trace) else WITNESSES for s in scans])
+        self.voices = np.array([1 if len(scan.report.trace) else WITNESSES for scan in scans])
 
-    @cached_property
-    def _face_tree(self) -> shapely.STRtree:
-        return shapely.STRtree(lines_of(self.face_ends) if self.faces else [])
-
-    @cached_property
-    def _obstacles(self) -> KDTree:
-        return KDTree(np.concatenate([s.pose.apply(s.report.obstacles) for s in self.scans]))
-
-    @cached_property
-    def _floors(self) -> shapely.STRtree:
-        floors = [shapely.transform(free_floor(s.report), s.pose.apply) for s in self.scans]
-        shapely.prepare(floors)
-        return shapely.STRtree(floors)
-
-    def faces_at(self, points: Floats, directions: Floats) -> tuple[Ints, Ints]:
-        """Pairs of a point and a face that runs past it in its direction, or against it."""
-        point, face = self._face_tree.query(shapely.points(points), "dwithin", SAME_WALL)
-        ends = self.face_ends[face]
-        along, _ = relative(ends, np.stack([points[point], ends[:, 1]], axis=1))
-        abreast = (along[:, 0] > -STEP / 2) & (along[:, 0] < along[:, 1] + STEP / 2)
-        parallel = np.abs((directions_of(ends) * directions[point]).sum(axis=1)) > PARALLEL
-        return point[abreast & parallel], face[abreast & parallel]
+    def walls_at(
+        self, points: Floats, direction: Floats, reach: float = SAME_WALL
+    ) -> tuple[Ints, Ints]:
+        """Pairs of a point and a face that passes it, and that no sensor saw over."""
+        point, face = self.faces_at(points, np.broadcast_to(direction, points.shape), reach)
+        is_wall = ~self.returns.is_furniture[face]
+        return point[is_wall], face[is_wall]
 
     def is_solid(self, points: Floats, directions: Floats, high: Bools | bool = False) -> Bools:
         """Where a point is `high`, a face that a camera saw over does not count."""
-        point, face = self.faces_at(points, directions)
-        counts = ~(self.is_furniture[face] & np.broadcast_to(high, len(points))[point])
+        point, face = self.faces_at(points, np.broadcast_to(directions, points.shape), SAME_WALL)
+        counts = ~(self.returns.is_furniture[face] & np.broadcast_to(high, len(points))[point])
         return np.isin(np.arange(len(points)), point[counts])
 
-    def floors_at(self, points: Floats) -> tuple[Ints, Ints]:
-        """Pairs of a point and a scan that saw free floor there."""
-        point, scan = self._floors.query(shapely.points(points))
-        inside = shapely.contains_xy(self._floors.geometries[scan], *points[point].T)
-        return point[inside], scan[inside]
-
     def free_votes(self, points: Floats) -> Ints:
-        point, scan = self.floors_at(points)
+        point, scan = self.seen_free(points)
         return np.bincount(point, self.voices[scan], len(points)).astype(int)
 
-    def is_struck(self, points: Floats, high: Bools) -> Bools:
-        """A camera's rays pass over furniture, and so still tell whether a wall is there."""
-        struck: Bools = np.isfinite(self._obstacles.query(points, 1, 0, 2, _CLEARANCE)[0])
-        if not any(scan.report.planar for scan in self.scans):
-            struck &= ~high
-        point, face = self._face_tree.query(shapely.points(points), "dwithin", _CLEARANCE)
-        struck[point[~(self.is_furniture[face] & high[point])]] = True
-        return struck
 
-    def openings_near(self, point: Floats, reach: float) -> list[Opening]:
-        return [self.openings[k] for k in near_pairs(point[None], self._opening_ends, reach)[1]]
+class Lacking(NamedTuple):
+    """A wall or door that one visit saw, and that a later or earlier one did not."""
 
-    @cached_property
-    def _opening_ends(self) -> Floats:
-        return ends_of(self.openings)
+    kind: Literal["wall", "door"]
+    line: Segment
+    seen_by: Visit
+    missed_by: Visit
+    is_sure: bool = True
+    """Enough scans bear it out."""
+
+    @property
+    def is_removed(self) -> bool:
+        return self.seen_by.first < self.missed_by.first
 
 
-def occasions_of(scans: Sequence[PlacedScan]) -> list[Occasion]:
+def visits_of(scans: Sequence[PlacedScan]) -> list[Visit]:
     """The earliest comes first. A scan without a date belongs to none."""
     dated = [(s.report.captured, s) for s in scans if s.report.captured is not None]
     groups: list[list[PlacedScan]] = []
@@ -125,11 +80,10 @@ def occasions_of(scans: Sequence[PlacedScan]) -> list[Occasion]:
             began = time
         groups[-1].append(scan)
         last = time
-    return [Occasion(group) for group in groups] if len(groups) > 1 else []
+    return [*map(remembered(Visit), groups)] if len(groups) > 1 else []
 
 
-@dataclass(frozen=True, eq=False)
-class Testimony:
+class Testimony(NamedTuple):
     """For each point, what the first of some other visits that saw it found there."""
 
     solid: Bools
@@ -139,7 +93,7 @@ class Testimony:
 
 
 def testimony(
-    others: Sequence[Occasion],
+    others: Sequence[Visit],
     points: Floats,
     directions: Floats,
     high: Bools,
@@ -148,15 +102,14 @@ def testimony(
     """A point is clear once so many scans saw it free. `high` ones lie above the furniture."""
     solid, clear = np.zeros((2, len(points)), bool)
     source, votes = np.full(len(points), -1), np.zeros(len(points), int)
+    directions = np.broadcast_to(directions, points.shape)
     for number, other in enumerate(others):
         open_ = np.flatnonzero(source < 0)
-        if not len(open_):
-            break
-        solid[open_] = other.is_solid(points[open_], directions[open_], high[open_])
-        open_ = open_[~solid[open_]]
         free = other.free_votes(points[open_])
-        seen = open_[free > 0]
-        votes[seen] += free[free > 0] * ~other.is_struck(points[seen], high[seen])
+        solid[open_] = other.is_solid(points[open_], directions[open_], high[open_])
+        is_seen = (free > 0) & ~solid[open_]
+        seen = open_[is_seen]
+        votes[seen] += free[is_seen] * ~other.is_struck(points[seen], CLEARANCE, high[seen])
         clear = votes >= witnesses
         source[(source < 0) & (solid | clear)] = number
     return Testimony(solid, clear, source)

@@ -1,158 +1,162 @@
-"""Walls that one visit saw where another saw clear floor."""
+"""The walls of one visit's plan that another visit saw through."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
+import shapely
 from scipy.ndimage import binary_opening, find_objects, label
-from shapely import LineString
 
-from comnsense_ros.core.geometry import Bools, Floats, Segment
-from comnsense_ros.core.geometry.segments import directions_of, lengths_of, points_along, relative
-from comnsense_ros.core.geometry.strips import part_of, shared_length
-from comnsense_ros.server.changes.lines import (
+from comnsense_ros.core.geometry import Floats, Segment
+from comnsense_ros.core.geometry.segments import (
+    PARALLEL,
+    directions_of,
+    lengths_of,
+    points_along,
+    relative,
+)
+from comnsense_ros.core.geometry.strips import part_of, shifted
+from comnsense_ros.core.model.evidence import CELL, WITNESSES
+from comnsense_ros.core.model.floor_graph import Edge
+from comnsense_ros.core.model.plan import Plan
+from comnsense_ros.core.model.report import WALL_HEIGHT, PlacedScan
+from comnsense_ros.server.changes.visits import (
+    CLEARANCE,
     DOORWAY,
     FURNITURE_DEPTH,
-    SOME,
-    Sighting,
-    lasting_crossings,
-    line_through,
-)
-from comnsense_ros.server.changes.visits import (
-    PARALLEL,
     SAME_WALL,
-    STEP,
-    WITNESSES,
-    Occasion,
+    Lacking,
+    Visit,
     testimony,
 )
 
+Draw = Callable[[Sequence[PlacedScan]], Plan]
+
 _SHORTEST = 1.8  # m; desks, cupboards and door leaves are shorter
 _HIDDEN = 2.4  # m of a wall's end that furniture may hide
-_LEAST_CLEAR = 0.4  # m of a face that must be gone, for its line to be looked at
-_MOST = 0.6  # of a line
+_LEAST_CLEAR = 0.8  # m of a wall that must be seen through
+_SOME, _MOST = 0.25, 0.6  # of a line
 
 
-class Lacking(NamedTuple):
-    """A wall or door that one visit saw, and that a later or earlier one did not."""
-
-    line: Segment
-    visit: Occasion
-    """The one that lacks it."""
-
-
-def walls_lacking(own: Occasion, others: Sequence[Occasion]) -> Iterator[Lacking]:
+def walls_lacking(own: Visit, others: Sequence[Visit], draw: Draw) -> Iterator[Lacking]:
     """Each wall of `own` that is missing in the first of `others` to have seen its place."""
-    points, faces = points_along(own.face_ends, STEP)
-    said = testimony(others, points, directions_of(own.face_ends)[faces], own.is_high[faces])
-    gone = STEP * np.bincount(faces, said.clear, len(own.faces)) * ~own.is_furniture
-    used = np.zeros(len(own.faces), bool)
-    found: list[tuple[Sighting, Occasion]] = []
-    for seed in np.argsort(-gone, kind="stable")[: np.count_nonzero(gone >= _LEAST_CLEAR)]:
-        if not used[seed]:
-            line, members = line_through(own, int(seed))
-            used[members] = True
-            found += _lacking_on(line, own, others)
-    # The cupboards along a wall go with it. The wall is what was seen from both sides.
-    kept: list[Segment] = []
-    for saw, other in sorted(found, key=lambda pair: not pair[0].is_thin):
-        if all(shared_length(saw.line, k, FURNITURE_DEPTH) < saw.line.length / 2 for k in kept):
-            kept.append(saw.line)
-            yield Lacking(saw.line, other)
+    if not others or not _is_seen_through(own, others):
+        return
+    for graph in (level.graph for level in draw(own.scans).levels):
+        for run in graph.runs:
+            for line, other in _lacking_on([*map(graph.half_edge, run)], own, others):
+                if _is_barrier(line, own) and _stood_free(line, own, other):
+                    yield Lacking("wall", line, own, other, _is_sure(line, own, other, others))
+
+
+def _is_seen_through(own: Visit, others: Sequence[Visit]) -> bool:
+    """Whether enough of its long faces are gone, for a wall to be among them."""
+    ends, is_high = own.returns.ends[own.returns.is_long], own.is_high[own.returns.is_long]
+    points, face = points_along(ends, CELL)
+    said = testimony(others, points, directions_of(ends)[face], is_high[face])
+    return bool(said.clear.sum() * CELL >= _LEAST_CLEAR)
 
 
 def _lacking_on(
-    line: Segment, own: Occasion, others: Sequence[Occasion]
-) -> Iterator[tuple[Sighting, Occasion]]:
-    whole = Sighting(part_of(line, (-_HIDDEN, line.length + _HIDDEN)), own)
-    said = testimony(others, whole.points, whole.directions, whole.high)
-    # A change ends where the wall stood at both visits, or at neither. A short face is furniture.
-    stands = binary_opening(said.solid & whole.seen, np.ones(round(_SHORTEST / STEP)))
-    is_open = binary_opening(whole.gaps, np.ones(round(DOORWAY / STEP)))
-    for (run,) in find_objects(label(~stands & ~is_open)[0]):
-        gone = run.start + np.flatnonzero((said.clear & whole.seen)[run])
-        if len(gone) * STEP < 2 * _LEAST_CLEAR:
-            continue
-        other = others[int(np.bincount(said.source[gone]).argmax())]
-        crossings = np.concatenate(
-            [lasting_crossings(whole.line, *pair) for pair in ((own, other), (other, own))]
-        )
-        low, meets_low = _end(whole, stands, crossings, gone[0], run.start, -1)
-        high, meets_high = _end(whole, stands, crossings, gone[-1], run.stop - 1, 1)
-        if high - low >= _SHORTEST:
-            saw = Sighting(part_of(whole.line, (low, high)), own)
-            # In a wall that still stands, a stretch that is struck here and there is glass.
-            if stands.any() and other.is_struck(saw.points, saw.high).mean() > SOME:
-                continue
-            if _is_wall(saw, meets_low and meets_high, other) and _is_sure(saw, own, other, others):
-                yield saw, other
+    run: Sequence[Edge], own: Visit, others: Sequence[Visit]
+) -> Iterator[tuple[Segment, Visit]]:
+    """The stretches of a straight run that are gone. Each ends at a corner, or at what stands."""
+    stops, direction = np.cumsum([edge.length for edge in run]), run[0].direction
+    places = np.arange(CELL / 2, stops[-1], CELL)
+    edges = [run[k] for k in np.searchsorted(stops, places).tolist()]
+    is_wall = np.array([edge.traits.kind != "opening" for edge in edges], bool)
+    if is_wall.sum() * CELL < _SHORTEST:
+        return
+    middles = np.array([edge.offsets[0] - edge.offsets[1] for edge in edges]) / 2
+    points = run[0].start + np.outer(places, direction) + np.outer(middles, run[0].normal)
+    point, face = own.walls_at(points, direction)
+    seen, high = (np.isin(np.arange(len(places)), x) for x in (point, point[own.is_high[face]]))
+    said = testimony(others, points, direction, high)
+    stands = binary_opening(said.solid & seen, np.ones(round(_SHORTEST / CELL)))
+    is_gone, reach = np.zeros(len(places), bool), round(_HIDDEN / CELL)
+    for _, group in groupby(range(len(edges)), lambda k: (edges[k].spaces, stands[k], is_wall[k])):
+        part = np.array(list(group))
+        clear = part[(said.clear & seen & is_wall)[part]]
+        if len(clear) * CELL >= _LEAST_CLEAR:
+            is_gone[part[(part >= clear[0] - reach) & (part <= clear[-1] + reach)]] = True
+    for (part,) in find_objects(label(is_gone)[0]):
+        span = CELL * part.start, CELL * part.stop
+        other = others[int(np.bincount(said.source[part][said.clear[part]]).argmax())]
+        # In a wall that still stands, a stretch that is struck here and there is glass.
+        struck = other.is_struck(points[part], CLEARANCE, high[part])
+        if span[1] - span[0] >= _SHORTEST and not (stands.any() and struck.mean() > _SOME):
+            line = part_of(Segment(run[0].start, run[-1].end), span)
+            yield shifted(line, np.median(middles[part]) * line.normal), other
 
 
-def _end(
-    whole: Sighting, stands: Bools, crossings: Floats, last: int, limit: int, side: int
-) -> tuple[float, bool]:
-    """Where a wall that is gone up to point `last` ended, and whether that end was closed."""
-    place, room = float(whole.places[last]), STEP * abs(limit - last)
-    reach = side * (crossings - place)
-    reach = reach[(reach > -FURNITURE_DEPTH) & (reach < min(room + SAME_WALL, _HIDDEN))]
-    if len(reach):
-        return place + side * float(min(reach, key=abs)), True
-    ahead = side * (whole.places - place)
-    goes_on = stands[(ahead > 0) & (ahead < room + 2 * STEP)].any()
-    is_closed = goes_on or not whole.gaps[(ahead > 0) & (ahead < DOORWAY)].any()
-    return place + side * min(room, 2 * SAME_WALL), bool(is_closed)
+def _points_on(line: Segment) -> Floats:
+    return points_along(line.ends[None], CELL)[0]
 
 
-def _is_wall(saw: Sighting, is_closed: bool, other: Occasion) -> bool:
+def _is_thin(line: Segment, visit: Visit, share: float = _SOME) -> bool:
+    """The visit saw both faces of this share of it."""
+    point, face = visit.walls_at(points := _points_on(line), line.direction, CLEARANCE)
+    facing = directions_of(visit.returns.ends[face]) @ line.direction
+    return all(len(np.unique(point[facing * x > 0])) > share * len(points) for x in (1, -1))
+
+
+def _is_barrier(line: Segment, visit: Visit) -> bool:
     """A camera tells a wall by its height. To a laser it parts a floor from side to side."""
+    point, face = visit.walls_at(points := _points_on(line), line.direction)
+    free = visit.free_votes(points)
+    if np.mean(free > visit.voices[np.unique(visit.returns.owners[face])].sum()) > 0.5:
+        return False  # its own visit saw through it
+    if len(np.unique(point[visit.heights[face] >= WALL_HEIGHT])) * CELL >= _SHORTEST:
+        return True
+    seen = np.isin(np.arange(len(points)), point)
+    gaps = np.sum((free > 0) & ~seen) * CELL
+    past = line.ends + np.outer([-CLEARANCE, CLEARANCE], line.direction)
+    is_closed = (visit.free_votes(past) == 0) | visit.is_solid(line.ends, line.normal)
+    widest = DOORWAY if _is_thin(line, visit, _MOST) else CLEARANCE
+    return bool(is_closed.all() and seen.sum() * CELL >= _SHORTEST and gaps <= widest)
 
-    def solid(points: Floats) -> Bools:
-        return other.is_solid(points, saw.directions, saw.high)
+
+def _stood_free(line: Segment, own: Visit, other: Visit) -> bool:
+    """It is no row of cupboards, behind which the other visit saw the wall."""
+    points = _points_on(line)
 
     def is_open_beside(side: int) -> bool:
-        step = side * FURNITURE_DEPTH * saw.line.normal
-        is_seen = np.mean(other.free_votes(saw.points + step) > 0) > SOME
-        return bool(is_seen and solid(saw.points + step / 2).mean() < _MOST)
+        step = side * FURNITURE_DEPTH * line.normal
+        is_seen = np.mean(other.free_votes(points + step) > 0) > _SOME
+        is_backed = other.is_solid(points + step / 2, line.direction, True).mean() >= _MOST
+        return bool(is_seen and not is_backed)
 
-    if np.mean((other.free_votes(saw.points) > 0) & ~solid(saw.points)) < 1 - _MOST:
-        return False
-    if not (saw.is_thin or (is_open_beside(1) and is_open_beside(-1))):
-        return False  # a row of cupboards, with the wall behind it
-    if STEP * saw.to_the_ceiling.sum() >= _SHORTEST:
-        return True
-    widest_gap = DOORWAY if saw.from_both_sides.mean() > _MOST else 2 * STEP
-    is_barrier = STEP * saw.seen.sum() >= _SHORTEST and STEP * saw.gaps.sum() <= widest_gap
-    return bool(is_closed and is_barrier)
+    is_clear = (other.free_votes(points) > 0) & ~other.is_solid(points, line.direction, True)
+    is_free_standing = _is_thin(line, own) or (is_open_beside(1) and is_open_beside(-1))
+    return bool(is_clear.mean() >= 1 - _MOST and is_free_standing)
 
 
-def _is_sure(saw: Sighting, own: Occasion, other: Occasion, others: Sequence[Occasion]) -> bool:
+def _is_sure(line: Segment, own: Visit, other: Visit, others: Sequence[Visit]) -> bool:
     """The newer side of a change needs two scans, or one that went round the wall or through it."""
-    witnesses = own.voices[saw.scans].sum()
-    if np.mean(saw.free_votes > witnesses) > 0.5:
-        return False  # its own visit saw through it
+    point, face = own.walls_at(points := _points_on(line), line.direction)
     if own.first > other.first:
-        return witnesses >= WITNESSES or (saw.is_thin and _fits(own, saw.scans[0], other, saw.line))
-    clearing = [np.unique(one.floors_at(saw.points[saw.seen])[1]) for one in others]
-    if (
-        sum(one.voices[scans].sum() for one, scans in zip(others, clearing, strict=True))
-        >= WITNESSES
-    ):
+        scans = np.unique(own.returns.owners[face])
+        return own.voices[scans].sum() >= WITNESSES or (
+            _is_thin(line, own) and _fits(own, scans[0], other, line)
+        )
+    clearing = {one: np.unique(one.seen_free(points[point])[1]) for one in others}
+    if sum(one.voices[scans].sum() for one, scans in clearing.items()) >= WITNESSES:
         return True
-    number = clearing[others.index(other)]
-    if not len(number) or len((scan := other.scans[number[0]]).report.trace) < 2:
-        return False
-    walked = LineString(scan.pose.apply(scan.report.trace)).crosses(LineString(saw.line.ends))
-    return walked and _fits(other, number[0], own, saw.line)
+    return any(
+        shapely.multilinestrings(other.sightings[k].steps).intersects(shapely.LineString(line.ends))
+        and _fits(other, k, own, line)
+        for k in clearing[other]
+    )
 
 
-def _fits(visit: Occasion, scan: int, other: Occasion, line: Segment) -> bool:
+def _fits(visit: Visit, scan: int, other: Visit, line: Segment) -> bool:
     """The other visit saw the scan's other walls too, so the scan is not out of place."""
-    ends = visit.face_ends[(visit.face_scans == scan) & ~visit.is_furniture]
+    ends = visit.sightings[scan].long_faces
     offsets = np.abs(relative(line.ends, ends.mean(axis=1))[1])
     ends = ends[(lengths_of(ends) >= _SHORTEST) & (offsets > SAME_WALL)]
-    points, faces = points_along(ends, STEP)
+    points, faces = points_along(ends, CELL)
     directions = directions_of(ends)[faces]
     agrees = other.is_solid(points, directions)
     parallel = np.abs(directions @ line.direction) > PARALLEL

@@ -1,7 +1,7 @@
 """Queries for the places where seen floor leaves the measured spaces with nothing in its way.
 
 A plan closes every space, also across a gap that was seen only from afar or from the side. So
-these are found from the scans themselves.
+these are found from the evidence.
 """
 
 from __future__ import annotations
@@ -13,13 +13,12 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from comnsense_ros.core.geometry import Bools, Floats, as_point, left_of
-from comnsense_ros.core.geometry.raster import polygon_edges
-from comnsense_ros.core.geometry.segments import directions_of, ends_of, points_along
-from comnsense_ros.core.memo import remembered
+from comnsense_ros.core.geometry import as_point, left_of
+from comnsense_ros.core.geometry.raster import Grid, polygon_edges
+from comnsense_ros.core.geometry.segments import directions_of, ends_of, near_pairs, points_along
+from comnsense_ros.core.model.evidence import CELL, EvidenceMap
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.report import PlacedScan
-from comnsense_ros.server.guidance.floor_grid import CELL, FloorGrid
 from comnsense_ros.server.guidance.queries import BEFORE_A_DOOR, Need, ranked, reranked
 
 NARROWEST = 0.55  # m of a gap that may lead anywhere
@@ -33,15 +32,15 @@ def with_frontiers(level: Level, scans: Sequence[PlacedScan]) -> Level:
     """Maps and clouds have no trace, and nobody to send anywhere."""
     if level.seen_floor.is_empty or not any(len(scan.report.trace) for scan in scans):
         return level
-    found = ranked(_frontier_needs(level, scans), level.index)
+    found = ranked(_frontier_needs(level, EvidenceMap(scans)), level.index)
     return replace(level, queries=reranked((*level.queries, *found), level.index))
 
 
-def _frontier_needs(level: Level, scans: Sequence[PlacedScan]) -> Iterator[Need]:
+def _frontier_needs(level: Level, evidence: EvidenceMap) -> Iterator[Need]:
     floors = list(shapely.get_parts(level.seen_floor))
     spaces = [space.outline for space in level.spaces if space.status == "measured"]
     asked = [query.area for query in level.queries if query.action == "enter"]
-    grid = FloorGrid.around([*floors, *spaces, *asked])
+    grid = Grid.around([*floors, *spaces, *asked], CELL)
     measured = grid.fill(spaces)
     known = measured | grid.fill([*floors, *asked])
 
@@ -49,14 +48,16 @@ def _frontier_needs(level: Level, scans: Sequence[PlacedScan]) -> Iterator[Need]
     rim, edge = points_along(edges, CELL)
     outward = -left_of(directions_of(edges))[edge]
     is_open = grid.grown(measured, NEAR_A_SPACE)[grid.cells(rim)]
-    is_open &= ~grid.grown(_struck(level, scans, grid), NARROWEST / 2)[
-        grid.cells(rim + RIM * outward)
-    ]
     # Floor that ends short of a room's outline ends in the shadow of furniture.
     rooms = grid.fill([one.outline for one in level.rooms if one.status == "measured"])
     is_open &= ~rooms[grid.cells(rim + 1.5 * RIM * outward)]
     for depth in BEYOND:
         is_open &= ~known[grid.cells(rim + depth * outward)]
+    rim, outward = rim[is_open], outward[is_open]
+    drawn = (wall for wall in level.walls if wall.edited)
+    shut = ends_of((*drawn, *(door for door in level.doors if door.closed), *level.windows))
+    is_open = ~evidence.is_struck(rim + RIM * outward, NARROWEST / 2)
+    is_open[near_pairs(rim + RIM * outward, shut, NARROWEST / 2)[0]] = False
     rim, outward = rim[is_open], outward[is_open]
 
     marked = np.zeros(grid.shape, bool)
@@ -73,18 +74,3 @@ def _frontier_needs(level: Level, scans: Sequence[PlacedScan]) -> Iterator[Need]
                 "explore",
                 rim[middle],
             )
-
-
-def _struck(level: Level, scans: Sequence[PlacedScan], grid: FloorGrid) -> Bools:
-    """It marks all that was seen to be in the way, and what a person drew."""
-    drawn = (wall for wall in level.walls if wall.edited)
-    shut = (door for door in level.doors if door.closed)
-    struck = grid.stroke(ends_of((*drawn, *shut, *level.windows)))
-    struck[grid.cells(np.concatenate([_returns_of(scan) for scan in scans]))] = True
-    return struck
-
-
-@remembered
-def _returns_of(scan: PlacedScan) -> Floats:
-    on_faces = points_along(ends_of(scan.report.faces), CELL)[0]
-    return scan.pose.apply(np.concatenate([on_faces, scan.report.obstacles]))

@@ -13,11 +13,11 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Point, as_point
-from comnsense_ros.core.geometry.raster import polygon_edges
+from comnsense_ros.core.geometry.raster import Grid, polygon_edges
 from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.core.model.free_floor import SLIT, known_floors
 from comnsense_ros.core.model.plan import Level
-from comnsense_ros.server.guidance.floor_grid import FloorGrid
 
 SPARE = 0.1  # m beyond the robot's radius, where there is room
 _NEARBY = 0.5  # m, within which most searches end
@@ -33,7 +33,7 @@ class RobotFloor:
 
     def __init__(self, level: Level, radius: float) -> None:
         floors = known_floors(level)
-        self._grid = grid = FloorGrid.around(floors)
+        self._grid = grid = Grid.around(floors, CELL)
         slit = 1.5 * SLIT
         blocked = grid.grown(~grid.grown(grid.fill(floors), slit), slit) | _solids(level, grid)
         passable = ~grid.grown(blocked, max(radius - grid.cell / 2, grid.cell))
@@ -103,7 +103,7 @@ class RobotFloor:
         return KDTree(places, balanced_tree=False), graph
 
 
-def _solids(level: Level, grid: FloorGrid) -> Bools:
+def _solids(level: Level, grid: Grid) -> Bools:
     """Outlines are drawn as well as filled, so that nothing thin slips between the cells."""
     lines = ends_of((*level.walls, *(door for door in level.doors if door.closed)))
     halves = np.array([wall.thickness / 2 for wall in level.walls])

@@ -10,10 +10,10 @@ from scipy import ndimage
 from shapely import MultiPolygon, Polygon
 
 from comnsense_ros.core.errors import ReportError
-from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2, moved
+from comnsense_ros.core.geometry import Bools, Floats, Ints, moved
 from comnsense_ros.core.geometry.raster import dilated, rasterise
-from comnsense_ros.core.geometry.segments import ends_of, lengths_of, main_direction, points_along
-from comnsense_ros.core.model.evidence import CELL, EvidenceMap, Patch
+from comnsense_ros.core.geometry.segments import ends_of, points_along
+from comnsense_ros.core.model.evidence import CELL, EvidenceMap, Patch, square_frame
 from comnsense_ros.core.model.floor_graph import Edge, FloorGraph, Labeller
 from comnsense_ros.core.model.graph_features import face_ends
 from comnsense_ros.core.model.plan import Fixture, Level
@@ -31,14 +31,13 @@ from comnsense_ros.server.layout.tracing import trace
 
 MAX_AREA = 500_000  # m2 of the rectangle round a building
 _BORDER = 24  # cells
-_TURN = np.radians(0.25)  # the frame turns in such steps, so that one more scan seldom moves it
 
 
 def draw_building(
     scans: Sequence[PlacedScan], columns: Sequence[Fixture], prefix: str, settings: PlanSettings
 ) -> tuple[Level, MultiPolygon]:
     """A level with its graph, spaces, obstacles and seen floor, and the floor that rays crossed."""
-    evidence = EvidenceMap(scans, _frame(scans))
+    evidence = EvidenceMap(scans, square_frame(scans))
     scene, frame = Scene(evidence, _whole(evidence)), evidence.frame
     regions = find_regions(scene)
     described = describe_regions(regions, scene, prefix)
@@ -75,15 +74,6 @@ def draw_building(
         graph=FloorGraph(tuple(moved(edge, frame) for edge in graph.edges)),
     )
     return level, MultiPolygon(outlines(patch.free, 0.5, CELL))
-
-
-def _frame(scans: Sequence[PlacedScan]) -> Pose2:
-    """It is square to the walls and hangs on the first scan, so it turns with the world's axes."""
-    first = scans[0].pose
-    seen = np.concatenate(
-        [(first.inverse() @ s.pose).apply(ends_of(s.report.faces)) for s in scans]
-    )
-    return first @ Pose2(yaw=_TURN * round(main_direction(seen, lengths_of(seen) ** 2) / _TURN))
 
 
 def _whole(evidence: EvidenceMap) -> Patch:

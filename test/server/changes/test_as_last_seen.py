@@ -12,7 +12,7 @@ from support.walked import placed_scans, plan_of
 
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.report import Face, PlacedScan
+from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.evaluation.rebuilds import rebuild
 from comnsense_ros.evaluation.simulation import simulate
@@ -83,6 +83,26 @@ def test_each_change_lies_between_the_two_visits_that_saw_its_place():
 @pytest.mark.parametrize("days", [(0, 0.2), (None, 180)])
 def test_scans_of_one_day_or_without_a_date_outdate_nothing(days):
     assert last_seen(visit(days[0], THREE) + visit(days[1], TWO))[1] == ()
+
+
+def test_a_distrusted_visit_changes_nothing():
+    liar = [replace(scan, weight=0.1) for scan in visit(180, TWO)]
+    plan, changes = last_seen(visit(0, THREE) + liar)
+    assert (widths(plan), changes) == ([4, 4, 4], ())
+
+
+@pytest.mark.parametrize(("weight", "count"), [(1.0, 1), (0.1, 0)])
+def test_only_a_trusted_visit_adds_columns_and_windows(weight, count):
+    corners = [(0.5, -1.5), (0.5, -1.0), (1.0, -1.0), (1.0, -1.5), (0.5, -1.5)]
+    column = [Face(*ends, 0.1, 2.5, 900, 0.01) for ends in pairwise(corners)]
+    window = Opening((-0.6, -2.5), (0.6, -2.5), OpeningKind.WINDOW, sill=0.9, head=2.1)
+    scans = [
+        replace(scan, report=replace(scan.report, openings=(window,)), weight=weight)
+        for scan in visit(0.1, (0, 4), times=3, furniture=column)
+    ]
+    (level,) = last_seen(visit(0, (0, 4), times=1) + scans)[0].levels
+    columns = [one for one in level.fixtures if one.kind == "column"]
+    assert (len(columns), len(level.windows)) == (count, count)
 
 
 def test_one_bad_scan_erases_nothing():
