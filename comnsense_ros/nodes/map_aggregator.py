@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 import zlib
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -34,11 +35,12 @@ from comnsense_ros.nodes.server.survey_services import SurveyServices
 from comnsense_ros.nodes.server.traces import TraceFeed
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.snapshot import Planned
-from comnsense_ros.survey.channel import Request, RequestListener
+from comnsense_ros.survey.channel import PREVIEW, Request, RequestListener
 from comnsense_ros.survey.editing import carry_out
 from comnsense_ros.survey.results import describe, require_walls, save_results
 
 _UNWATCHED_REST = 30.0  # s between the plans of a run of bags that nobody watches
+_VIEWED_FOR = 5.0  # s after `comnsense view` last asked, in which it counts as watching
 _LINGER = 2.0  # s for the other nodes to draw the final plan, before a watched graph ends
 
 
@@ -62,6 +64,8 @@ class MapAggregator(StageNode):
         self._saved = -1
         self._received = self._notes_told = 0
         self._keep = True
+        self._growing: tuple[int, Outcome] | None = None
+        self._viewed_until = 0.0
         self.aggregator = Aggregator(
             self.output,
             load_building(file) if file else None,
@@ -144,7 +148,8 @@ class MapAggregator(StageNode):
             if is_complete:
                 self.aggregator.place_replacements()
             try:
-                is_unseen = bool(self._awaited) and not self._topics.is_watched
+                is_watched = self._topics.is_watched or time.monotonic() < self._viewed_until
+                is_unseen = bool(self._awaited) and not is_watched
                 self._planning.step(hurry=is_complete, rest=_UNWATCHED_REST * is_unseen)
             except PlanningError as error:
                 if self.batch:
@@ -170,6 +175,7 @@ class MapAggregator(StageNode):
             self.warn(f"the last plan stands: {error}")
             return
         self._topics.publish(replace(planned, outcome=outcome))
+        self._growing = planned.revision, outcome
         try:
             self.aggregator.store_draft()
         except StorageError as error:
@@ -209,6 +215,11 @@ class MapAggregator(StageNode):
         return self._topics.newest or msg.FloorPlan()
 
     def carry_out(self, request: Request) -> list[str]:
+        if request.action == PREVIEW:
+            from comnsense_ros.survey.view.growing import preview
+
+            self._viewed_until = time.monotonic() + _VIEWED_FOR
+            return preview(request, *self._growing) if self._awaited and self._growing else []
         if self._awaited:
             raise SettingsError("the bags are still being mapped; try again when they are done")
         revision = self.aggregator.revision

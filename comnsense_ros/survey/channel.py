@@ -17,6 +17,8 @@ from pathlib import Path
 from comnsense_ros.core.errors import ComnsenseError, CorrectionError, StorageError
 
 FILE_NAME = ".server.sock"
+PREVIEW = "preview"
+"""The action by which `comnsense view` asks for the plan of bags that are being mapped."""
 _LONGEST_REQUEST = 100_000  # bytes
 _PATIENCE = 2.0  # s for a client to say what it wants
 _TURN_TIMEOUT = 30.0  # s for the server to turn to a client
@@ -97,11 +99,11 @@ def _parsed(line: bytes) -> Request:
         raise CorrectionError("the server cannot read the request, or it is too long") from error
 
 
-def ask_server(folder: Path, request: Request) -> list[str] | None:
+def ask_server(folder: Path, request: Request, patience: float | None = None) -> list[str] | None:
     """The server's answer, or None if no server listens in the folder."""
     with socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as text:
         try:
-            client.settimeout(_TURN_TIMEOUT)
+            client.settimeout(patience or _TURN_TIMEOUT)
             with _address(folder) as address:
                 client.connect(address)
             if not text.readline():

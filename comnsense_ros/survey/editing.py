@@ -21,7 +21,7 @@ from comnsense_ros.server.store.database import FILE_NAME
 from comnsense_ros.server.store.erasure import remaining_traces
 from comnsense_ros.server.store.folder import contributors_in, stored_in
 from comnsense_ros.server.store.settings import kept_settings
-from comnsense_ros.survey.channel import Request, ask_server
+from comnsense_ros.survey.channel import PREVIEW, Request, ask_server
 from comnsense_ros.survey.results import (
     are_stale,
     change_lines,
@@ -55,6 +55,8 @@ def edit_request(action: str, arguments: Iterable[object], level: int) -> Reques
         raise CorrectionError(f"{action} is no correction; use `comnsense contributors`")
     if action == "add":
         raise CorrectionError("add is no correction; use `comnsense map`")
+    if action == PREVIEW:
+        raise CorrectionError(f"{action} is no correction; use `comnsense view`")
     return Request(action, tuple(map(str, arguments)), level)
 
 

@@ -33,6 +33,7 @@ def report_data(outcome: Outcome, traces: bool = False, frame: PageFrame | None 
     levels = plan.levels or (Level(0, 0.0),)
     return {
         "project": plan.project,
+        "located": plan.location is not None,
         "surveyed": " to ".join(dict.fromkeys(plan.surveyed or ())),
         "pose": astuple(frame.pose),
         "bounds": frame.bounds(_corners(outcome)),

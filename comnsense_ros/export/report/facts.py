@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, Wall, Window
+from comnsense_ros.core.model.plan import Door, Fixture, Level, Passage, Space, Wall, Window
 from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.export.measures import (
     doors_by_space,
@@ -15,7 +15,7 @@ from comnsense_ros.export.measures import (
 )
 from comnsense_ros.export.text import area_text
 
-Feature = Space | Wall | Door | Window | Fixture
+Feature = Space | Wall | Door | Passage | Window | Fixture
 Fact = tuple[str, str]
 WEAK = 0.5
 MOST_NEIGHBOURS = 6
@@ -48,6 +48,8 @@ class Facts:
                 facts = _wall(feature)
             case Door():
                 facts = self._door(feature)
+            case Passage():
+                facts = self._way(feature)
             case Window():
                 facts = [("Width", f"{feature.length:.2f} m"), *_opening(feature)]
             case Fixture():
@@ -75,9 +77,14 @@ class Facts:
         leading = f", to {', '.join(map(self._title, beyond))}" if named else ""
         return [*facts, ("Doors", f"{len(doors) or 'none found'}{leading}")]
 
+    def _way(self, way: Door | Passage) -> list[Fact]:
+        sides = [*map(self._title, way.connects), "an unknown space", "an unknown space"][:2]
+        return [("Width", f"{way.length:.2f} m"), ("Joins", " and ".join(sides))]
+
     def _door(self, door: Door) -> list[Fact]:
-        sides = [*map(self._title, door.connects), "an unknown space", "an unknown space"][:2]
-        facts = [("Width", f"{door.length:.2f} m"), ("Joins", " and ".join(sides))]
+        facts = self._way(door)
+        if door.automatic:
+            facts.append(("Opens", "automatically"))
         if door.status == "measured" and door.seen_by:
             facts.append(("Found", "closed" if door.closed else "open"))
         return [*facts, *_opening(door)]

@@ -1,4 +1,4 @@
-"""A storey's spaces, walls, doors, windows and fixtures, as the page draws them."""
+"""A storey's features, as the page draws them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats, Pose2
-from comnsense_ros.core.model.plan import Level, Space, Window
+from comnsense_ros.core.model.plan import Level, Space, Station, Window, Zone
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
@@ -22,6 +22,7 @@ from comnsense_ros.export.text import area_text
 
 Json = dict[str, Any]
 WINDOW_DEPTH = 0.16  # m, as drawn
+STATION = np.array([(0.35, 0), (-0.25, 0.25), (-0.1, 0), (-0.25, -0.25)])
 
 
 def features_of(
@@ -62,6 +63,12 @@ def features_of(
         yield common(door, "door", [body]) | {
             "ends": frame.points(door.ends),
             "symbol": frame.path(symbol),
+            "automatic": door.automatic,
+        }
+    for opening in level.openings:
+        yield common(opening, "opening", [opening.ends]) | {
+            "path": frame.path([opening.ends]),
+            "ends": frame.points(opening.ends),
         }
     for window in level.windows:
         yield common(window, "window", [_pane(window)]) | {
@@ -70,6 +77,18 @@ def features_of(
         }
     for fixture in level.fixtures:
         yield common(fixture, fixture.kind, rings_of(fixture.outline))
+    for zone in level.zones:
+        yield _mark(zone, frame.shape(zone.outline), len(steps))
+    for station in level.stations:
+        arrow = Pose2(*station.at, station.heading).apply(STATION)
+        yield _mark(station, frame.path([arrow], closed=True), len(steps))
+
+
+def _mark(mark: Station | Zone, path: str, step: int) -> Json:
+    """A person made it, so no scan bears it out."""
+    names = {"id": mark.id, "title": mark.name or name_of(mark.id), "name": mark.name or ""}
+    state = {"kind": mark.kind, "status": "measured", "edited": True, "step": step}
+    return names | state | {"path": path, "facts": [("Id", mark.id)]}
 
 
 def _pane(window: Window) -> Floats:

@@ -15,8 +15,8 @@ from comnsense_ros.export.report.data import report_data
 
 STYLES = ("page", "plan")
 SCRIPTS = (
-    *("elements", "viewport", "labels", "floor", "snapping", "tools", "details", "lists"),
-    *("replay", "placing", "session", "keys", "main"),
+    *("elements", "viewport", "labels", "pins", "floor", "snapping", "dragging", "tools"),
+    *("details", "lists", "replay", "placing", "session", "keys", "main"),
 )
 
 

@@ -13,6 +13,7 @@ from comnsense_ros.core.model.plan import Level, Query
 from comnsense_ros.core.model.review import Change, Check, Correction, day_of
 from comnsense_ros.export.measures import name_of, title_of
 from comnsense_ros.export.report.frame import PageFrame
+from comnsense_ros.export.report.wording import sentence_of
 
 Json = dict[str, Any]
 BESIDE = 0.5  # m between a place and a space that can name it
@@ -53,10 +54,13 @@ class _Places:
         return f"Beside {title_of(beside)}" if beside else "Outside the spaces"
 
 
-def _remark(kind: str, title: str, where: str, text: str, path: str) -> Json:
-    # The id lets a selection outlast a new plan, in which ranks and numbers may differ.
-    name = f"{kind} {text} {path[:40]}"
-    return {"id": name, "kind": kind, "title": title, "where": where, "text": text, "path": path}
+def _remark(
+    kind: str, title: str, where: str, text: str, shape: BaseGeometry | None, frame: PageFrame
+) -> Json:
+    """Its id and its middle let a selection outlast a new plan, in which ranks may differ."""
+    path, middle = frame.shape(shape), shape and frame.points(shape.centroid.coords)
+    words = {"kind": kind, "title": title, "where": where, "text": text}
+    return words | {"id": f"{kind} {text} {path[:40]}", "path": path, "middle": middle}
 
 
 def _query(query: Query, places: _Places, frame: PageFrame) -> Json:
@@ -64,7 +68,7 @@ def _query(query: Query, places: _Places, frame: PageFrame) -> Json:
     where = own or (f"From {seen_from}" if seen_from else places.name(query.area))
     stand = "x {:.1f} m, y {:.1f} m".format(*query.stand)
     title = f"Scan request {query.rank}"
-    return _remark("query", title, where, query.reason, frame.shape(query.area)) | {
+    return _remark("query", title, where, query.reason, query.area, frame) | {
         "number": query.rank,
         "at": frame.points(query.stand),
         "facts": [("Where", where), ("Why", query.reason), ("Stand at", stand)],
@@ -73,7 +77,7 @@ def _query(query: Query, places: _Places, frame: PageFrame) -> Json:
 
 def _check(number: int, check: Check, places: _Places, frame: PageFrame) -> Json:
     where = places.name(check.area)
-    return _remark("check", f"Check {number}", where, check.reason, frame.shape(check.area)) | {
+    return _remark("check", f"Check {number}", where, check.reason, check.area, frame) | {
         "number": number,
         "at": frame.points(check.area.representative_point().coords),
         "feature": check.feature,
@@ -86,7 +90,9 @@ def _change(change: Change, places: _Places, frame: PageFrame) -> Json:
     after, before = day_of(change.after), day_of(change.before)
     when = f"on {after}" if after == before else f"between {after} and {before}"
     title = f"{name_of(change.id or change.kind)} {change.change}"
-    return _remark("change", title, where, f"{title} {when}.", frame.shape(change.shape)) | {
+    if (change.kind, change.change) == ("room", "removed"):  # `where` is the room there today
+        title = "An earlier room in its place was removed"
+    return _remark("change", title, where, f"{title} {when}.", change.shape, frame) | {
         "change": change.change,
         "facts": [("Where", where), ("When", when)],
     }
@@ -95,10 +101,11 @@ def _change(change: Change, places: _Places, frame: PageFrame) -> Json:
 def _correction(correction: Correction, frame: PageFrame) -> Json:
     title = f"Correction {correction.number}"
     problem = [("Not applied", correction.problem)] if correction.problem else []
-    return _remark("correction", title, "", correction.text, frame.shape(correction.place)) | {
+    text = sentence_of(correction)
+    return _remark("correction", title, "", text, correction.place, frame) | {
         "id": title,
         "number": correction.number,
         "level": correction.level,
         "problem": correction.problem,
-        "facts": [("Asked", correction.text), *problem],
+        "facts": [("Asked", text), *problem, ("As a command", correction.text)],
     }

@@ -69,10 +69,10 @@ class _Routes:
         return web.Response(text=page_html(data), content_type="text/html")
 
     async def newest(self, request: web.Request) -> web.Response:
-        data = await self._in_turn(self._survey.page_data)
-        if request.query.get("known") == data["session"]["stamp"]:
+        known = request.query.get("known", "")
+        if not (changes := await self._in_turn(partial(self._survey.changes_since, known))):
             return web.Response(status=web.HTTPNoContent.status_code)
-        return web.json_response(text=json_text(data))
+        return web.json_response(text=json_text(changes))
 
     async def edit(self, request: web.Request) -> web.Response:
         match await _body(request):

@@ -7,32 +7,54 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
+from comnsense_ros.core.errors import ComnsenseError
+from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.export.report.data import report_data
 from comnsense_ros.export.report.frame import PageFrame
 from comnsense_ros.server.store.database import FILE_NAME, Store
 from comnsense_ros.survey import read_survey, survey_stamp
+from comnsense_ros.survey.view.changes import changes
 from comnsense_ros.survey.view.downloads import DOWNLOADS
+from comnsense_ros.survey.view.growing import ask_preview
 
 
 class WatchedSurvey:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._frame: PageFrame | None = None
-        self._data: dict[str, Any] = {}
+        self._data: dict[str, Any] = {"session": {"stamp": None}}
+        self._before = self._data
 
     def page_data(self) -> dict[str, Any]:
         """The newest plan. It is read again only when the survey has changed."""
-        stamp = survey_stamp(self.folder)  # first, so that a change meanwhile is not missed
-        if not self._data or self._data["session"]["stamp"] != stamp:
+        known = self._data["session"]["stamp"]
+        try:
+            growing = ask_preview(self.folder, known or "", self._frame)
+        except ComnsenseError:  # its server is busy, or another user's
+            growing = (known, None) if self._data["session"].get("growing") else None
+        if growing:
+            stamp, data = growing
+            if data:
+                self._take(data, {"stamp": stamp, "unplaced": [], "growing": True})
+        elif (stamp := survey_stamp(self.folder)) != known:  # first, so that no change is missed
             outcome = read_survey(self.folder)
-            # The page keeps its first frame, or the plan would turn and jump as it grows.
-            if not self._frame and outcome.plan.levels:
-                self._frame = PageFrame.of(outcome.plan)
-            session: dict[str, Any] = {"stamp": stamp, "formats": list(DOWNLOADS.items())}
-            session |= self._placing(outcome)
-            self._data = report_data(outcome, True, self._frame) | {"session": session}
+            data = report_data(outcome, True, self._frame)
+            self._take(data, {"stamp": stamp, **self._placing(outcome)})
         return self._data
+
+    def changes_since(self, known: str | None) -> dict[str, Any] | None:
+        """How a page with this stamp gets the newest plan, unless it has that."""
+        if known == (data := self.page_data())["session"]["stamp"]:
+            return None
+        return changes(self._before if known == self._before["session"]["stamp"] else None, data)
+
+    def _take(self, data: dict[str, Any], session: dict[str, Any]) -> None:
+        # The page keeps its first frame, or the plan would turn and jump as it grows.
+        if not self._frame and any(level["features"] for level in data["levels"]):
+            self._frame = PageFrame(Pose2(*data["pose"]))
+        session["formats"] = list(DOWNLOADS.items())
+        self._before, self._data = self._data, data | {"session": session}
 
     def _placing(self, outcome: Outcome) -> dict[str, Any]:
         """The recordings that are kept aside, in their own frames, and the storeys' heights."""

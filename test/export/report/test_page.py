@@ -20,9 +20,10 @@ from support.browser import (
 from support.small_office import renamed, small_survey
 
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Fixture, Plan, Window
+from comnsense_ros.core.model.plan import Fixture, Passage, Plan, Query, Station, Window, Zone
 from comnsense_ros.core.model.review import Change, Check, Correction
-from comnsense_ros.export.report.page import report_html
+from comnsense_ros.export.report.data import report_data
+from comnsense_ros.export.report.page import json_text, report_html
 
 DAY = 86_400
 
@@ -77,9 +78,9 @@ def reviewed_survey():
         checks=(Check(0, box(4.3, 3, 4.6, 4), "Floor was seen through this wall.", "wall_5"),),
         changes=(Change("wall", "removed", 0, LineString([(7, 2.2), (7, 7.2)]), 0, 180 * DAY),),
         corrections=(
-            Correction(1, "remove wall_9", 1, Point(2, 2), "no wall is there now"),
-            Correction(2, "name room_1 Büro", 0, Point(2, 4)),
-            Correction(3, "project Annex"),
+            Correction(1, "remove wall_9", 1, Point(2, 2), "it is gone", "remove", ("wall_9",)),
+            Correction(2, "name room_1 Büro", 0, Point(2, 4), None, "name", ("room_1", "Büro")),
+            Correction(3, "project Annex", action="project", arguments=("Annex",)),
         ),
     )
 
@@ -134,9 +135,13 @@ def test_checks_changes_and_corrections_lead_to_their_places(open_report):
     assert details(page).startswith("Wall 5")
     assert page.locator("#undo:visible, #details input").count() == 0
 
-    assert rows(page, "corrections")[0] == "1 remove wall_9 Not applied: no wall is there now"
-    page.click("#corrections >> text=project Annex")
-    page.click("#corrections >> text=remove wall_9")
+    assert rows(page, "corrections") == [
+        "1 Removed Wall 9 Not applied: it is gone",
+        "3 Named the project “Annex”",
+        "2 Named Room 1 “Büro”",
+    ]
+    page.click("#corrections >> text=Named the project")
+    page.click("#corrections >> text=Removed Wall 9")
     assert labels(page) == ["Room 4"] and page.input_value("#level") == "1"
 
     page.select_option("#level", "0")
@@ -311,3 +316,72 @@ def test_an_empty_survey(open_report):
     page.press("#map", "n")
     assert page.inner_text("#summary") == "Measured: 0 rooms, 0 hallways, 0 m²."
     assert "Nothing was learned" in page.inner_text("#grammar")
+
+
+def with_ground(survey, **changes):
+    ground, upstairs = survey.plan.levels
+    return replace(survey, plan=replace(survey.plan, levels=(replace(ground, **changes), upstairs)))
+
+
+def test_openings_and_the_places_of_robots_are_shown_and_picked(open_report):
+    survey = with_ground(
+        small_survey(),
+        openings=(Passage((7, 0), (7, 2), "opening_1", ("hallway_1",)),),
+        stations=(Station("charger_1", "charger", (1, 1), name="Dock"),),
+        zones=(Zone("keep_out_1", "keep_out", box(1, 5, 3, 6)),),
+    )
+    page = open_report(survey)
+    for point, wanted in ((7, 1.6), "Opening 1"), ((1.05, 1), "Dock"), ((2, 5.5), "Keep out 1"):
+        page.mouse.click(*on_screen(page, *point))
+        assert details(page).startswith(wanted)
+
+
+def test_measuring_snaps_neither_to_a_window_symbol_nor_to_a_layer_that_is_off(open_report):
+    page = open_report(reviewed_survey())
+
+    def measured(*points):
+        page.click("[data-tool=measure]")
+        for point in points:
+            page.mouse.click(*on_screen(page, *point))
+        return float(text_of(page, "#status").removesuffix(" m"))
+
+    assert measured((2.1, 2.25), (2.1, 7.12)) == 5
+    to_the_obstacle = (0.05, 6), (2.42, 6)
+    assert measured(*to_the_obstacle) == 2.5
+    page.uncheck("[name=evidence]")
+    assert measured(*to_the_obstacle) == pytest.approx(2.42, abs=0.02)
+
+
+def boxes(page, selector):
+    script = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+    found = page.eval_on_selector_all(selector, script)
+    return [box(one["left"], one["top"], one["right"], one["bottom"]) for one in found]
+
+
+def test_on_a_small_phone_facts_show_and_pins_cover_nothing(open_report):
+    queries = (Query(f"query_{k}", box(0, 3, 4, 6), f"Why {k}", (2, 4.7), k) for k in (1, 2, 3))
+    survey = with_ground(reviewed_survey(), queries=tuple(queries))
+    page = open_report(survey, PHONE | {"viewport": {"width": 360, "height": 640}})
+    pins, texts = boxes(page, ".head"), boxes(page, ".labels text")
+    assert len(pins) == 4 and "Büro" in labels(page)
+    for number, pin in enumerate(pins):
+        assert not any(pin.intersects(other) for other in (*pins[:number], *texts))
+
+    page.touchscreen.tap(*pins[1].centroid.coords[0])
+    assert details(page).startswith("Scan request 2")
+    assert page.locator(".chosen").all_text_contents() == ["2"]
+
+
+def test_a_room_that_stands_where_another_was_is_not_called_removed(open_report):
+    gone = Change("room", "removed", 0, box(4.2, 2.2, 6, 7.2), 0, DAY)
+    (row,) = rows(open_report(replace(small_survey(), changes=(gone,))), "changes")
+    assert row.startswith("Room 2: An earlier room in its place was removed")
+
+
+def test_a_picked_scan_request_outlasts_a_plan_that_outlines_it_otherwise(open_report):
+    page = open_report()
+    page.click("#queries li button")
+    again = Query("query_7", box(8.5, 2.3, 12.3, 7), "Nobody went in yet.", (10, 1), 1)
+    data = json_text(report_data(with_ground(small_survey(), queries=(again,))))
+    page.evaluate("data => page.show(JSON.parse(data))", data)
+    assert "Nobody went in yet." in details(page)

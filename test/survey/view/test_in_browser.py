@@ -198,6 +198,156 @@ def test_by_touch(open_view, folder):
     assert space_at(saved(page, folder), 1, 1).outline.area == pytest.approx(10, abs=0.5)
 
 
+def drag(page, start, end):
+    page.mouse.move(*at(page, *start))
+    page.mouse.down()
+    page.mouse.move(*at(page, *end), steps=3)
+    page.mouse.up()
+
+
+def actions(folder):
+    return [one.action for one in read_survey(folder).corrections]
+
+
+def test_the_building_is_changed_with_each_tool(open_view, folder):
+    page = open_view()
+    page.click("#zoom-out")
+    for tool, *points in [
+        ("room", (1, 5), (3, 7), (3, 7)),
+        ("walls", (4.2, 3.5), (5.5, 3.5), (5.5, 5), (5.5, 5)),
+        ("opening", (4.1, 1), (4.1, 2.5)),
+        ("window", (5, 0), (6.5, 0)),
+        ("column", (1, 1), (1.6, 1.6), (1.6, 1.6)),
+        ("stairs", (7, 1), (7.7, 3), (7.7, 3)),
+        ("keepout", (0.5, 3), (1.5, 3), (0.5, 4), (0.5, 3)),
+        ("lift", (6, 3.5), (7.5, 4.5), (7.5, 4.5)),
+        ("charger", (3, 0.6), (3, 1.6)),
+        ("parking", (6, 0.7), (5, 0.7)),
+    ]:
+        page.select_option("#more", tool)
+        click(page, *points)
+        level = saved(page, folder)
+    assert [space_at(level, *inside).outline.area for inside in ((2, 6), (5, 4))] == pytest.approx(
+        [3.8, 1.8], abs=0.3
+    )
+    assert [one.kind for one in (*level.fixtures, *level.zones, *level.stations)] == [
+        *("column", "stairs", "keep_out", "lift", "charger", "parking")
+    ]
+    assert level.stations[0].heading == pytest.approx(BUILDING.yaw + np.pi / 2, abs=0.03)
+    assert (len(level.openings), len(level.windows)) == (1, 1)
+
+    page.click("[data-tool=select]")
+    click(page, (4.1, 1.7))
+    page.click("text=Make door")
+    saved(page, folder)
+    click(page, (4.1, 1.7))
+    for label in "Flip hinge", "Flip side", "Automatic":
+        page.click(f"#details >> text={label}")
+        (door,) = saved(page, folder).doors
+    assert door.swing and door.automatic
+
+    click(page, (0, 2))
+    drag(page, (0, 0), (-1, 0))
+    assert space_at(saved(page, folder), -0.5, 0.5) is not None
+    page.fill("[name=thickness]", "0.4")
+    press(page, "Enter")
+    assert max(wall.thickness for wall in saved(page, folder).walls) == pytest.approx(0.4)
+
+    page.select_option("#more", "locate")
+    click(page, (4.2, 0), (8.2, 0))
+    page.fill("[name=first]", "48.745, 9.107")
+    page.fill("[name=second]", "48.745036, 9.107")
+    page.click("#locate-dialog >> text=/^Locate$/")
+    page.wait_for_selector("#corrections >> text=Put the plan on the Earth")
+    assert b"9.107" in export(page, "geojson")[1]
+
+
+def test_what_is_typed_after_a_click_is_the_name_and_is_kept(open_view, folder):
+    page = open_view()
+    click(page, (2, 4))
+    page.keyboard.type("Lounge nx")
+    press(page, "Backspace", "Backspace", "Backspace")
+    click(page, (6, 4))
+    page.keyboard.type("Print")
+    page.click("#search")
+    page.wait_for_selector("#spaces >> text=Print")
+    click(page, (2, 4))
+    page.keyboard.type("Never mind")
+    press(page, "Escape", "n", "Backspace")
+    assert [space_at(saved(page, folder), x, 4).name for x in (2, 6)] == ["Lounge", "Print"]
+    assert actions(folder) == ["name", "name"]
+
+
+def test_a_double_click_moves_once(open_view, folder):
+    page = open_view()
+    click(page, (4.1, 3))
+    page.fill("[name=move]", "0.3")
+    page.dblclick("#details >> text=Move")
+    saved(page, folder)
+    page.fill("[name=move]", "0.2")
+    press(page, "Enter", "Enter")
+    saved(page, folder)
+    assert actions(folder) == ["move", "move"]
+
+
+def test_no_tap_on_a_small_phone_presses_what_slides_under_it(open_view, folder):
+    page = open_view(PHONE | {"viewport": {"width": 360, "height": 640}})
+    page.evaluate("clicks = 0; addEventListener('click', () => clicks++, true)")
+    stage, rooms = page.locator("#map").bounding_box(), 0
+    for y in np.arange(stage["y"] + 70, stage["y"] + stage["height"], 40).tolist():
+        for x in 40, 130, 300:
+            # A room lies under the finger, wherever that is.
+            page.evaluate("page.pick()")
+            settle(page)
+            right, down = np.subtract(at(page, 2, 1), (x, y)).tolist()
+            page.evaluate("([right, down]) => page.viewport.pan(right, down)", [right, down])
+            page.touchscreen.tap(x, y)
+            settle(page)
+            rooms += details(page).startswith("Room")
+    assert (page.evaluate("clicks"), actions(folder)) == (0, []) and rooms > 20
+
+    pane, facts = (page.locator(one).bounding_box() for one in ("#details", "#details dl"))
+    assert facts["y"] + facts["height"] <= pane["y"] + pane["height"]
+    page.tap("#details >> text=Correct")
+    page.tap("text=Make hallway")
+    assert space_at(saved(page, folder), 2, 1).kind == "hallway"
+
+
+def test_a_guess_is_confirmed_and_a_check_dismissed(open_view, folder):
+    page = open_view()
+    for point, label in ((4.1, 3), "Remove"), ((4.1, 3), "Confirm"), ((6, 4), "Remove"):
+        click(page, point)
+        page.click(f"#details >> text={label}")
+        level = saved(page, folder)
+    assert [opening.status for opening in level.openings] == ["measured"]
+    page.click("#checks >> text=in no space")
+    page.click("#details >> text=Dismiss")
+    saved(page, folder)
+    assert read_survey(folder).checks == () and page.locator("#checks").is_hidden()
+
+
+def test_it_shows_the_plan_grow_while_bags_are_being_mapped(browser, tmp_path):
+    msg = pytest.importorskip("comnsense_ros.msg")
+    from support.graph import Graph
+
+    from comnsense_ros.nodes.interfaces import qos
+
+    folder = tmp_path / "survey"
+    with Graph(tmp_path) as graph:
+        probe = graph.probe()
+        graph.start("map_aggregator", {"output": str(folder), "recordings": "first"})
+        reports = probe.publisher(msg.Report, "/reports", qos.QUEUE)
+        probe.until(reports.get_subscription_count)
+        with viewing(folder, "--no-browser") as address:
+            page = browser.open(address)
+            assert "No device has reported yet" in page.inner_text("#devices")
+            for number, rooms in enumerate(["1 room,", "2 rooms"]):
+                reports.publish(room_report(number))
+                page.wait_for_selector(f"#summary:has-text('{rooms}')")
+            assert "2 scans" in page.inner_text("#devices")
+            page.goto("about:blank")
+
+
 def test_it_follows_a_running_server_and_corrects_its_plan(browser, tmp_path):
     msg = pytest.importorskip("comnsense_ros.msg")
     from support.graph import Graph

@@ -102,7 +102,7 @@ def test_a_bad_request_gets_one_line_and_changes_nothing(address, folder, path, 
 
 
 def test_an_unchanged_plan_is_not_sent_again(address):
-    stamp = json.loads(ask(address + "survey")[1])["session"]["stamp"]
+    stamp = json.loads(ask(address + "survey")[1])["whole"]["session"]["stamp"]
     assert ask(f"{address}survey?{urlencode({'known': stamp})}")[:2] == (204, "")
 
 
@@ -118,3 +118,12 @@ def test_a_wrong_folder_or_port_gets_one_line(folder, tmp_path, capsys):
             [line] = capsys.readouterr().err.splitlines()
             assert cause in line
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_page_that_has_the_last_plan_is_sent_only_what_changed(address, folder):
+    whole = ask(address + "survey")[1]
+    known = urlencode({"known": json.loads(whole)["whole"]["session"]["stamp"]})
+    assert ask(address + "edit", NAMING)[0] == 200
+    changes = ask(f"{address}survey?{known}")[1]
+    assert ask(address + "edit", {"action": "undo", "arguments": [], "level": 0})[0] == 200
+    assert "Lab" in changes and len(changes) < len(whole) / 3

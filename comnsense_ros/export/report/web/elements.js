@@ -34,6 +34,7 @@ function button(key, action, ...children) {
 }
 
 function onSubmit(form, action) {
+  form.addEventListener("click", (event) => event.detail > 1 && event.target.matches("button") && event.preventDefault());
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     action(form.elements);
@@ -54,8 +55,8 @@ function keepingFocus(part, rebuild) {
   if (!before || before.isConnected) return;
   const after = [...part.querySelectorAll("[data-key]")].find((node) => node.dataset.key === before.dataset.key);
   (after ?? byId("map")).focus({ preventScroll: true });
-  if (after?.localName !== "input" || before.value === before.defaultValue) return;
-  after.value = before.value;
+  if (after?.localName !== "input" || after.type !== "text") return;
+  if (before.value !== before.defaultValue) after.value = before.value;
   after.setSelectionRange(before.selectionStart, before.selectionEnd);
 }
 

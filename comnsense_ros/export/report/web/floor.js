@@ -1,12 +1,11 @@
 // One storey's shapes, in layers that can be switched off and replayed.
 
 const LAYERS = [
-  "spaces inferred", "spaces measured", "evidence", "scanning", "walls inferred", "faces measured",
+  "spaces inferred", "spaces measured", "evidence", "scanning", "marks", "walls inferred", "faces measured",
   "walls measured", "openings inferred", "openings measured", "changes", "hypotheses", "traces",
   "quality", "labels inferred", "labels measured", "picked", "queries", "checks",
 ];
 const PINNED_LAYERS = ["labels inferred", "labels measured", "queries", "checks"];
-const NUMBERED_PINS = 9;
 const DISTANT_PIXEL = 0.08; // m; from there on, numbered pins would hide the rooms
 
 const maskBox = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bottom - y });
@@ -14,13 +13,14 @@ const maskBox = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bo
 function layerOf(feature) {
   if (feature.kind === "obstacle") return "evidence";
   if (isSpace(feature)) return `spaces ${feature.status}`;
-  if (feature.symbol) return `openings ${feature.status}`;
+  if ("name" in feature) return "marks";
+  if (feature.symbol || feature.kind === "opening") return `openings ${feature.status}`;
   return feature.oneFace && feature.status === "measured" ? "faces measured" : `walls ${feature.status}`;
 }
 
 class Floor {
   constructor(root, level, remarks, bounds, colours) {
-    Object.assign(this, { root, level, timed: [], pickable: [], labels: [] });
+    Object.assign(this, { root, level, timed: [], pickable: [], labels: [], pins: [] });
     this.layers = Object.fromEntries(LAYERS.map((name) => [name, svg("g", { class: name })]));
     this.layers.seen = svg("mask", { id: "seen", maskUnits: "userSpaceOnUse", ...maskBox(bounds) });
     root.replaceChildren(...Object.values(this.layers));
@@ -67,10 +67,8 @@ class Floor {
     if (!layer) return;
     const group = this.group(remark, svg("path", { class: `${remark.kind} ${remark.change ?? ""}`, d: remark.path }));
     if (remark.at) {
-      const numbered = remark.number <= NUMBERED_PINS;
-      const r = numbered ? 9 : 4;
-      const head = remark.kind === "query" ? svg("circle", { r }) : svg("rect", { x: -r, y: -r, width: 2 * r, height: 2 * r, rx: 2 });
-      group.append(pinned(remark.at, head, svg("text", {}, numbered ? String(remark.number) : "")));
+      this.pins.unshift(new Pin(remark));
+      group.append(this.pins[0].node);
     }
     this.add(layer, Infinity, group);
   }
@@ -80,6 +78,13 @@ class Floor {
     for (const name of PINNED_LAYERS) this.layers[name].style.setProperty("--pixel", pixel);
     this.root.classList.toggle("distant", pixel > DISTANT_PIXEL);
     for (const label of this.labels) label.fit(pixel);
+    const taken = new Taken();
+    for (const label of this.labels) if (label.layout) taken.add(label.box(pixel));
+    for (const pin of this.pins) pin.place(taken, pixel, pixel > DISTANT_PIXEL ? 0.55 : 1);
+  }
+
+  shows(layer) {
+    return !this.layers[layer].classList.contains("off");
   }
 
   // Returns whether the layer has anything to show.
@@ -108,6 +113,7 @@ class Floor {
 
   // Only what was measured gets a solid outline.
   outline(item) {
+    for (const pin of this.pins) pin.node.classList.toggle("chosen", pin.remark === item);
     const d = item?.at ? `${item.path}${pathThrough(item.at, item.at)}` : item?.path;
     const unmeasured = item?.status === "inferred" || item?.kind === "query" || item?.change === "removed";
     this.layers.picked.replaceChildren(...(d ? [svg("path", { d, class: unmeasured ? "unmeasured" : "" })] : []));

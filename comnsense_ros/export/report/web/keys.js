@@ -2,8 +2,8 @@
 
 const PAN_PIXELS = 60;
 const SPACES = ["room", "hallway"];
-const OPENINGS = ["door", "window"];
-const FIXTURES = ["column", "stairs", "obstacle"];
+const OPENINGS = ["door", "opening", "window"];
+const FIXTURES = ["column", "stairs", "obstacle", "charger", "parking", "lift", "keep_out"];
 
 function keysOnThePlan(page) {
   const { viewport, tools, session } = page;
@@ -38,7 +38,7 @@ function keysOnThePlan(page) {
     g: () => page.visitNext(FIXTURES, -1),
     m: tool("measure"),
     enter,
-    ...(session && { l: tool("wall"), o: tool("door"), x: tool("split"), delete: remove, backspace: remove }),
+    ...(session && { l: tool("wall"), o: tool("door"), x: tool("split"), r: tool("room"), delete: remove }),
   };
 }
 
@@ -46,16 +46,18 @@ function listenToKeys(page) {
   const keys = keysOnThePlan(page);
   byId("map").addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    const isRepeatedEdit = event.repeat && ["enter", "delete", "backspace"].includes(key);
+    const isRepeatedEdit = event.repeat && ["enter", "delete"].includes(key);
     if (!keys[key] || event.ctrlKey || event.metaKey || (event.altKey && key !== "enter")) return;
     event.preventDefault();
     if (!isRepeatedEdit) keys[key](event);
   });
   document.addEventListener("keydown", (event) => {
-    if (byId("export-dialog").open || event.isComposing) return;
-    const isTyping = event.target.matches("input:not([type=checkbox], [type=range])");
-    if (event.key === "Escape") page.back();
-    else if (page.session && !isTyping && event.key === "z" && (event.ctrlKey || event.metaKey)) {
+    if (document.querySelector("dialog[open]") || event.isComposing) return;
+    const isTyping = event.target.matches("input:not([type=checkbox], [type=range])") && event.target.value !== event.target.defaultValue;
+    if (event.key === "Escape") {
+      if (byId("details").contains(event.target)) event.target.form?.reset();
+      page.back();
+    } else if (page.session && !isTyping && event.key === "z" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       if (!event.repeat) page.session.undo();
     }

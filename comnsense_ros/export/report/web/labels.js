@@ -25,8 +25,7 @@ function abridged(space) {
 
 class Label {
   constructor(space) {
-    this.room = space.label.room;
-    this.angle = space.label.angle;
+    Object.assign(this, space.label);
     this.text = svg("g");
     this.node = pinned(space.label.at, this.text);
     const names = space.name ? [[space.title], wrapped(space.title)] : [[space.title]];
@@ -48,6 +47,15 @@ class Label {
       if (size >= least) return this.show(layout, size);
     }
     this.show(null, 0);
+  }
+
+  // What it covers on the screen, as `Taken` holds it.
+  box(pixel) {
+    const { name, rest, turned, width } = this.layout;
+    const sides = [width, (name.length + rest.length) * LINE_SPACING].map((ems) => (ems * this.size) / 2);
+    const [across, up] = turned ? sides.reverse() : sides;
+    const [cos, sin] = [Math.cos, Math.sin].map((part) => Math.abs(part((this.angle * Math.PI) / 180)));
+    return [...this.at.map((part) => part / pixel), across * cos + up * sin, across * sin + up * cos];
   }
 
   show(layout, size) {

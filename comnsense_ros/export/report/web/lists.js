@@ -73,7 +73,7 @@ function showSpaces(page) {
   markPicked(page.picked);
 }
 
-function showDevices(devices, colours) {
+function showDevices({ devices, session }, colours) {
   const rows = devices.map((device) => {
     const { bytes_up: up, bytes_raw: raw } = device;
     const times = raw / up;
@@ -92,7 +92,7 @@ function showDevices(devices, colours) {
       note(`${bytes(up)} sent for ${bytes(raw)} sensed; ${scans}${dropped}.`),
     ];
   });
-  fillList("devices", rows, "No device took part in this run.");
+  fillList("devices", rows, session ? "No device has reported yet." : "No device took part in this run.");
 }
 
 function showGrammar(rules) {

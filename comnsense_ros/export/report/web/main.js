@@ -1,5 +1,7 @@
 // Joins the plan, the controls and the lists.
 
+const SAME_PLACE = 1.5; // m
+
 class Page {
   constructor(data) {
     this.data = data;
@@ -23,12 +25,12 @@ class Page {
     byId("layers").addEventListener("change", () => this.showLayers());
     byId("level").addEventListener("change", (event) => this.showLevel(Number(event.target.value)));
     for (const id of ["search", "order"]) byId(id).addEventListener("input", () => showSpaces(this));
-    for (const node of document.querySelectorAll("[data-tool]")) {
-      node.addEventListener("click", () => {
-        this.tools.use(node.dataset.tool);
-        byId("map").focus();
-      });
-    }
+    const use = (tool) => {
+      this.tools.use(tool || "select");
+      byId("map").focus();
+    };
+    for (const node of document.querySelectorAll("[data-tool]")) node.addEventListener("click", () => use(node.dataset.tool));
+    byId("more").addEventListener("change", (event) => use(event.target.value));
     // After Back, a browser may put earlier values into the controls, and raises no event for it.
     addEventListener("pageshow", () => setTimeout(() => {
       byId("level").value = this.floor.level.index;
@@ -61,7 +63,7 @@ class Page {
     showAxes((data.pose[2] * 180) / Math.PI);
     showAside(this);
     showCorrections(this);
-    showDevices(data.devices, this.colours);
+    showDevices(data, this.colours);
     showGrammar(data.rules);
     this.showLevel(this.floor?.level.index);
     this.viewport.setBounds(data.bounds);
@@ -81,16 +83,18 @@ class Page {
     showRemarks(this);
     showSpaces(this);
     this.showLayers();
-    this.pick([...level.features, ...own].find((item) => item.id === this.picked?.id));
+    this.pick([...level.features, ...own].find((item) => item.id === this.picked?.id) ?? successorOf(this.picked, own));
   }
 
   showLayers() {
     for (const box of byId("layers").elements) box.parentNode.hidden = !this.floor.showLayer(box.name, box.checked);
     byId("quality-key").hidden = !byId("layers").elements.quality.checked;
+    this.tools.snapping = null;
   }
 
   pick(item) {
     if (item?.id !== this.picked?.id) {
+      saveName(this);
       if (this.tools.name === "merge") this.tools.use("select");
       byId("details").scrollTop = 0;
       this.coarsest = Infinity;
@@ -123,12 +127,20 @@ class Page {
   back() {
     const { tools, viewport } = this;
     if (viewport.grabbed) viewport.letGo();
-    else if (tools.name !== "select") tools.use(tools.first && !tools.last ? tools.name : "select");
+    else if (tools.name !== "select") tools.use(tools.previous ? tools.name : "select");
     else {
       tell("");
       this.pick();
     }
   }
+}
+
+// Each new plan outlines its scan requests and checks a little differently.
+function successorOf(remark, remarks) {
+  if (!remark?.at) return undefined;
+  const gap = (other) => apart(other.middle, remark.middle);
+  const alike = remarks.filter((one) => one.kind === remark.kind && one.level === remark.level && gap(one) < SAME_PLACE);
+  return alike.sort((a, b) => gap(a) - gap(b))[0];
 }
 
 function showAxes(turn) {

@@ -5,15 +5,27 @@ const RETRY_MS = 5000;
 const MESSAGE_MS = 6000;
 const GONE = "comnsense view does not answer, so nothing can be saved. Start it again, and use its new address.";
 
+// Applies what `changes` in changes.py gave.
+function patched(old, { members, items, whole }) {
+  if (items) return items.map((item) => (typeof item === "number" ? old[item] : item));
+  if (!members) return whole;
+  const copy = Array.isArray(old) ? [...old] : { ...old };
+  for (const [key, change] of Object.entries(members)) copy[key] = patched(old[key], change);
+  return copy;
+}
+
 class Session {
   constructor(page) {
     this.page = page;
     // One request at a time, so that corrections keep their order and no older plan comes last.
     this.queue = Promise.resolve();
+    this.pending = new Set();
     document.body.classList.add("editable");
     onClick(byId("undo"), () => this.undo());
     onSubmit(byId("project").querySelector("form"), ({ project }) => this.edit("project", project.value.trim()));
     onSubmit(byId("dating"), ({ device, day }) => this.edit("date", device.value, day.value));
+    onSubmit(byId("locate-dialog").querySelector("form"), () => byId("locate-dialog").close("located"));
+    onClick(byId("locate-cancel"), () => byId("locate-dialog").close());
     this.takeFiles();
     this.offerExports(page.data.session.formats);
     this.poll();
@@ -35,7 +47,7 @@ class Session {
   async refresh() {
     try {
       const response = await this.ask(`survey?known=${encodeURIComponent(this.page.data.session.stamp)}`);
-      if (response.status === 200) this.page.show(await response.json());
+      if (response.status === 200) this.page.show(patched(this.page.data, await response.json()));
       byId("offline").hidden = true;
     } catch (error) {
       if (byId("offline").textContent !== error.message) byId("offline").textContent = error.message;
@@ -58,9 +70,24 @@ class Session {
     return [dot(axis, turned), cross(axis, turned)].map((part) => +part.toFixed(3)).join(",");
   }
 
-  edit(action, ...words) {
-    const level = this.page.floor.level.index;
-    return this.inTurn(() => this.send("edit", { action, arguments: words, level }));
+  // Resolves to whether it was stored. A correction that is on its way is not sent again.
+  async edit(action, ...words) {
+    const body = { action, arguments: words, level: this.page.floor.level.index };
+    const key = JSON.stringify(body);
+    if (this.pending.has(key)) return false;
+    this.pending.add(key);
+    return this.inTurn(() => this.send("edit", body).finally(() => this.pending.delete(key)));
+  }
+
+  locate(first, second) {
+    const dialog = byId("locate-dialog");
+    dialog.returnValue = "";
+    dialog.showModal();
+    dialog.onclose = () => {
+      const places = dialog.querySelector("form").elements;
+      this.page.tools.use("select");
+      if (dialog.returnValue) this.edit("locate", first, places.first.value, second, places.second.value);
+    };
   }
 
   // It names the correction that the page shows last, which another person's may have followed.
@@ -94,10 +121,13 @@ class Session {
       await this.refresh();
       tell([done, ...notes].join("\n"));
       setTimeout(() => byId("status").textContent === done && tell(""), MESSAGE_MS);
+      return true;
     } catch (error) {
       tell(error.message, true);
+      return false;
+    } finally {
+      document.body.classList.remove("busy");
     }
-    document.body.classList.remove("busy");
   }
 
   offerExports(formats) {
@@ -105,8 +135,10 @@ class Session {
     const form = dialog.querySelector("form");
     const choice = form.elements.format;
     offer(choice, formats);
-    choice.addEventListener("change", () => (byId("place").hidden = byId("place").disabled = choice.value !== "geojson"));
+    const askForPlace = () => (byId("place").hidden = byId("place").disabled = choice.value !== "geojson" || this.page.data.located);
+    choice.addEventListener("change", askForPlace);
     byId("export").addEventListener("click", () => {
+      askForPlace();
       byId("export-error").textContent = "";
       dialog.showModal();
     });

@@ -30,15 +30,23 @@ function crossing(from, direction, segment) {
   return apart(point, footOn(segment, point)) < 1e-3 ? point : null;
 }
 
+// A tape runs between faces, and not to a window's symbol or to a wall's assumed back.
+// What is drawn meets a wall on the line that the plan holds.
+const centreLinesOf = (feature) => (feature.ends ? pathThrough(feature.ends) : "");
+const facesOf = (feature) => (feature.kind === "window" ? "" : feature.oneFace ? centreLinesOf(feature) : feature.path);
+const centresAndOutlinesOf = (feature) => centreLinesOf(feature) || feature.path;
+
 class Snapping {
-  // `linesOf` gives the path by which a feature of the plan attracts a point.
-  constructor(level, linesOf) {
-    const [obstacles, planned] = [true, false].map((wanted) => level.features.filter((one) => (one.kind === "obstacle") === wanted));
+  // `linesOf` gives the path by which a feature of the plan attracts a point. Hidden ones do not.
+  constructor(floor, linesOf) {
+    const shown = floor.level.features.filter((one) => floor.shows(layerOf(one)));
+    const [obstacles, planned] = [true, false].map((wanted) => shown.filter((one) => (one.kind === "obstacle") === wanted));
+    const { scans, seen } = floor.shows("evidence") ? floor.level : { scans: [], seen: "" };
     this.tiers = [
       ["the plan", planned.map(linesOf), true],
-      ["a seen surface", level.scans.map((scan) => scan.faces), true],
+      ["a seen surface", scans.map((scan) => scan.faces), true],
       ["an obstacle", obstacles.map((one) => one.path), false],
-      ["the seen floor's edge", [level.seen], false],
+      ["the seen floor's edge", [seen], false],
     ].map(([name, paths, hasCorners]) => ({ name, hasCorners, segments: paths.flatMap(segmentsOf) }));
   }
 

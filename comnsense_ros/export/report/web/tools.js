@@ -1,43 +1,48 @@
 // What a tap or a drag on the plan does: pick, measure, draw a line, merge or move.
 
 const REACH = { mouse: 10, touch: 18 }; // pixels within which a point snaps
+const CORNERS = "set the opposite corner, or each corner in turn. Set the last one again to finish.";
 const HINTS = {
   select: [""],
   measure: ["Measure: set the first point.", "Measure: set the second point."],
   wall: ["Wall: set one end.", "Wall: set the other end."],
+  walls: ["Walls: set the first end.", "Walls: set each corner in turn. Set the last one again to finish."],
   door: ["Door: set one side of the opening.", "Door: set the other side."],
+  opening: ["Opening: set one side.", "Opening: set the other side."],
+  window: ["Window: set one side.", "Window: set the other side."],
   split: ["Split: start a line across a space.", "Split: end the line."],
+  room: ["Room: set a corner.", `Room: ${CORNERS}`],
+  column: ["Column: set a corner.", `Column: ${CORNERS}`],
+  stairs: ["Stairs: set a corner.", `Stairs: ${CORNERS}`],
+  lift: ["Lift: set a corner of its cabin.", `Lift: ${CORNERS}`],
+  keepout: ["Keep-out zone: set a corner.", `Keep-out zone: ${CORNERS}`],
+  charger: ["Charger: set where a robot stands.", "Charger: set a point that it faces."],
+  parking: ["Parking place: set where a robot stands.", "Parking place: set a point that it faces."],
+  locate: ["Locate: set a point that you can find on a map.", "Locate: set another, far from the first."],
   merge: ["Merge: pick the other space."],
   place: [""],
 };
-
-const isMovable = (item) => item?.kind === "wall" || item?.kind === "door";
-
-// The way that a positive `move` goes: a wall to its left, and a door along itself.
-function moveDirection(item) {
-  const [x, y] = towards(...endsOf(item));
-  return item.kind === "wall" ? [y, -x] : [x, y];
-}
-
-// A tape runs between faces. What is drawn meets a wall on the line that the plan holds.
-const facesOf = (feature) => feature.path;
-const centreLinesOf = (feature) => (feature.ends ? pathThrough(feature.ends) : "");
-const centresAndOutlinesOf = (feature) => centreLinesOf(feature) || feature.path;
+const OF_MANY_POINTS = ["walls", "room", "column", "stairs", "lift", "keepout"];
 
 class Tools {
   constructor(page) {
-    this.page = page;
-    this.name = "select";
+    Object.assign(this, { page, name: "select", points: [] });
   }
 
   get isDrawing() {
     return HINTS[this.name].length > 1;
   }
 
+  // The point from which the line under the pointer starts, if any.
+  get previous() {
+    return this.isFinished ? null : this.points.at(-1);
+  }
+
   use(name, placing = null) {
     const isPanelChanged = placing || this.placing;
-    Object.assign(this, { name, placing, first: null, last: null, cursor: null, snapping: null });
+    Object.assign(this, { name, placing, points: [], isFinished: false, cursor: null, snapping: null });
     for (const node of document.querySelectorAll("[data-tool]")) node.setAttribute("aria-pressed", node.dataset.tool === name);
+    byId("more").value = byId("more").querySelector(`[value=${name}]`) ? name : "";
     byId("map").classList.toggle("drawing", name !== "select" && !placing);
     tell(HINTS[name][0]);
     if (isPanelChanged) this.page.pick();
@@ -51,11 +56,15 @@ class Tools {
     if (this.placing && !this.page.data.session.unplaced.some(isAside)) this.use("select");
   }
 
+  snaps(event) {
+    return byId("snap").checked && !event.altKey;
+  }
+
   snapped(point, event) {
-    if (!byId("snap").checked || event.altKey) return { at: point };
-    const linesOf = { measure: facesOf, door: centreLinesOf }[this.name] ?? centresAndOutlinesOf;
-    this.snapping ??= new Snapping(this.page.floor.level, linesOf);
-    return this.snapping.snap(point, this.reach(event), this.last ? null : this.first);
+    if (!this.snaps(event)) return { at: point };
+    const inAWall = { door: centreLinesOf, opening: centreLinesOf, window: centreLinesOf };
+    this.snapping ??= new Snapping(this.page.floor, { measure: facesOf, ...inAWall }[this.name] ?? centresAndOutlinesOf);
+    return this.snapping.snap(point, this.reach(event), this.previous);
   }
 
   reach(event) {
@@ -77,43 +86,63 @@ class Tools {
     const [x, y] = along(this.cursor?.raw ?? start, [right, down], viewport.pixel * (event.shiftKey ? 1 : 10));
     viewport.reveal({ x, y, width: 0, height: 0 }, Infinity);
     this.hover([x, y], event);
-    tell(`${HINTS[this.name][this.first && !this.last ? 1 : 0]}${this.cursor.name ? ` On ${this.cursor.name}.` : ""}`);
+    tell(`${HINTS[this.name][this.previous ? 1 : 0]}${this.cursor.name ? ` On ${this.cursor.name}.` : ""}`);
   }
 
   tap(point, event, target) {
     const { floor } = this.page;
     if (this.placing) return;
-    if (this.isDrawing) return this.place(this.snapped(point, event));
+    if (this.isDrawing) return this.place({ raw: point, ...this.snapped(point, event) }, this.reach(event));
     if (this.name === "merge") return this.mergeWith(floor.spaceAt(point));
     tell("");
     // Furniture covers much of a room, so it takes a second tap.
     const item = floor.itemAt(target);
     const space = item?.kind === "obstacle" && floor.spaceAt(point);
     this.page.pick(space && space !== this.page.picked ? space : item);
+    // What is typed next is its name, and no shortcut. A finger would only raise a keyboard.
+    if (event.pointerType === "mouse") byId("details").querySelector("[name=name]")?.focus({ preventScroll: true });
   }
 
-  place(point) {
-    this.cursor = { raw: this.cursor?.raw, ...point };
-    if (!this.first || this.last) {
-      [this.first, this.last] = [point, null];
+  place(point, reach) {
+    this.cursor = { ...point, raw: this.cursor?.raw };
+    const isAt = (other) => Math.min(apart(point.at, other.at), apart(point.raw, other.raw)) < TAP_SLACK * this.page.viewport.pixel;
+    const { points, previous } = this;
+    const closes = points.length > 2 && apart(point.raw, points[0].at) < reach;
+    if (!previous) {
+      Object.assign(this, { points: [point], isFinished: false });
       tell(HINTS[this.name][1]);
-    } else if (apart(point.at, this.first.at) >= TAP_SLACK * this.page.viewport.pixel) {
-      this.last = point;
-      this.finish(this.first.at, point.at);
+    } else if (closes || isAt(previous)) {
+      if (closes && this.name === "walls") points.push(points[0]);
+      if (points.length > 1) this.finish();
+    } else {
+      points.push(point);
+      if (!OF_MANY_POINTS.includes(this.name)) this.finish();
     }
     this.draw();
   }
 
-  async finish(start, end) {
-    const { session, floor } = this.page;
-    if (this.name === "measure") return tell(`${apart(start, end).toFixed(2)} m`);
-    const points = [start, end].map((point) => session.planPoint(point));
-    const space = floor.spaceAt(between(start, end));
-    if (this.name !== "split") await session.edit(this.name, ...points);
-    else if (space) await session.edit("split", space.id, ...points);
-    else tell("The middle of that line lies in no space. Draw it across the space to split.", true);
-    if (this.last?.at === end) this.first = this.last = null;
+  async finish() {
+    const { points } = this;
+    this.isFinished = true;
+    if (this.name === "measure") return tell(`${apart(points[0].at, points[1].at).toFixed(2)} m`);
+    await this.send(points.map(({ at }) => at));
+    if (this.points === points) this.points = [];
     this.draw();
+  }
+
+  send(places) {
+    const { session, floor, data } = this.page;
+    const points = places.map((point) => session.planPoint(point));
+    if (this.name === "locate") return session.locate(...points);
+    if (this.name === "charger" || this.name === "parking") {
+      const [right, down] = minus(places[1], places[0]);
+      const heading = (((Math.atan2(-down, right) - data.pose[2]) * 180) / Math.PI) % 360;
+      return session.edit(this.name, points[0], heading.toFixed(1));
+    }
+    if (this.name !== "split") return session.edit(this.name === "walls" ? "wall" : this.name, ...points);
+    const space = floor.spaceAt(between(...places));
+    if (space) return session.edit("split", space.id, ...points);
+    tell("The middle of that line lies in no space. Draw it across the space to split.", true);
   }
 
   mergeWith(other) {
@@ -123,58 +152,26 @@ class Tools {
     session.edit("merge", picked.id, other.id);
   }
 
-  // Only the picked wall or door can be dragged, so that panning never moves one.
+  get canDrag() {
+    return this.page.session && this.name === "select" && isMovable(this.page.picked);
+  }
+
   grab(from, event) {
-    const { picked: item, session, floor } = this.page;
     if (this.placing) return this.placing.grab(from, this.reach(event));
-    if (!session || this.name !== "select" || !isMovable(item)) return null;
-    const ends = endsOf(item);
-    if (floor.itemAt(event.target) !== item && apart(from, footOn(ends, from)) > this.reach(event)) return null;
-    const direction = moveDirection(item);
-    const snapping = new Snapping(floor.level, (one) => (one === item ? "" : centreLinesOf(one)));
-    let metres = 0;
-    return {
-      move: (to, event) => {
-        metres = dot(minus(to, from), direction);
-        if (byId("snap").checked && !event.altKey) {
-          metres = item.kind === "wall"
-            ? snapping.shift([between(...ends)], direction, metres, this.reach(event), towards(...ends))
-            : snapping.shift(ends, direction, metres, this.reach(event));
-        }
-        const moved = ends.map((end) => along(end, direction, metres));
-        byId("sketch").replaceChildren(
-          svg("path", { class: "ghost", d: pathThrough(...moved) }),
-          pinned(between(...moved), svg("text", { y: -14 }, `${Math.abs(metres).toFixed(2)} m`)),
-        );
-      },
-      drop: async () => {
-        if (Math.abs(metres) >= 0.005) await session.edit("move", item.id, metres.toFixed(3));
-        this.draw();
-      },
-      cancel: () => this.draw(),
-    };
+    return this.canDrag ? dragOf(this.page, from, event) : null;
   }
 
   draw() {
-    const { picked, session } = this.page;
-    const end = this.last ?? this.cursor;
-    const marks = [this.first, this.last].filter(Boolean).map(({ at }) => pinned(at, svg("circle", { r: 4 })));
-    if (this.first && end && apart(this.first.at, end.at)) {
-      const length = svg("text", { y: -14 }, `${apart(this.first.at, end.at).toFixed(2)} m`);
-      marks.unshift(svg("path", { d: pathThrough(this.first.at, end.at) }));
-      marks.push(pinned(between(this.first.at, end.at), length));
-    }
+    const places = [...this.points, ...(this.previous && this.cursor ? [this.cursor] : [])].map(({ at }) => at);
+    const marks = this.points.map(({ at }) => pinned(at, svg("circle", { r: 4 })));
+    if (places.length > 1) marks.unshift(svg("path", { d: pathThrough(...places) }));
+    const last = places.slice(-2);
+    if (last.length > 1 && apart(...last)) marks.push(pinned(between(...last), svg("text", { y: -14 }, `${apart(...last).toFixed(2)} m`)));
     if (this.cursor) {
       const cursor = pinned(this.cursor.at, svg("path", { d: "M-10 0H10M0 -10V10" }), svg("circle", { r: 4 }));
       marks.push(filled(cursor, { class: this.cursor.name ? "snapped" : "" }, []));
     }
-    if (session && this.name === "select" && isMovable(picked)) marks.push(moveArrow(picked));
+    if (this.canDrag) marks.push(...handlesOf(this.page.picked));
     byId("sketch").replaceChildren(...marks, ...(this.placing?.marks() ?? []));
   }
-}
-
-function moveArrow(item) {
-  const [x, y] = moveDirection(item);
-  const arrow = svg("path", { d: "M0 0H26M19 -6L26 0L19 6", transform: `rotate(${(Math.atan2(y, x) * 180) / Math.PI})` });
-  return pinned(between(...endsOf(item)), arrow);
 }

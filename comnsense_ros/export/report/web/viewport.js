@@ -14,6 +14,8 @@ class Viewport {
     map.addEventListener("pointerdown", (event) => this.press(event));
     map.addEventListener("pointermove", (event) => this.drag(event));
     map.addEventListener("pointerup", (event) => this.release(event));
+    // A tap would be followed by a click, on whatever has moved under the finger by then.
+    map.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
     map.addEventListener("pointercancel", () => this.letGo());
     this.fit();
   }
