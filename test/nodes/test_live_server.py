@@ -122,6 +122,10 @@ def test_a_correction_by_service_reaches_the_topics_and_the_files(server):
     assert published.levels[0].rooms[0].name == "Küche"
     assert read_plan(server.folder) == published
     assert server.call(srv.Edit, "edit", action="list").message == "1  name room_1 Küche"
+    wall = published.levels[0].walls[0].id
+    assert server.call(srv.Edit, "edit", action="thickness", arguments=[wall, "0.4"]).success
+    assert read_plan(server.folder).levels[0].walls[0].thickness == pytest.approx(0.4)
+    assert server.call(srv.Edit, "edit", action="undo").success
     refused = server.call(srv.Edit, "edit", action="remove", arguments=["room_9"])
     assert not refused.success and "has no 'room_9'" in refused.message
 

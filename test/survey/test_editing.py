@@ -73,6 +73,21 @@ def test_the_command_takes_negative_points_lists_and_undoes(folder, capsys):
     assert json.loads((folder / "run.json").read_text())["corrections"][0]["problem"]
 
 
+def test_the_command_changes_the_building_and_marks_it_for_robots(folder):
+    for words in (
+        "room -9,7.5 -11,9",
+        "door -10.5,7.5 -9.6,7.5",
+        "automatic door_1 yes",
+        "charger -10,4 -90",
+        "locate -10,4 -33.9,-70.6 -10,14 -33.89991,-70.6",
+    ):
+        assert edit(folder, *words.split()) == 0
+    plan = read_plan(folder)
+    (door,), (charger,) = plan.levels[0].doors, plan.levels[0].stations
+    assert ({*door.connects}, door.automatic) == ({"room_1", "room_2"}, True)
+    assert (charger.at, round(plan.location.heading)) == ((-10, 4), 90)
+
+
 @pytest.mark.parametrize(
     "words",
     [
