@@ -39,7 +39,7 @@ PARTS = {
     ),
     "pairs": (
         pairs.rows,
-        ("Two walks", "Pairs", "Within 10 cm", "10 to 30 cm", "Kept aside", "Placed wrongly"),
+        ("Two walks", "Pairs", "Within 10 cm", "Less closely", "Kept aside", "Placed wrongly"),
     ),
     "drift": (
         drift.rows,

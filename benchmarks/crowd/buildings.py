@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from benchmarks.crowd.maps import mapped
 from benchmarks.crowd.walks import Surveyed, surveyed
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.evaluation.layout import OFFICE, plan_from_grammar
@@ -14,7 +15,10 @@ from comnsense_ros.evaluation.walks import LOOKING_DOWN
 
 ALIKE = Grammar((Rule("office", (3.0,), 1.0),))
 TRACKING = Tracking(wander=0.02, own_origin=True)
-KINDS = ("offices", "identical rooms", "bent hallway", "identical rooms", "looking down", "laser")
+KINDS = (
+    *("offices", "identical rooms", "bent hallway", "looking down", "laser", "bare offices"),
+    *("bent maps", "bent maps of identical rooms", "bare bent maps", "bare identical rooms"),
+)
 
 
 def kind_of(seed: int) -> str:
@@ -22,14 +26,16 @@ def kind_of(seed: int) -> str:
 
 
 def building(seed: int) -> Surveyed:
-    """Four walks through twelve rooms. Each begins in the last room of the one before."""
+    """Four walks or maps. Each begins in the last room or two of the one before."""
     kind = kind_of(seed)
     plan = plan_from_grammar(
-        ALIKE if kind == "identical rooms" else OFFICE,
-        rooms=12,
-        bend=0.7 * (kind == "bent hallway"),
+        ALIKE if "identical" in kind else OFFICE,
+        rooms=22 if "maps" in kind else 12,
+        bend=0.7 if kind == "bent hallway" else 0.0,
         seed=seed,
     )
+    if "maps" in kind:
+        return mapped(plan.levels[0], "bare" not in kind, seed)
     simulation = simulate(
         plan,
         devices=4,
@@ -37,6 +43,7 @@ def building(seed: int) -> Surveyed:
         sensor=Laser() if kind == "laser" else None,
         gait=LOOKING_DOWN if kind == "looking down" else None,
         tracking=TRACKING,
+        clutter=0.0 if "bare" in kind else 1.0,
         seed=seed,
     )
     if kind == "laser" and seed // len(KINDS) % 2:  # a robot among people with cameras

@@ -17,11 +17,11 @@ from benchmarks.crowd.walks import Walked, aligned, cached
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Pose2
 
-SEEDS = range(100, 148)
-"""The likelihood's weights were fitted on the seeds from 24 to 47."""
+SEEDS = range(200, 250)
+"""The likelihood's weights were fitted on seeds under 60."""
 PAIRS = 1000
 PLACED = 0.1  # m
-WRONG = 0.3  # m
+WRONG, WRONG_IF_BENT = 0.3, 1.0  # m
 
 
 def with_random_origin(walk: Walked, rng: np.random.Generator) -> Walked:
@@ -67,14 +67,17 @@ def rows(cache: Path | None, seeds: range = SEEDS) -> Iterator[Row]:
     errors: dict[str, list[float | None]] = defaultdict(list)
     for name, *walks in islice(pairs(cache, seeds), PAIRS):
         error = placement_error(*(with_random_origin(walk, rng) for walk in walks))
-        errors[name].append(math.inf if error is not None and "Different" in name else error)
+        if error is not None:
+            limit = WRONG if walks[1].length else WRONG_IF_BENT
+            error = math.inf if error > limit or "Different" in name else error
+        errors[name].append(error)
     for name in sorted(errors, reverse=True):
         placed = np.array([error for error in errors[name] if error is not None])
         counts = (
             len(errors[name]),
             np.sum(placed <= PLACED),
-            np.sum((placed > PLACED) & (placed <= WRONG)),
+            np.sum((placed > PLACED) & np.isfinite(placed)),
             len(errors[name]) - len(placed),
-            np.sum(placed > WRONG),
+            np.sum(np.isinf(placed)),
         )
         yield (name, *map(str, counts))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.frames import Event
 from comnsense_ros.core.model.report import Report
+from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.alignment import AlignmentSettings
 from comnsense_ros.device.stage import Device
@@ -40,14 +42,17 @@ class Surveyed:
     truth: dict[str, Any]
 
 
+def reports_of(events: Iterable[Event | Tile], name: str, recording: str) -> tuple[Report, ...]:
+    device = Device(name, recording, Settings())
+    reports = [device.extract(scan) for event in events for scan in device.feed(event)]
+    reports += [device.extract(scan) for scan in device.finish()]
+    return tuple(wire.decode_report(wire.encode_report(report)) for report in reports)
+
+
 def walked(simulated: SimulatedDevice, recording: str) -> Walked:
-    device = Device(simulated.name, recording, Settings())
-    reports = [
-        device.extract(scan) for event in simulated.events() for scan in device.feed(event)
-    ] + [device.extract(scan) for scan in device.finish()]
     steps = simulated.walk.positions[1:, :2] - simulated.walk.positions[:-1, :2]
     return Walked(
-        tuple(wire.decode_report(wire.encode_report(report)) for report in reports),
+        reports_of(simulated.events(), simulated.name, recording),
         simulated.frame,
         frozenset(simulated.walk.spaces) - {""},
         float(((steps**2).sum(axis=1) ** 0.5).sum()),

@@ -66,7 +66,6 @@ def run_json(outcome: Outcome) -> str:
         "devices": [asdict(device) for device in outcome.devices],
         "agreement": _agreement(outcome),
         "aside": dict(outcome.aside),
-        "doubts": dict(outcome.doubts),
         "corrections": [
             {"number": one.number, "text": one.text, "problem": one.problem}
             for one in outcome.corrections

@@ -183,8 +183,6 @@ class MapAggregator(StageNode):
         if not self.batch:
             for name, reason in planned.outcome.aside.items():
                 self.warn(f"{name}: kept aside: {reason}")
-            for name, doubt in planned.outcome.doubts.items():
-                self.warn(f"{name}: {doubt}")
         self._tell_notes()
 
     def _tell_notes(self) -> None:

@@ -14,6 +14,7 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.report import Report
 from comnsense_ros.core.settings.alignment import StartPose
+from comnsense_ros.server.alignment import Alignment
 from comnsense_ros.server.snapshot import Snapshot, align_snapshot
 from comnsense_ros.server.store.anchor import Anchor, Origin
 from comnsense_ros.server.store.validation import read_report
@@ -68,7 +69,8 @@ def reframing(
             anchor=Anchor(pins={_EARLIER: was}),
             start_poses=told,
         )
-        if not (now := align_snapshot(pair).origins.get(recording)):
+        alignment = align_snapshot(pair)
+        if not (now := alignment.origins.get(recording) or _as_a_copy(alignment, was, old, new)):
             result.lost.append(recording)
         elif not _is_slight(change := was.inverse() @ now, new):
             result.frames[recording], places[recording] = change.pose, now
@@ -91,6 +93,19 @@ def reframing(
     }
     result.after = _moved(replace(after, anchor=anchor, start_poses=starts), result.motion)
     return result
+
+
+def _as_a_copy(
+    alignment: Alignment, was: Origin, old: Sequence[Report], new: Sequence[Report]
+) -> Origin | None:
+    """Bare rooms could be a twin's, but not those of a successor that coincides in only one way."""
+    places = [Origin(at.pose, at.z) for one in alignment.unplaced for at in one.candidates]
+    exact = [
+        at
+        for at in places
+        if coincide(old, [replace(r, pose=(was.inverse() @ at).pose @ r.pose) for r in new])
+    ]
+    return exact[0] if len(exact) == 1 else None
 
 
 def coincide(old: Sequence[Report], new: Sequence[Report]) -> bool:

@@ -114,7 +114,6 @@ def plan_snapshot(snapshot: Snapshot) -> Planned:
             aside={**checked.left_out, **alignment.aside, **aside},
             agreement=checked.agreement,
             changes=changes,
-            doubts=alignment.doubts,
             unplaced=alignment.unplaced,
         ),
         Guidance(guiding_building(plan, snapshot.building), placements),

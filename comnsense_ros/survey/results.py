@@ -95,7 +95,6 @@ def describe(outcome: Outcome) -> list[str]:
     summary = ", ".join(counted(n, noun) for noun, n in counts.items())
     return [
         *(f"{name}: kept aside: {reason}" for name, reason in outcome.aside.items()),
-        *(f"{name}: {doubt}" for name, doubt in outcome.doubts.items()),
         *change_lines(outcome),
         *misfit_lines(outcome),
         *[f"{counted(len(outcome.checks), 'place')} to check; see the report"]

@@ -205,7 +205,10 @@ def test_another_survey_keeps_its_contributors_their_dates_and_their_places(out,
     edit_survey(out, "date", "annex", "2024-03-01")
     turned = write_map(tmp_path / "turned" / "main.yaml", frame=(0.0, 0.0, 2))
     extract_recording(turned, tmp_path / "main.comnsense")
-    plan = map_recordings([tmp_path / "main.comnsense", out], tmp_path / "both").plan
+    inputs = [tmp_path / "main.comnsense", out]
+    map_recordings(inputs, tmp_path / "both")
+    edit_survey(tmp_path / "both", "place", "main_2")  # bare rooms could be another storey's
+    plan = map_recordings(inputs, tmp_path / "both").plan
     assert names(tmp_path / "both") == ["annex", "main_1", "main_2"]
     assert middles(tmp_path / "both")[0][:2] == [-23, -23]
     assert plan.surveyed == ("2024-03-01",) * 2

@@ -63,7 +63,5 @@ class Outcome:
     changes: tuple[Change, ...] = ()
     checks: tuple[Check, ...] = ()
     """The largest disagreement comes first."""
-    doubts: Mapping[str, str] = field(default_factory=dict)
-    """This says by device name why its place in the plan may be wrong, and how to mend that."""
     unplaced: tuple[Unplaced, ...] = ()
     """The recordings in `aside` for which alignment found no sure place."""

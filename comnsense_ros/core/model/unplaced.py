@@ -16,6 +16,7 @@ class Reason(IntEnum):
     AMBIGUOUS = auto()
     CONTRADICTED = auto()
     LITTLE_OVERLAP = auto()
+    TWIN = auto()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from comnsense_ros.core.model.unplaced import Unplaced
 from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
 from comnsense_ros.server.alignment.adjustment import adjust
 from comnsense_ros.server.alignment.placement import Placer
-from comnsense_ros.server.alignment.reasons import explained, storey_doubts, unplaced
+from comnsense_ros.server.alignment.reasons import explained, unplaced
 from comnsense_ros.server.alignment.tracks import leads, tracks_of
 from comnsense_ros.server.alignment.trust import weighed
 from comnsense_ros.server.store.anchor import Anchor, Origin
@@ -27,8 +27,6 @@ class Alignment:
     """The keys are recordings."""
     aside: Mapping[str, str] = field(default_factory=dict)
     """This says by device name why some or all of its scans are left out."""
-    doubts: Mapping[str, str] = field(default_factory=dict)
-    """This says by device name what is doubtful about its place."""
     unplaced: tuple[Unplaced, ...] = ()
 
 
@@ -61,6 +59,5 @@ def align(
         tuple(by_key[report.key] for report in reports if report.key in by_key),
         {id_: origin.origins()[0] for id_, origin in origins.items()},
         explained(left, atlas),
-        storey_doubts(placer),
         left,
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 
 from comnsense_ros.core.geometry import Ints
@@ -13,7 +15,10 @@ from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints
 
 MOST_SCANS = 150
-GATES = (0.25, 0.12)  # m
+BENDING_GATES, GATES = (0.6, 0.4), (0.25, 0.12)  # m
+BENT_SOFTNESS = 25.0
+"""The faces of a bent tile scatter five times as widely, so one such map cannot bend another."""
+LEAST_BEND = 0.05  # m, on average
 LEAST_SHIFT, LEAST_TURN = 0.005, 0.0005  # m and rad
 """Past `MOST_SCANS`, corrections are multiples of these, so a new scan leaves far ones be."""
 
@@ -26,16 +31,35 @@ def adjust(atlas: Atlas) -> None:
 @remembered
 def _adjusted(atlas: Atlas) -> Poses:
     before = Poses.joined([atlas.poses])
+    maps = {number for number, track in enumerate(atlas.tracks) if track.is_map}
+    if maps and len(atlas.tracks) > 1:
+        for gate in BENDING_GATES:
+            _solve(atlas, gate, rigid=(), softness=BENT_SOFTNESS)
+        maps = {number for number in maps if _straightened(atlas, number)}
     for gate in GATES:
-        pulls = [
-            one.between(nodes, nodes)
-            for part, own, nodes in atlas.batches()
-            for one in _pulls(part, own, gate)
-        ]
-        atlas.solve(pulls, (1.0, 1.0))
+        _solve(atlas, gate, maps)
         if len(atlas.submaps) > MOST_SCANS:
             atlas.poses[:] = _rounded(before, atlas.poses)
     return atlas.poses
+
+
+def _solve(atlas: Atlas, gate: float, rigid: Collection[int], softness: float = 1.0) -> None:
+    pulls = [
+        one.between(nodes, nodes)._replace(stiffness=one.stiffness / softness)
+        for part, own, nodes in atlas.batches()
+        for one in _pulls(part, own, gate)
+    ]
+    atlas.solve(pulls, (1.0, 1.0), rigid)
+
+
+def _straightened(atlas: Atlas, number: int) -> bool:
+    """A map that the rest hardly bend is made rigid again."""
+    nodes, whole = atlas.nodes(number), atlas.origin(number) @ atlas.tracks[number].reported
+    tiles = atlas.neighbourhood(nodes)
+    if np.abs(tiles.ends - tiles.at(whole).ends).sum() > LEAST_BEND * tiles.ends.size:
+        return False
+    atlas.lay(nodes, whole)
+    return True
 
 
 def _rounded(before: Poses, after: Poses) -> Poses:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.plane import Poses
-from comnsense_ros.server.alignment.pose_graph import Constraints, relax, springs
+from comnsense_ros.server.alignment.pose_graph import Constraints, relax, seams, springs
 from comnsense_ros.server.alignment.submap import SAME_STOREY
 from comnsense_ros.server.alignment.tracks import RIGID, Track
 
@@ -90,7 +90,9 @@ class Atlas(Layout):
 
     def close_loop(self) -> None:
         """The last match's error is shared out along its loop."""
-        self.solve(self._matched, (1e3, 30.0, 3.0, 1.0))
+        self.solve(
+            self._matched, (1e3, 30.0, 3.0, 1.0), {n for n, is_held in self.held.items() if is_held}
+        )
 
     def floors(self) -> Iterator[tuple[Atlas, Ints]]:
         """Split the placed tracks where no scan is on a storey with any above it.
@@ -111,6 +113,7 @@ class Atlas(Layout):
             part = Atlas([self.tracks[number] for number in numbers])
             part.lay(np.arange(len(nodes)), self.poses[nodes])
             part.held = dict(enumerate(self.held[number] for number in numbers.tolist()))
+            part._origins = dict(enumerate(self._origins[number] for number in numbers.tolist()))
             part.keys = np.searchsorted(scans, self.keys[np.isin(self.owners[self.keys], numbers)])
             yield part, nodes
 
@@ -125,23 +128,32 @@ class Atlas(Layout):
                 part, nodes = self.part(keys, np.setdiff1d(own, keys))
                 yield part, np.argmax(own[:, None] == nodes, axis=1), nodes
 
-    def solve(self, matched: Sequence[Constraints], slacks: Sequence[float]) -> None:
+    def solve(
+        self, matched: Sequence[Constraints], slacks: Sequence[float], rigid: Collection[int]
+    ) -> None:
+        """The maps among the tracks `rigid` move as a whole, or not at all if they are held."""
         free, count = self._laid.copy(), len(self.submaps)
         steps, strays = np.ones((2, count, 2))
-        framed = np.zeros(count, bool)
+        framed, walked, parts = np.zeros(count, bool), self._laid[:count].copy(), [*matched]
         for number, held in self.held.items():
             track, nodes = self.tracks[number], self.nodes(number)
-            steps[nodes], strays[nodes] = track.step_sigmas, RIGID if track.rigid else WANDER
+            steps[nodes], strays[nodes] = track.step_sigmas, WANDER
             framed[nodes[:1] if track.drifts else nodes] = True
             free[count + number] = not held
-            free[nodes] &= not (held and track.rigid)
-        laid = self._laid[:count]
-        later = np.flatnonzero(laid[1:] & laid[:-1] & (self.owners[1:] == self.owners[:-1])) + 1
-        scans = np.flatnonzero(framed & laid)
+            if not track.is_map:
+                continue
+            walked[nodes] = False
+            if number in rigid:
+                strays[nodes], free[nodes] = RIGID, not held
+            else:
+                strays[nodes] = np.divide(WANDER, 2) if held else UNRELATED
+                parts.append(seams(track.reported).between(nodes, nodes))
+        later = np.flatnonzero(walked[1:] & walked[:-1] & (self.owners[1:] == self.owners[:-1])) + 1
+        scans = np.flatnonzero(framed & self._laid[:count])
         graph = Constraints.joined([
             springs(self._reported, later - 1, later, steps[later]),
             springs(self._reported, count + self.owners[scans], scans, strays[scans], hinge=1.0),
-            *matched,
+            *parts,
         ])  # fmt: skip
         for slack in slacks:
             self.poses[:] = relax(self.poses, graph, free, slack)[0]

@@ -25,7 +25,7 @@ MAX_FRAMES = 4  # maps that devices may be localised in; the search finds any mo
 FARTHEST = 30.0  # m along which a wall is followed
 # These are the log odds that a device uses another's frame. One that began at its own origin
 # does so only if it made the other's map, or if both began at one spot.
-LOCALISED, MAPPER, SAME_START = 0.0, -2.0, -7.0
+LOCALISED, MAPPER, SAME_START = 0.0, -2.0, -11.0
 OFF = -3.0  # more, that the frame is off by about a metre
 _PAUSE = 10.0  # m that a device may well be carried while it does not track
 _NEXT_STOREY = 6.0  # m at most
@@ -98,7 +98,8 @@ class Claims:
             else start.z
         )
         motion = Poses.of([Origin(Pose2(start.x, start.y, start.yaw), z)])
-        return [PosePrior(motion, 0.0, ROUGH, complex(track.ends[0]))]
+        hinge = None if track.is_map else complex(track.ends[0])
+        return [PosePrior(motion, 0.0, ROUGH, hinge)]
 
     def _after_jump(self, number: int, other: int) -> list[PosePrior]:
         """The frame may be the same or a little off, or else the walk goes on where it was."""
@@ -126,7 +127,9 @@ class Claims:
         for frame, localised in self._frames.items():
             odds = (MAPPER if localised else SAME_START) if track.began_at_origin else LOCALISED
             origin = self._atlas.origin(frame)
-            priors.append(PosePrior(origin, odds, held=self._atlas.held[frame]))
+            priors.append(
+                PosePrior(origin, odds, held=self._atlas.held[frame], vouched=odds != SAME_START)
+            )
             if odds == LOCALISED:
                 priors.append(PosePrior(origin, OFF, ROUGH))
         return priors

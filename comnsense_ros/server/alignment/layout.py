@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -63,6 +63,15 @@ class Layout:
         rich = self._lengths[self.keys] > 0.7 * self._lengths[node]
         if self._lengths[node] and np.count_nonzero(rich & (distances < _SAME_VIEW)) < 2:
             self.keys = np.append(self.keys, node)
+
+    def cover(self, radius: float) -> Iterator[Ints]:
+        """Groups of key scans that overlap, each on one storey and within `radius` of one scan."""
+        left = np.ones(len(self.keys), bool)
+        while left.any():
+            middle = self.keys[[left.argmax()]]
+            (apart,) = self._distances(self.centres(middle), self.poses.heights[middle], self.keys)
+            left &= apart > radius * (1.0 if (apart[left] < radius).all() else 0.7)
+            yield self.keys[apart < radius]
 
     def centres(self, nodes: Ints) -> Points:
         return self.poses.apply(self._centres[nodes], nodes)

@@ -1,4 +1,4 @@
-"""How much likelier two local maps are to look as they do if they show one place than if not."""
+"""The log-likelihood ratio of a match: that two local maps show one place, against two."""
 
 from __future__ import annotations
 
@@ -10,144 +10,163 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.report import OBSTACLE_CELL
 from comnsense_ros.server.alignment.correspondences import correspondences
-from comnsense_ros.server.alignment.plane import cut
+from comnsense_ros.server.alignment.plane import Poses, cut
+from comnsense_ros.server.alignment.search import Marks, peaks
 from comnsense_ros.server.alignment.submap import DOOR_BAR, SPACING, FaceKind, Neighbourhood
 
-TOLERANCE = 0.11  # m between two sightings of one face
-ONE_CHANGE = 1.0  # m; a face is there or not as a whole, however long it is
 
-# All these are log odds. The weights below are rounded from a logistic regression on right and
-# wrong fits, whose method docs/crowd.md gives.
+class Accuracy(NamedTuple):
+    """How true two maps are to each other."""
+
+    faces: float
+    """Metres between two sightings of one face."""
+    walls: int
+    furniture: int
+    """A hit within so many cells excuses a wall, or furniture, that stands in free floor."""
+    log_prior: float
+
+
+TRUE = Accuracy(0.11, 1, 1, 0.0)
+BENT = Accuracy(0.4, 5, 3, -6.0)
+"""A tile of a map or a cloud may be bent within itself, which a scan is too small for."""
+
+# These weigh the evidence in log odds. docs/crowd.md says how they were fitted.
 COINCIDENCE = 10.0
-"""So much is gained once a few metres of wall coincide, which they seldom do by chance."""
-REGULARITY = 30.0
-"""Walls alone never gain more than this, because buildings repeat their rooms."""
-REFURNISHED = -12.0
-"""Furniture never loses more than this, because it gets moved."""
-MIXED = -7.0
+"""This is gained once a few metres of wall coincide, which they seldom do by chance."""
+DISTINCT, DOOR, CROSSED, KEPT, MISSED = 0.35, 0.7, -3.0, 4.0, -6.0
+"""Each is for one unit of a figure of the evidence."""
+TWIN = 2.5
+"""Furniture that differs counts so many times more where a twin could explain that."""
+MIXED = -2.0
 """A laser and a camera cannot show each other that their furniture differs."""
-REBUILT = -9.0
-"""Partitions were moved between two scans, although their dates do not suggest it."""
+BARE = -8.0
+"""Nor can bare rooms, which are often built alike."""
+FURNISHED = (0.03, 0.06)
+"""Fittings cover the first share of a bare floor. From the second on, it is furnished."""
+REBUILT = -6.0
+"""A place that somebody vouches for was rebuilt, though the dates do not suggest it."""
+REFIT = 365 * 86400.0  # s from one rebuilding of a floor to the next
 
 
 class FitEvidence(NamedTuple):
-    """Faces count in metres, doors by number, and obstacles in square metres."""
+    """Faces count in metres, doors by number, and furniture in square metres."""
 
     agreed: float = 0.0
-    across: float = 0.0
-    """This much of the agreed wall holds the fit in its weakest direction."""
-    crossed_both_ways: float = 0.0
-    """Walls stand in floor that the other side saw to be free."""
-    crossed_one_way: float = 0.0
-    """A wrong pose is contradicted both ways, but a made-up wall or a door leaf only one way."""
-    partitions_crossed: float = 0.0
-    """Of all that, these walls are too long to be furniture, even to a laser."""
+    crossed: float = 0.0
+    """Long walls stand in floor that the other side saw to be free."""
     doors: float = 0.0
-    furnishings_agreed: float = 0.0
-    furnishings_missed: float = 0.0
-    obstacles_agreed: float = 0.0
-    obstacles_missed: float = 0.0
-    another_visit: bool = False
+    kept: float = 0.0
+    """Furniture is where the other side saw some, beyond what chance would give."""
+    missed: float = 0.0
     mixed: bool = False
-    """One side is a laser and the other a camera, so only the laser can object."""
-
-    @property
-    def furniture(self) -> float:
-        """Rooms may be built alike, but are never furnished alike."""
-        faces = 5 * self.furnishings_agreed - 5 * self.furnishings_missed
-        return faces + 7 * self.obstacles_agreed - 24 * self.obstacles_missed
-
-    @property
-    def _support(self) -> float:
-        walls = REGULARITY * math.tanh((self.agreed + self.across) / 4 / REGULARITY)
-        return walls + 1.3 * self.doors + max(REFURNISHED, self.furniture) + MIXED * self.mixed
-
-    @property
-    def _conflict(self) -> float:
-        return 10 * self.crossed_both_ways + (10 if self.mixed else 3) * self.crossed_one_way
+    bareness: float = 0.0
+    interval: float = 0.0
+    """Seconds between the two, if both are dated."""
+    accuracy: Accuracy = TRUE
+    distinct: float | None = None
+    """See `distinctness`, which is measured only where a fit has the whole plan for rivals."""
 
     @property
     def is_clean(self) -> bool:
         """So little speaks against the fit that no other need be tried."""
-        return self._conflict < self._support / 3
+        return self.accuracy == TRUE and self.crossed < self.agreed / 40
 
     @property
-    def log_ratio(self) -> float:
-        """The place is either as it was, or rebuilt, and then all evidence says less."""
-        rebuilt = (self.agreed + self.across) / 10 + self.doors / 2 - self.partitions_crossed
-        rebuilt += 0.0 if self.another_visit else REBUILT
-        return min(COINCIDENCE, 1.4 * self.agreed) + max(self._support - self._conflict, rebuilt)
+    def is_refitted(self) -> bool:
+        """The dates allow for builders, and that explains the evidence best."""
+        return self._if_refitted() > self._if_unchanged()
+
+    def log_ratio(self, vouched: bool = True) -> float:
+        """The place is either as it was, or rebuilt and refurnished.
+
+        A twin may explain the fit too, unless a frame or a person has `vouched` for it.
+        """
+        # More wall says ever less, because buildings repeat their rooms.
+        distinct = 15 * math.asinh(self.agreed / 20) if self.distinct is None else self.distinct
+        walls = min(COINCIDENCE, 1.4 * self.agreed) + DISTINCT * distinct + self.accuracy.log_prior
+        if vouched:
+            return walls + max(self._if_unchanged(), self._if_refitted(), REBUILT - self.crossed)
+        return walls + max(self._if_unchanged(TWIN), self._if_refitted()) + BARE * self.bareness
+
+    def _if_unchanged(self, suspicion: float = 1.0) -> float:
+        furniture = KEPT * self.kept + MISSED * self.missed
+        furniture = MIXED if self.mixed else min(furniture, suspicion * furniture)
+        return DOOR * self.doors + CROSSED * self.crossed + furniture
+
+    def _if_refitted(self) -> float:
+        if not self.interval:
+            return -math.inf
+        return math.log(min(self.interval / REFIT, 1.0)) - self.crossed / 2
 
 
 def weigh(mine: Neighbourhood, theirs: Neighbourhood) -> FitEvidence:
-    (own, own_spread), (other, other_spread) = _judged(mine, theirs), _judged(theirs, mine)
-    walls, furnishings, doors, partitions, obstacles = ((own + other) / 2).tolist()
-    lesser, greater = sorted((float(own[FaceKind.WALL, 1]), float(other[FaceKind.WALL, 1])))
-    return FitEvidence(
-        agreed=walls[0],
-        across=(walls[0] - abs(own_spread + other_spread) / 2) / 2,
-        crossed_both_ways=lesser,
-        crossed_one_way=greater - lesser,
-        partitions_crossed=partitions[1],
-        doors=doors[0] / DOOR_BAR,
-        furnishings_agreed=furnishings[0],
-        furnishings_missed=furnishings[1],
-        obstacles_agreed=obstacles[0],
-        obstacles_missed=obstacles[1],
-        another_visit=any(map(mine.submaps[0].is_of_another_visit, theirs.submaps)),
-        mixed=not set(mine.planar) & set(theirs.planar),
-    )
+    """The evidence at the accuracy that explains it best."""
+    accuracies = (TRUE, BENT) if mine.has_tiles or theirs.has_tiles else (TRUE,)
+    return max((_weigh(mine, theirs, one) for one in accuracies), key=FitEvidence.log_ratio)
 
 
-def _judged(mine: Neighbourhood, theirs: Neighbourhood) -> tuple[Floats, complex]:
-    """So much is agreed and so much denied, of each kind of face, long walls and obstacles.
+def _weigh(mine: Neighbourhood, theirs: Neighbourhood, accuracy: Accuracy) -> FitEvidence:
+    counts = (_judged(mine, theirs, accuracy) + _judged(theirs, mine, accuracy)) / 2
+    agreed, crossed, doors, kept, missed = counts.tolist()
+    mixed = not set(mine.planar) & set(theirs.planar)
+    bareness = float(np.interp(max(mine.clutter, theirs.clutter), FURNISHED, (1, 0)))
+    interval = max(map(mine.submaps[0].interval, theirs.submaps))
+    return FitEvidence(agreed, crossed, doors, kept, missed, mixed, bareness, interval, accuracy)
 
-    The agreed walls' doubled angles are summed too: opposite ones add, and square ones cancel.
-    """
+
+def _judged(mine: Neighbourhood, theirs: Neighbourhood, accuracy: Accuracy) -> Floats:
+    """The first five figures of the evidence, from what they say of my faces and furniture."""
     faces, points, lengths = cut(mine.ends, SPACING)
-    spans = mine.ends[faces, 1] - mine.ends[faces, 0]
-    along = spans / np.abs(spans)
-    kinds, owners = mine.faces.kinds[faces], mine.owners[faces]
-    is_wall, planar, heights = (
-        kinds == FaceKind.WALL,
-        mine.planar[owners],
-        mine.poses.heights[owners],
-    )
-    own_sightings = np.maximum(sightings(mine, mine), 1)
+    is_door, owners = mine.faces.kinds[faces] == FaceKind.DOOR, mine.owners[faces]
+    planar, where = mine.planar[owners], (points, mine.poses.heights[owners])
+    own_sightings = np.maximum(sightings(mine, mine, accuracy), 1)
     shares = lengths * mine.faces.salience[faces] / own_sightings
-    agreed = sightings(mine, theirs) > 0
+    agreed = sightings(mine, theirs, accuracy) > 0
 
-    # Only free floor at a face's own place denies it: a glimpse through a door may end just short.
-    clear, occupied = theirs.look_up(points, heights)
+    clear, occupied = theirs.look_up(*where, accuracy.walls)
     # Where my own scans see through a wall as often as they see it, theirs would at any pose.
-    clear *= ~(is_wall & (mine.look_up(points, heights)[0] >= own_sightings))
-    # A camera sees over what a laser hits, and a laser under all of a camera's faces but walls.
-    competent = np.array([~planar, planar | is_wall])
-    denied = ~agreed & ~occupied.any(axis=0) & (clear * competent).any(axis=0)
-    excess = np.maximum(np.bincount(faces, lengths * denied) / ONE_CHANGE, 1)[faces]
-    verdicts = np.column_stack([shares * agreed, shares * denied / excess])
-    members = np.array([*(kinds == kind for kind in FaceKind), mine.long_walls[faces]])
-    spread = complex((shares * (agreed & is_wall)) @ along**2)
-    return np.vstack([members @ verdicts, _obstacles(mine, theirs)]), spread
+    through = (clear > 0) & (mine.look_up(*where)[0] < own_sightings)
+    through[0] &= ~planar  # a camera sees over what a laser hits
+    denied = mine.long_walls[faces] & ~agreed & through.any(axis=0) & ~occupied.any(axis=0)
+    totals = np.array([agreed & ~is_door, denied, (agreed & is_door) / DOOR_BAR]) @ shares
+    return np.append(totals, _furniture(mine, theirs, accuracy))
 
 
-def _obstacles(mine: Neighbourhood, theirs: Neighbourhood) -> tuple[float, float]:
-    """So many square metres of my obstacles are agreed, and so many missed."""
-    cells = [submap.obstacles for submap in mine.submaps]
-    if not any(map(len, cells)) or not any(len(submap.obstacles) for submap in theirs.submaps):
-        return 0.0, 0.0  # old reports have none
-    owners = np.arange(len(cells)).repeat([len(own) for own in cells])
-    where = mine.poses.apply(np.concatenate(cells), owners), mine.poses.heights[owners]
+def _furniture(mine: Neighbourhood, theirs: Neighbourhood, accuracy: Accuracy) -> Floats:
+    points, owners = mine.laid([submap.furniture for submap in mine.submaps])
+    where = points, mine.poses.heights[owners]
     alike = mine.planar[owners].astype(np.intp), np.arange(len(owners))
     areas = OBSTACLE_CELL**2 / np.maximum(mine.look_up(*where)[1][alike], 1)
-    clear, occupied = (counts[alike] > 0 for counts in theirs.look_up(*where))
-    return float(areas @ occupied), float(areas @ (clear & ~occupied))
+    is_clear, is_hit = (one[alike] > 0 for one in theirs.look_up(*where, accuracy.furniture))
+    # Clutter meets clutter at any pose, as it does when each cell is moved a metre some way.
+    astray = points + mine.poses.headings[owners] * np.exp(1j * np.arange(len(points)))
+    by_chance = theirs.look_up(astray, where[1], accuracy.furniture)[1][alike] > 0
+    counts: Floats = np.array([is_hit.astype(int) - by_chance, is_clear & ~is_hit]) @ areas
+    return counts.clip(0)
 
 
-def sightings(mine: Neighbourhood, theirs: Neighbourhood) -> Floats:
-    """This many of their faces bear out each of my samples."""
+def distinctness(mine: Neighbourhood, theirs: Neighbourhood, evidence: FitEvidence) -> float:
+    """How much better the part that two maps share fits there than anywhere else in either.
+
+    A part that repeats within the maps, as a row of offices does, may well have an unmapped twin.
+    """
+    accuracy, furnished = evidence.accuracy, not evidence.is_refitted
+    own, agreed = Marks.of(mine, furnished), sightings(mine, theirs, accuracy) > 0
+    heights = np.full(len(own.points), np.median(theirs.poses.heights))
+    clear, occupied = np.any(theirs.look_up(own.points, heights, accuracy.furniture), axis=1)
+    is_bare = ~occupied & ~mine.look_up(own.points, heights)[1].any(axis=0)
+    is_shared = np.where(own.layers[-1], clear & is_bare, occupied)
+    is_shared[: len(agreed)] = agreed
+    poses = Poses.joined([mine.poses, theirs.poses])
+    both = Marks.of(Neighbourhood([*mine.submaps, *theirs.submaps], poses), furnished)
+    best, second, *_ = [*(peak.score for peak in peaks(own.part(is_shared), both, 2)), 0.0, 0.0]
+    return best - second
+
+
+def sightings(mine: Neighbourhood, theirs: Neighbourhood, accuracy: Accuracy = TRUE) -> Floats:
+    """How many of their faces bear out each of my samples."""
     counts = np.ceil(np.abs(mine.ends[:, 1] - mine.ends[:, 0]) / SPACING).astype(np.intp)
-    own, _, starts, stops = correspondences(mine, theirs, TOLERANCE)
+    own, _, starts, stops = correspondences(mine, theirs, accuracy.faces)
     first, size = (np.cumsum(counts) - counts)[own], counts.sum() + 1
     begin = np.bincount(first + (starts * counts[own] + 0.25).astype(np.intp), None, size)
     end = np.bincount(first + (stops * counts[own] + 0.75).astype(np.intp), None, size)
@@ -155,7 +174,7 @@ def sightings(mine: Neighbourhood, theirs: Neighbourhood) -> Floats:
 
 
 def seen_through(mine: Neighbourhood, theirs: Neighbourhood) -> float:
-    """This length of my long walls stands in their free floor. It is a quick test."""
+    """The length of my long walls that stands in their free floor. It is a quick test."""
     walls = mine.long_walls
     faces, points, lengths = cut(mine.ends[walls], 2 * SPACING)
     clear, occupied = theirs.look_up(points, mine.poses.heights[mine.owners[walls][faces]])

@@ -32,7 +32,7 @@ _STILL = Poses.of([Origin()])
 
 
 def close_own_loops(track: Track) -> None:
-    if len(track) > 1 and not track.rigid:
+    if len(track) > 1 and not track.is_map:
         track.poses, track.drifts = _closed(copy.copy(track))
 
 
@@ -41,6 +41,14 @@ def _closed(track: Track) -> tuple[Poses, bool]:
     atlas = Atlas([track])
     follow(atlas, 0, 0, _STILL, held=True)
     return atlas.poses[atlas.nodes(0)], track.drifts
+
+
+def lay_map(atlas: Atlas, number: int, origin: Poses, motions: Poses, held: bool) -> None:
+    """Each tile lies where its own motion takes it."""
+    atlas.open(number, origin, held)
+    atlas.lay(atlas.nodes(number), motions @ atlas.tracks[number].poses)
+    for batch in in_batches(atlas.nodes(number)):
+        _take_agreeing(atlas, batch, doubted=False)
 
 
 def follow(
@@ -69,7 +77,7 @@ def follow(
     for batch in (*in_batches(scans[seed:]), *in_batches(scans[:seed][::-1])):
         while len(batch):
             lay(batch)
-            taken = _take_agreeing(atlas, nodes[batch], track, correct)
+            taken = 0 if correct and track.drifts else _take_agreeing(atlas, nodes[batch], correct)
             for scan in batch[: taken + 1].tolist():
                 join(scan)
             if taken < len(batch):
@@ -84,12 +92,10 @@ def follow(
     track.drifts = drifted or bool(np.mean(moved > SAME_POSE) > 0.25)
 
 
-def _take_agreeing(atlas: Atlas, scans: Ints, track: Track, correct: bool) -> int:
+def _take_agreeing(atlas: Atlas, scans: Ints, doubted: bool) -> int:
     """Poses that are not known to drift are taken as they are, until walls contradict one."""
-    if correct and track.drifts:
-        return 0
     part, nodes = atlas.part(atlas.keys_around(scans, atlas.poses[scans]), scans)
-    count, keys, matched = _agreeing(part, correct and not track.rigid)
+    count, keys, matched = _agreeing(part, doubted)
     atlas.keys = np.append(atlas.keys, nodes[keys])
     for one in matched:
         atlas.hold(one.between(nodes, nodes))
@@ -132,12 +138,12 @@ def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses
         scans = np.array([scan]) if is_step else recent[~np.isin(first + recent, group)]
         last = int(max(scan, scans.max())) + 1
         mine = Layout(track.submaps[:last], atlas.poses[first : first + last], scans)
-        match = best_match(mine, track.odometry[:last], atlas.part(group)[0], priors, None, scan)
+        match = best_match(mine, track.odometry[:last], atlas.part(group)[0], priors, False, scan)
         # The scan before certainly lies nearby, so then the question is only which fit is right.
         if (
             not match
             or match.has_rival
-            or (match.fit.evidence.log_ratio if is_step else match.log_odds) < DECISIVE
+            or (match.fit.evidence.log_ratio() if is_step else match.log_odds) < DECISIVE
         ):
             continue
         _tie(atlas, first + match.fit.scan, group, match)

@@ -2,44 +2,41 @@
 
 from __future__ import annotations
 
-import heapq
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from enum import IntEnum
-from functools import cached_property
+from enum import IntEnum, auto
 
 import numpy as np
 
+from comnsense_ros.core.geometry import Ints
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.alignment.atlas import Atlas
 from comnsense_ros.server.alignment.claims import LOCALISED, ONWARD, Claims
+from comnsense_ros.server.alignment.fitting import carried
 from comnsense_ros.server.alignment.layout import Layout
-from comnsense_ros.server.alignment.loops import close_own_loops, follow
+from comnsense_ros.server.alignment.loops import close_own_loops, follow, lay_map
 from comnsense_ros.server.alignment.matching import DECISIVE, ScoredFit, best_match
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.priors import WIDEST_WINDOW, PosePrior
 from comnsense_ros.server.alignment.tracks import Track
-from comnsense_ros.server.alignment.votes import PairIndex, Votes
 from comnsense_ros.server.store.anchor import Origin
 
 TRUST = 9.0  # log odds for a firm claim that nothing better has replaced
 IN_LINE = 6.0  # log odds for a shared frame in which walls run on in line
 WIDEST_GAP = 200.0  # m from the plan, for what is placed on trust
-LIKELY_PARTNERS = 3
 _SLIGHT = 4.0  # m of wall in common
 
 
 class Turn(IntEnum):
     """Every turn applies the same test. A later one allows more candidates or less evidence."""
 
-    CLAIMED = 0
+    CLAIMED = auto()
     """The track overlaps the plan at or near a claim."""
-    IN_LINE = 1
+    IN_LINE = auto()
     """It overlaps nothing, but in a shared frame its walls continue the plan's."""
-    SEARCHED = 2
+    SEARCHED = auto()
     """It overlaps the plan anywhere."""
-    TRUSTED = 3
+    TRUSTED = auto()
     """Nothing better was found than a claim that little contradicts."""
 
 
@@ -49,60 +46,56 @@ class Placer:
     ) -> None:
         self.atlas = Atlas(tracks)
         self.claims = Claims(self.atlas, starts)
-        self.matches: dict[int, ScoredFit] = {}
-        """This holds the match that placed a track, or else the last search that failed to."""
         self._tracks, self._correct = tracks, correct
-        self._index = PairIndex(self.atlas.submaps)
-        self._queue: list[tuple[Turn, int]] = []
-        self._tried: dict[tuple[Turn, int], int] = {}
-        self._unannounced: list[int] = []
+        self._queues: dict[Turn, dict[int, None]] = {turn: {} for turn in Turn}
+        self._searched: dict[int, int] = {}
+        """How many key scans the plan had when each track was last searched for."""
+        self._searches: dict[tuple[int, int], ScoredFit | None] = {}
 
     def run(self, pins: Mapping[int, Origin]) -> None:
-        """A track gets another turn when one near it is placed, and all do once that ends."""
+        """A track gets another turn whenever the plan has grown in a way that may help it."""
         for number, origin in pins.items():
-            self._add(number, 0, Poses.of([origin]), held=True)
-        waiting = [number for number in range(len(self._tracks)) if number not in pins]
-        for number in waiting if self._correct else ():
+            self._add(number, Poses.of([origin]), None)
+        for number in self._waiting() if self._correct else ():
             close_own_loops(self._tracks[number])
         self._call(self.claims.starts, Turn.CLAIMED, Turn.TRUSTED)
-        before = 0
-        while before < len(self.atlas.held) < len(self._tracks):
-            self._take_turns()
-            before = len(self.atlas.held)
-            self._call(waiting, *Turn)
-            self._take_turns()
+        while turn := next((turn for turn in Turn if self._queues[turn]), None):
+            number = next(iter(self._queues[turn]))
+            del self._queues[turn][number]
+            if number in self.atlas.held or (turn == Turn.SEARCHED and not self._may_fit(number)):
+                continue
+            if (match := self.match(turn, number)) and _is_accepted(turn, match):
+                self._add(number, match.motion, match)
+
+    def _waiting(self) -> list[int]:
+        return [number for number in range(len(self._tracks)) if number not in self.atlas.held]
 
     def _call(self, numbers: Iterable[int], *turns: Turn) -> None:
-        for number in numbers:
-            for turn in turns if number not in self.atlas.held else ():
-                heapq.heappush(self._queue, (turn, number))
+        waiting = dict.fromkeys(number for number in numbers if number not in self.atlas.held)
+        for turn in turns:
+            self._queues[turn] |= waiting
 
-    def _take_turns(self) -> None:
-        while len(self.atlas.held) < len(self._tracks) and (self._queue or self._unannounced):
-            if self._unannounced and not (self._queue and self._queue[0][0] < Turn.SEARCHED):
-                self._call(self._partners[self._unannounced.pop()], Turn.SEARCHED)
-                continue
-            turn, number = heapq.heappop(self._queue)
-            size = len(self.atlas.held)
-            if number in self.atlas.held or self._tried.get((turn, number)) == size:
-                continue
-            self._tried[turn, number] = size
-            if match := self._match(turn, number):
-                is_accepted = _is_accepted(turn, match)
-                if is_accepted or turn == Turn.SEARCHED or number not in self.matches:
-                    self.matches[number] = match
-                if is_accepted:
-                    held = bool(match.prior and match.prior.held and match.as_claimed)
-                    self._add(number, match.fit.scan, match.motion, held)
+    def _may_fit(self, number: int) -> bool:
+        """A track that was searched for in vain must fit what is new, which is quicker to try."""
+        atlas, known = self.atlas, self._searched.get(number, 0)
+        self._searched[number], new = len(atlas.keys), atlas.keys[known:]
+        if number in self.claims.starts or not len(new):  # no look-alike overrules the user
+            return False
+        keys = atlas.keys_around(new, atlas.poses[new])
+        if 2 * len(keys) > len(atlas.keys):
+            return True
+        match = self._best(number, keys, [], anywhere=True)
+        return match is not None and match.log_odds > 0
 
-    def _match(self, turn: Turn, number: int) -> ScoredFit | None:
+    def match(self, turn: Turn, number: int) -> ScoredFit | None:
         track, firm = self._tracks[number], self.claims.firm(number)
-        priors, votes, keys = firm or self.claims.shared(number), None, self.atlas.keys
+        priors, keys = firm or self.claims.shared(number), self.atlas.keys
         if turn == Turn.SEARCHED:
-            if firm and number in self.claims.starts:  # no look-alike overrules the user
-                return None
-            votes = self._votes(number)
-        elif turn == Turn.TRUSTED and firm:
+            if (number, len(keys)) not in self._searches:
+                self._searches[number, len(keys)] = self._best(number, keys, priors, anywhere=True)
+            return self._searches[number, len(keys)]
+        priors = [prior for prior in priors if prior.vouched]
+        if turn == Turn.TRUSTED and firm:
             gap = self.atlas.gaps(firm[0].motion @ track.poses, keys).min() if len(keys) else 0.0
             # A walk that goes on about where it was needs no other frame to explain it.
             doubted = firm[0].log_odds < -math.log(2)
@@ -114,51 +107,37 @@ class Placer:
                 for prior in ([] if firm else priors)
                 if prior.log_odds == LOCALISED and self.claims.runs_in_line(number, prior.motion)
             ]
-        if votes is None:
-            if not priors:
-                return None
-            nodes = self.atlas.nodes(number)
-            laid = (motion @ track.poses for motion in dict.fromkeys(p.motion for p in priors))
-            near = [self.atlas.keys_around(nodes, poses, WIDEST_WINDOW) for poses in laid]
-            keys = near[0] if len(near) == 1 else keys[np.isin(keys, np.concatenate(near))]
-        mine = Layout(track.submaps, track.poses, np.arange(len(track)))
-        return best_match(mine, track.step_sigmas, self.atlas.part(keys)[0], priors, votes)
+        if not priors:
+            return None
+        nodes = self.atlas.nodes(number)
+        laid = (motion @ track.poses for motion in dict.fromkeys(p.motion for p in priors))
+        near = [self.atlas.keys_around(nodes, poses, WIDEST_WINDOW) for poses in laid]
+        return self._best(number, keys[np.isin(keys, np.concatenate(near))], priors, False)
 
-    def _add(self, number: int, seed: int, origin: Poses, held: bool) -> None:
-        known = len(self.atlas.keys)
-        follow(self.atlas, number, seed, origin, held, self._correct)
+    def _best(
+        self, number: int, keys: Ints, priors: Sequence[PosePrior], anywhere: bool
+    ) -> ScoredFit | None:
+        track = self._tracks[number]
+        mine = Layout(track.submaps, track.poses, np.arange(len(track)))
+        return best_match(mine, track.step_sigmas, self.atlas.part(keys)[0], priors, anywhere)
+
+    def _add(self, number: int, origin: Poses, match: ScoredFit | None) -> None:
+        track, known = self._tracks[number], len(self.atlas.keys)
+        held = not match or bool(match.prior and match.prior.held and match.as_claimed)
+        if not track.is_map:
+            follow(self.atlas, number, match.fit.scan if match else 0, origin, held, self._correct)
+        elif match and self._correct and not held:
+            motions = carried(match.fit, track.poses, np.arange(len(track)))
+            lay_map(self.atlas, number, origin, motions, held)
+        else:
+            lay_map(self.atlas, number, origin, origin, held)
         beside, near = self.claims.note(number, self.atlas.keys[known:])
         self._call(beside, Turn.CLAIMED)
         self._call(near, Turn.IN_LINE)
-        recording = self._tracks[number].recording
         neighbours = range(max(number - 1, 0), min(number + 2, len(self._tracks)))
-        siblings = [other for other in neighbours if self._tracks[other].recording == recording]
-        self._call(siblings, Turn.CLAIMED, Turn.SEARCHED, Turn.TRUSTED)
-        self._unannounced.append(number)
-
-    def _votes(self, number: int) -> Votes:
-        self._index.extend(self.atlas.keys[self._index.size :])
-        nodes, others, inside, weights = self._index.matches(self.atlas.nodes(number))
-        scans = nodes - self.atlas.starts[number]
-        motions = self.atlas.poses[others] @ inside @ self._tracks[number].poses[scans].inverse()
-        return Votes(scans, motions, weights)
-
-    @cached_property
-    def _partners(self) -> dict[int, set[int]]:
-        """These tracks look most like each track, so they are searched for once it is placed."""
-        partners: dict[int, set[int]] = defaultdict(set)
-        waiting = [number for number in range(len(self._tracks)) if number not in self.atlas.held]
-        if len(waiting) <= LIKELY_PARTNERS:
-            return defaultdict(lambda: set(waiting))
-        index = PairIndex(self.atlas.submaps)
-        index.extend(np.arange(len(self.atlas.submaps)))
-        for number in waiting:
-            _, others, _, weights = index.matches(self.atlas.nodes(number))
-            backing = np.bincount(self.atlas.owners[others], weights, len(self._tracks))
-            backing[number] = 0
-            for other in np.argsort(-backing, kind="stable")[:LIKELY_PARTNERS].tolist():
-                partners[other].add(number)
-        return partners
+        siblings = [n for n in neighbours if self._tracks[n].recording == track.recording]
+        self._call(siblings, Turn.CLAIMED)
+        self._call([*siblings, *self._waiting()], Turn.SEARCHED, Turn.TRUSTED)
 
 
 def _is_accepted(turn: Turn, match: ScoredFit) -> bool:

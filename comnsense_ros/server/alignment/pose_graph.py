@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
+from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.server.alignment.plane import Points, Poses, cross, dot
+from comnsense_ros.server.alignment.plane import Points, Poses, as_rows, cross, dot
 
 SPRING_TOLERANCE = 8.0  # standard deviations
+SEAM = (0.08, 0.015)
+"""By this shift and turn a bent map gives between one tile and the next."""
 _DENSE = 20  # nodes
 
 
@@ -66,12 +69,21 @@ def springs(
     )
 
 
+def seams(tiles: Poses) -> Constraints:
+    """Springs between each tile of a map and the four nearest to it."""
+    tree = cKDTree(as_rows(tiles.positions, 10j * tiles.heights))
+    gaps, near = tree.query(tree.data, range(2, 6))
+    beside = np.isfinite(gaps) & (gaps <= 1.1 * gaps[:, :1])
+    first, second = np.unique(np.sort([np.nonzero(beside)[0], near[beside]], axis=0), axis=1)
+    return springs(tiles, first, second, np.tile(SEAM, (len(first), 1)))
+
+
 def relax(
     poses: Poses, constraints: Constraints, free: Bools, slack: float = 1.0, damping: float = 1e-3
-) -> tuple[Poses, Floats]:
+) -> tuple[Poses, Any]:
     """This takes one Gauss-Newton step with Geman-McClure weights.
 
-    `slack` widens every tolerance. A small graph also gives its free nodes' information matrix.
+    `slack` widens every tolerance. It also gives the free nodes' information matrix.
     """
     first, second = constraints.first, constraints.second
     here = poses.apply(constraints.first_points, first)
@@ -85,7 +97,7 @@ def relax(
     size = 3 * int(free.sum())
     slots = np.where(free, 3 * (np.cumsum(free) - 1), size)  # the fixed nodes share a spare one
     columns = np.column_stack([slots[first], slots[second]]).repeat(3, axis=1) + [0, 1, 2] * 2
-    steps, information = np.zeros(size + 3), np.empty((0, 0))
+    steps = np.zeros(size + 3)
     if size <= 3 * _DENSE:
         dense = np.zeros((len(errors), size + 3))
         np.put_along_axis(dense, columns, slopes, axis=1)
@@ -97,7 +109,8 @@ def relax(
     else:
         layout = slopes.ravel(), columns.ravel(), np.arange(len(errors) + 1) * 6
         jacobian = sparse.csr_matrix(layout, (len(errors), size + 3)).tocsc()[:, :size]
-        normal = jacobian.T @ jacobian + damping * sparse.identity(size)
+        information = jacobian.T @ jacobian
+        normal = information + damping * sparse.identity(size)
         steps[:size] = spsolve(normal.tocsc(), -(jacobian.T @ (roots * errors)), "MMD_AT_PLUS_A")
     x, y, yaw = steps.reshape(-1, 3)[slots // 3].T
     moved = Poses(poses.positions + x + 1j * y, poses.headings * np.exp(1j * yaw), poses.heights)

@@ -52,6 +52,8 @@ class PosePrior(NamedTuple):
     """The shift is of this point of the track; by default, of whichever was fitted."""
     held: bool = False
     """The motion is that of a track in the anchor's own frame."""
+    vouched: bool = True
+    """It would not hold as well for a twin of the place, as a common starting point does."""
 
     @property
     def is_sharp(self) -> bool:

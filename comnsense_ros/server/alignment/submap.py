@@ -17,12 +17,6 @@ from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.raster import rasterise
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.report import OBSTACLE_CELL, OpeningKind, Report
-from comnsense_ros.server.alignment.landmarks import (
-    LandmarkPairs,
-    Landmarks,
-    find_landmarks,
-    pair_up,
-)
 from comnsense_ros.server.alignment.plane import Points, Poses, as_points, cut
 
 SAME_STOREY = 1.2  # m
@@ -35,7 +29,8 @@ _SCRAP_LENGTHS = (0.3, 0.9)  # m
 _SMEARED = 0.2  # the salience of a wall that its own scan saw through
 _JAMB_MARGIN = 0.2  # m
 _DOORWAY_DEPTH = 0.35  # m
-_CLEAR, _OCCUPIED = 1, 2
+_REACH, _CLEAR = 5, 8
+"""A cell holds its nearness to a hit, up to `_REACH`, and a flag if well inside the free floor."""
 
 
 class FaceKind(IntEnum):
@@ -58,21 +53,23 @@ class Submap:
 
     def __init__(self, report: Report) -> None:
         self.recording, self.planar = report.key.recording, report.planar
+        self.is_tile = not (len(report.trace) and report.faces)
+        """Nobody walked it: it is a square of a map or a cloud, or a cloud's staircase."""
         self._date = math.nan if report.captured is None else report.captured
         faces = as_points(ends_of(report.faces))
         openings = [one for one in report.openings if one.kind != OpeningKind.WINDOW]
         doors = as_points(ends_of(openings))
         is_open = np.array([one.kind != OpeningKind.CLOSED for one in openings], bool)
-        cells = as_points(report.obstacles)
+        self._cells = as_points(report.obstacles)
         on_faces = cut(faces, OBSTACLE_CELL)[1]
         rings = [*report.free, *_doorways(doors[is_open])]
-        self._draw(rings, np.concatenate([cells, on_faces, faces.ravel()]))
+        self._draw(rings, np.concatenate([self._cells, on_faces, faces.ravel()]))
 
         lengths = np.abs(faces[:, 1] - faces[:, 0])
         tall = [report.planar or (f.high > LOWEST_WALL and not f.overlooked) for f in report.faces]
         # The outline of the free floor closes over thin things, such as door leaves and screens.
         probes = faces[:, :1] + np.diff(faces) * np.array([0.2, 0.5, 0.8])
-        stands_free = (self.grid[self._cell_of(probes)] & _CLEAR).sum(axis=1) >= 2
+        stands_free = (self.grid[self._cell_of(probes)] >= _CLEAR).sum(axis=1) >= 2
         is_wall = np.array(tall, bool) & ~(
             stands_free & (report.planar | (lengths < SHORTEST_WALL))
         )
@@ -93,40 +90,49 @@ class Submap:
         seen = on_faces if len(on_faces) else np.zeros(1, complex)
         self.centre = complex(seen.mean())
         self.radius = float(np.abs(seen - self.centre).max())
-        self._cells, self._doors = cells, doors
 
     @cached_property
-    def landmarks(self) -> Landmarks:
-        return find_landmarks(self.faces.ends[self.faces.kinds != FaceKind.DOOR], self._doors)
+    def furniture(self) -> Points:
+        """The cells of obstacles and short faces that stand apart from the long walls."""
+        short = np.delete(self.faces.ends[self.faces.kinds != FaceKind.DOOR], self.long_walls, 0)
+        walls, things = np.zeros((2, *self.grid.shape), bool)
+        walls[self._cell_of(cut(self.faces.ends[self.long_walls], OBSTACLE_CELL)[1])] = True
+        things[self._cell_of(np.append(self._cells, cut(short, OBSTACLE_CELL)[1]))] = True
+        return self._centres(things & ~_grown(_grown(walls)))
 
     @cached_property
-    def pairs(self) -> LandmarkPairs:
-        return pair_up(self.landmarks)
+    def floor(self) -> Points:
+        """Points all over the free floor, which leave no cell of a coarse raster out."""
+        return self._centres(self.grid[::2, ::2] >= _CLEAR, 2)
 
-    @cached_property
-    def obstacles(self) -> Points:
-        """These cells stand apart from the walls, which speak for themselves."""
-        beside = np.zeros(self.grid.shape, bool)
-        beside[self._cell_of(cut(self.faces.ends[self.long_walls], OBSTACLE_CELL)[1])] = True
-        return self._cells[~_grown(_grown(beside))[self._cell_of(self._cells)]]
-
-    def is_of_another_visit(self, other: Submap) -> bool:
-        return abs(self._date - other._date) > ONE_VISIT
+    def interval(self, other: Submap) -> float:
+        """The seconds between two visits. It is 0 within one, or if a date is unknown."""
+        seconds = abs(self._date - other._date)
+        return seconds if seconds > ONE_VISIT else 0.0
 
     def _draw(self, rings: Sequence[Floats], hits: Points) -> None:
         everything = np.concatenate([[0j], hits, *map(as_points, rings)]) / OBSTACLE_CELL
-        low = np.floor([everything.real.min(), everything.imag.min()]) - 1
-        shape = int(everything.imag.max() - low[1]) + 2, int(everything.real.max() - low[0]) + 2
+        low = np.floor([everything.real.min(), everything.imag.min()]) - _REACH
+        rows, columns = int(everything.imag.max() - low[1]), int(everything.real.max() - low[0])
+        shape = rows + _REACH + 1, columns + _REACH + 1
         self.corner = complex(*low) * OBSTACLE_CELL
         taken, occupied = np.ones(shape, bool), np.zeros(shape, bool)
         window, free = rasterise(rings, low * OBSTACLE_CELL, OBSTACLE_CELL, shape)
         taken[window] = ~free
         occupied[self._cell_of(hits)] = True
-        self.grid = (_CLEAR * ~_grown(taken) + _OCCUPIED * _grown(occupied)).astype(np.uint8)
+        self.grid = ~_grown(taken) * np.uint8(_CLEAR)
+        for _ in range(_REACH):
+            occupied = _grown(occupied)
+            self.grid += occupied
 
     def _cell_of(self, points: Points) -> tuple[Ints, Ints]:
         cells = (points - self.corner) / OBSTACLE_CELL
         return cells.imag.astype(np.intp), cells.real.astype(np.intp)
+
+    def _centres(self, cells: Bools, stride: int = 1) -> Points:
+        rows, columns = np.nonzero(cells)
+        centres: Points = (stride * (columns + 1j * rows) + 0.5 + 0.5j) * OBSTACLE_CELL
+        return self.corner + centres
 
 
 class Neighbourhood:
@@ -137,6 +143,7 @@ class Neighbourhood:
         self.faces = Faces._make(map(np.concatenate, zip(*(s.faces for s in submaps), strict=True)))
         self.owners = np.arange(len(submaps)).repeat([len(s.faces.kinds) for s in submaps])
         self.planar = np.array([submap.planar for submap in submaps])
+        self.has_tiles = any(submap.is_tile and submap.length for submap in submaps)
         self.ends = poses.apply(self.faces.ends, self.owners[:, None])
         self.layers = poses.heights[self.owners] + 1e9 * (self.faces.kinds == FaceKind.DOOR)
         """Faces can be one another only where these are close."""
@@ -147,24 +154,33 @@ class Neighbourhood:
         walls: Bools = (lengths > SHORTEST_WALL) & (self.faces.kinds == FaceKind.WALL)
         return walls
 
+    @property
+    def clutter(self) -> float:
+        """The furniture's area as a share of the free floor's, whose points are two cells apart."""
+        floor = sum(len(submap.floor) for submap in self.submaps)
+        return sum(len(submap.furniture) for submap in self.submaps) / max(4 * floor, 1)
+
     def at(self, poses: Poses) -> Neighbourhood:
         moved = copy.copy(self)
         moved.poses, moved.ends = poses, poses.apply(self.faces.ends, self.owners[:, None])
         return moved
 
-    def look_up(self, points: Points, heights: Floats) -> tuple[Ints, Ints]:
-        """So many scans saw each point well inside the free floor, and so many beside something.
+    def laid(self, points: Sequence[Points]) -> tuple[Points, Ints]:
+        """Each submap's own points in the common frame, and whose they are."""
+        owners = np.arange(len(points)).repeat([len(own) for own in points])
+        return self.poses.apply(np.concatenate(points), owners), owners
 
-        Each is (2, n), for cameras and for lasers.
+    def look_up(self, points: Points, heights: Floats, reach: int = 1) -> tuple[Ints, Ints]:
+        """How many scans saw each point well inside the free floor, and how many near a hit.
+
+        Each is (2, n), for cameras and for lasers. Near is within `reach` cells.
         """
         counts, poses = np.zeros((2, 2, len(points)), np.int16), self.poses
         for submap, position, heading, height in zip(
             self.submaps, poses.positions, poses.headings, poses.heights, strict=True
         ):
-            corner = position + heading * submap.corner
-            _count(
-                submap.grid, corner, heading, height, points, heights, counts[int(submap.planar)]
-            )
+            corner, own = position + heading * submap.corner, counts[int(submap.planar)]
+            _count(submap.grid, corner, heading, height, points, heights, reach, own)
         return counts[:, 0], counts[:, 1]
 
 
@@ -194,6 +210,7 @@ def _count(
     height: float,
     points: Points,
     heights: Floats,
+    reach: int,
     counts: Ints,
 ) -> None:
     scale = 1 / (heading * OBSTACLE_CELL)
@@ -202,5 +219,5 @@ def _count(
         inside = 0 <= cell.imag < grid.shape[0] and 0 <= cell.real < grid.shape[1]
         if inside and abs(heights[index] - height) < SAME_STOREY:
             state = grid[int(cell.imag), int(cell.real)]
-            counts[0, index] += state & _CLEAR > 0
-            counts[1, index] += state & _OCCUPIED > 0
+            counts[0, index] += state >= _CLEAR
+            counts[1, index] += state % _CLEAR > _REACH - reach

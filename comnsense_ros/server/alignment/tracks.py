@@ -36,7 +36,7 @@ class Track:
         self.reported = Poses.of(Origin(report.pose, report.floor_z) for report in reports)
         self.poses = self.reported
         """These are in the device's frame too, with the track's own loops closed."""
-        self.rigid = not any(len(report.trace) and report.faces for report in reports)
+        self.is_map = all(submap.is_tile for submap in self.submaps)
         """Nobody walked: the scans are tiles of one map or cloud, or a cloud's staircases."""
         self.drifts = any(report.step_sigma for report in reports)
         """Its errors add up, as its device said or as a closed loop showed."""
@@ -55,7 +55,7 @@ class Track:
         # Scans between two reports may have been spared, as a patrol's are.
         steps = np.diff([report.key.scan for report in reports], prepend=reports[0].key.scan)
         self.odometry *= np.sqrt(steps.clip(1, _MOST_STEPS))[:, None]
-        if self.rigid:
+        if self.is_map:
             self.odometry[:] = RIGID
 
     @property
@@ -67,7 +67,7 @@ class Track:
 
     @property
     def step_sigmas(self) -> Floats:
-        return self.odometry if self.drifts or self.rigid else np.tile(SLAM, (len(self), 1))
+        return self.odometry if self.drifts or self.is_map else np.tile(SLAM, (len(self), 1))
 
 
 @remembered
@@ -89,10 +89,16 @@ def tracks_of(reports: Sequence[Report]) -> list[Track]:
             runs.append([])
         runs[-1].append(report)
         if report.key.recording not in began_at_origin:
-            start = report.pose.apply(report.trace[0]) if len(report.trace) else (math.inf, 0.0)
-            began_at_origin[report.key.recording] = math.hypot(*start) < OWN_ORIGIN
+            began_at_origin[report.key.recording] = _began_at_origin(report)
     # Placing a track changes it.
     return [copy.copy(_track(run, began_at_origin[run[0].key.recording])) for run in runs]
+
+
+def _began_at_origin(first: Report) -> bool:
+    """Every SLAM run does, so a map or a cloud did unless it lies far off."""
+    if len(first.trace):
+        return math.hypot(*first.pose.apply(first.trace[0])) < OWN_ORIGIN
+    return math.hypot(first.pose.x, first.pose.y) < LONGEST_STEP or first.planar
 
 
 def _follows(last: Report, report: Report) -> bool:

@@ -101,7 +101,7 @@ def _seen_through(layout: Layout, node: int) -> Floats:
         witness = layout.neighbourhood(np.array([other]))
         saw_it = sightings(mine, witness) > 0
         confirmed |= saw_it & (layout.submaps[other].recording != submap.recording)
-        if not submap.is_of_another_visit(layout.submaps[other]):
+        if not submap.interval(layout.submaps[other]):
             cameras, lasers = witness.look_up(points, heights)[0] > 0
             # A camera sees over what a laser hits.
             crossed |= (lasers if submap.planar else lasers | cameras) & ~saw_it

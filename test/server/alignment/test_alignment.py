@@ -16,7 +16,7 @@ from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.report import StepSigma
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.core.model.unplaced import Reason
-from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose, parse_start_poses
+from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
 from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.layout import plan_from_grammar
 from comnsense_ros.evaluation.rebuilds import rebuild
@@ -25,7 +25,7 @@ from comnsense_ros.evaluation.sensors import DepthCamera
 from comnsense_ros.evaluation.simulation import Simulation, simulate
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.walks import walk_through
-from comnsense_ros.server.alignment import align, matching
+from comnsense_ros.server.alignment import align, fitting
 from comnsense_ros.server.alignment.likelihood import weigh
 from comnsense_ros.server.store.anchor import Anchor, Origin
 
@@ -131,9 +131,8 @@ def test_a_corridor_that_repeats_exactly_is_ambiguous(walks):
     (left,) = alignment.unplaced
     assert (left.reason, len(left.faces)) == (Reason.AMBIGUOUS, sum(len(r.faces) for r in walks[1]))
 
-    pose, z = left.candidates[0].pose, left.candidates[0].z
     reports = walks[0] + twin + from_its_start(walks[1])
-    assert not with_start(reports, StartPose(pose.x, pose.y, pose.yaw, z)).unplaced
+    assert not with_start(reports, placed_at(left.candidates[0])).unplaced
 
 
 def test_another_building_of_the_same_rooms_is_kept_aside(walks):
@@ -177,12 +176,18 @@ def test_the_order_of_reports_changes_nothing(walks):
     assert result(shuffled) == result(range(len(reports)))
 
 
-@pytest.mark.parametrize("spoil", [all_off, each_off, made_up_walls])
+@pytest.mark.parametrize("spoil", [all_off, made_up_walls])
 def test_a_bad_contributor_costs_little(survey, walks, spoil):
     honest = scored(walks[0] + walks[1] + walks[2], survey.truth)
     spoilt = scored(walks[0] + spoil(walks[1], np.random.default_rng(0)) + walks[2], survey.truth)
     assert spoilt["room_f1"] >= honest["room_f1"] - 0.03
     assert spoilt["wall_correctness"] >= honest["wall_correctness"] - 0.03
+
+
+def test_a_contributor_whose_scans_are_each_off_is_kept_aside_and_moves_nobody(walks):
+    alignment = aligned(walks[0] + each_off(walks[1], np.random.default_rng(0)) + walks[2])
+    assert list(alignment.aside) == ["device_2"]
+    assert worst_error(alignment, walks[0] + walks[2]) < 0.06
 
 
 def test_made_up_walls_cost_their_maker_weight_and_nobody_else(walks):
@@ -249,7 +254,7 @@ def test_more_laps_cost_no_more_each(walks, spoil, monkeypatch):
         laid.append(len(mine.submaps) * len(theirs.submaps))
         return weigh(mine, theirs)
 
-    monkeypatch.setattr(matching, "weigh", counted)
+    monkeypatch.setattr(fitting, "weigh", counted)
     costs = []
     for rounds in (4, 12):
         true = laps(walks[0], rounds)
@@ -284,23 +289,23 @@ def test_a_shared_stretch_of_hallway_with_doors_is_enough(survey, walks):
     assert worst_error(aligned(walks[0] + from_its_start(walks[2])), walks[2]) < 0.15
 
 
-def unfurnished(reports):
-    def walls(report):
-        return tuple(face for face in report.faces if face.high > 2.25)
-
-    return [replace(r, faces=walls(r), obstacles=np.empty((0, 2))) for r in reports]
+def placed_at(candidate):
+    return StartPose(candidate.pose.x, candidate.pose.y, candidate.pose.yaw, candidate.z)
 
 
-def test_a_storey_of_the_same_walls_is_named_with_the_pose_that_gives_it_a_level(walks):
-    assert not aligned(walks[0] + from_its_start(walks[1])).doubts
-    below, above = unfurnished(walks[0]), from_its_start(renamed(walks[0], "above"))
-    doubt = aligned(below + unfurnished(above)).doubts["above"]
-    assert "identical storey" in doubt
+def test_a_storey_of_the_same_walls_and_other_furniture_waits_for_its_level():
+    plan = plan_from_grammar(rooms=6)
+    below, above = (
+        renamed(walked(simulate(plan, sensor=CAMERA, seed=seed).devices[0], name).reports, name)
+        for seed, name in enumerate(("below", "above"))
+    )
+    reports = below + from_its_start(above)
+    assert [one.device for one in aligned(reports).unplaced] == ["above"]
 
-    start = parse_start_poses(doubt.split("--start-pose ")[1])["above"]
-    alignment = with_start(below + above, start)
-    assert not alignment.doubts
-    assert worst_error(alignment, in_frame(renamed(walks[0], "above"), Pose2(), 3.0)) < 0.3
+    true = above[0].pose @ reports[len(below)].pose.inverse()
+    for rise in (0.0, 3.0):
+        alignment = with_start(reports, StartPose(true.x, true.y, true.yaw, 1.4 + rise))
+        assert worst_error(alignment, in_frame(above, Pose2(), rise)) < 0.1
 
 
 @pytest.fixture(scope="module")

@@ -38,9 +38,9 @@ def test_corresponding_faces_pull_a_room_onto_itself(pose, error):
 @given(anywhere)
 def test_evidence_counts_each_wall_once_and_only_on_its_storey(pose):
     same = weigh(room_at(pose), room_at(pose))
-    assert (same.agreed, same.across, same.partitions_crossed) == pytest.approx((18, 8, 0))
-    assert weigh(room_at(pose, width=3.0), room_at(pose)).crossed_one_way == pytest.approx(2)
-    assert weigh(room_at(pose, z=3.0), room_at(pose)).log_ratio == 0
+    assert (same.agreed, same.crossed) == pytest.approx((18, 0))
+    assert weigh(room_at(pose, width=3.0), room_at(pose)).crossed == pytest.approx(4.5, abs=0.3)
+    assert weigh(room_at(pose, z=3.0), room_at(pose)).log_ratio() == 0
 
 
 @pytest.mark.parametrize("count", [8, 40])
