@@ -16,8 +16,11 @@ from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
 
 CLEAR = 0.12  # the probability of a boundary, below which a cell may start a basin
-OPEN = 0.4  # likewise, below which a boundary counts as open, and wholly so at 0
-OPENNESS = 0.15  # metres of open boundary for each of the smaller basin's side, that join two
+OPEN = 0.45  # likewise, below which a boundary counts as open, and wholly so at 0
+OPENNESS = 0.3  # metres of open boundary for each of the smaller basin's side, that join two
+OWN_DOORS = 4.0  # times as many are needed if each has its own door onto a hallway
+DOOR = 0.4  # m of doorway that make such a door
+SMALL_ROOM = 4.0  # m2
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
 
 
@@ -30,7 +33,7 @@ def find_regions(scene: Scene) -> Ints:
     is_outside = (np.bincount(blocks.ravel()) * CELL**2 > SMALLEST / 2)[blocks] & (blocks > 0)
     seeds = np.where(is_outside, 0, np.where(cores, basins, -1))
     grown = _flooded(seeds, scene.boundary)
-    space_of = _merged(grown, count, scene.boundary)
+    space_of = _merged(grown, count, scene)
     seen = np.bincount(space_of[grown].ravel(), (scene.floor * scene.seen).ravel(), count + 1)
     space_of[seen[space_of] * CELL**2 < SMALLEST] = 0
     regions: Ints = np.unique(np.r_[0, space_of], return_inverse=True)[1][1:][grown]
@@ -57,34 +60,57 @@ def _flooded(seeds: Ints, boundary: Floats) -> Ints:
     return np.where(flat < 0, flat[sources.clip(0)], flat).clip(0).reshape(seeds.shape)
 
 
-def _merged(basins: Ints, count: int, boundary: Floats) -> Ints:
-    """Greedy edge contraction: the pair with the most open boundary is joined first."""
-    flat = basins.ravel()
-    first, second = _neighbours(basins.shape)
-    is_border = (flat[first] != flat[second]) & (flat[first] > 0) & (flat[second] > 0)
-    first, second = first[is_border], second[is_border]
-    strength = np.maximum(boundary.ravel()[first], boundary.ravel()[second])
-    lengths = CELL * np.maximum(1 - strength / OPEN, 0)
-    pairs = sparse.coo_matrix((lengths, (flat[first], flat[second])), (count + 1,) * 2)
-    links: dict[int, dict[int, float]] = defaultdict(dict)
-    for a, b, length in zip(*(one.tolist() for one in sparse.find(pairs + pairs.T)), strict=True):
-        links[a][b] = length
-    areas = (np.bincount(flat, minlength=count + 1) * CELL**2).tolist()
+def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
+    """Greedy edge contraction: the pair with the most open boundary for its size goes first."""
+    flat, borders = basins.ravel(), _borders(basins, scene)
+    areas = np.bincount(flat, scene.floor.ravel(), count + 1) * CELL**2
+    hallway = np.bincount(flat, scene.prior[Label.HALLWAY].ravel(), count + 1) * CELL**2
+    doors = np.zeros(count + 1)
+    for a, own in borders.items():
+        if hallway[a] < areas[a] / 2:
+            doors[a] = CELL * sum(
+                x[:, 1].sum() for b, x in own.items() if hallway[b] > areas[b] / 2
+            )
 
     def closure(a: int, b: int) -> float:
-        return -links[a][b] / math.sqrt(min(areas[a], areas[b]))
+        area, (wall, doorway) = min(areas[a], areas[b]), borders[a][b].T
+        # A nook among furniture looks like a small room, so that needs a surer door.
+        strength = wall + doorway * min(area / SMALL_ROOM, 1)
+        length = CELL * np.maximum(1 - strength / OPEN, 0).sum()
+        # The grammar's term: rooms in a row each have their own door onto the hallway.
+        has_own_doors = min(doors[a], doors[b]) > DOOR
+        return -length / math.sqrt(area) / (OWN_DOORS if has_own_doors else 1)
 
-    queue = sorted((closure(a, b), a, b) for a in links for b in links[a] if a < b)
+    queue = sorted((closure(a, b), a, b) for a in borders for b in borders[a] if a < b)
     space_of = np.arange(count + 1)
     while queue and -queue[0][0] > OPENNESS:
         known, a, b = heapq.heappop(queue)
-        if b in links[a] and known == closure(a, b):
+        if b in borders[a] and known == closure(a, b):
             space_of[space_of == b] = a
-            areas[a] += areas[b]
-            for other, length in links.pop(b).items():
-                del links[other][b]
+            areas[a], doors[a] = areas[a] + areas[b], doors[a] + doors[b]
+            for other, own in borders.pop(b).items():
+                del borders[other][b]
                 if other != a:
-                    links[a][other] = links[other][a] = links[a].get(other, 0) + length
-            for other in links[a]:
+                    both = np.concatenate([borders[a].get(other, own[:0]), own])
+                    borders[a][other] = borders[other][a] = both
+            for other in borders[a]:
                 heapq.heappush(queue, (closure(a, other), a, other))
     return space_of
+
+
+def _borders(basins: Ints, scene: Scene) -> dict[int, dict[int, Floats]]:
+    """For neighbouring basins, the (n, 2) probabilities of wall and doorway along their border."""
+    flat, strength = basins.ravel(), scene.boundary.ravel()
+    first, second = _neighbours(basins.shape)
+    is_border = (flat[first] != flat[second]) & (flat[first] > 0) & (flat[second] > 0)
+    first, second = first[is_border], second[is_border]
+    ridge = np.where(strength[first] > strength[second], first, second)
+    values = scene.prior.reshape(len(Label), -1)[:, ridge][[Label.WALL, Label.DOORWAY]].T
+    borders: dict[int, dict[int, Floats]] = defaultdict(dict)
+    pairs = np.sort([flat[first], flat[second]], axis=0).T @ (flat.size, 1)
+    order = np.argsort(pairs, kind="stable")
+    keys, starts = np.unique(pairs[order], return_index=True)
+    for pair, own in zip(keys.tolist(), np.split(values[order], starts[1:]), strict=False):
+        a, b = divmod(pair, flat.size)
+        borders[a][b] = borders[b][a] = own
+    return borders

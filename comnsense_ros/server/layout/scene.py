@@ -14,20 +14,22 @@ from comnsense_ros.core.model.report import Face
 from comnsense_ros.server.layout.prior import Label, predict
 
 POSE_ERROR = 0.015  # m: the standard deviation of a scan's place
+SCREEN = 0.25  # m round a face, as far as the prior draws its wall
 
 
 class Scene:
     def __init__(self, evidence: EvidenceMap, patch: Patch) -> None:
-        self.patch, self.grid, self.prior = patch, patch.grid, predict(patch)
-        self.floor = self.prior[Label.ROOM] + self.prior[Label.HALLWAY]
-        self.boundary = self.prior[Label.WALL] + self.prior[Label.DOORWAY]
-        sightings = evidence.sightings
+        self.patch, self.grid, sightings = patch, patch.grid, evidence.sightings
         seen = [
             (face, one.scan, is_tall(face, one.scan.report.ceiling_height))
             for one in sightings
             for face in one.faces
         ]
+        screens = ends_of(face for face, _, tall in seen if face.overlooked and not tall)
         seen = [(face, scan, tall) for face, scan, tall in seen if tall or not face.overlooked]
+        self.prior = _without_screens(predict(patch), patch, screens, ends_of(x[0] for x in seen))
+        self.floor = self.prior[Label.ROOM] + self.prior[Label.HALLWAY]
+        self.boundary = self.prior[Label.WALL] + self.prior[Label.DOORWAY]
         # A lintel is the wall's face above a door.
         lintels = ((x, one.scan) for one in sightings for x in one.openings if x.lintel)
         seen += [(Face(x.start, x.end, 0.0, 0.0, 0, POSE_ERROR), scan, True) for x, scan in lintels]
@@ -51,3 +53,13 @@ class Scene:
     @cached_property
     def seen(self) -> Floats:
         return np.asarray(np.maximum(self.patch.free, self.patch.struck), np.float32)
+
+
+def _without_screens(prior: Floats, patch: Patch, screens: Floats, walls: Floats) -> Floats:
+    """What a sensor saw over is no wall, whatever the prior makes of it."""
+    grid = patch.grid
+    is_screen = grid.grown(grid.stroke(screens), SCREEN) & patch.seen_through
+    is_screen &= ~grid.grown(grid.stroke(walls), 2 * SCREEN)
+    prior[Label.ROOM, is_screen] += prior[Label.WALL, is_screen]
+    prior[Label.WALL, is_screen] = 0
+    return prior

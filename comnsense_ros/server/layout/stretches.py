@@ -58,7 +58,7 @@ class Stretches:
             is_seen = (profile.is_covered | profile.is_struck)[low:high]
             is_jamb = (high - low) * STEP < HIDDEN / 2 and high - low < len(states)
             if is_jamb or is_seen.sum() * STEP >= min(JAMB, profile.stops[-1] / 2):
-                is_hidden = _tidied(~is_seen, JAMB, HIDDEN, np.zeros_like(is_seen)) & ~is_jamb
+                is_hidden = _tidied(~is_seen, JAMB, HIDDEN, np.zeros_like(is_seen)) & (not is_jamb)
                 states[low:high] = np.where(is_hidden, _UNSEEN, _SEEN)
         return states
 
@@ -172,8 +172,15 @@ class Stretches:
         has_jamb = between.sum() * STEP - (high - low) > 2 * JAMB
         seen_by = tuple(sorted({key for _, key in reported})) or jambs.seen_by
         widest = self.widest_door if has_jamb or has_lintel else min(SINGLE_DOOR, self.widest_door)
-        if state == _PASSAGE and not NARROWEST - STEP <= high - low <= widest:
-            if has_lintel and not is_walked:  # a glass front
+        near = round(JAMB / STEP)
+        is_solid = np.pad(profile.is_covered | profile.is_struck, near, constant_values=True)
+        is_framed = (
+            is_solid[samples.start :][: 2 * near].any()
+            and is_solid[samples.stop :][: 2 * near].any()
+        )
+        is_door = NARROWEST - STEP <= high - low <= widest and (is_framed or has_lintel)
+        if state == _PASSAGE and not is_door:
+            if has_lintel and high - low > widest and not is_walked:  # a glass front
                 return replace(jambs, status="inferred", seen_by=seen_by)
             return Traits("opening", "measured", 1.0, seen_by)
         heads = [one.head for one, _ in reported if one.head is not None]
