@@ -49,6 +49,7 @@ train: install
 
 accuracy: install
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.steadiness
 
 paper: install
 	$(BIN)/python -m benchmarks.paper

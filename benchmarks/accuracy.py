@@ -12,6 +12,7 @@ from statistics import mean
 
 from benchmarks import sets
 from benchmarks.sets import DataSet
+from benchmarks.soundness import soundness
 from benchmarks.tables import DOCS, Row, Table, figure
 
 RECORDED = (
@@ -36,26 +37,33 @@ COLUMNS = {
 }
 # Space F1 and IoU of ROSE2's published segmentations, by our scorer.
 ROSE2 = {
-    "real": {
-        "freiburg052": (0.909, 0.832),
-        "freiburg079": (0.950, 0.903),
-        "g4s": (0.897, 0.839),
-        "cartesium": (0.769, 0.594),
-    },
-    "drawn": {
-        "lab_a": (0.442, 0.520),
-        "lab_c": (0.615, 0.446),
-        "lab_d": (0.774, 0.687),
-        "office_a": (0.889, 0.844),
-        "office_c": (1.000, 0.919),
-        "office_e": (0.769, 0.582),
-    },
+    "freiburg052": (0.909, 0.832),
+    "freiburg079": (0.950, 0.903),
+    "g4s": (0.897, 0.839),
+    "cartesium": (0.769, 0.594),
+    "lab_a": (0.442, 0.520),
+    "lab_c": (0.615, 0.446),
+    "lab_d": (0.774, 0.687),
+    "office_a": (0.889, 0.844),
+    "office_c": (1.000, 0.919),
+    "office_e": (0.769, 0.582),
 }
+LABELLED = {
+    "real offices": ("maps", *list(ROSE2)[:4], "lab_a_scanned", "sist", "vacuum_office"),
+    "homes": ("homes", "painted_flat", "tango_a", "tango_b", "vacuum_a", "vacuum_b"),
+    "drawn offices": ("maps", *list(ROSE2)[4:]),
+}
+"""Each group's folder, then its maps."""
 
 PAGE = DOCS / "accuracy.md"
 MAPS = Table(PAGE, "maps", ("Map", "Space F1", "Space IoU", "ROSE2's F1", "ROSE2's IoU"))
 SCORES = Table(PAGE, "scores", ("Data", *COLUMNS.values()))
 FLOORS = Table(PAGE, "floors", ("Floor", *COLUMNS.values()))
+SOUNDNESS = Table(
+    PAGE,
+    "soundness",
+    ("Data", "Spaces enclosed", "Open share", "Loose ends", "Walls", "Corners", "Square corners"),
+)
 CLUTTER = Table(PAGE, "clutter", ("Data", "Wall drawn on furniture, m"))
 COMPLETION = Table(
     PAGE, "completion", ("Data", "Rooms not entered", "Recall", "Precision", "Falsely measured")
@@ -81,19 +89,26 @@ class Benchmark:
             FLOORS.update(_mean("Mean", floors))
 
     def _score_maps(self) -> None:
-        for kind, maps in ROSE2.items():
-            rows = []
-            for name, theirs in maps.items():
-                data = DataSet(f"maps/{name}", self._arguments.data / "maps" / name)
-                figures = data.score(data.map(self._arguments.work / "plans" / data.name).plan)
-                ours = figures["space_f1"], figures["space_iou"]
-                rows.append([f"`{name}`", *map(figure, (*ours, *theirs))])
-            MAPS.update(*rows, _mean(f"**Mean of the {kind} maps**", rows))
+        for group, (folder, *names) in LABELLED.items():
+            rows, sound = [], []
+            for name in names:
+                data = DataSet(f"{folder}/{name}", self._arguments.data / folder / name)
+                plan = data.map(self._arguments.work / "plans" / data.name).plan
+                figures = data.score(plan)
+                values = figures["space_f1"], figures["space_iou"], *ROSE2.get(name, (None, None))
+                rows.append([f"`{name}`", *map(figure, values)])
+                sound.append([name, *map(figure, soundness(plan.levels[0]).values())])
+            means = _mean(f"**Mean of the {group}**", rows)
+            is_compared = all(name in ROSE2 for name in names)
+            MAPS.update(*rows, means if is_compared else [*means[:3], "", ""])
+            SOUNDNESS.update(_mean(f"The {group}", sound))
 
     def _score(self, data: DataSet, table: Table) -> None:
         output = self._arguments.work / "plans" / data.name
-        figures = data.score(data.map(output, command=self._arguments.command).plan)
-        key = f"`{data.name}`"
+        plan = data.map(output, command=self._arguments.command).plan
+        figures, key = data.score(plan), f"`{data.name}`"
+        if data.name == RECORDED[0]:
+            SOUNDNESS.update([key, *map(figure, soundness(plan.levels[0]).values())])
         table.update([key, *(figure(figures.get(column)) for column in COLUMNS)])
         if "false_wall_m" in figures:
             CLUTTER.update([key, f"{figures['false_wall_m']:.2f}"])

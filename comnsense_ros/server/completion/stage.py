@@ -111,9 +111,7 @@ def _complete_level(surveyed: _Surveyed, grammar: Grammar, settings: GrammarSett
     level, free, glimpses, rows = surveyed.level, surveyed.free, surveyed.glimpses, surveyed.rows
     proposals = propose_rooms(rows, free, RoomStates.of(grammar)) if settings.enabled else []
     visited = visited_rooms(level, surveyed.visits, grammar, settings)
-    rooms = choose_rooms(
-        level, glimpses, proposals, free, settings.min_probability, _room_names(level), visited
-    )
+    rooms = choose_rooms(level, proposals, settings.min_probability, _room_names(level), visited)
     level = with_doors(with_rooms(measured_part(level), rooms.glimpsed), visited)
 
     floor = Floor(level)

@@ -7,17 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
-from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.model.plan import Level, Space
-from comnsense_ros.server.completion.glimpsed_rooms import Returns, room_around, well_seen
-from comnsense_ros.server.completion.glimpses import Glimpse
 from comnsense_ros.server.completion.inferred_rooms import Proposal, cut_back
 from comnsense_ros.server.completion.overlaps import without_overlaps
 from comnsense_ros.server.completion.rows import DOOR_SETBACK
 from comnsense_ros.server.completion.visited_rooms import VisitedRoom
 
-LEFT_OVER = 0.7  # share of a rough outline; if the rooms leave this much of it, it is another room
+MOST = 0.7  # of a glimpsed room
+WELL_SEEN = 0.9  # the probability of a room with four fifths of its outline seen
 
 
 @dataclass(frozen=True)
@@ -42,44 +40,37 @@ def measured_part(level: Level) -> Level:
 
 def choose_rooms(
     level: Level,
-    glimpses: Sequence[Glimpse],
     proposals: Sequence[Proposal],
-    free: BaseGeometry,
     least_probability: float,
     names: Iterator[str],
     visited: Sequence[VisitedRoom] = (),
 ) -> Unentered:
-    """What was seen comes before what was guessed. The level's inferred spaces are rough ones."""
-    taken = [space.outline for space in level.spaces if space.status == "measured"]
-    rough = [space for space in level.spaces if space.status != "measured"]
-    glimpsed = well_seen(rough, glimpses, free)
-    rough = [space for space in rough if space not in glimpsed]
+    """The level's inferred spaces were glimpsed. One gives way to a room that takes most of it in.
+
+    That room was walked, or is the grammar's, whose row knows the sides that nobody saw.
+    """
 
     def new_room(outline: shapely.Polygon, probability: float) -> Space:
         return Space(next(names), "room", outline, "inferred", round(probability, 3))
 
-    def fitted(outlines: list[shapely.Polygon]) -> list[shapely.Polygon | None]:
-        return without_overlaps(outlines, [*taken, *(room.outline for room in glimpsed)])
+    likely = (one.outline for one in proposals if one.probability >= least_probability)
+    guesses = shapely.STRtree([*(room.outline for room in visited), *likely])
 
-    for room, outline in zip(visited, fitted([room.outline for room in visited]), strict=True):
+    def stays(space: Space) -> bool:
+        near = guesses.geometries[guesses.query(space.outline)]
+        shared = shapely.area(shapely.intersection(near, space.outline))
+        return space.confidence >= WELL_SEEN or shared.max(initial=0) < MOST * space.outline.area
+
+    taken = [space.outline for space in level.spaces if space.status == "measured"]
+    glimpsed = [space for space in level.spaces if space.status != "measured" and stays(space)]
+    taken += [space.outline for space in glimpsed]
+    fitted = without_overlaps([room.outline for room in visited], taken)
+    for room, outline in zip(visited, fitted, strict=True):
         if outline:
             glimpsed.append(replace(new_room(outline, room.probability), seen_by=room.seen_by))
-    returns = Returns(level)
-    proposed = shapely.STRtree([proposal.outline for proposal in proposals])
-    boxes = [
-        room_around(glimpse, [proposals[i] for i in sorted(proposed.query(glimpse.spots))], returns)
-        for glimpse in glimpses
-    ]
-    likely = sorted((b for b in boxes if b and b[1] >= least_probability), key=lambda b: -b[1])
-    for (_, probability), outline in zip(likely, fitted([b[0] for b in likely]), strict=True):
-        glimpsed += [new_room(outline, probability)] if outline else []
-
-    left = cut_back(proposals, [*taken, *(room.outline for room in glimpsed)])
+            taken.append(outline)
+    left = cut_back(proposals, taken)
     drawn = [room for room in left if room.probability >= least_probability]
-    taken += [room.outline for room in drawn]
-    for space, outline in zip(rough, fitted([space.outline for space in rough]), strict=True):
-        if outline and outline.area >= LEFT_OVER * space.outline.area:
-            glimpsed.append(replace(space, outline=outline))
     drawn.sort(key=lambda room: (room.gap.row.line.start, room.low))
     return Unentered(glimpsed, [new_room(room.outline, room.probability) for room in drawn], left)
 

@@ -8,10 +8,10 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.geometry.segments import ends_of, lines_of
 from comnsense_ros.core.model.plan import Level, Space, Wall
 from comnsense_ros.core.model.report import Verdict
-from comnsense_ros.server.completion.rows import box, tree_of
+from comnsense_ros.server.completion.rows import box
 from comnsense_ros.server.guidance.queries import Floor, Need
 
 WEAK = 0.5  # confidence
@@ -59,7 +59,7 @@ def weak_wall_needs(level: Level, floor: Floor) -> Iterator[Need]:
 
 
 def _unseen_stretches(space: Space, walls: shapely.STRtree, floor: Floor) -> Iterator[Floats]:
-    """Runs of its outline with no wall, door or other space beside them."""
+    """Runs of its outline with nothing that was seen, and no other space, beside them."""
     points = shapely.get_coordinates(space.outline.exterior.segmentize(SAMPLE))[:-1]
     samples = np.asarray(shapely.points(points))
     unseen = np.ones(len(points), dtype=bool)
@@ -76,7 +76,9 @@ def _unseen_stretches(space: Space, walls: shapely.STRtree, floor: Floor) -> Ite
 
 
 def unseen_side_needs(level: Level, floor: Floor) -> Iterator[Need]:
-    walls = tree_of(ends_of((*level.walls, *level.doors)))
+    """Furniture that hides a wall would hide it from the next scan too."""
+    seen = lines_of(ends_of((*(x for x in level.walls if x.status == "measured"), *level.doors)))
+    walls = shapely.STRtree([*seen, *(fixture.outline for fixture in level.fixtures)])
     for space in floor.spaces:
         for points in _unseen_stretches(space, walls, floor) if space.confidence < 1 else ():
             side = shapely.LineString(points)

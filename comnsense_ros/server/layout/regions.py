@@ -20,16 +20,18 @@ OPEN = 0.45  # likewise, below which a boundary counts as open, and wholly so at
 OPENNESS = 0.3  # metres of open boundary for each of the smaller basin's side, that join two
 OWN_DOORS = 4.0  # times as many are needed if each has its own door onto a hallway
 DOOR = 0.4  # m of doorway that make such a door
+OUTSIDE = 0.5  # the weight of the prior's outside, so that a doubtful glimpse is an inferred room
 SMALL_ROOM = 4.0  # m2
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
 
 
 def find_regions(scene: Scene) -> Ints:
     """Number the cells of each space from 1. The numbers meet in the middle of the walls."""
-    outside = scene.prior[Label.OUTSIDE]
+    outside = scene.prior[Label.OUTSIDE] * OUTSIDE
     cores = ndimage.binary_erosion((scene.boundary < CLEAR) & (scene.floor > outside), iterations=2)
     basins, count = ndimage.label(cores)
-    blocks, _ = ndimage.label(ndimage.binary_erosion(outside > 0.5, border_value=1))
+    is_beyond = outside > scene.floor + scene.boundary * OUTSIDE
+    blocks, _ = ndimage.label(ndimage.binary_erosion(is_beyond, border_value=1))
     is_outside = (np.bincount(blocks.ravel()) * CELL**2 > SMALLEST / 2)[blocks] & (blocks > 0)
     seeds = np.where(is_outside, 0, np.where(cores, basins, -1))
     grown = _flooded(seeds, scene.boundary)

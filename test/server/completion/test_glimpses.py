@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from shapely import Polygon, affinity, box
 from support.offices import completed, inferred, office_row, surveyed
 
-from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, Wall
+from comnsense_ros.core.model.plan import Fixture, Level, Space, Wall
 
 HALLWAY = Space("hallway", "hallway", box(0, -2, 20, 0))
 
@@ -24,13 +25,18 @@ def bounds(level):
     return sorted(room.outline.bounds for room in inferred(level))
 
 
+def glimpsed(at, width=1.0, depth=2.0, confidence=0.6):
+    """A room as the layout draws it from rays through a door."""
+    return Space(f"glimpsed_{at}", "room", box(at, 0.2, at + width, depth), "inferred", confidence)
+
+
 @pytest.mark.parametrize("enabled", [True, False])
-def test_a_fan_of_rays_through_a_lone_gap_is_a_room_and_is_asked_for(enabled):
-    level = completed(Level(0, 0.0, (HALLWAY,), (back_wall(5),)), fan(5), enabled=enabled)
-    assert bounds(level) == [pytest.approx((3.5, 0.1, 6.5, 4.1), abs=0.2)]
-    (query,) = (query for query in level.queries if query.area == inferred(level)[0].outline)
+def test_a_glimpsed_room_stays_and_is_asked_for(enabled):
+    room = glimpsed(3.5, 3, 4.1)
+    level = completed(Level(0, 0.0, (HALLWAY, room), (back_wall(5),)), fan(5), enabled=enabled)
+    assert inferred(level) == [room]
+    (query,) = (query for query in level.queries if query.area == room.outline)
     assert HALLWAY.outline.contains(shapely.Point(query.stand))
-    assert level.doors == ()
 
 
 def test_rays_that_meet_nothing_make_a_query_and_no_room():
@@ -39,30 +45,16 @@ def test_rays_that_meet_nothing_make_a_query_and_no_room():
     assert [query.area.contains(shapely.Point(5, 2)) for query in level.queries] == [True]
 
 
-def test_fans_that_barely_touch_are_two_rooms_and_an_open_floor_is_one():
-    level = Level(0, 0.0, (HALLWAY,), (back_wall(5), back_wall(7.8)))
-    assert len(inferred(completed(level, fan(5) | fan(7.8)))) == 2
-    assert len(inferred(completed(level, fan(5) | fan(7.8) | box(4, 0.6, 9, 4)))) == 1
-
-
-def test_the_row_gives_a_narrow_glimpse_its_unseen_sides():
-    truth = office_row([3.0] * 6)
-    level = completed(surveyed(truth, [0, 1, 3, 4, 5]), box(6.3, -1, 7.3, 3.5))
-    assert bounds(level) == [pytest.approx(truth.rooms[2].outline.bounds, abs=0.1)]
-    assert level.doors[2].connects == ("hallway", inferred(level)[0].id)
-
-
-def test_a_rough_outline_is_kept_if_well_seen_or_unexplained_and_else_replaced():
-    bay = Space("bay", "room", Polygon([(4, 0.1), (6, 0.1), (8, 3), (5, 5), (2, 3)]), "inferred")
-    wedge = Space("wedge", "room", box(12, 0.1, 13, 2), "inferred")
-    behind = Space("behind", "room", box(3, 7, 6, 9), "inferred")
-    door = Door((12, 0.05), (13, 0.05), "door", ("hallway", "wedge"))
-    level = Level(0, 0.0, (HALLWAY, bay, wedge, behind), (back_wall(12.5),), (door,))
-    level = completed(level, bay.outline | box(4.5, -1, 5.5, 1) | fan(12.5))
-    (new,) = set(inferred(level)) - {bay, behind}
-    assert len(inferred(level)) == 3
-    assert new.outline.area > 10
-    assert level.doors[0].connects == ("hallway", new.id)
+@pytest.mark.parametrize("confidence", [0.6, 0.95])
+def test_the_row_gives_a_glimpsed_room_its_sides_unless_they_were_seen(confidence):
+    truth, room = office_row([3.0] * 6), glimpsed(6.3, confidence=confidence)
+    level = surveyed(truth, [0, 1, 3, 4, 5])
+    level = completed(replace(level, spaces=(*level.spaces, room)), box(6.3, -1, 7.3, 2))
+    if confidence > 0.9:
+        assert room in inferred(level)
+    else:
+        assert bounds(level) == [pytest.approx(truth.rooms[2].outline.bounds, abs=0.1)]
+        assert level.doors[2].connects == ("hallway", inferred(level)[0].id)
 
 
 @settings(max_examples=20, deadline=None)
