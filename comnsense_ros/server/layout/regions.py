@@ -15,13 +15,13 @@ from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
 
-CLEAR = 0.12  # the probability of a boundary, below which a cell may start a basin
+CLEAR = 0.06  # the probability of a boundary, below which a cell may start a basin
 OPEN = 0.45  # likewise, below which a boundary counts as open, and wholly so at 0
-OPENNESS = 0.3  # metres of open boundary for each of the smaller basin's side, that join two
+OPENNESS = 0.35  # metres of open boundary for each of the smaller basin's side, that join two
 OWN_DOORS = 4.0  # times as many are needed if each has its own door onto a hallway
 DOOR = 0.4  # m of doorway that make such a door
-OUTSIDE = 0.5  # the weight of the prior's outside, so that a doubtful glimpse is an inferred room
-SMALL_ROOM = 4.0  # m2
+OUTSIDE = 0.4  # the weight of the prior's outside, so that a doubtful glimpse is an inferred room
+SMALL_ROOM = 6.0  # m2
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
 
 
