@@ -30,7 +30,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- The Python libraries that only pip has are listed in workspace-requirements.txt. -->
+  <!-- The other Python libraries, such as onnxruntime, are in workspace-requirements.txt. -->
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -1,6 +1,8 @@
 """numba's dispatchers, with a cache that is keyed by all that goes into a loop.
 
-numba's own cache looks only at the loop's file, and loads the whole compiler before it reads.
+numba's public cache would not do. It misses a change in another file, ignores what was compiled
+into a read-only installation, and loads the whole compiler first, which costs each process 0.2 s.
+This uses numba's internals, so setup.py bounds its version.
 """
 
 from __future__ import annotations

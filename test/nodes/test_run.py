@@ -202,6 +202,10 @@ def test_bad_arguments_start_no_node(flags, cause, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def title(process):
+    return " ".join(process.cmdline()).split()
+
+
 @pytest.fixture
 def running(tmp_path):
     """A timed replay that has stored its first report, and its nodes by name."""
@@ -210,7 +214,7 @@ def running(tmp_path):
     try:
         until(lambda: stored_reports(tmp_path / "out") or run.poll() is not None)
         children = psutil.Process(run.pid).children()
-        yield run, {child.cmdline()[3]: child for child in children if "-m" in child.cmdline()}
+        yield run, {title(child)[3]: child for child in children if "-m" in title(child)}
     finally:
         run.end_anyhow()
 
@@ -262,9 +266,7 @@ def test_a_fresh_run_that_is_killed_leaves_the_old_survey(tmp_path):
     run = Process([*COMNSENSE, *arguments, "--set", "quality.enabled=false"], tmp_path / "log")
     try:
         family = psutil.Process(run.pid).children
-        until(
-            lambda: any(node.children() for node in family() if "map_aggregator" in node.cmdline())
-        )
+        until(lambda: any(node.children() for node in family() if "map_aggregator" in title(node)))
         nodes = family()  # the aggregator starts its planner once it has opened the survey
         run.crash()
         until(lambda: all(map(is_over, nodes)))
