@@ -14,6 +14,7 @@ from comnsense_ros.core.model.swings import ANGLES, is_sliding, leaves, swing_of
 from comnsense_ros.export.bodies import middles_of
 
 _GRAZE = 0.02  # m by which a leaf may enter a wall
+_FRONT = 0.1  # m before a doorway
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,9 @@ def hangings_of(level: Level, doorways: Floats) -> list[Hanging]:
             continue
         swing = swing_of(door, spaces)
         face = doorway[[3, 2]] if swing.side == "left" else doorway[:2]
-        hinge, latch = face if swing.hinge == "start" else face[::-1]
         side = door.normal if swing.side == "left" else -door.normal
+        face = _clear_part(face, side, walls)
+        hinge, latch = face if swing.hinge == "start" else face[::-1]
         inset = extended(np.array([[hinge, latch]]), -min(_GRAZE, door.length) / 3)[0]
         arcs = leaves(inset[0], inset[1], side)
         # What the leaf sweeps in each step after the first, less the end that the frame hides.
@@ -62,6 +64,18 @@ def hangings_of(level: Level, doorways: Floats) -> list[Hanging]:
         struck = walls.query(shapely.polygons(steps.reshape(-1, 4, 2)), "intersects")[0] % count
         hangings.append(Hanging(hinge, latch, side, ANGLES[1 + struck.min(initial=count)]))
     return hangings
+
+
+def _clear_part(face: Floats, side: Floats, walls: shapely.STRtree) -> Floats:
+    """A wall that ends at a doorway may cover a little of it, and the leaf is so much narrower."""
+    front = shapely.LineString(face + side * _FRONT)
+    covering = walls.geometries[walls.query(front, "intersects")]
+    if not len(covering):
+        return face
+    parts = shapely.get_parts(front - shapely.union_all(covering).buffer(_GRAZE))
+    clear = max(parts, key=lambda part: part.length, default=front)
+    kept = clear if clear.length > front.length / 2 else front
+    return np.asarray(shapely.get_coordinates(kept)[[0, -1]] - side * _FRONT)
 
 
 def door_symbols(level: Level, doorways: Floats) -> list[list[Floats]]:

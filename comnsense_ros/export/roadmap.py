@@ -8,20 +8,21 @@ import numpy as np
 import shapely
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree, Voronoi
+from scipy.spatial import Delaunay
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.segments import ends_of, lengths_of, lines_of, ring_edges
+from comnsense_ros.core.geometry.raster import polygon_edges
+from comnsense_ros.core.geometry.segments import ends_of, lengths_of, lines_of
 from comnsense_ros.core.model.free_floor import free_floor
 from comnsense_ros.core.model.plan import Level
-from comnsense_ros.export.bodies import rings_of
 from comnsense_ros.export.spurs import Spurs, automatic_doors
 
-SPACING = 0.1
+SPACINGS = (0.1, 0.2)
 """Of the samples of the floor's edge, from which the middle lines are found."""
-MOST_SAMPLES = 300_000
-"""A floor with a longer edge is sampled more thinly."""
+SAMPLES = (20_000, 300_000)
+"""Past the first count the spacing grows to its second value, and past the second beyond it."""
+_JITTER = 1e-4  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +52,7 @@ class Roadmap:
 
 def roadmap_of(level: Level, radius: float) -> Roadmap:
     floor = free_floor(level)
-    rings = [ring for part in shapely.get_parts(floor) if part.area for ring in rings_of(part)]
-    sides = np.concatenate([np.empty((0, 2, 2)), *map(ring_edges, rings)])
-    edge = shapely.STRtree(np.asarray(shapely.linestrings(sides)))
+    edge = shapely.STRtree(lines_of(polygon_edges(list(shapely.get_parts(floor)))))
     nodes, clearances, links = _medial_axis(floor, radius)
     leaves = shapely.STRtree(lines_of(ends_of(automatic_doors(level))))
     links = links[_clear(edge, leaves, nodes[links], radius)]
@@ -78,13 +77,26 @@ def _medial_axis(floor: BaseGeometry, radius: float) -> tuple[Floats, Floats, In
         return np.empty((0, 2)), np.empty(0), np.empty((0, 2), np.intp)
     # Qhull loses precision far from the origin.
     corner = np.array(floor.bounds[:2])
-    spacing = max(SPACING, floor.length / MOST_SAMPLES)
+    spacing = max(float(np.clip(floor.length / SAMPLES[0], *SPACINGS)), floor.length / SAMPLES[1])
     samples = shapely.get_coordinates(shapely.segmentize(floor.boundary, spacing)) - corner
-    diagram = Voronoi(np.unique(samples, axis=0))
-    nodes, merged = np.unique(np.round(diagram.vertices + corner, 3), axis=0, return_inverse=True)
-    ridges = np.array(diagram.ridge_vertices)
-    links = np.unique(np.sort(merged.ravel()[ridges[ridges.min(axis=1) >= 0]]), axis=0)
-    clearances = KDTree(samples).query(nodes - corner)[0]
+    sites = np.unique(samples @ (1, 1j))
+    # Samples of parallel walls lie on common circles, which Qhull merges slowly and unreliably.
+    sites += np.random.default_rng(0).uniform(-_JITTER, _JITTER, (len(sites), 2)) @ (1, 1j)
+    mesh = Delaunay(np.column_stack([sites.real, sites.imag]))
+    # The centres of the triangles' circles are the vertices of the Voronoi diagram.
+    first, second, third = sites[mesh.simplices].T
+    second, third = second - first, third - first
+    twice_area = (second.conj() * third).imag
+    is_flat = np.abs(twice_area) < 1e-9
+    spokes = (abs(second) ** 2 * third - abs(third) ** 2 * second) / (
+        2j * np.where(is_flat, 1, twice_area)
+    )
+    centres, one, merged = np.unique((first + spokes + complex(*corner)).round(3), True, True)
+    nodes = np.column_stack([centres.real, centres.imag])
+    clearances = np.where(is_flat, 0, abs(spokes))[one]
+    triangle, side = np.nonzero(mesh.neighbors > np.arange(len(first))[:, None])
+    low, high = np.sort(merged[[triangle, mesh.neighbors[triangle, side]]], axis=0)
+    links = np.column_stack(np.divmod(np.unique(low * len(nodes) + high), len(nodes)))
     fits = clearances >= radius
     shapely.prepare(floor)
     fits[fits] = shapely.contains_xy(floor, *nodes[fits].T)

@@ -91,6 +91,13 @@ def test_no_swing_passes_through_a_wall(x, y, hinge):
         assert not fabric.intersects(shapely.MultiLineString(hanging.lines))
 
 
+def test_a_leaf_is_as_wide_as_a_crossing_wall_leaves_its_doorway():
+    door = Door((0, 0), (1, 0), "door_1", (), swing=Swing("start", "left"))
+    level = Level(0, 0, walls=(Wall((1, 0), (1, 3), "wall_1", 0.2),), doors=(door,))
+    (hanging,) = hangings_of(level, bodies_of(level).doors)
+    assert (hanging.angle, hanging.latch[0]) == (90, pytest.approx(0.9))
+
+
 def test_an_automatic_door_slides_unless_it_has_a_swing():
     (level,) = closed_flat().levels
     level = replace(level, doors=tuple(replace(door, automatic=True) for door in level.doors))

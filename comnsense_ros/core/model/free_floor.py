@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from comnsense_ros.core.geometry.segments import ends_of, lines_of
 from comnsense_ros.core.model.plan import Door, Level
 
 THRESHOLD = 0.25
@@ -17,6 +19,7 @@ SEAM = 0.04
 SLIT = 0.1
 """Unseen floor up to twice this wide is a gap between rays, or the rim of an obstacle."""
 THINNEST = 0.005  # m on each side of a face
+_DETAIL = 0.01  # m, well under the cells in which floor is seen
 
 
 def is_surveyed(level: Level) -> bool:
@@ -48,15 +51,17 @@ def free_floor(level: Level) -> BaseGeometry:
     A wall that is only inferred stands in the way too, since it may be glass. So do
     keep-out zones and lifts.
     """
-    floor = shapely.union_all(known_floors(level))
     if is_surveyed(level):
-        floor = floor.buffer(SLIT, quad_segs=2).buffer(-SLIT, quad_segs=2)
-    lines = [(wall, wall.thickness / 2) for wall in level.walls]
-    shut = [(door, 0.0) for door in level.doors if is_shut(door)]
-    solids = [
-        shapely.LineString(line.ends).buffer(max(half, THINNEST), cap_style="flat")
-        for line, half in (*lines, *shut)
-    ]
+        grown = shapely.GeometryCollection(known_floors(level)).buffer(SLIT, quad_segs=2)
+        parts = shapely.buffer(shapely.get_parts(grown), -SLIT, quad_segs=2)
+        parts = shapely.get_parts(shapely.simplify(parts, _DETAIL, preserve_topology=False))
+        floor: BaseGeometry = shapely.MultiPolygon(list(parts))
+    else:
+        floor = shapely.union_all(known_floors(level))
+    shut = [door for door in level.doors if is_shut(door)]
+    halves = np.array([wall.thickness / 2 for wall in level.walls] + [0.0] * len(shut))
+    lines = lines_of(ends_of((*level.walls, *shut)))
+    solids = list(shapely.buffer(lines, halves.clip(THINNEST), cap_style="flat"))
     solids += [fixture.outline for fixture in level.fixtures]
     solids += [zone.outline for zone in level.zones]
     return floor - shapely.union_all(solids)

@@ -120,13 +120,13 @@ def _draw_swatch(sheet: Sheet, style: Style, x: float, y: float) -> None:
 
 
 def _draw_scale_bar(sheet: Sheet, x: float, scale: int) -> None:
-    rounds = (digit * 10.0**power for power in range(-3, 4) for digit in (1, 2, 2.5, 5))
+    rounds = (digit * 10.0**power for power in range(-3, 4) for digit in (1, 2, 5))
     step = max(mm for metres in rounds if (mm := 1000 * metres / scale) <= BAR_LENGTH / 5)
     sheet.write(Text(f"1:{scale} at full size", (x, 31), SMALL))
     for part in range(5):
         colour = "#ffffff" if part % 2 else INK
         sheet.fill([box(x + part * step, 23, step, 2)], Style(colour, INK, 0.18))
-    for part in range(6) if step > 8 else (0, 5):
+    for part in range(6) if step >= 8 else (0, 5):
         metres = f"{part * step * scale / 1000:g}{' m' if part == 5 else ''}"
         sheet.write(Text(metres, (x + part * step, 19.5), SMALL, "middle"))
 

@@ -121,7 +121,7 @@ def _add_walls(model: Any, level: Level, bodies: Bodies) -> None:
 
 def _add_doors(model: Any, level: Level, bodies: Bodies, tags: list[LabelLine]) -> None:
     for door, one, tag in zip(level.doors, hangings_of(level, bodies.doors), tags, strict=True):
-        axes = np.array([one.latch - one.hinge, one.side * door.length])
+        axes = np.array([one.latch - one.hinge, one.side * math.dist(one.hinge, one.latch)])
         unit = [(line - one.hinge) @ np.linalg.inv(axes) for line in one.lines]
         name = "DOOR_DOUBLE" if len(unit) > 1 else "DOOR"
         name = {90: name, 0: "DOOR_SLIDING"}.get(one.angle, f"{name}_{one.angle}")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from copy import deepcopy
+import json
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import shapely
-import yaml
 from numpy.typing import ArrayLike
 
 from comnsense_ros.core.geometry import Floats, Point, as_point
@@ -32,9 +32,7 @@ LIFT_DOOR = 0.8
 def rmf_files(plan: Plan, options: Options) -> Files:
     fiducials = _fiducials(plan)
     storeys = storeys_of(plan, options.robot_radius)
-    levels = {
-        f"L{one.level.index}": _level(one) | {"fiducials": deepcopy(fiducials)} for one in storeys
-    }
+    levels = {f"L{one.level.index}": _level(one) | {"fiducials": fiducials} for one in storeys}
     building = {
         "name": "plan",
         "coordinate_system": "cartesian_meters",
@@ -42,15 +40,27 @@ def rmf_files(plan: Plan, options: Options) -> Files:
         "levels": levels,
         "lifts": _lifts(storeys),
     }
-    text = yaml.safe_dump(
-        building, sort_keys=False, default_flow_style=None, width=1000, allow_unicode=True
-    )
     notes = (
         f"# Cannot be reached on L{one.level.index}: {printable(', '.join(one.lanes.unreached))}\n"
         for one in storeys
         if one.lanes.unreached
     )
-    return {"plan.building.yaml": "".join(notes) + text}
+    return {"plan.building.yaml": "".join([*notes, *_yaml_lines(building)])}
+
+
+def _yaml_lines(mapping: Yaml, indent: str = "") -> Iterator[str]:
+    """Each item of a list is one line of JSON, which is far quicker to write than PyYAML's."""
+    dump = json.JSONEncoder(ensure_ascii=False).encode
+    for key, value in mapping.items():
+        name = dump(key)
+        if value and isinstance(value, dict):
+            yield f"{indent}{name}:\n"
+            yield from _yaml_lines(value, indent + "  ")
+        elif value and isinstance(value, list):
+            yield f"{indent}{name}:\n"
+            yield from (f"{indent}  - {dump(item)}\n" for item in value)
+        else:
+            yield f"{indent}{name}: {dump(value)}\n"
 
 
 def _fiducials(plan: Plan) -> list[list[Any]]:
@@ -151,7 +161,7 @@ def _lifts(storeys: list[Storey]) -> Yaml:
             size, frame = np.round([extent.length, extent.width], 3), extent.frame
             lift = lifts.setdefault(
                 printable(shaft.id),
-                {"x": centres[id_][0], "y": centres[id_][1], "yaw": round(float(frame.yaw), 5)}
+                {"x": centres[id_][0], "y": centres[id_][1], "yaw": round(float(frame.yaw), 4)}
                 | {"width": float(size[0]), "depth": float(size[1]), "plugins": True}
                 | dict.fromkeys(
                     ("reference_floor_name", "initial_floor_name", "lowest_floor"), name
