@@ -12,6 +12,7 @@ from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.device.clouds.evidence import read_cloud_tile
 from comnsense_ros.recordings import open_recording
 from comnsense_ros.recordings.clouds.formats.ply_pcd import open3d
+from comnsense_ros.survey import map_recordings
 
 FAR = np.array([650_000.37, 5_400_000.81, 300.2])
 
@@ -119,6 +120,11 @@ def opened(path, **settings):
 
 def findings_of(path, **settings):
     return [read_cloud_tile(tile) for tile in opened(path, **settings).events()]
+
+
+def level_of(path):
+    (level,) = map_recordings(path, parallel=False, settings={"quality.enabled": False}).plan.levels
+    return level
 
 
 def placed(findings, name):

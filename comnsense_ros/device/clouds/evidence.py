@@ -10,13 +10,10 @@ import shapely
 from scipy import ndimage
 
 from comnsense_ros.core.geometry import AnySegment, Bools, Floats, as_point
-from comnsense_ros.core.geometry.intervals import subtract
-from comnsense_ros.core.geometry.segments import ends_of, relative
 from comnsense_ros.core.model.report import Face, Opening, OpeningKind, usual_height
 from comnsense_ros.core.model.surfels import CloudTile
-from comnsense_ros.device.clouds.apertures import Apertures
 from comnsense_ros.device.clouds.closed_doors import find_closed_doors
-from comnsense_ros.device.clouds.fronts import cloud_elevations
+from comnsense_ros.device.clouds.fronts import Fronts
 from comnsense_ros.device.clouds.seen_floor import SCALE, SeenFloor
 from comnsense_ros.device.clouds.sides import oriented_columns
 from comnsense_ros.device.clouds.volume import Volume, band_of
@@ -28,16 +25,21 @@ from comnsense_ros.device.extraction.occupancy import BODY, CELL, Occupancy
 from comnsense_ros.device.extraction.openings import find_openings
 from comnsense_ros.device.extraction.strips import count_levels, read_strips
 from comnsense_ros.device.heights.ceiling import ceiling_patches
+from comnsense_ros.device.heights.windows import find_windows
 
 _OVERLAP = 2.5  # m past the tile's edge, so that a door on it is found whole
-_HANGING = 1.7  # m: a face that begins above this is a beam or a lintel
+_HANGING = 1.7  # m: a face that begins above this is a beam, unless furniture hides the rest
 _THICKENED = 0.3  # m
-_SHORTEST = 0.1  # m of a jamb
+_HIGHEST_HEAD, _GLASS_FRONT = 2.4, 3.5  # m; a higher or a longer lintel is a beam
+_NARROWEST = 4  # strips of a pane
+_SHADOW = 0.75  # m; a narrower hole needs its whole frame
+_WIDEST_PANE, _KICK_PLATE, _STILE = 1.15, 0.65, 0.1  # m, of a glazed door
 _STRAYS = 3  # filled cubes in and round a cell
 _CEILING_PATCH = 1.0  # m
 
 
 def read_cloud_tile(tile: CloudTile) -> Findings:
+    """A camera's steps find the faces, doorways and windows, once the lines have elevations."""
     if len(tile.flight):
         path, heights = tile.flight[:, :2], tile.flight[:, 2]
         return Findings(
@@ -47,28 +49,32 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
     floor = SeenFloor(volume, tile)
     columns, masks = oriented_columns(volume, floor)
     near = np.abs(columns[:, [X, Y]]).max(axis=1, initial=0) < tile.half_side + _OVERLAP
-    columns, masks = columns[near], masks[near]
-    lines, owners = grow_lines(columns)
-    elevations = cloud_elevations(volume, floor, lines, columns, masks, owners)
+    lines, owners = grow_lines(columns[near])
+    fronts = Fronts(volume, floor, lines)
+    elevations, is_doorway = fronts.elevations(columns[near], masks[near], owners)
     overhead = tile.surfels.centres[tile.surfels.is_level & floor.was_seen]
     overhead = overhead[np.abs(overhead[:, :2]).max(axis=1, initial=0) < tile.half_side]
     ceiling = ceiling_patches(overhead, _CEILING_PATCH)
     strips = read_strips(elevations, planar=False, ceiling=usual_height(ceiling))
+    strips = replace(strips, lintel=strips.lintel & is_doorway)
     by_line = [
-        {run: face for run, face in own.items() if face.low < _HANGING}
+        {
+            run: face
+            for run, face in own.items()
+            if face.low < _HANGING or fronts.is_screened[slice(*run)].mean() > 0.5
+        }
         for own in faces_by_line(lines, elevations, strips, planar=False)
     ]
     faces = _without_layers(worth_sending(by_line, planar=False))
+    gaps = find_openings(lines, by_line, elevations, strips, tile.trajectory)
+    windows = find_windows(lines, replace(elevations, hit=fronts.solid), fronts.blank)
+    # Surfels close the holes of a sparse wall, but also a door's narrow pane.
+    panes = find_windows(lines, replace(elevations, hit=fronts.struck), fronts.blank, _NARROWEST)
     openings = [
-        one
-        for one in find_openings(lines, by_line, elevations, strips, tile.trajectory)
-        if one.kind is OpeningKind.WALKED
+        *(one for one in (*gaps, *windows) if _is_framed(one, volume, floor)),
+        *(_door_round(one) for one in panes if _is_glazed_door(one, volume, floor)),
+        *find_closed_doors(faces, tile.surfels),
     ]
-    openings += find_closed_doors(faces, tile.surfels)
-    apertures = Apertures(faces, volume, floor)
-    openings = apertures.find(openings)
-    faces = [face for face in faces if not apertures.is_leaf(face, openings)]
-    faces = list(_parted(faces, [one for one in openings if one.kind is OpeningKind.SEEN_THROUGH]))
     if not floor.was_seen:
         openings = [replace(opening, sill=None, head=None) for opening in openings]
     occupancy = _occupancy(volume, floor, tile.half_side)
@@ -105,17 +111,33 @@ def _without_layers(faces: Sequence[Face]) -> list[Face]:
     return kept
 
 
-def _parted(faces: Sequence[Face], doors: Sequence[Opening]) -> Iterator[Face]:
-    """A lintel joins the faces beside its doorway, and a leaf's shadow hides the floor in it."""
-    ends = ends_of(doors)
-    for face in faces:
-        along, off = relative(face.ends, ends)
-        spans = np.sort(along[np.abs(off).max(axis=1, initial=0) < _THICKENED], axis=1)
-        for low, high in subtract((0.0, face.length), spans.tolist()):
-            if high - low > _SHORTEST:
-                start, end = face.start + np.outer((low, high), face.direction)
-                support = round(face.support * (high - low) / face.length)
-                yield replace(face, start=as_point(start), end=as_point(end), support=support)
+def _is_framed(hole: Opening, volume: Volume, floor: SeenFloor) -> bool:
+    """With no rays, only its frame tells a hole from a shadow. The server judges other gaps."""
+    if hole.kind is OpeningKind.WALKED:
+        return True
+    if hole.head is None or not hole.lintel:
+        return False
+    beside = np.outer(np.arange(-0.3, 0.31, 0.05), hole.direction)
+    spots = hole.ends[:, None, None] + beside[:, None] - np.outer([0, CELL], hole.normal)
+    has_jambs = bool(floor.walls[volume.cells(spots, SCALE)].any(axis=(1, 2)).all())
+    if hole.kind is OpeningKind.WINDOW:
+        is_whole = has_jambs and hole.sill is not None
+        return (is_whole or hole.length > _SHADOW) and not _is_glazed_door(hole, volume, floor)
+    return has_jambs and hole.head < _HIGHEST_HEAD and hole.length < _GLASS_FRONT
+
+
+def _is_glazed_door(pane: Opening, volume: Volume, floor: SeenFloor) -> bool:
+    """Its narrow pane reaches from a head down to the knees, and has a room behind it."""
+    if pane.sill is None or pane.head is None:
+        return False
+    behind = pane.middle - np.outer(np.arange(0.5, 2.5, CELL), pane.normal)
+    is_inner = floor.free[volume.cells(behind, SCALE)].mean() > 0.3
+    return bool(is_inner and pane.length < _WIDEST_PANE and pane.sill < _KICK_PLATE)
+
+
+def _door_round(pane: Opening) -> Opening:
+    start, end = pane.ends + np.outer([-_STILE, _STILE], pane.direction)
+    return Opening(as_point(start), as_point(end), OpeningKind.CLOSED, lintel=True)
 
 
 def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:
@@ -131,7 +153,7 @@ def _occupancy(volume: Volume, floor: SeenFloor, half_side: float) -> Occupancy:
     def within(reach: float) -> Bools:
         return np.pad(np.outer(np.abs(y) < reach, np.abs(x) < reach)[2:-2, 2:-2], 2)
 
-    free = floor.without_scraps()
+    free = floor.free
     # Free floor overlaps the next tile's, so that simplified outlines leave no seam.
     return Occupancy(volume.corner, free & within(half_side + 0.3), struck & within(half_side))
 

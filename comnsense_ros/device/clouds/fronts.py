@@ -1,93 +1,120 @@
-"""Each line of a cloud seen from the front. The space round it stands in for rays."""
+"""Each line of a cloud seen from the front. The space round it stands in for a camera's rays."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy import ndimage
 
-from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
+from comnsense_ros.core.model.report import WALL_HEIGHT
 from comnsense_ros.device.clouds.seen_floor import SCALE, SeenFloor
-from comnsense_ros.device.clouds.volume import Volume, band_of
-from comnsense_ros.device.extraction.columns import LEVEL, NORMAL_X, NORMAL_Y, RANGE, X, Y
-from comnsense_ros.device.extraction.elevations import (
-    RECESS,
-    STRIP,
-    Elevations,
-    file_hits,
-    strip_starts,
-)
+from comnsense_ros.device.clouds.volume import CELL, Volume, band_of
+from comnsense_ros.device.extraction.columns import LEVEL, NORMAL_X, NORMAL_Y, X, Y
+from comnsense_ros.device.extraction.elevations import STRIP, Elevations, file_hits, strip_starts
 from comnsense_ros.device.extraction.faces import FURNITURE_HEIGHT
-from comnsense_ros.device.extraction.lines import FIRST, LAST
+from comnsense_ros.device.extraction.lines import FIRST
 from comnsense_ros.device.extraction.strips import DOOR_HEIGHT, count_levels, top_level
 
-_STEP = 0.04  # m
-_PASSAGE = 0.55  # m to each side of a doorway, in which nothing stands
-_WALL_TOP = 2.6  # m; what reaches this high is a wall under any ceiling
+# These spans are in metres before a line.
+_IN_WALL = (-0.22, 0.1)
+_BEFORE = (0.16, 0.6)
+_BEHIND = (-0.6, -0.22)
+_SHADOW = 1.5  # m that a desk's shadow reaches
+_DESKS, _EYES = band_of(0.3, 1.3), band_of(1.3, DOOR_HEIGHT - LEVEL)
 _SHORT_OF_TOP = 0.45  # m
-_BEHIND = (-1.2, -0.25)  # m
-_OVER_LEAVES = 2.15  # m
-_BEAM = 0.26  # m by which a beam may be wider than the column under it
-_LOW_CEILING = 2.1  # m
-_DESK = (0.35, 0.8)  # m from a line
-_CRISP_RANGE = 3.0
+_WALL_TOP = 2.6  # m; what reaches this high is a wall under any ceiling
+_PIER, _NEIGHBOURHOOD = 5, 41  # strips
+_DENSE = 0.5  # of a pier's cells; a sparser wall is full of holes that mean nothing
 
 
-def cloud_elevations(
-    volume: Volume, floor: SeenFloor, lines: Floats, columns: Floats, masks: Ints, owners: Ints
-) -> Elevations:
-    starts = strip_starts(lines)
-    hit, hits, moments, extent = file_hits(lines, starts, columns, masks, owners)
-    line_of = np.repeat(np.arange(len(lines)), np.diff(starts))
-    normals = lines[line_of][:, [NORMAL_X, NORMAL_Y]]
-    along = lines[line_of, FIRST] + (np.arange(starts[-1]) - starts[line_of] + 0.5) * STRIP
-    middles = lines[line_of][:, [X, Y]] - along[:, None] * left_of(normals)
+class Fronts:
+    """Its arrays have a value for each strip of all lines, as those of `Elevations` have."""
 
-    def across(first: float, last: float) -> Floats:
-        offsets = np.arange(first, last, _STEP)[:, None]
-        return np.asarray(middles[:, None] + normals[:, None] * offsets)
+    def __init__(self, volume: Volume, floor: SeenFloor, lines: Floats) -> None:
+        self._volume, self._floor, self._lines = volume, floor, lines
+        starts = self._starts = strip_starts(lines)
+        line_of = np.repeat(np.arange(len(lines)), np.diff(starts))
+        along = lines[line_of, FIRST] + (np.arange(starts[-1]) - starts[line_of] + 0.5) * STRIP
+        self._normals = lines[line_of][:, [NORMAL_X, NORMAL_Y]]
+        self._middles = lines[line_of][:, [X, Y]] - along[:, None] * left_of(self._normals)
+        self._spaced = np.arange(starts[-1]) + line_of * _NEIGHBOURHOOD
+        self._tops = volume.top_at(self._middles)
+        self._body = band_of(0.2, np.minimum(DOOR_HEIGHT - LEVEL, self._tops))
+        self._back = self._levels(volume.struck, *_BEHIND)
+        self.struck = self._levels(volume.struck, *_IN_WALL)
+        """The levels at which either face of a wall has a point."""
+        self.solid = self._levels(volume.standing, *_IN_WALL)
+        """Those that its surfels cover."""
+        fill = count_levels(self.struck & self._body) / np.maximum(count_levels(self._body), 1)
+        piers = self._along(ndimage.uniform_filter1d, fill, _PIER)
+        self._is_dense = self._along(ndimage.maximum_filter1d, piers, _NEIGHBOURHOOD) > _DENSE
+        front = self._front = self._levels(volume.filled, *_BEFORE)
+        self.is_screened: Bools = count_levels(front & _EYES) >= 2
+        """Tall furniture stands before it."""
+        shadows = (1 << top_level(self._levels(volume.filled, _BEFORE[0], _SHADOW) & _DESKS)) - 1
+        known = self.struck | front | self._back | shadows
+        self.blank = np.where(self._is_dense, band_of(0.2, self._tops) & ~known, 0)
+        """The levels at which a wall would have been seen, and nothing was."""
 
-    def levels(raster: Ints, first: float, last: float) -> Ints:
-        return np.asarray(np.bitwise_or.reduce(raster[volume.cells(across(first, last))], axis=1))
+    def elevations(self, columns: Floats, masks: Ints, owners: Ints) -> tuple[Elevations, Bools]:
+        """They come with the strips that may be a doorway."""
+        hit, hits, moments, extent = file_hits(self._lines, self._starts, columns, masks, owners)
+        # A lamp that hangs over a counter is no part of it, and is shorter than a lintel.
+        is_lintel = self._along(ndimage.grey_opening, top_level(hit) * LEVEL, _PIER) >= DOOR_HEIGHT
+        hit = np.where(is_lintel | (self.struck & _EYES > 0), hit, hit & band_of(0, 1.3))
+        is_open = self._is_open(hit)
+        through = (
+            np.where(is_open, self._body | (band_of(0.3, self._tops) & ~self.struck), 0) & ~hit
+        )
+        through |= self._no_wall(hit) | self._seen_over(hit)
+        recessed, passes, relief = 0 * hit, 0 * hits, np.zeros((len(hit), 2, 2))
+        fields = hit, through, recessed, hits, passes, relief, moments, extent
+        is_passable = count_levels(self._front & self._body) <= 2
+        return Elevations(self._starts, *fields), is_open & self._is_dense & is_passable
 
-    tops = volume.top_at(middles)
-    body = band_of(0.3, np.minimum(DOOR_HEIGHT - 0.1, tops))
-    in_way = levels(volume.filled, -_PASSAGE, _PASSAGE)
-    is_clear = count_levels(in_way & body) <= 1
-    has_floor = floor.free[volume.cells(across(-_PASSAGE, _PASSAGE), SCALE)].mean(axis=1) > 0.85
-    in_wall = levels(volume.standing, -0.12, 0.12)
-    through = np.where(is_clear & has_floor, band_of(0.3, np.minimum(tops, 2.2)) & ~in_wall, 0)
-    # A beam over a desk is no wall, though nobody can walk under it.
-    eye_level = band_of(1.2, DOOR_HEIGHT - 0.1) * (tops >= DOOR_HEIGHT)
-    through |= np.where(has_floor & ((in_way & eye_level) == 0), eye_level, 0)
-    own_top = top_level(levels(volume.standing, -_BEAM, _BEAM)) * LEVEL
-    # Under a low ceiling, cupboards and door leaves come close to it.
-    wall_tops = np.maximum(tops - _SHORT_OF_TOP, np.minimum(tops - 0.15, _OVER_LEAVES))
-    ends_low = own_top < np.clip(wall_tops, FURNITURE_HEIGHT, _WALL_TOP)
-    if volume.usual_top < _LOW_CEILING:  # A low lidar sees no wall's top, and near ones least high.
-        # Its highest returns are few, and speak for their neighbours unless desks stand round.
-        beside = levels(volume.filled, *_DESK) | levels(volume.filled, -_DESK[1], -_DESK[0])
-        is_bare = ndimage.uniform_filter1d((beside > 0).astype(float), 11) < 0.5
-        own_top = np.where(is_bare, ndimage.maximum_filter1d(own_top, 7), own_top)
-        ends_low = own_top < min(FURNITURE_HEIGHT, volume.usual_top - _SHORT_OF_TOP)
-    # With nothing seen behind it, it is a wall whose top the scanner missed.
-    behind = volume.highest(SCALE)[volume.cells(across(*_BEHIND), SCALE)]
-    ends_low &= np.isfinite(behind).any(axis=1)
-    through |= np.where(ends_low & (hit > 0), band_of(own_top + 0.2, own_top + 0.4), 0)
-    recessed, relief = _recessed(lines, starts, columns, masks), np.zeros((len(hit), 2, 2))
-    passes = np.zeros(len(hit))
-    return Elevations(starts, hit, through, recessed & ~hit, hits, passes, relief, moments, extent)
+    def _is_open(self, hit: Ints) -> Bools:
+        """A ray that reached the foot of a line would have struck a wall there."""
+        is_open = count_levels(self.struck & self._body) <= 1
+        is_open &= self._floor.ground[self._cells(0.0, 0.3, SCALE)].any(axis=1)
+        # Reveals and leaves stand in the wall's depth, at the sides of a doorway.
+        is_bare = count_levels(hit & self._body) <= 1
+        return np.asarray(ndimage.binary_dilation(is_open, iterations=2, mask=is_bare))
 
+    def _no_wall(self, hit: Ints) -> Ints:
+        """The levels that are open under a beam, or are only furniture."""
+        is_beam = self._floor.free[self._cells(-_BEFORE[1], _BEFORE[1], SCALE)].mean(axis=1) > 0.85
+        is_beam &= self._levels(self._volume.filled, -_BEFORE[1], _BEFORE[1]) & _EYES == 0
+        # A wall that shows above or below a cabinet is hidden at the cabinet's own heights.
+        below = np.where(hit & band_of(0, FURNITURE_HEIGHT), 0, (hit & -hit) - 1)
+        shown = count_levels(self._back & ~self.struck & (below | -1 << top_level(hit)))
+        is_cabinet = (shown > 2) & (3 * count_levels(self._back & hit) < count_levels(hit))
+        return np.where(is_cabinet, self._body, np.where(is_beam, _EYES & self._body, 0))
 
-def _recessed(lines: Floats, starts: Ints, columns: Floats, masks: Ints) -> Ints:
-    """Only crisp surfaces count, as noise is deeper than a door's recess."""
-    recessed = np.zeros(starts[-1], np.int64)
-    is_crisp = columns[:, RANGE] < _CRISP_RANGE
-    columns, masks = columns[is_crisp], masks[is_crisp]
-    for line, start in zip(lines, starts, strict=False):
-        normal, offsets = line[[NORMAL_X, NORMAL_Y]], columns[:, [X, Y]] - line[[X, Y]]
-        behind, along = -offsets @ normal, -offsets @ left_of(normal)
-        near = (behind > RECESS[0]) & (behind < RECESS[1]) & (along >= line[FIRST])
-        near &= (along < line[LAST]) & (columns[:, [NORMAL_X, NORMAL_Y]] @ normal > 0.9)
-        strips = start + ((along[near] - line[FIRST]) / STRIP).astype(int)
-        np.bitwise_or.at(recessed, strips, masks[near])
-    return recessed
+    def _seen_over(self, hit: Ints) -> Ints:
+        """Furniture ends short of the ceiling, and something higher shows behind it."""
+        # A beam may be wider than the column under it.
+        beam = np.where(hit > _EYES, self._levels(self._volume.standing, -0.1, 0.26), 0)
+        top, tops = top_level(hit | beam) * LEVEL, self._tops
+        # Under a low ceiling, cupboards and door leaves come close to it.
+        wall_top = np.maximum(tops - _SHORT_OF_TOP, np.minimum(tops - 0.15, WALL_HEIGHT - LEVEL))
+        is_low = (hit > 0) & (top < wall_top.clip(FURNITURE_HEIGHT, _WALL_TOP))
+        behind = self._volume.highest(SCALE)[self._cells(2 * _BEHIND[0], _BEHIND[1], SCALE)]
+        return np.where(is_low & (behind.max(axis=1) > top + 0.2), band_of(top + 0.2, top + 0.4), 0)
+
+    def _cells(self, first: float, last: float, scale: int, aside: float = 0) -> tuple[Ints, Ints]:
+        """A row of cells for each strip, between two distances before it."""
+        middles = self._middles + aside * left_of(self._normals)
+        offsets = np.arange(first, last, 0.8 * CELL)[:, None]
+        return self._volume.cells(middles[:, None] + self._normals[:, None] * offsets, scale)
+
+    def _levels(self, raster: Ints, first: float, last: float) -> Ints:
+        left, right = (raster[self._cells(first, last, 1, way * STRIP / 4)] for way in (1, -1))
+        return np.asarray(np.bitwise_or.reduce(left | right, axis=1))
+
+    def _along(self, smooth: Callable[..., Floats], values: Floats, size: int) -> Floats:
+        """Filter each line's values by themselves."""
+        spaced = np.zeros(self._spaced.max(initial=0) + 1)
+        spaced[self._spaced] = values
+        return smooth(spaced, size, mode="constant")[self._spaced]

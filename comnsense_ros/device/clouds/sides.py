@@ -13,6 +13,7 @@ from comnsense_ros.device.extraction.columns import COUNT, NORMAL_X, NORMAL_Y, R
 from comnsense_ros.device.extraction.strips import count_levels, top_level
 
 _SCREEN = np.arange(0.075, 0.42, 0.04)  # m before a column, where a wall's other face would be
+_PARTITION = 0.25  # m
 _AHEAD = 0.45  # m
 _NORMAL_NOISE = 0.4  # rad, on a rough wall; lines that began so askew would cut its corners
 _BLOCK = 20  # cells
@@ -38,23 +39,27 @@ def oriented_columns(volume: Volume, floor: SeenFloor) -> tuple[Floats, Ints]:
     # A sheet that straddles two cells is as full as both together.
     screen_masks = np.zeros_like(fullness)
     screen_masks[cells] = _across(volume, places, normals)
-    widened, tops = count_levels(screen_masks[cells]), top_level(screen_masks[cells])
+    own = screen_masks[cells][:, None]
+    widened, tops = count_levels(own), top_level(own)
+    # A wall may show under a cabinet, which is deeper than a partition.
+    hidden = np.where(_SCREEN > _PARTITION, own, -1)
     away = ndimage.distance_transform_edt(~floor.free) * CELL * SCALE
     rows, masks = [], []
     for facing in (normals, -normals):
         before = places[:, None] + facing[:, None] * _SCREEN[:, None]
         screens = screen_masks[volume.cells(before)]
         # A wall's other face may be seen less well, but reaches as high, which furniture does not.
-        shares = np.where(is_crisp[:, None] & (top_level(screens) >= tops[:, None] - 1), 0.3, 0.8)
-        exposed = (count_levels(screens) < shares * widened[:, None]).all(axis=1)
+        crisp = (count_levels(screens & hidden) >= 0.3 * widened) & (top_level(screens) >= tops - 1)
+        is_screen = np.where(is_crisp[:, None], crisp, count_levels(screens) >= 0.8 * widened)
         ahead, behind = (
             away[volume.cells(places + way * facing, SCALE)] for way in (_AHEAD, -_AHEAD)
         )
         # A wall with no floor seen beside it was glimpsed from where the floor was seen.
-        kept = exposed & (np.hypot(*doubled.T) > 0.4) & ((ahead < 0.15) | (ahead < behind - 0.3))
+        kept = (ahead < 0.15) | (ahead < behind - 0.3)
+        kept &= ~is_screen.any(axis=1) & (np.hypot(*doubled.T) > 0.4)
         columns = np.empty((np.count_nonzero(kept), 7))
         columns[:, [X, Y]], columns[:, [NORMAL_X, NORMAL_Y]] = places[kept], facing[kept]
-        columns[:, WEIGHT], columns[:, COUNT] = counts[kept] * widened[kept] / 20, counts[kept]
+        columns[:, WEIGHT], columns[:, COUNT] = counts[kept] * widened[kept, 0] / 20, counts[kept]
         columns[:, RANGE] = _ROUGH_AS_RANGE * (1 - flatness[kept]) + noise
         rows.append(columns)
         masks.append(volume.standing[cells][kept])

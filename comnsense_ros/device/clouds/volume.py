@@ -55,10 +55,6 @@ class Volume:
         rows, columns = self.shape[0] // scale, self.shape[1] // scale
         return cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)
 
-    def levels_along(self, raster: Ints, places: Floats, steps: Floats) -> Ints:
-        """Give, for each place, the levels that a raster has at any of the (n, 2) steps from it."""
-        return np.asarray(np.bitwise_or.reduce(raster[self.cells(places[:, None] + steps)], axis=1))
-
     def marked(self, places: Floats, scale: int) -> Bools:
         raster = np.zeros(np.floor_divide(self.shape, scale), bool)
         raster[self.cells(places, scale)] = True

@@ -25,7 +25,9 @@ _SILLS = (3, 15)  # levels
 _ALL = np.arange(LEVELS)
 
 
-def find_windows(lines: Floats, elevations: Elevations, blank: Ints) -> list[Opening]:
+def find_windows(
+    lines: Floats, elevations: Elevations, blank: Ints, narrowest: int = _NARROWEST
+) -> list[Opening]:
     """Glass returns nothing, or what lies behind it, where the wall round it gives returns.
 
     `blank` has each strip's levels that were looked at in vain.
@@ -38,7 +40,7 @@ def find_windows(lines: Floats, elevations: Elevations, blank: Ints) -> list[Ope
     breaks = np.flatnonzero((np.diff(strips) > _MULLION + 1) | (np.diff(line_of) > 0)) + 1
     windows = []
     for low, high in pairwise([0, *breaks.tolist(), len(strips)]):
-        if high - low < _NARROWEST:
+        if high - low < narrowest:
             continue
         first, last, line = strips[low], strips[high - 1] + 1, lines[line_of[low]].tolist()
         start, end = starts[line_of[low] : line_of[low] + 2]

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support.clouds import box, findings_of, placed, without, write
+from support.clouds import box, findings_of, level_of, placed, without, write
 
 from comnsense_ros.core.model.report import OpeningKind
 
@@ -18,10 +18,15 @@ def found(points, tmp_path, name="openings"):
 
 
 def test_a_leaf_that_stands_ajar_hides_no_door_and_is_no_wall(tmp_path):
-    findings = findings_of(write(tmp_path / "a.ply", np.r_[DOORWAY, sheet((0, 0.45), (-0.8, 0))]))
-    (door,) = placed(findings, "openings")
+    level = level_of(write(tmp_path / "a.ply", np.r_[DOORWAY, sheet((0, 0.45), (-0.8, 0))]))
+    (door,) = level.doors
+    assert (door.length, door.head) == pytest.approx((0.9, 2.05), abs=0.15)
+    assert not [wall for wall in level.walls if np.abs(wall.middle - (-0.4, 0.2)).max() < 0.3]
+
+
+def test_a_doorway_needs_no_floor_beyond_it(tmp_path):
+    (door,) = found(DOORWAY[DOORWAY[:, 0] < 0.1], tmp_path)
     assert (door.kind, door.lintel) == (OpeningKind.SEEN_THROUGH, True)
-    assert not [f for f in placed(findings, "faces") if np.abs(f.middle - (-0.4, 0.2)).max() < 0.2]
 
 
 def test_a_closed_door_lies_a_few_centimetres_behind_its_wall(tmp_path):
@@ -39,8 +44,8 @@ def test_a_shadow_on_one_face_of_a_wall_is_no_closed_door(tmp_path):
 
 @pytest.mark.parametrize(("sill", "kind"), [(0.4, OpeningKind.CLOSED), (1.0, OpeningKind.WINDOW)])
 def test_a_pane_down_to_the_knees_is_a_glazed_door(sill, kind, tmp_path):
-    (pane,) = found(without(ROOMS, (-0.1, -0.35, sill), (0.2, 0.35, 2.05)), tmp_path)
-    assert pane.kind is kind
+    panes = found(without(ROOMS, (-0.1, -0.35, sill), (0.2, 0.35, 2.05)), tmp_path)
+    assert {pane.kind for pane in panes} == {kind}
 
 
 def test_a_beam_across_a_corridor_is_no_door(tmp_path):

@@ -5,6 +5,9 @@ import shapely
 
 from comnsense_ros.survey import map_recordings
 
+OVER_THE_COUNTER = [(-3.79, 3.47), (-0.85, 5.17)]
+"""A hand's width before the wall of the loft's kitchen."""
+
 
 def levels_of(path):
     return map_recordings(path, parallel=False, settings={"quality.enabled": False}).plan.levels
@@ -23,6 +26,12 @@ def test_a_loft_has_its_floors_its_rooms_its_void_and_its_stairs(shared_data):
     assert space_at(upper, 3, 4) is None
     assert [one.leads_to for one in lower.fixtures if one.kind == "stairs"] == [1]
     assert (len(lower.doors), len(upper.doors)) == (2, 2)
+    assert living.outline.contains(shapely.LineString(OVER_THE_COUNTER))
+
+
+def test_a_room_alone_has_its_doorways_and_its_windows(shared_data):
+    (level,) = levels_of(shared_data / "faults/room_with_doorways.obj")
+    assert (len(level.spaces), len(level.doors), len(level.windows)) == (1, 2, 2)
 
 
 def test_an_open_office_is_apart_from_its_corridor_and_has_its_columns(shared_data):
