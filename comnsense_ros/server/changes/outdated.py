@@ -31,7 +31,7 @@ def without_furniture(
 ) -> list[PlacedScan]:
     """The visit's scans, less the faces and obstacles where the newest visit saw clear floor.
 
-    Within `cleared`, a wall is known to be gone, so one scan is believed.
+    Within `cleared`, builders are known to have been, so one scan is believed.
     """
 
     def asked(points: Floats, directions: Floats, high: Bools) -> Testimony:

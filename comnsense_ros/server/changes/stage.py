@@ -18,7 +18,6 @@ from comnsense_ros.core.model.review import Change
 from comnsense_ros.server.changes.doors import doors_lacking
 from comnsense_ros.server.changes.outdated import erased, without_furniture
 from comnsense_ros.server.changes.visits import (
-    FURNITURE_DEPTH,
     SAME_WALL,
     Lacking,
     Visit,
@@ -29,6 +28,7 @@ from comnsense_ros.server.corrections.features import Feature, counterparts, sha
 from comnsense_ros.server.storeys import split_storeys
 
 _AROUND = 12.0  # m around a change, within which scans are drawn to show its rooms
+_REFURNISHED = 3.0  # m around a change, within which one scan shows that furniture has gone
 _SAME_ROOM = 0.85  # the overlap of a room that has not changed
 
 
@@ -87,8 +87,7 @@ def _brought_up_to_date(visits: Sequence[Visit], changes: Sequence[Change]) -> l
         since = [
             c for c in changes if c.kind != "room" and visit.last < c.before <= visits[-1].first
         ]
-        gone = [c.shape for c in since if (c.kind == "wall") == (c.change == "removed")]
-        cleared = shapely.GeometryCollection(gone).buffer(FURNITURE_DEPTH)
+        cleared = shapely.GeometryCollection([c.shape for c in since]).buffer(_REFURNISHED)
         own = without_furniture(visit, visits[k + 1 :], cleared)
         for change in since:
             own = [erased(scan, shapely.get_coordinates(change.shape)) for scan in own]

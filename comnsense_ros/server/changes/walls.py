@@ -17,7 +17,7 @@ from comnsense_ros.core.geometry.segments import (
     points_along,
     relative,
 )
-from comnsense_ros.core.geometry.strips import part_of, shifted
+from comnsense_ros.core.geometry.strips import part_of, shared_length, shifted
 from comnsense_ros.core.model.evidence import CELL, WITNESSES
 from comnsense_ros.core.model.floor_graph import Edge
 from comnsense_ros.core.model.plan import Plan
@@ -44,11 +44,15 @@ def walls_lacking(own: Visit, others: Sequence[Visit], draw: Draw) -> Iterator[L
     """Each wall of `own` that is missing in the first of `others` to have seen its place."""
     if not others or not _is_seen_through(own, others):
         return
-    for graph in (level.graph for level in draw(own.scans).levels):
-        for run in graph.runs:
-            for line, other in _lacking_on([*map(graph.half_edge, run)], own, others):
-                if _is_barrier(line, own) and _stood_free(line, own, other):
-                    yield Lacking("wall", line, own, other, _is_sure(line, own, other, others))
+    graphs = (level.graph for level in draw(own.scans).levels)
+    found: list[Segment] = []
+    for run in ([*map(graph.half_edge, run)] for graph in graphs for run in graph.runs):
+        for line, other in _lacking_on(run, own, others):
+            # Each face of a thick wall may be a run of its own.
+            is_new = all(shared_length(line, one, SAME_WALL) < line.length / 2 for one in found)
+            if is_new and _is_barrier(line, own) and _stood_free(line, own, other):
+                found.append(line)
+                yield Lacking("wall", line, own, other, _is_sure(line, own, other, others))
 
 
 def _is_seen_through(own: Visit, others: Sequence[Visit]) -> bool:
@@ -113,7 +117,9 @@ def _is_barrier(line: Segment, visit: Visit) -> bool:
     seen = np.isin(np.arange(len(points)), point)
     gaps = np.sum((free > 0) & ~seen) * CELL
     past = line.ends + np.outer([-CLEARANCE, CLEARANCE], line.direction)
-    is_closed = (visit.free_votes(past) == 0) | visit.is_solid(line.ends, line.normal)
+    is_closed = visit.free_votes(past) == 0
+    for side in 2 * SAME_WALL, -2 * SAME_WALL:
+        is_closed |= visit.is_solid(line.ends + side * line.normal, line.normal)
     widest = DOORWAY if _is_thin(line, visit, _MOST) else CLEARANCE
     return bool(is_closed.all() and seen.sum() * CELL >= _SHORTEST and gaps <= widest)
 
