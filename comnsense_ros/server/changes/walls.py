@@ -118,7 +118,8 @@ def _is_barrier(line: Segment, visit: Visit) -> bool:
     gaps = np.sum((free > 0) & ~seen) * CELL
     past = line.ends + np.outer([-CLEARANCE, CLEARANCE], line.direction)
     is_closed = visit.free_votes(past) == 0
-    for side in 2 * SAME_WALL, -2 * SAME_WALL:
+    # The end of a cupboard is a face across the line too, so a wall that it meets must go on.
+    for side in (0.0,) if _is_thin(line, visit) else (2 * SAME_WALL, -2 * SAME_WALL):
         is_closed |= visit.is_solid(line.ends + side * line.normal, line.normal)
     widest = DOORWAY if _is_thin(line, visit, _MOST) else CLEARANCE
     return bool(is_closed.all() and seen.sum() * CELL >= _SHORTEST and gaps <= widest)
