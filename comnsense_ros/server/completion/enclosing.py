@@ -65,7 +65,8 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
     for room in rooms:
         region = _on_walls(room.outline, walls)
         for other in (*tree.geometries[tree.query(region)], *added):
-            region = largest(region - other) if region.intersects(other) else region
+            if region.intersects(other):  # along a shared side, only a snapped overlay is valid
+                region = largest(region.difference(other, grid_size=SNAP / 1000))
         solid = largest(region.buffer(-_SLIVER / 2, join_style="mitre"))
         region = largest(solid.buffer(_SLIVER / 2, join_style="mitre").simplify(SNAP / 10))
         if region.area > room.outline.area / 3:
