@@ -6,7 +6,8 @@ import math
 from dataclasses import dataclass, field
 
 from comnsense_ros.core.errors import SettingsError, require_within
-from comnsense_ros.core.geometry import Point
+
+Point = tuple[float, float]  # core.geometry would load NumPy, and --help imports this module
 
 _RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3  # WGS 84
 _SHORTEST_BASE = 1.0  # m
