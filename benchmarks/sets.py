@@ -18,7 +18,6 @@ from comnsense_ros.evaluation.scoring import Truth, score_plan
 from comnsense_ros.export.plan_json import read_plan
 
 ROOT = Path(__file__).parents[1]
-WITHOUT_GRAMMAR = ("--set", "grammar.enabled=false")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

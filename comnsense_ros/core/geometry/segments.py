@@ -73,11 +73,6 @@ def abreast(
     return i[kept], j[kept], spans[kept], off[kept, 0] + share * (off[kept, 1] - off[kept, 0])
 
 
-def neighbour_lists(first: Floats, second: Floats, distance: float) -> list[Ints]:
-    i, j = near_pairs(first, second, distance)
-    return np.split(j, np.searchsorted(i, np.arange(1, len(first))))[: len(first)]
-
-
 def ring_edges(ring: Floats) -> Floats:
     """It returns the (..., n, 2, 2) edges of unclosed (..., n, 2) rings."""
     return np.stack([ring, np.concatenate([ring[..., 1:, :], ring[..., :1, :]], -2)], axis=-2)
