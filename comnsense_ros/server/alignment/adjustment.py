@@ -13,12 +13,15 @@ from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints
+from comnsense_ros.server.alignment.submap import SQUARE
 
 MOST_SCANS = 150
 BENDING_GATES, GATES = (0.6, 0.4), (0.25, 0.12)  # m
 BENT_SOFTNESS = 25.0
 """The faces of a bent tile scatter five times as widely, so one such map cannot bend another."""
 LEAST_BEND = 0.05  # m, on average
+OUT_OF_SQUARE = 0.003  # rad between the walls of two scans
+_FAR = 1e5  # m, at which a point tells only a heading
 LEAST_SHIFT, LEAST_TURN = 0.005, 0.0005  # m and rad
 """Past `MOST_SCANS`, corrections are multiples of these, so a new scan leaves far ones be."""
 
@@ -77,4 +80,23 @@ def _pulls(layout: Layout, scans: Ints, gate: float) -> list[Constraints]:
         mine = layout.neighbourhood(node)
         if len(near := layout.near(mine, layout.keys[layout.keys != node])):
             parts.append(constraints(mine, layout.neighbourhood(near), gate).between(node, near))
+            parts.append(_squared(layout, int(node[0]), near))
     return [Constraints.joined(parts)] if parts else []
+
+
+def _squared(layout: Layout, node: int, near: Ints) -> Constraints:
+    """Scans whose walls are nearly parallel are turned to be so, though they may share none."""
+    axis, axes = layout.submaps[node].axis, np.array([layout.submaps[one].axis for one in near])
+    turns = axes * layout.poses.headings[near] * np.conj(axis * layout.poses.headings[node])
+    is_square = np.abs(turns**4 - 1) < 4 * SQUARE
+    turns, axes, count = turns[is_square], axes[is_square], int(is_square.sum())
+    quarters = 1j ** np.rint(np.angle(turns) / (np.pi / 2))
+    return Constraints(
+        np.full(count, node),
+        near[is_square],
+        _FAR * axis * quarters,
+        np.zeros(count, complex),
+        1j * axes,
+        np.full(count, (_FAR * OUT_OF_SQUARE) ** -2),
+        np.full(count, _FAR * SQUARE),
+    )

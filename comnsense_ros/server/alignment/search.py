@@ -111,7 +111,10 @@ def peaks(mine: Marks, theirs: Marks, most: int, window: Window = EVERYWHERE) ->
 
 
 def _scores(moving: Floats, fixed: Floats) -> Floats:
-    """What agrees, less what stands in the other's free floor, for every shift."""
+    """What agrees, less what stands in the other's free floor, for every shift.
+
+    `fixed` has its eight layers, and then a blurred copy of those that can agree.
+    """
     height, width = np.add(moving.shape[1:], fixed.shape[1:]) - 1
     shape = fft.next_fast_len(height, True), fft.next_fast_len(width, True)
     mine, theirs = fft.rfft2(moving[:, ::-1, ::-1], shape), fft.rfft2(fixed, shape)
@@ -127,7 +130,7 @@ def _scores(moving: Floats, fixed: Floats) -> Floats:
 
 
 def _axis(marks: Marks) -> complex:
-    """The direction of the longest face, to which a raster is laid."""
+    """The faces' mean direction within a quarter turn, so that no frame's axes matter."""
     directions = marks.directions[marks.directions != 0]
     return complex(np.exp(0.25j * np.angle((directions**4 / np.abs(directions) ** 3).sum())))
 

@@ -25,6 +25,8 @@ SHORTEST_WALL = 1.6  # m; a door leaf, a cupboard or a person is narrower
 LOWEST_WALL = 1.3  # m; rays pass over what is lower
 DOOR_BAR = 0.75  # m
 SPACING = 0.25  # m between samples
+SQUARE = 0.025  # rad, within which walls were meant to be parallel or square
+_LEAST_SQUARE = 8.0  # m of wall
 _SCRAP_LENGTHS = (0.3, 0.9)  # m
 _SMEARED = 0.2  # the salience of a wall that its own scan saw through
 _JAMB_MARGIN = 0.2  # m
@@ -86,6 +88,9 @@ class Submap:
         )
         self.long_walls: Ints = np.flatnonzero(is_wall & (lengths > SHORTEST_WALL))
         """These are indices of the report's faces too."""
+        spans = np.diff(faces[self.long_walls]).ravel()
+        self.axis = _axis(spans)
+        """The direction to which most of its walls are parallel or square, or 0 if none is."""
         self.length = float(lengths.sum())
         seen = on_faces if len(on_faces) else np.zeros(1, complex)
         self.centre = complex(seen.mean())
@@ -182,6 +187,15 @@ class Neighbourhood:
             corner, own = position + heading * submap.corner, counts[int(submap.planar)]
             _count(submap.grid, corner, heading, height, points, heights, reach, own)
         return counts[:, 0], counts[:, 1]
+
+
+def _axis(spans: Points) -> complex:
+    lengths = np.abs(spans)
+    folded = (spans / lengths) ** 4
+    alike = np.abs(folded[:, None] - folded) < 4 * SQUARE
+    if not len(spans) or (support := alike @ lengths).max() < _LEAST_SQUARE:
+        return 0j
+    return complex(np.exp(0.25j * np.angle((alike[support.argmax()] * lengths**2) @ folded)))
 
 
 def _grown(cells: Bools) -> Bools:

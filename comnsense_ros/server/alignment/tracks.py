@@ -13,11 +13,12 @@ from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import Report, StepSigma
 from comnsense_ros.server.alignment.plane import Poses, as_points
-from comnsense_ros.server.alignment.submap import Submap
+from comnsense_ros.server.alignment.submap import SAME_STOREY, Submap
 from comnsense_ros.server.store.anchor import Origin
 
 LONGEST_STEP = 100.0  # m from one scan to the next
 OWN_ORIGIN = 0.6  # m from the origin, within which a walk began there
+_CARRIED = 1.0  # m above the floor, at which a scanner starts
 LEAD_SHARE = 0.15
 _MOST_STEPS = 25
 RIGID = StepSigma(1e-3, 1e-5)
@@ -95,10 +96,11 @@ def tracks_of(reports: Sequence[Report]) -> list[Track]:
 
 
 def _began_at_origin(first: Report) -> bool:
-    """Every SLAM run does, so a map or a cloud did unless it lies far off."""
+    """Every SLAM run does. So a map did, and a cloud unless it lies far off, above or below."""
     if len(first.trace):
         return math.hypot(*first.pose.apply(first.trace[0])) < OWN_ORIGIN
-    return math.hypot(first.pose.x, first.pose.y) < LONGEST_STEP or first.planar
+    is_near = math.hypot(first.pose.x, first.pose.y) < LONGEST_STEP
+    return first.planar or (is_near and abs(first.floor_z + _CARRIED) < SAME_STOREY)
 
 
 def _follows(last: Report, report: Report) -> bool:

@@ -328,3 +328,11 @@ def test_a_walk_through_a_rebuilt_floor_is_placed_and_trusted(two_visits, own_or
     assert worst_error(alignment, first + second) < 0.1
     assert min(scan.weight for scan in alignment.scans) > 0.85
     assert [scan.report.faces for scan in alignment.scans] == [r.faces for r in first + second]
+
+
+def test_a_cloud_of_the_storey_above_shares_the_frame_but_one_of_its_own_does_not(walks):
+    below = [replace(r, trace=np.empty((0, 2))) for r in walks[0]]
+    above = renamed(in_frame(below, Pose2(), 3.2), "above")
+    assert aligned(below + above).origins["above"] == Origin()
+    beside = renamed(in_frame(below, Pose2(25.0)), "beside")
+    assert aligned(below + beside).origins.get("beside") != Origin()

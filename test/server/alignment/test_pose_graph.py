@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.box_reports import box_report
 
+from benchmarks.crowd.walks import aligned
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.likelihood import weigh
@@ -59,3 +61,11 @@ def test_a_wrong_edge_does_not_bend_a_ring(count):
     for _ in range(5):
         poses, _ = relax(poses, graph, nodes > 0)
     assert np.abs(poses.positions - true.positions).max() < 0.01
+
+
+@pytest.mark.parametrize(("turn", "left"), [(0.015, 0.0), (0.1, 0.1)])
+def test_neighbours_that_are_nearly_square_are_squared_though_they_share_no_wall(turn, left):
+    first = replace(box_report(), pose=Pose2(10.0, 10.0))
+    second = replace(box_report(scan=1), pose=Pose2(14.6, 10.0, math.pi / 2 + turn))
+    one, other = aligned([first, second]).scans
+    assert other.pose.yaw - one.pose.yaw == pytest.approx(math.pi / 2 + left, abs=0.005)
