@@ -150,7 +150,9 @@ def distinctness(mine: Neighbourhood, theirs: Neighbourhood, evidence: FitEviden
 
     A part that repeats within the maps, as a row of offices does, may well have an unmapped twin.
     """
-    accuracy, furnished = evidence.accuracy, not evidence.is_refitted
+    # Loosely compared, a cloud's clutter lies on a laser's at any pose.
+    accuracy = evidence.accuracy
+    furnished = not (evidence.is_refitted or (evidence.mixed and accuracy == BENT))
     own, agreed = Marks.of(mine, furnished), sightings(mine, theirs, accuracy) > 0
     heights = np.full(len(own.points), np.median(theirs.poses.heights))
     clear, occupied = np.any(theirs.look_up(own.points, heights, accuracy.furniture), axis=1)
