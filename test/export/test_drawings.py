@@ -20,7 +20,7 @@ from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.georeference import Georeference
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Level, Plan, Space, Wall
+from comnsense_ros.core.model.plan import Level, Plan, Query, Space, Wall
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.dimensions import dimensions_of
 from comnsense_ros.export.drawing.floor import floor_sheets, survey_sheets
@@ -138,6 +138,14 @@ def test_a_tiny_inferred_room_still_says_so():
     level = Level(0, 0, (Space("room_1", "room", shapely.box(0, 0, 0.5, 0.6), "inferred", 0.5),))
     (label,) = labels_of(level, [], paper_view(Plan("map", (level,)), 100))
     assert [line.text for line in label] == ["Room 1", "inferred, 50%"]
+
+
+def test_a_scan_request_covers_no_label():
+    query = Query("query_1", shapely.box(0, 0, 1, 1), "Look.", (2, 4.55), 1)
+    (sheet,) = survey_sheets(with_ground(closed_flat(), queries=(query,)))
+    places = {text.text: text.at for text in reversed(sheet.texts)}
+    for line in ("Room 1", "3.95 \u00d7 4.90", "19.4 m²"):
+        assert np.linalg.norm(np.subtract(places[line], places["1"])) > 4
 
 
 def test_every_space_has_its_size_and_a_crooked_one_its_sides():

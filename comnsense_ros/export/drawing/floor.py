@@ -28,6 +28,7 @@ from comnsense_ros.export.masonry import footprints_of, merged
 from comnsense_ros.export.stairs import arrow_of, treads_of
 
 MARKED_QUERIES = 5
+PIN = 2.4  # mm, the radius of a query's mark
 
 
 def floor_sheets(plan: Plan, view: PaperView, notes: bool = False) -> list[Sheet]:
@@ -39,7 +40,9 @@ def floor_sheets(plan: Plan, view: PaperView, notes: bool = False) -> list[Sheet
         symbols = door_symbols(level, bodies.doors)
         # First, so that the building hides the extension lines that cross it.
         draw_dimensions(sheet, dimensions_of(level, view), view)
-        _draw_spaces(sheet, level, symbols, view)
+        asked = (one.stand for one in level.queries if notes and one.rank <= MARKED_QUERIES)
+        pins = [circle(at, PIN / view.mm_per_metre) for at in asked]
+        _draw_spaces(sheet, level, [*symbols, pins], view)
         sheet.fill(view(bodies.doors), styles.DOORWAY)
         sheet.fill(view(bodies.openings), styles.DOORWAY)
         sheet.stroke(view(ends_of(level.openings)), styles.OPENING)
@@ -132,5 +135,5 @@ def _draw_queries(sheet: Sheet, level: Level, view: PaperView) -> None:
     for query in level.queries:
         if query.rank <= MARKED_QUERIES:
             at = as_point(view(query.stand))
-            sheet.fill([circle(at, 2.4)], styles.QUERY)
+            sheet.fill([circle(at, PIN)], styles.QUERY)
             sheet.write(Text(str(query.rank), at, 3.0, "middle", colour="#ffffff", bold=True))

@@ -48,7 +48,7 @@ class LabelLine:
 
 
 def labels_of(level: Level, symbols: list[list[Floats]], view: PaperView) -> list[list[LabelLine]]:
-    """Each space's lines, the name first, clear of doors and stairs where there is room.
+    """Each space's lines, the name first, clear of symbols and stairs where there is room.
 
     They are in the plan's frame. A space that is no rectangle gets the length of each side too.
     """
