@@ -56,6 +56,11 @@ def free_floor(level: Level) -> BaseGeometry:
         parts = shapely.buffer(shapely.get_parts(grown), -SLIT, quad_segs=2)
         parts = shapely.get_parts(shapely.simplify(parts, _DETAIL, preserve_topology=False))
         floor: BaseGeometry = shapely.MultiPolygon(list(parts))
+        # Seen floor stops a cell short of a wall, but a doorway's jambs were measured.
+        ways = ends_of(one for one in level.doors if one.status == "measured" and not is_shut(one))
+        floor |= grown & shapely.union_all(
+            shapely.buffer(lines_of(ways), THRESHOLD, cap_style="flat")
+        )
     else:
         floor = shapely.union_all(known_floors(level))
     shut = [door for door in level.doors if is_shut(door)]

@@ -90,6 +90,15 @@ def test_an_automatic_door_that_was_found_closed_is_free_on_the_map():
     assert grid.cells[row, column] == FREE
 
 
+def test_a_doorway_is_as_wide_as_its_jambs_though_seen_floor_stops_short_of_them():
+    (level,) = closed_flat().levels
+    floors = [*(one.outline for one in level.spaces), *shapely.polygons(bodies_of(level).doors)]
+    seen = shapely.union_all(shapely.buffer(floors, 1e-3)).buffer(-0.09)
+    level = replace(level, seen_floor=shapely.MultiPolygon([seen]))
+    assert lanes_of(level, 0.4).unreached == []
+    assert lanes_of(level, 0.46).unreached == ["room_1", "room_2"]
+
+
 def test_chargers_and_parking_places_are_waypoints_with_lanes():
     plan = with_ground(closed_flat(), stations=(CHARGER, PARKING))
     found = on_lanes(building(plan)["levels"]["L0"])
