@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -12,6 +13,7 @@ from shapely import LineString, Polygon
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Floats, Point, Segment, as_point
+from comnsense_ros.core.geometry.noding import SNAP
 from comnsense_ros.core.geometry.segments import ends_of, relative
 from comnsense_ros.core.geometry.strips import offset_of, shared_length, shifted, span_on
 from comnsense_ros.core.model.floor_graph import THICKEST_WALL, Edge, FloorGraph, Traits
@@ -30,6 +32,7 @@ from comnsense_ros.core.model.graph_search import (
     STRAIGHT,
     along,
     cut_along,
+    distances,
     excerpt,
     extended_by,
     leaving,
@@ -60,32 +63,37 @@ def laid(
     gaps = (_gap(graph, line, *ends) for ends in zip(stops[::2], stops[1::2], strict=True))
     half = 0.0 if traits.kind == "opening" else DRAWN / 2
     new = []
-    for gap in filter(None, gaps):
-        aside = offset_of(gap, line)
-        new.append(Edge(gap.start, gap.end, (None, None), (half + aside, half - aside), traits))
+    for corners in gaps:
+        for gap in (Segment(*pair) for pair in pairwise(corners)):
+            aside = offset_of(gap, line) if len(corners) == 2 else 0.0
+            new.append(Edge(gap.start, gap.end, (None, None), (half + aside, half - aside), traits))
     return _closed_off(rebuilt(graph, new), new) if new else graph
 
 
-def _gap(
-    graph: FloorGraph, line: Segment, start: Point | None, end: Point | None
-) -> Segment | None:
-    """The stretch of a line between two junctions. With None, it runs to the line's own end."""
+def _gap(graph: FloorGraph, line: Segment, start: Point | None, end: Point | None) -> list[Point]:
+    """The corners of a line's stretch between two junctions. With None, it runs to its own end."""
     low = span_on(line, shapely.Point(start))[0] if start else 0.0
     high = span_on(line, shapely.Point(end))[0] if end else line.length
     if start and end:
-        return Segment(start, end) if high - low > _STUB / 10 else None
+        return [start, end] if high - low > _STUB / 10 else []
     fixed = start or end
     if fixed and high - low < (SHORTFALL if len(leaving(graph, fixed)) > 1 else _STUB):
-        return None
+        return []
     gap = Segment(*(as_point(line.start + at * line.direction) for at in (low, high)))
+    first, last = start or _met(graph, Segment(gap.end, gap.start)), end or _met(graph, gap)
     # An end that takes a junction takes the whole line along, which so keeps its direction.
-    for point in fixed, _met(graph, gap), _met(graph, Segment(gap.end, gap.start)):
-        if point and abs(aside := float(np.subtract(point, gap.start) @ gap.normal)) > 1e-6:
-            gap = shifted(gap, aside * gap.normal)
-            break
-    start = start or _met(graph, Segment(gap.end, gap.start)) or gap.start
-    end = end or _met(graph, gap) or gap.end
-    return Segment(start, end) if np.subtract(end, start) @ line.direction > _STUB else None
+    asides = (np.subtract(at, gap.start) @ gap.normal for at in (fixed, last, first) if at)
+    gap = shifted(gap, next((one for one in asides if abs(one) > 1e-6), 0.0) * gap.normal)
+    start, end = start or _met(graph, Segment(gap.end, gap.start)), end or _met(graph, gap)
+    corners = [start or gap.start, end or gap.end]
+    if np.subtract(corners[1], corners[0]) @ line.direction <= _STUB:
+        return []
+    # An end that is so taken away from what it met stays joined to that.
+    return [
+        *([first] if first and not start else []),
+        *corners,
+        *([last] if last and not end else []),
+    ]
 
 
 def _met(graph: FloorGraph, line: Segment) -> Point | None:
@@ -103,10 +111,11 @@ def _met(graph: FloorGraph, line: Segment) -> Point | None:
                     edge.start if at < _STUB else edge.end if at > edge.length - _STUB else point
                 )
                 found.append((False, abs(further), point))
+        butt = np.outer([max(edge.offsets[0], SNAP), -max(edge.offsets[1], SNAP)], edge.normal)
         for junction in edge.start, edge.end:
-            (at,), (off,) = relative(line.ends, np.array([junction]))
-            gap = float(np.hypot(at - line.length, off))
-            if gap <= SHORTFALL + max(edge.offsets) and at > line.length / 2:
+            is_near = distances((junction + butt)[None], line.ends[1])[0] <= SHORTFALL
+            if is_near and (junction - line.middle) @ line.direction > 0:
+                gap = math.dist(junction, line.end)
                 found.append((gap > _STUB, gap, junction))
     return min(found)[2] if found else None
 

@@ -103,6 +103,16 @@ def test_a_room_is_closed_off_in_the_corner_of_another(office):
     assert (office["room_1"].name, office["room_5"].name) == ("Lab", None)
 
 
+def test_a_side_is_not_drawn_to_the_end_of_a_thick_wall_that_it_only_passes():
+    office = Corrected(walled_office(*chain((-0.1, 3.5), (0.6, 3.5), half=0.3)))
+    assert office.edit("room 1,2.2 3,3.95").area("room_5") == pytest.approx(1.9 * 1.7)
+
+
+def test_a_room_closes_where_a_side_goes_on_from_a_wall_beside_it():
+    office = Corrected(walled_office(*chain((1, 2.1), (1, 3))))
+    assert office.edit("room 1.39,2.2 3,4").area("room_5") == pytest.approx(3.3, abs=0.1)
+
+
 def test_a_room_drawn_over_others_makes_them_one_and_keeps_their_doors(office):
     office.edit("room 4.2,2.2 12.4,7.2")
     (room,) = {*office["door_2"].connects} - {"hallway_1"}
