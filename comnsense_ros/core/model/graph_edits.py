@@ -8,14 +8,15 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import shapely
 from shapely import Polygon
 
 from comnsense_ros.core.errors import CorrectionError
-from comnsense_ros.core.geometry.noding import SNAP, split_at_crossings
-from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.geometry.noding import SNAP, groups_of, split_at_crossings
+from comnsense_ros.core.geometry.segments import ends_of, lengths_of, near_pairs
 from comnsense_ros.core.model.floor_graph import PARTITION, Edge, FloorGraph, Traits
 from comnsense_ros.core.model.graph_features import face_ends
 from comnsense_ros.core.model.graph_search import bounding, distances, excerpt, near, spaces_of
@@ -29,6 +30,7 @@ VACATED = Traits("opening", "inferred", edited=True)
 SMALLEST_SPACE = 0.25  # m²
 NARROWEST = 0.3  # m of a space, a door or an opening
 _SHORTEST_LEAF = 0.5  # m; a shorter piece that a new wall cuts off a door is walled up
+_SHORTEST_KEPT = 1.0  # m of a wall between two spaces, for it to outlast their merging
 
 Sides = tuple[str | None, str | None]
 
@@ -198,14 +200,20 @@ def filled(graph: FloorGraph, choose: Callable[[list[Polygon]], list[Polygon]]) 
 def joined(graph: FloorGraph, first: str, second: str) -> FloorGraph:
     """Make `second` a part of `first`.
 
-    The wall between them goes, unless it was seen and they already meet in the open.
+    The wall between them goes, unless it was seen and they already meet in the open. Even then,
+    the stubs beside their opening go.
     """
     shared = [k for k in bounding(graph, {second}) if first in graph.edges[k].spaces]
     if not shared:
         raise CorrectionError(f"{first} and {second} are not next to each other")
     if any(graph.edges[k].traits.kind == "opening" for k in shared):
         walls = [k for k in shared if is_seen_wall(graph.edges[k])]
-        graph = graph.changed(walls, lambda edge: replace(edge, spaces=(first, first)))
+        ends = ends_of(graph.edges[k] for k in walls)
+        groups = groups_of(len(walls), *near_pairs(ends, ends, SNAP))
+        is_long = np.bincount(groups, lengths_of(ends))[groups] >= _SHORTEST_KEPT
+        graph = graph.changed(
+            compress(walls, is_long), lambda edge: replace(edge, spaces=(first, first))
+        )
     return graph.relabelled({second: first})
 
 

@@ -38,6 +38,11 @@ def test_spaces_that_meet_in_the_open_keep_their_walls_when_merged(office):
     assert (office.area("room_1"), office.ground.openings) == (19.8, ())
 
 
+def test_the_jambs_of_their_opening_do_not_stay_as_slits(office):
+    office.edit("opening 4.1,2.6 4.1,6.8", "merge room_1 room_2")
+    assert office.area("room_1") == 40.84
+
+
 def test_a_guess_does_not_become_measured_by_a_merge_but_by_confirming_it(office):
     office.edit("merge room_2 room_3")
     assert office.message.endswith("inferred until you confirm it: room_2")
@@ -110,7 +115,9 @@ def test_a_side_is_not_drawn_to_the_end_of_a_thick_wall_that_it_only_passes():
 
 def test_a_room_closes_where_a_side_goes_on_from_a_wall_beside_it():
     office = Corrected(walled_office(*chain((1, 2.1), (1, 3))))
-    assert office.edit("room 1.39,2.2 3,4").area("room_5") == pytest.approx(3.3, abs=0.1)
+    assert office.edit("room 3,2.2 3,4 1.39,4 1.39,2.2").area("room_5") == pytest.approx(
+        3.3, abs=0.1
+    )
 
 
 def test_a_room_drawn_over_others_makes_them_one_and_keeps_their_doors(office):
