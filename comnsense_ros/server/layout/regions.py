@@ -19,9 +19,10 @@ CLEAR = 0.06  # the probability of a boundary, below which a cell may start a ba
 OPEN = 0.45  # likewise, below which a boundary counts as open, and wholly so at 0
 OPENNESS = 0.35  # metres of open boundary for each of the smaller basin's side, that join two
 OWN_DOORS = 4.0  # times as many are needed if each has its own door onto a hallway
-DOOR = 0.4  # m of doorway that make such a door
+UNSEEN = 0.15  # the weight of open boundary that nobody saw
+DOOR = 0.2  # m of doorway that make such a door
 OUTSIDE = 0.4  # the weight of the prior's outside, so that a doubtful glimpse is an inferred room
-SMALL_ROOM = 6.0  # m2
+SMALL_ROOM = 8.0  # m2
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
 
 
@@ -75,13 +76,13 @@ def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
             )
 
     def closure(a: int, b: int) -> float:
-        area, (wall, doorway) = min(areas[a], areas[b]), borders[a][b].T
+        area, (wall, doorway, seen) = min(areas[a], areas[b]), borders[a][b].T
         # A nook among furniture looks like a small room, so that needs a surer door.
         strength = wall + doorway * min(area / SMALL_ROOM, 1)
-        length = CELL * np.maximum(1 - strength / OPEN, 0).sum()
+        length = CELL * np.maximum(1 - strength / OPEN, 0) @ np.maximum(seen, UNSEEN)
         # The grammar's term: rooms in a row each have their own door onto the hallway.
         has_own_doors = min(doors[a], doors[b]) > DOOR
-        return -length / math.sqrt(area) / (OWN_DOORS if has_own_doors else 1)
+        return float(-length / math.sqrt(area) / (OWN_DOORS if has_own_doors else 1))
 
     queue = sorted((closure(a, b), a, b) for a in borders for b in borders[a] if a < b)
     space_of = np.arange(count + 1)
@@ -89,7 +90,8 @@ def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
         known, a, b = heapq.heappop(queue)
         if b in borders[a] and known == closure(a, b):
             space_of[space_of == b] = a
-            areas[a], doors[a] = areas[a] + areas[b], doors[a] + doors[b]
+            for total in areas, doors:
+                total[a] += total[b]
             for other, own in borders.pop(b).items():
                 del borders[other][b]
                 if other != a:
@@ -101,13 +103,14 @@ def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
 
 
 def _borders(basins: Ints, scene: Scene) -> dict[int, dict[int, Floats]]:
-    """For neighbouring basins, the (n, 2) probabilities of wall and doorway along their border."""
+    """For neighbouring basins, (n, 3) along their border: wall, doorway, and whether it was seen."""
     flat, strength = basins.ravel(), scene.boundary.ravel()
     first, second = _neighbours(basins.shape)
     is_border = (flat[first] != flat[second]) & (flat[first] > 0) & (flat[second] > 0)
     first, second = first[is_border], second[is_border]
     ridge = np.where(strength[first] > strength[second], first, second)
     values = scene.prior.reshape(len(Label), -1)[:, ridge][[Label.WALL, Label.DOORWAY]].T
+    values = np.column_stack([values, scene.seen.ravel()[ridge]])
     borders: dict[int, dict[int, Floats]] = defaultdict(dict)
     pairs = np.sort([flat[first], flat[second]], axis=0).T @ (flat.size, 1)
     order = np.argsort(pairs, kind="stable")

@@ -23,6 +23,7 @@ from comnsense_ros.server.layout.stretches import COVERAGE, HIDDEN_SIGMA
 MOST = 0.5
 """Of a measured space's outline, rays ended on this share, or on furniture that stands there."""
 FURNITURE = 1.0  # m deep
+SLENDER = 25.0  # a perimeter squared over its area, as in a rectangle of 4 to 1
 ENTERED = 0.6  # m of path
 OPEN_SIGMA = 0.1  # m, of a boundary across open floor
 UNSEEN_SHAPE = 0.2
@@ -81,9 +82,12 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
         seen = float(np.average(is_seen, weights=own))
         is_enclosed = np.average(np.maximum(bounded[halves], is_built), weights=own) >= MOST
         is_measured = region.is_visited and is_enclosed and max(region.seen, seen) >= MOST
+        # The prior takes any bare floor for a hallway, but that is long or leads somewhere.
+        ways = len({id(one) for one in traits if one.kind != "wall"})
+        is_passed_through = ways > 1 or own.sum() ** 2 > SLENDER * region.floor
         yield Space(
             name,
-            region.kind,
+            region.kind if is_passed_through else "room",
             Polygon(),
             "measured" if is_measured else "inferred",
             round(seen if is_measured else (1 + seen) / 2, 3),
