@@ -9,6 +9,7 @@ import shapely
 
 from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.core.geometry.intervals import subtract
+from comnsense_ros.core.geometry.noding import SNAP
 from comnsense_ros.core.geometry.segments import (
     abreast,
     directions_of,
@@ -54,7 +55,12 @@ def find_partitions(walls: Floats, columns: Sequence[shapely.Polygon], scene: Sc
         )
         if span[1] - span[0] > REACH
     ]
-    return np.reshape(list(_lines(np.reshape(left, (-1, 2, 2)), walls)), (-1, 2, 2))
+    lines = np.reshape(list(_lines(np.reshape(left, (-1, 2, 2)), walls)), (-1, 2, 2))
+    # What stands free on the floor, and was not seen to be tall, is furniture.
+    is_kept = np.full(len(lines), not len(walls))
+    is_kept[near_pairs(lines, walls, SNAP)[0]] = True
+    is_kept[abreast(lines, scene.face_ends[scene.is_tall], PARTITION)[0]] = True
+    return np.asarray(lines[is_kept])
 
 
 def _lines(faces: Floats, walls: Floats) -> Iterator[Floats]:

@@ -11,6 +11,7 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.geometry.raster import dilated
 from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
@@ -21,26 +22,45 @@ OPENNESS = 0.35  # metres of open boundary for each of the smaller basin's side,
 OWN_DOORS = 4.0  # times as many are needed if each has its own door onto a hallway
 UNSEEN = 0.15  # the weight of open boundary that nobody saw
 DOOR = 0.2  # m of doorway that make such a door
-OUTSIDE = 0.4  # the weight of the prior's outside, so that a doubtful glimpse is an inferred room
-SMALL_ROOM = 8.0  # m2
+SMALL_ROOM = 8.0  # m2, below which a doorway counts in proportion
+RACK = 3.0  # m wide, at most
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
 
 
 def find_regions(scene: Scene) -> Ints:
     """Number the cells of each space from 1. The numbers meet in the middle of the walls."""
-    outside = scene.prior[Label.OUTSIDE] * OUTSIDE
+    outside = scene.prior[Label.OUTSIDE]
     cores = ndimage.binary_erosion((scene.boundary < CLEAR) & (scene.floor > outside), iterations=2)
     basins, count = ndimage.label(cores)
-    is_beyond = outside > scene.floor + scene.boundary * OUTSIDE
-    blocks, _ = ndimage.label(ndimage.binary_erosion(is_beyond, border_value=1))
+    blocks, _ = ndimage.label(ndimage.binary_erosion(outside > 0.5, border_value=1))
     is_outside = (np.bincount(blocks.ravel()) * CELL**2 > SMALLEST / 2)[blocks] & (blocks > 0)
     seeds = np.where(is_outside, 0, np.where(cores, basins, -1))
     grown = _flooded(seeds, scene.boundary)
     space_of = _merged(grown, count, scene)
     seen = np.bincount(space_of[grown].ravel(), (scene.floor * scene.seen).ravel(), count + 1)
     space_of[seen[space_of] * CELL**2 < SMALLEST] = 0
-    regions: Ints = np.unique(np.r_[0, space_of], return_inverse=True)[1][1:][grown]
-    return regions
+    regions = space_of[grown]
+    _tidy(regions, scene)
+    numbers: Ints = np.cumsum(np.bincount(regions.ravel())[1:] > 0)
+    return np.asarray(np.r_[0, numbers][regions])
+
+
+def _tidy(regions: Ints, scene: Scene) -> None:
+    """A narrow, unseen island in a room is a rack. A small room far from any other is a stray."""
+    boxes = [(k, box) for k, box in enumerate(ndimage.find_objects(regions), 1) if box]
+    for number, box in boxes:
+        box = tuple(slice(max(own.start - 1, 0), own.stop + 1) for own in box)
+        window, own = regions[box], regions[box] == number
+        if own.sum() * CELL**2 < SMALL_ROOM:
+            if len(boxes) > 2 and not window[dilated(own) & ~own].any():
+                window[own] = 0
+        elif (scene.prior[Label.ROOM][box] - scene.prior[Label.HALLWAY][box])[own].sum() > 0:
+            islands, count = ndimage.label(~np.pad(own, 1))
+            for island in (islands[1:-1, 1:-1] == k for k in range(2, count + 1)):
+                is_narrow = 2 * CELL * ndimage.distance_transform_edt(island).max() < RACK
+                is_built = scene.patch.tall[box][dilated(island)].any()
+                if is_narrow and not is_built and scene.patch.free[box][island].mean() < 0.5:
+                    window[island] = number
 
 
 def _neighbours(shape: tuple[int, ...]) -> tuple[Ints, Ints]:

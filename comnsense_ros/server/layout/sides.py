@@ -131,11 +131,12 @@ def _fitted(
 
 
 def _keep_apart(offsets: Floats, sigmas: Floats, graph: FloorGraph) -> None:
-    """An unseen face gives way to a seen one, and an unseen back is a partition's depth away."""
+    """An unseen face gives way to a seen one, so that their wall has a usual thickness."""
     is_floor = np.reshape([bool(space) for space in graph.half_spaces], (-1, 2))
     is_back = ~is_floor & is_floor[:, ::-1]
     offsets[is_back] = (PARTITION - offsets[:, ::-1])[is_back]
     is_unseen = np.isinf(sigmas)
-    least = np.where(is_unseen.any(axis=1, keepdims=True), PARTITION, THINNEST)
-    lacking = (least - offsets.sum(axis=1, keepdims=True)).clip(0)
-    offsets += lacking * np.where(is_unseen.sum(axis=1, keepdims=True) == 1, is_unseen, 0.5)
+    thickness, is_guess = offsets.sum(axis=1, keepdims=True), is_unseen.any(axis=1, keepdims=True)
+    wanted = np.where(is_guess, thickness.clip(PARTITION, 2 * PARTITION), thickness.clip(THINNEST))
+    shares = np.where(is_unseen.sum(axis=1, keepdims=True) == 1, is_unseen, 0.5)
+    offsets += (wanted - thickness) * shares * ~is_back.any(axis=1, keepdims=True)

@@ -66,9 +66,11 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
     """Their outlines are left to be derived from the graph."""
     faces = face_ends(graph)
     lengths, (spots, half) = lengths_of(faces), points_along(faces, 2 * scene.grid.cell)
-    depths = np.arange(0, FURNITURE, scene.grid.cell)[:, None, None]
-    probes = spots + depths * left_of(directions_of(graph.half_ends))[half]
-    is_bounded = (scene.patch.struck[scene.grid.cells(probes)] > 0.3).any(axis=0)
+    depths = np.arange(0, 1.5 * FURNITURE, scene.grid.cell)
+    probes = spots + depths[:, None, None] * left_of(directions_of(graph.half_ends))[half]
+    cells = scene.grid.cells(probes)
+    is_bounded = (scene.patch.struck[cells][depths < FURNITURE] > 0.3).any(axis=0)
+    is_bounded &= scene.patch.free[cells][depths > scene.grid.cell].any(axis=0)
     bounded = np.bincount(half, is_bounded) / np.bincount(half)
     halves_of: dict[str, list[int]] = defaultdict(list)
     for number, name in enumerate(graph.half_spaces):
@@ -78,10 +80,10 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
         region, own = regions[name], lengths[halves] + 1e-9
         traits = [graph.edges[one // 2].traits for one in halves]
         is_seen = np.array([one.status == "measured" for one in traits])
-        is_built = is_seen & [one.kind != "opening" for one in traits]
+        is_built = is_seen & [one.kind == "door" for one in traits]
         seen = float(np.average(is_seen, weights=own))
         is_enclosed = np.average(np.maximum(bounded[halves], is_built), weights=own) >= MOST
-        is_measured = region.is_visited and is_enclosed and max(region.seen, seen) >= MOST
+        is_measured = region.is_visited and is_enclosed and region.seen >= MOST / 2
         # The prior takes any bare floor for a hallway, but that is long or leads somewhere.
         ways = len({id(one) for one in traits if one.kind != "wall"})
         is_passed_through = ways > 1 or own.sum() ** 2 > SLENDER * region.floor
