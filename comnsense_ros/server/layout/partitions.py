@@ -36,7 +36,10 @@ def find_partitions(walls: Floats, columns: Sequence[shapely.Polygon], scene: Sc
     faces, is_tall = faces[is_free], scene.is_tall[is_free]
     spots = faces[:, :1] + np.linspace(0.05, 0.95, 10)[:, None] * (faces[:, 1:] - faces[:, :1])
     normals = left_of(directions_of(faces))[:, None]
-    is_wall = scene.sample(scene.prior[Label.WALL], spots - normals * PARTITION / 3) > 0.5
+    is_wall = (
+        scene.sample(scene.prior[Label.WALL], spots - normals * PARTITION / 3)
+        > np.where(is_tall, 0.1, 0.5)[:, None]
+    )
     is_outside = (
         scene.sample(scene.prior[Label.OUTSIDE], spots + normals * REACH).mean(axis=1) > 0.5
     )

@@ -94,7 +94,8 @@ class Stretches:
             elif passage.any():
                 is_real = np.sum(passage & ~inside) * STEP < JAMB
             else:
-                is_real = doorways[k].lintel and profile.is_covered[inside].mean() < 0.5
+                is_wall = profile.is_covered & ~profile.is_clear & (profile.doorway < 0.1)
+                is_real = doorways[k].lintel and is_wall[inside].mean() < 0.5
             if is_real:
                 states[passage] = _UNSEEN
                 states[inside | (passage & profile.is_walked)] = k
@@ -179,6 +180,11 @@ class Stretches:
             and is_solid[samples.stop :][: 2 * near].any()
         )
         is_door = NARROWEST - STEP <= high - low <= widest and (is_framed or has_lintel)
+        # A sensor that sees lintels would have seen that of a door across a hallway.
+        spaces = self.graph.edges[profile.half[samples.start] // 2].spaces
+        is_door &= has_lintel or not (
+            self.hallways.issuperset(spaces) and self.scene.is_lintel.any()
+        )
         if state == _PASSAGE and not is_door:
             if has_lintel and high - low > widest and not is_walked:  # a glass front
                 return replace(jambs, status="inferred", seen_by=seen_by)
