@@ -17,8 +17,8 @@ DEEPEST = 0.6  # m between a wall's line and its face
 SIGMAS = 2.0  # between two sightings of one face
 STEP = 1.5  # m of face that make a step in a space's side worth drawing
 TALL = 20.0  # times as much as other faces, which may be furniture, does a tall one count
-RECESS = 0.15  # m: the least depth and width of a recess or a pilaster
-PILASTER = 1.3  # m wide, at most
+RECESS = 0.1  # m: the least depth and width of a recess or a pilaster
+PILASTER = 1.6  # m wide, at most
 THINNEST = 0.05  # m
 _DEPTHS = np.arange(0.025, DEEPEST, 0.05)
 
@@ -74,7 +74,7 @@ def find_sides(graph: FloorGraph, scene: Scene) -> Sides:
                 side = np.array(list(group))
                 own = np.concatenate([np.r_[first[one] : first[one + 1]] for one in side])
                 offsets[side] = np.average(expected[side], weights=lengths[side])
-                if covered[own] @ trust[own] > RECESS:
+                if covered[own] @ trust[own] > 2 * RECESS:
                     sightings = off[own], covered[own], trust[own], reach[own]
                     on = half[own] == side[:, None]
                     offsets[side], sigmas[side] = _fitted(on, lengths[side], *sightings)
