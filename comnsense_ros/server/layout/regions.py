@@ -18,7 +18,7 @@ from comnsense_ros.server.layout.scene import Scene
 
 CLEAR = 0.06  # the probability of a boundary, below which a cell may start a basin
 OPEN = 0.45  # likewise, below which a boundary counts as open, and wholly so at 0
-OPENNESS = 0.35  # metres of open boundary for each of the smaller basin's side, that join two
+OPENNESS = 0.38  # metres of open boundary for each of the smaller basin's side, that join two
 OWN_DOORS = 4.0  # times as many are needed if each has its own door onto a hallway
 UNSEEN = 0.15  # the weight of open boundary that nobody saw
 DOOR = 0.2  # m of doorway that make such a door
