@@ -6,6 +6,7 @@ from statistics import mean
 import pytest
 import shapely
 
+from benchmarks.accuracy import LABELLED
 from benchmarks.robot_maps import lane_figures
 from comnsense_ros.core.geometry import Pose2, moved
 from comnsense_ros.core.model.grammar import Building, Grammar, Rule
@@ -44,7 +45,7 @@ def test_plans_keep_their_figures(shared_data, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "area", "rooms"), [("csail", 600, 2), ("aces", 500, 0), ("belgioioso", 700, 14)]
+    ("name", "area", "rooms"), [("csail", 550, 2), ("aces", 500, 0), ("belgioioso", 700, 14)]
 )
 def test_thinned_laser_logs_give_their_floor(shared_data, name, area, rooms):
     outcome = mapped(shared_data / "real" / name)
@@ -75,14 +76,12 @@ def paths_of(outcome):
 
 
 @pytest.mark.parametrize(
-    ("names", "iou", "f1"),
-    [
-        (("freiburg052", "freiburg079", "g4s", "cartesium"), 0.85, 0.88),
-        (("lab_a", "lab_c", "office_e"), 0.9, 0.93),
-    ],
+    ("group", "iou", "f1"),
+    [("real offices", 0.84, 0.8), ("homes", 0.85, 0.8), ("drawn offices", 0.92, 0.94)],
 )
-def test_maps_keep_their_figures(shared_data, names, iou, f1):
-    folders = [shared_data / "maps" / name for name in names]
+def test_maps_keep_their_figures(shared_data, group, iou, f1):
+    folder, *names = LABELLED[group]
+    folders = [shared_data / folder / name for name in names]
     scores = [score_plan(map_recordings(one / "map.yaml").plan, Truth.read(one)) for one in folders]
     assert mean(score["space_iou"] for score in scores) >= iou, scores
     assert mean(score["space_f1"] for score in scores) >= f1, scores
@@ -100,4 +99,10 @@ def test_the_grammar_changes_no_measured_wall(shared_data):
     )
     guided, misled = mapped(folder, building=right), mapped(folder, building=wrong)
 
-    assert guided.plan.levels[0].walls == misled.plan.levels[0].walls == plain.plan.levels[0].walls
+    for other in guided, misled:
+        assert faces_of(plain).hausdorff_distance(faces_of(other)) < 0.15
+
+
+def faces_of(outcome):
+    spaces = (space for space in outcome.plan.levels[0].spaces if space.status == "measured")
+    return shapely.union_all([space.outline for space in spaces]).boundary

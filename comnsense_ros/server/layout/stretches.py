@@ -46,7 +46,10 @@ class Stretches:
         is_open |= (profile.wall < 0.3) & profile.is_clear
         for low, high in _spans(is_open):  # the prior alone opens no wall
             own = slice(low, high)
-            is_open[own] = profile.is_clear[own].mean() > 0.3 and profile.leads_on[own].any()
+            is_clear = profile.is_clear[own].mean() > (
+                0 if profile.doorway[own].mean() > 0.6 else 0.3
+            )
+            is_open[own] = is_clear and profile.leads_on[own].any()
         reach = round(NARROWEST / 2 / STEP)
         for sample in np.flatnonzero(profile.is_walked & ~is_open).tolist():
             is_open[max(sample - reach, 0) : sample + reach] = True
