@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import fftconvolve
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
 from comnsense_ros.core.geometry.raster import Grid, filled
@@ -93,6 +92,8 @@ def _scores(level: Level, one_face: float) -> _Scores:
 
 def _peaks(level: Level, points: Floats, yaw: float, start: Floats | None) -> Iterator[_Fit]:
     """The two best shifts at one heading. They take the points' middle near any `start`."""
+    from scipy.signal import fftconvolve  # it takes half a second to load
+
     scores, turned = _scores(level, WALL), Pose2(yaw=yaw).rotate(points)
     columns, rows = ((turned - turned.min(axis=0)) / CELL + 0.5).astype(np.intp).T
     mask = np.zeros((rows.max() + 1, columns.max() + 1), np.float32)

@@ -15,7 +15,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Ints, Segment, as_point, left_of
 from comnsense_ros.core.geometry.noding import SNAP, split_at_crossings
-from comnsense_ros.core.geometry.polygons import largest
+from comnsense_ros.core.geometry.polygons import enclosed_by, largest
 from comnsense_ros.core.geometry.segments import (
     abreast,
     directions_of,
@@ -183,7 +183,7 @@ class FloorGraph:
         holes: list[tuple[str, Polygon]] = []
         for cycle in self.cycles:
             if space := self.half_spaces[cycle[0]]:
-                ring = Polygon(sides[cycle].reshape(-1, 2)).buffer(0)
+                ring = enclosed_by(sides[cycle].reshape(-1, 2))
                 if _signed_area(self.half_ends[cycle]) > SNAP**2:
                     shells[space] = ring
                 else:

@@ -85,7 +85,7 @@ def _floor(outline: Polygon, columns: shapely.STRtree) -> Polygon:
     for column in columns.geometries[np.sort(columns.query(outline, "intersects"))]:
         outline = largest(outline - column) or outline
     # Simplifying keeps a ring's first point, so the ring starts at a true corner.
-    return orient(largest(shapely.normalize(outline).simplify(2 * SNAP).buffer(0)))
+    return orient(largest(shapely.normalize(outline).simplify(2 * SNAP)))
 
 
 def _likeness(edge: Edge) -> object:

@@ -12,7 +12,7 @@ from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.core.geometry.noding import SNAP
-from comnsense_ros.core.geometry.polygons import largest
+from comnsense_ros.core.geometry.polygons import enclosed_by, largest
 from comnsense_ros.core.geometry.raster import polygon_edges
 from comnsense_ros.core.geometry.segments import (
     abreast,
@@ -116,4 +116,4 @@ def _on_walls(outline: Polygon, walls: Floats) -> Polygon:
     is_corner = np.abs(sines) > 0.3
     reach = ((after[:, 0] - lines[:, 0]) * normals).sum(axis=1) / np.where(is_corner, sines, 1)
     corners = np.where(is_corner[:, None], lines[:, 0] + reach[:, None] * directions, sides[:, 1])
-    return largest(Polygon(corners).buffer(0))
+    return enclosed_by(corners)

@@ -9,6 +9,7 @@ from shapely import LineString, Polygon, box
 
 from comnsense_ros.core.geometry import Pose2, Segment, moved
 from comnsense_ros.core.geometry.noding import split_at_crossings
+from comnsense_ros.core.geometry.polygons import enclosed_by
 from comnsense_ros.core.geometry.segments import lengths_of, lines_of
 from comnsense_ros.core.model.floor_graph import Edge, FloorGraph, Traits
 from comnsense_ros.core.model.graph_features import drawn
@@ -125,3 +126,10 @@ def test_a_guessed_room_shares_the_walls_that_stand_there():
     assert level.spaces[1].outline.bounds == pytest.approx((7.9, 0.06, 11, 4.94))
     assert sorted(wall.status for wall in level.walls) == ["inferred"] * 3 + ["measured"] * 4
     assert uncovered(level) < 0.05
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_ring_that_doubles_back_keeps_its_area_at_any_angle(seed):
+    ring = [(0, 0), (3, 0), (3, 2.06), (3, 2), (0, 2)]
+    outline = enclosed_by(Pose2(7, -3, np.random.default_rng(seed).uniform(0, 7)).apply(ring))
+    assert (outline.area, outline.length) == pytest.approx((6, 10))
