@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import shapely
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
@@ -30,5 +31,13 @@ def closed(shape: BaseGeometry, width: float) -> BaseGeometry:
 
 def enclosed_by(ring: Floats) -> Polygon:
     """The main area inside (n, 2) corners, where the ring may cross itself and double back."""
-    area = shapely.make_valid(Polygon(ring), method="structure", keep_collapsed=False)
-    return largest(closed(area, -_HAIRLINE))
+    # GEOS can lose a whole polygon to a spike, or to two corners that differ only by rounding.
+    corners, count = ring @ (1, 1j), -1
+    while len(corners) not in (0, count):
+        count = len(corners)
+        corners = corners[np.abs(corners - np.roll(corners, 1)) > _HAIRLINE]
+        before, after = np.roll(corners, 1) - corners, np.roll(corners, -1) - corners
+        longer = np.maximum(np.abs(before), np.abs(after))
+        corners = corners[np.abs((before.conj() * after).imag) > _HAIRLINE / 10 * longer]
+    polygon = Polygon(np.column_stack([corners.real, corners.imag]) if len(corners) > 2 else ())
+    return largest(shapely.make_valid(polygon, method="structure", keep_collapsed=False))

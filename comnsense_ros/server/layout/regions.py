@@ -112,10 +112,10 @@ def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
             space_of[space_of == b] = a
             for total in areas, doors:
                 total[a] += total[b]
-            for other, own in borders.pop(b).items():
+            for other, border in borders.pop(b).items():
                 del borders[other][b]
                 if other != a:
-                    both = np.concatenate([borders[a].get(other, own[:0]), own])
+                    both = np.concatenate([borders[a].get(other, border[:0]), border])
                     borders[a][other] = borders[other][a] = both
             for other in borders[a]:
                 heapq.heappush(queue, (closure(a, other), a, other))
@@ -123,7 +123,7 @@ def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
 
 
 def _borders(basins: Ints, scene: Scene) -> dict[int, dict[int, Floats]]:
-    """For neighbouring basins, (n, 3) along their border: wall, doorway, and whether it was seen."""
+    """Wall, doorway and seen floor at the cells along the border of each pair of basins."""
     flat, strength = basins.ravel(), scene.boundary.ravel()
     first, second = _neighbours(basins.shape)
     is_border = (flat[first] != flat[second]) & (flat[first] > 0) & (flat[second] > 0)

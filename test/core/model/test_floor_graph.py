@@ -130,6 +130,6 @@ def test_a_guessed_room_shares_the_walls_that_stand_there():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_ring_that_doubles_back_keeps_its_area_at_any_angle(seed):
-    ring = [(0, 0), (3, 0), (3, 2.06), (3, 2), (0, 2)]
+    ring = [(0, 0), (3, 0), (3, 2.06), (3 + 1e-15, 2.06), (3, 2), (0, 2)]
     outline = enclosed_by(Pose2(7, -3, np.random.default_rng(seed).uniform(0, 7)).apply(ring))
     assert (outline.area, outline.length) == pytest.approx((6, 10))
