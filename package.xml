@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>comnsense_ros</name>
-  <version>0.1.0</version>
+  <version>0.3.0</version>
   <description>Vector floor plans from range sensors that walk through a building.</description>
   <!-- The format demands an address, and the project has no mailbox. -->
   <maintainer email="no-reply@comnsense-ros.invalid">The comnsense_ros maintainers</maintainer>
