@@ -25,7 +25,7 @@ from comnsense_ros.survey import map_recordings
 
 BUILDINGS = ((2.3, 1), (2.7, 2), (3.4, 1), (5.0, 1), (8.0, 1))
 """Each one's ceiling, and its number of storeys."""
-FIRST_SEED = 20  # The rules were chosen on lower seeds.
+FIRST_SEED = 20  # The rules were chosen on lower seeds, but for a cloud's windows.
 LEAST_IOU = 0.3
 
 

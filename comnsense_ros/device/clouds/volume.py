@@ -70,11 +70,6 @@ class Volume:
     def _tops(self) -> Floats:
         return np.asarray(ndimage.percentile_filter(self.highest(_TOP_CELL).clip(0), 92, size=9))
 
-    @property
-    def usual_top(self) -> float:
-        """How high the scanner saw where it saw best."""
-        return float(np.percentile(self._tops[self._tops > 0], 90)) if self._tops.any() else 0.0
-
     def top_at(self, places: Floats) -> Floats:
         """How high the scanner saw round each place, which is the ceiling if it saw that."""
         return self._tops[self.cells(places, _TOP_CELL)]
