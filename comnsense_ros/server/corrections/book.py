@@ -24,6 +24,7 @@ from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.validation import read_report
 
 MOST_CORRECTIONS = 5_000
+_MOST_NAMED = 6  # ids in a line that says what a correction did
 
 
 @dataclass(frozen=True)
@@ -208,4 +209,9 @@ def _difference(before: Plan, after: Plan, edit: Edit) -> str:
             lists["inferred until you confirm it"] = [now.id]
     if edit.action == "split" and not any(isinstance(new[i], Space) for i in lists["new"]):
         lists["still one space, until you cut its other arm too"] = [edit.targets[0].id]
-    return "".join(f"; {word}: {', '.join(ids)}" for word, ids in lists.items() if ids)
+    return "".join(f"; {word}: {_some(ids)}" for word, ids in lists.items() if ids)
+
+
+def _some(ids: Sequence[str]) -> str:
+    more = len(ids) - _MOST_NAMED
+    return ", ".join(ids[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
