@@ -81,7 +81,9 @@ class Scene:
         half *= 1.6 if half > 0.15 and not self.is_home and rng.random() < 0.4 else 1
         self.half_wall = half
         floors = [_inset(rng, one, half, self.is_home) for one in self.areas]
-        whole = shapely.union_all(shapely.buffer([one.outline for one in self.areas], 0.05, quad_segs=1))
+        whole = shapely.union_all(
+            shapely.buffer([one.outline for one in self.areas], 0.05, quad_segs=1)
+        )
         shell = whole.buffer(max(half, 0.08), join_style="mitre", mitre_limit=2)
         stubs = [stub.buffer(max(half, 0.05), cap_style="flat") for stub in stubs]
         self._paint(self._part, shell, Part.WALL)

@@ -62,7 +62,7 @@ def draw_building(
         return list(placed[(shapely.area(placed) > 0) & shapely.is_valid(placed)])
 
     patch = scene.patch
-    obstacles = outlines(_obstacles(graph, scene), 0.4)
+    obstacles = outlines(_obstacles(graph, scene), 0.45)
     level = Level(
         index=0,
         elevation=0.0,

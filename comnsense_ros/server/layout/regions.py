@@ -34,11 +34,17 @@ def find_regions(scene: Scene) -> Ints:
     basins, count = ndimage.label(cores)
     blocks, _ = ndimage.label(ndimage.binary_erosion(outside > 0.5, border_value=1))
     is_outside = (np.bincount(blocks.ravel()) * CELL**2 > SMALLEST / 2)[blocks] & (blocks > 0)
+    # Floor that was all seen, with spaces and walls all round it, is not outdoors.
+    free = np.bincount(blocks.ravel(), scene.patch.free.ravel())
+    is_outside &= (free < 0.9 * np.bincount(blocks.ravel()))[blocks]
     seeds = np.where(is_outside, 0, np.where(cores, basins, -1))
     grown = _flooded(seeds, scene.boundary)
     space_of = _merged(grown, count, scene)
-    seen = np.bincount(space_of[grown].ravel(), (scene.floor * scene.seen).ravel(), count + 1)
-    space_of[seen[space_of] * CELL**2 < SMALLEST] = 0
+    seen, free = (
+        np.bincount(space_of[grown].ravel(), (scene.floor * cells).ravel(), count + 1) * CELL**2
+        for cells in (scene.seen, scene.patch.free)
+    )
+    space_of[((seen < SMALLEST) | (free < SMALLEST / 4))[space_of]] = 0
     regions = space_of[grown]
     _tidy(regions, scene)
     numbers: Ints = np.cumsum(np.bincount(regions.ravel())[1:] > 0)

@@ -26,6 +26,7 @@ FURNITURE = 1.0  # m deep
 SLENDER = 25.0  # a perimeter squared over its area, as in a rectangle of 4 to 1
 ENTERED = 0.6  # m of path
 OPEN_SIGMA = 0.1  # m, of a boundary across open floor
+RELIEF = 0.008  # of a space's area: the standard deviation from niches and pilasters
 UNSEEN_SHAPE = 0.2
 """Where no outline was seen, a space may have another shape: this share of its area is in doubt."""
 
@@ -95,13 +96,19 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
             round(seen if is_measured else (1 + seen) / 2, 3),
             tuple(sorted({key for one in traits for key in one.seen_by})),
             area_tolerance=round(
-                _area_tolerance(graph, halves, own.tolist(), (1 - seen) * region.floor), 3
+                _area_tolerance(
+                    graph,
+                    halves,
+                    own.tolist(),
+                    math.hypot(RELIEF, UNSEEN_SHAPE * (1 - seen)) * region.floor,
+                ),
+                3,
             ),
         )
 
 
 def _area_tolerance(
-    graph: FloorGraph, halves: list[int], lengths: list[float], unseen: float
+    graph: FloorGraph, halves: list[int], lengths: list[float], shape: float
 ) -> float:
     """Each side sweeps its length times its error, and its best seen stretch holds it in place."""
     sides: dict[tuple[float, ...], list[tuple[float, float]]] = defaultdict(list)
@@ -113,4 +120,4 @@ def _area_tolerance(
         sum(x for x, _ in side) * min(HIDDEN_SIGMA, *(s for _, s in side))
         for side in sides.values()
     )
-    return COVERAGE * math.hypot(UNSEEN_SHAPE * unseen, *swept)
+    return COVERAGE * math.hypot(shape, *swept)
