@@ -17,8 +17,8 @@ from benchmarks.crowd.walks import Walked, aligned, cached
 from benchmarks.tables import Row
 from comnsense_ros.core.geometry import Pose2
 
-SEEDS = range(200, 250)
-"""The likelihood's weights were fitted on seeds under 60."""
+SEEDS = range(220, 270)
+"""The likelihood's weights were fitted on seeds under 220."""
 PAIRS = 1000
 PLACED = 0.1  # m
 WRONG, WRONG_IF_BENT = 0.3, 1.0  # m
@@ -58,6 +58,8 @@ def pairs(cache: Path | None, seeds: range) -> Iterator[tuple[str, Walked, Walke
         name = "of other kinds" if step == 1 else "of the same kind"
         for seed, survey in surveys.items():
             other = surveys[seeds[(seeds.index(seed) + step) % len(seeds)]]
+            if other is survey:
+                continue
             for first, second in zip(survey.walks, other.walks, strict=True):
                 yield f"Different buildings {name}", first, second
 

@@ -50,7 +50,7 @@ def _solve(atlas: Atlas, gate: float, rigid: Collection[int], softness: float = 
     pulls = [
         one.between(nodes, nodes)._replace(stiffness=one.stiffness / softness)
         for part, own, nodes in atlas.batches()
-        for one in _pulls(part, own, gate)
+        for one in _pulls(part, own, gate, atlas.held[atlas.owners[nodes[own[0]]]])
     ]
     atlas.solve(pulls, (1.0, 1.0), rigid)
 
@@ -74,13 +74,15 @@ def _rounded(before: Poses, after: Poses) -> Poses:
 
 
 @remembered
-def _pulls(layout: Layout, scans: Ints, gate: float) -> list[Constraints]:
+def _pulls(layout: Layout, scans: Ints, gate: float, held: bool) -> list[Constraints]:
+    """Scans that are `held` in the anchor's frame have their headings from it."""
     parts = []
     for node in scans[:, None]:
         mine = layout.neighbourhood(node)
         if len(near := layout.near(mine, layout.keys[layout.keys != node])):
             parts.append(constraints(mine, layout.neighbourhood(near), gate).between(node, near))
-            parts.append(_squared(layout, int(node[0]), near))
+            if not held:
+                parts.append(_squared(layout, int(node[0]), near))
     return [Constraints.joined(parts)] if parts else []
 
 

@@ -45,6 +45,8 @@ FURNISHED = (0.03, 0.06)
 """Fittings cover the first share of a bare floor. From the second on, it is furnished."""
 REBUILT = -6.0
 """A place that somebody vouches for was rebuilt, though the dates do not suggest it."""
+_MOST_DISTINCT = 2 / 3
+"""Of the wall in common: a corner that is unique in one building recurs in the next."""
 REFIT = 365 * 86400.0  # s from one rebuilding of a floor to the next
 
 
@@ -162,7 +164,9 @@ def distinctness(mine: Neighbourhood, theirs: Neighbourhood, evidence: FitEviden
     poses = Poses.joined([mine.poses, theirs.poses])
     both = Marks.of(Neighbourhood([*mine.submaps, *theirs.submaps], poses), furnished)
     best, second, *_ = [*(peak.score for peak in peaks(own.part(is_shared), both, 2)), 0.0, 0.0]
-    return best - second
+    if accuracy == BENT:
+        return best - second
+    return min(best - second, _MOST_DISTINCT * evidence.agreed)
 
 
 def sightings(mine: Neighbourhood, theirs: Neighbourhood, accuracy: Accuracy = TRUE) -> Floats:

@@ -7,14 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.box_reports import box_report
 
-from benchmarks.crowd.walks import aligned
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.settings.alignment import AlignmentSettings, StartPose
+from comnsense_ros.server.alignment import align
 from comnsense_ros.server.alignment.correspondences import constraints
 from comnsense_ros.server.alignment.likelihood import weigh
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.pose_graph import Constraints, relax, springs
 from comnsense_ros.server.alignment.submap import Neighbourhood, Submap
-from comnsense_ros.server.store.anchor import Origin
+from comnsense_ros.server.store.anchor import Anchor, Origin
 
 anywhere = st.builds(Pose2, st.floats(-1e5, 1e5), st.floats(-1e5, 1e5), st.floats(-3.14, 3.14))
 slightly = st.builds(Pose2, st.floats(-0.1, 0.1), st.floats(-0.1, 0.1), st.floats(-0.02, 0.02))
@@ -65,7 +66,8 @@ def test_a_wrong_edge_does_not_bend_a_ring(count):
 
 @pytest.mark.parametrize(("turn", "left"), [(0.015, 0.0), (0.1, 0.1)])
 def test_neighbours_that_are_nearly_square_are_squared_though_they_share_no_wall(turn, left):
-    first = replace(box_report(), pose=Pose2(10.0, 10.0))
-    second = replace(box_report(scan=1), pose=Pose2(14.6, 10.0, math.pi / 2 + turn))
-    one, other = aligned([first, second]).scans
+    first = replace(box_report("first"), pose=Pose2(10.0, 10.0))
+    second = replace(box_report("second"), pose=Pose2(14.6, 10.0, math.pi / 2 + turn))
+    anchor, starts = Anchor("map", {"first": Origin()}), {"second": StartPose(0.0, 0.0, 0.0)}
+    one, other = align([first, second], anchor, starts, AlignmentSettings()).scans
     assert other.pose.yaw - one.pose.yaw == pytest.approx(math.pi / 2 + left, abs=0.005)
