@@ -14,7 +14,7 @@ from comnsense_ros.server.alignment.fitting import NARROW, WIDE, Fit, Fitter
 from comnsense_ros.server.alignment.layout import Layout
 from comnsense_ros.server.alignment.likelihood import distinctness
 from comnsense_ros.server.alignment.plane import Poses
-from comnsense_ros.server.alignment.priors import PosePrior
+from comnsense_ros.server.alignment.priors import Fitted, PosePrior
 from comnsense_ros.server.alignment.search import Marks, Peak, Window, peaks
 
 DECISIVE = math.log(100)
@@ -91,19 +91,22 @@ class _Matcher:
         self._fitter, self._track, self._others = fitter, fitter.track, fitter.others
         self._priors, self._unclaimed = priors, -math.inf
         self._fits: list[Fit] = []
+        self._tried: dict[tuple[float, ...], list[Fitted]] = {NARROW: [], WIDE: []}
+        """A fit through narrow gates may have stopped short, so it spares no wide one."""
 
     def seed(self, scans: Ints, motion: Poses) -> int:
         """The scan that the motion lays nearest to the others."""
         gaps = self._others.gaps(motion @ self._track.poses[scans], self._others.keys)
         return int(scans[gaps.round(6).argmin()])
 
-    def attempt(self, seed: int, motion: Poses, gates: Sequence[float] = WIDE) -> None:
+    def attempt(self, seed: int, motion: Poses, gates: tuple[float, ...] = WIDE) -> None:
         place = self._track.poses.positions[seed]
-        if not any(fit.pose.is_like(motion, place, 0.1) for fit in self._fits):
+        if not any(pose.is_like(motion, place, 0.1) for pose in self._tried[gates]):
             self._fits.append(self._fitter.fit(seed, motion, gates))
+            self._tried[gates].append(self._fits[-1].pose)
 
     def search_near(self, seed: int, prior: PosePrior) -> None:
-        self._fits.append(self._fitter.fit(seed, prior.motion, WIDE))
+        self.attempt(seed, prior.motion)
         scans, window = self._fitter.stretch(seed), Window(*prior.window(self._track.poses[seed]))
         mine = self._fitter.laid(scans, prior.motion)
         if len(near := self._others.near(mine, self._others.keys, window.reach)):
