@@ -20,7 +20,7 @@ from comnsense_ros.server.alignment.search import Marks, Peak, Window, peaks
 DECISIVE = math.log(100)
 ANYWHERE = -12.5
 """The log prior of one pose that nobody claimed, in a survey of a few rooms."""
-TRIED_NEARBY, TRIED_ANYWHERE, FINALISTS = 5, 12, 4
+TRIED_NEARBY, TRIED_ANYWHERE, FINALISTS = 5, 20, 4
 _PIECE, _BLOCK = 25.0, 80.0  # m round the middle of a track's part, and the plan's, in one raster
 
 

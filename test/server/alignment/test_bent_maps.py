@@ -62,6 +62,10 @@ def test_a_bent_map_is_placed_and_straightened_and_the_first_stays(straight, ben
     assert off_the_walls([scan.pose for scan in second], bent, straight) < min(0.1, 0.6 * before)
 
 
+def test_a_map_that_lies_only_near_the_shared_origin_is_placed(straight, bent):
+    assert not aligned(straight + moved(bent, Pose2(0.3, -0.3, 0.03))).aside
+
+
 def test_a_map_that_agrees_stays_rigid(straight):
     again = moved(mapped("again", 0.0, 2), Pose2(40.0, -3.0, 2.0))
     alignment = aligned(straight + again)
