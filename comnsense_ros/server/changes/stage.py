@@ -75,8 +75,9 @@ def differences(visits: Sequence[Visit], draw: Draw) -> Iterator[Lacking]:
 
 
 def _change(lacking: Lacking) -> Change:
-    """It may have come about during the earlier visit."""
-    after, before = sorted((lacking.seen_by.first, lacking.missed_by.first))
+    """It may have come about during either visit."""
+    visits = lacking.seen_by, lacking.missed_by
+    after, before = min(one.first for one in visits), max(one.last for one in visits)
     change: Final = "removed" if lacking.is_removed else "added"
     return Change(lacking.kind, change, 0, LineString(lacking.line.ends), after, before)
 
@@ -85,7 +86,7 @@ def _brought_up_to_date(visits: Sequence[Visit], changes: Sequence[Change]) -> l
     scans = []
     for k, visit in enumerate(visits):
         since = [
-            c for c in changes if c.kind != "room" and visit.last < c.before <= visits[-1].first
+            c for c in changes if c.kind != "room" and visit.last < c.before <= visits[-1].last
         ]
         cleared = shapely.GeometryCollection([c.shape for c in since]).buffer(_REFURNISHED)
         own = without_furniture(visit, visits[k + 1 :], cleared)
