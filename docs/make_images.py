@@ -13,7 +13,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from playwright.sync_api import Page, sync_playwright
+
+from comnsense_ros.survey import map_recordings
 
 IMAGES = Path(__file__).parent / "images"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -77,10 +80,29 @@ def save_view(page: Page, results: Path) -> None:
                 server.terminate()
 
 
+def save_real(page: Page, map_file: Path) -> None:
+    """A real map above its drawing."""
+    with tempfile.TemporaryDirectory() as scratch:
+        map_recordings(map_file, scratch)
+        with Image.open(map_file.with_suffix(".pgm")) as image:
+            image.crop(image.point(lambda grey: 255 * (grey != 205)).getbbox()).save(
+                f"{scratch}/map.png"
+            )
+        both = Path(scratch, "both.html")
+        both.write_text(
+            '<img src="map.png" style="width:80%;margin:0 10%"><img src="plan.svg" width="100%">'
+        )
+        page.set_viewport_size({"width": 1000, "height": 100})
+        page.goto(both.as_uri())
+        page.screenshot(path=IMAGES / "real.png", full_page=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="?", default=Path("out/demo"))
-    results = parser.parse_args().results.resolve()
+    parser.add_argument("--real", type=Path, help="A map's YAML file, for real.png.")
+    arguments = parser.parse_args()
+    results = arguments.results.resolve()
     if not (results / "report.html").is_file():
         parser.error(f"{results} holds no report.html; run `make demo` first")
     with sync_playwright() as playwright:
@@ -88,6 +110,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         page = browser.new_page(device_scale_factor=1.5)
 
+        if arguments.real:
+            save_real(page, arguments.real)
         page.goto((results / "plan.svg").as_uri())
         width, height = page.get_attribute("svg", "viewBox").split()[2:]
         page.set_viewport_size({"width": 1200, "height": int(1200 * float(height) / float(width))})

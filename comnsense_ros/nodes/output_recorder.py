@@ -13,6 +13,7 @@ from ament_index_python import get_package_share_directory
 from diagnostic_msgs.msg import DiagnosticArray
 from mcap.writer import Writer
 from nav_msgs.msg import OccupancyGrid
+from rclpy.serialization import serialize_message
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from visualization_msgs.msg import MarkerArray
 
@@ -70,7 +71,15 @@ class OutputRecorder(StageNode):
         for topic, message_type in (_LATCHED | _PASSING).items():
             profile = qos.LATCHED_QUEUE if topic in _LATCHED else qos.QUEUE
             write = partial(self._write, topic, message_type)
-            self.create_subscription(message_type, topic, write, profile, raw=True)
+            if topic != names.TRACES:
+                self.create_subscription(message_type, topic, write, profile, raw=True)
+        self.create_subscription(
+            msg.GuidedTrace, names.GUIDED_TRACES, self._on_trace, qos.LATCHED_QUEUE
+        )
+
+    def _on_trace(self, message: Any) -> None:
+        """Only what the aggregator passes on is saved, so no withdrawn device's trace is."""
+        self._write(names.TRACES, msg.Trace, serialize_message(message.trace))
 
     def _write(self, topic: str, message_type: Any, data: bytes) -> None:
         with writing(self._path):

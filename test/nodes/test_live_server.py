@@ -242,6 +242,12 @@ def test_a_server_that_starts_again_keeps_its_settings_and_records_no_withdrawn_
         again.call(srv.GetPlan, "get_plan")
         until((folder / ".graph.mcap.partial").exists)
         assert again.call(srv.Withdraw, "withdraw", contributor="leaving").success
+        traces = again.probe.publisher(msg.Trace, "/north/traces", qos.LATCHED_QUEUE)
+        passed_on = again.probe.collect(msg.GuidedTrace, "/north/guided_traces")
+        for device in "leaving", "staying":
+            walked = {"step": 5, "points": [0, 0, 40, 0], "durations": [8]}
+            traces.publish(msg.Trace(recording=f"{device} on", device=device, **walked))
+        again.probe.until(lambda: passed_on)
         answer = again.submit(box_report("restarted", device="leaving"))
         until((folder / ".graph.mcap.partial").exists)
         assert (recorder.interrupt(), again.process.interrupt()) == (0, 0)
@@ -250,6 +256,7 @@ def test_a_server_that_starts_again_keeps_its_settings_and_records_no_withdrawn_
     with (folder / "graph.mcap").open("rb") as file:
         recorded = b"".join(message.data for _, _, message in make_reader(file).iter_messages())
     assert b"staying:0" in recorded and b"leaving:0" not in recorded  # as in `seen_by`
+    assert b"staying on" in recorded and b"leaving on" not in recorded
 
 
 def test_withdrawing_everyone_leaves_no_picture_of_them(server):

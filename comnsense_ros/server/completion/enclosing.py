@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -75,7 +75,7 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
             sides = polygon_edges([region])
             walls = np.concatenate([walls, sides])
             traits = Traits(confidence=round(room.confidence / 2, 3))
-            edges += [Edge((a, b), (c, d), traits=traits) for (a, b), (c, d) in sides.tolist()]
+            edges += (replace(edge, traits=traits) for edge in _flush(sides, graph))
     if not added:
         return graph
     inside = shapely.STRtree(added).query(lines_of(ends_of(graph.edges)), "intersects")[0]
@@ -98,6 +98,16 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
     }
     joined = FloorGraph.of([edge for k, edge in enumerate(edges) if k not in hidden], label)
     return FloorGraph(tuple(edge for edge in joined.edges if edge.is_needed))
+
+
+def _flush(sides: Floats, graph: FloorGraph) -> Iterator[Edge]:
+    """A side that continues a space's wall has its face in line with that wall's."""
+    side, half, _, _ = abreast(extended(sides, _SLIVER), graph.half_ends, 2 * SNAP, same_way=True)
+    pairs = zip(side.tolist(), map(graph.half_edge, half.tolist()), strict=True)
+    offsets = {k: wall.offsets[0] for k, wall in pairs if wall.spaces[0]}
+    for k, ((a, b), (c, d)) in enumerate(sides.tolist()):
+        offset = offsets.get(k, PARTITION / 2)
+        yield Edge((a, b), (c, d), offsets=(offset, PARTITION - offset))
 
 
 def _on_walls(outline: Polygon, walls: Floats) -> Polygon:

@@ -35,8 +35,8 @@ def find_regions(scene: Scene) -> Ints:
     blocks, _ = ndimage.label(ndimage.binary_erosion(outside > 0.5, border_value=1))
     is_outside = (np.bincount(blocks.ravel()) * CELL**2 > SMALLEST / 2)[blocks] & (blocks > 0)
     # Floor that was all seen, with spaces and walls all round it, is not outdoors.
-    free = np.bincount(blocks.ravel(), scene.patch.free.ravel())
-    is_outside &= (free < 0.9 * np.bincount(blocks.ravel()))[blocks]
+    free_cells = np.bincount(blocks.ravel(), scene.patch.free.ravel())
+    is_outside &= (free_cells < 0.9 * np.bincount(blocks.ravel()))[blocks]
     seeds = np.where(is_outside, 0, np.where(cores, basins, -1))
     grown = _flooded(seeds, scene.boundary)
     space_of = _merged(grown, count, scene)

@@ -123,7 +123,7 @@ def test_a_guessed_room_shares_the_walls_that_stand_there():
     level = built_in(replace(level, spaces=(*level.spaces, guess)))
     level.graph.validate()
     assert level.spaces[0].outline.bounds == pytest.approx((0.1, 0.1, 7.9, 4.9))
-    assert level.spaces[1].outline.bounds == pytest.approx((7.9, 0.06, 11, 4.94))
+    assert level.spaces[1].outline.bounds == pytest.approx((7.9, 0.1, 11, 4.9))
     assert sorted(wall.status for wall in level.walls) == ["inferred"] * 3 + ["measured"] * 4
     assert uncovered(level) < 0.05
 
