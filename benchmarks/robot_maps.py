@@ -130,7 +130,7 @@ def map_figures(level: Level, lanes: Lanes, sweeps: list[Sweep], seeds: int = SE
 class LaneFigures(NamedTuple):
     through_closed_doors: int
     driven: int
-    """The robot drove through so many spaces."""
+    """The robot drove through so many measured spaces; an inferred one has no waypoint."""
     reached: int
     """One network of lanes has a waypoint in so many of them."""
     farthest: float
@@ -145,7 +145,8 @@ def lane_figures(level: Level, lanes: Lanes, path: Floats) -> LaneFigures:
         networks, key=lambda one: one.area, default=shapely.multipoints([*lanes.waypoints])
     )
     places = shapely.multipoints(path)
-    driven = {space.id for space in level.spaces if space.outline.intersects(places)}
+    measured = (space for space in level.spaces if space.status == "measured")
+    driven = {space.id for space in measured if space.outline.intersects(places)}
     joined = {
         name for at, name in lanes.waypoints.items() if network.dwithin(shapely.Point(at), 0.001)
     }

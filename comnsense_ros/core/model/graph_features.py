@@ -159,7 +159,8 @@ def _within(sides: Floats, lines: Floats, halves: Floats) -> Floats:
     shares = []
     margin = _LEAST_STEP / 2
     for values, low, high in (along, -margin, lengths_of(lines) + margin), (off, -halves, halves):
-        change = np.where(values[:, 1] == values[:, 0], 1e-12, values[:, 1] - values[:, 0])
+        change = values[:, 1] - values[:, 0]
+        change[np.abs(change) < 1e-12] = 1e-12
         shares.append(np.sort([(low - values[:, 0]) / change, (high - values[:, 0]) / change], 0))
     spans = np.stack(
         [np.maximum(shares[0][0], shares[1][0]), np.minimum(shares[0][1], shares[1][1])], 1

@@ -30,6 +30,8 @@ from comnsense_ros.server.layout.stretches import Stretches
 from comnsense_ros.server.layout.tracing import trace
 
 MAX_AREA = 500_000  # m2 of the rectangle round a building
+SOLID = 0.4  # of the rays into a cell ended there
+THIN = 0.3  # likewise at the peak of a leg, whose returns spread over several cells
 _BORDER = 24  # cells
 
 
@@ -62,7 +64,9 @@ def draw_building(
         return list(placed[(shapely.area(placed) > 0) & shapely.is_valid(placed)])
 
     patch = scene.patch
-    obstacles = outlines(_obstacles(graph, scene), 0.45)
+    is_peak = patch.struck == ndimage.maximum_filter(patch.struck, 3)
+    is_struck = patch.struck >= np.where(is_peak, THIN, SOLID)
+    obstacles = outlines(_obstacles(is_struck, graph, scene), 0.45)
     level = Level(
         index=0,
         elevation=0.0,
@@ -70,7 +74,7 @@ def draw_building(
         fixtures=tuple(
             Fixture(f"{prefix}obstacle_{n}", "obstacle", x) for n, x in enumerate(obstacles, 1)
         ),
-        seen_floor=MultiPolygon(outlines(patch.free & (patch.struck < 0.4), 0.6)),
+        seen_floor=MultiPolygon(outlines(patch.free & ~is_struck, 0.6)),
         graph=FloorGraph(tuple(moved(edge, frame) for edge in graph.edges)),
     )
     return level, MultiPolygon(outlines(patch.free, 0.5, CELL))
@@ -107,7 +111,7 @@ def _largest_faces(
     return [names[region_of.get(number, 0)] for number in range(len(faces))]
 
 
-def _obstacles(graph: FloorGraph, scene: Scene) -> Bools:
+def _obstacles(is_struck: Bools, graph: FloorGraph, scene: Scene) -> Bools:
     """What rays kept ending in, on or by the floor, and no wall accounts for."""
     patch, drawn = scene.patch, np.zeros(scene.grid.shape, bool)
     is_solid = np.repeat(
@@ -116,5 +120,5 @@ def _obstacles(graph: FloorGraph, scene: Scene) -> Bools:
     faces = face_ends(graph)[is_solid.astype(bool)]
     drawn[scene.grid.cells(points_along(faces, CELL / 3)[0])] = True
     near_floor = ndimage.binary_dilation(patch.free, iterations=3)
-    struck = ndimage.binary_closing((patch.struck >= 0.4) & near_floor, np.ones((2, 2)))
+    struck = ndimage.binary_closing(is_struck & near_floor, np.ones((2, 2)))
     return np.asarray(struck & ~dilated(drawn) & ~patch.walked)

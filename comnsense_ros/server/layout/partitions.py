@@ -43,7 +43,8 @@ def find_partitions(walls: Floats, columns: Sequence[shapely.Polygon], scene: Sc
     is_outside = (
         scene.sample(scene.prior[Label.OUTSIDE], spots + normals * REACH).mean(axis=1) > 0.5
     )
-    is_wall[is_outside] |= is_tall[is_outside, None]
+    # Where no space was found, the faces are all that there is to draw.
+    is_wall[is_outside] |= is_tall[is_outside, None] | (not len(walls))
     is_wall &= scene.sample(scene.patch.struck, spots) > 0.2
     is_wall &= (~is_outside | (lengths_of(faces) > FAR_WALL))[:, None]
     faces, spots = (one[is_wall.mean(axis=1) > 0.6] for one in (faces, spots))

@@ -132,7 +132,7 @@ def _fitted(
 
 def _keep_apart(offsets: Floats, sigmas: Floats, graph: FloorGraph) -> None:
     """An unseen face gives way to a seen one, so that their wall has a usual thickness."""
-    is_floor = np.reshape([bool(space) for space in graph.half_spaces], (-1, 2))
+    is_floor = np.array([bool(space) for space in graph.half_spaces], bool).reshape(-1, 2)
     is_back = ~is_floor & is_floor[:, ::-1]
     offsets[is_back] = (PARTITION - offsets[:, ::-1])[is_back]
     is_unseen = np.isinf(sigmas)

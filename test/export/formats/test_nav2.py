@@ -158,6 +158,6 @@ def test_a_robot_can_localise_and_drive_on_a_real_map(freiburg):
     lanes = lanes_of(level)
     on_map, on_lanes = map_figures(level, lanes, sweeps, seeds=1), lane_figures(level, lanes, path)
     assert on_map.in_free <= 0.03
-    assert on_map.error <= 1.8 * on_map.plain_error
+    assert on_map.error <= 1.4 * on_map.plain_error
     assert on_map.tight == on_lanes.through_closed_doors == 0
     assert on_lanes.reached == on_lanes.driven >= 15

@@ -193,8 +193,12 @@ def test_by_touch(open_view, folder):
     assert areas == pytest.approx([25, 15], abs=0.3)
 
     page.tap("[data-tool=wall]")
+    # A tap's click comes some time after the finger is lifted.
+    page.wait_for_selector("[data-tool=wall][aria-pressed=true]")
     for point in (0.2, 2), (4.9, 2.1):
+        settle(page)
         page.touchscreen.tap(*at(page, *point))
+    settle(page)
     assert space_at(saved(page, folder), 1, 1).outline.area == pytest.approx(10, abs=0.5)
 
 
