@@ -97,9 +97,7 @@ class Placer:
         priors = [prior for prior in priors if prior.vouched]
         if turn == Turn.TRUSTED and firm:
             gap = self.atlas.gaps(firm[0].motion @ track.poses, keys).min() if len(keys) else 0.0
-            # A walk that goes on about where it was needs no other frame to explain it.
-            doubted = firm[0].log_odds < -math.log(2)
-            trusted = [prior for prior in firm if doubted or prior.sigmas != ONWARD]
+            trusted = self._trusted(number, firm)
             priors = [_raised(prior, TRUST) for prior in trusted if gap < WIDEST_GAP]
         elif turn != Turn.CLAIMED:
             priors = [
@@ -113,6 +111,13 @@ class Placer:
         laid = (motion @ track.poses for motion in dict.fromkeys(p.motion for p in priors))
         near = [self.atlas.keys_around(nodes, poses, WIDEST_WINDOW) for poses in laid]
         return self._best(number, keys[np.isin(keys, np.concatenate(near))], priors, False)
+
+    def _trusted(self, number: int, firm: Sequence[PosePrior]) -> list[PosePrior]:
+        """After a short jump the frame holds. After a long one, its walls must run on in line."""
+        if firm[0].log_odds >= -math.log(2):
+            return [prior for prior in firm if prior.sigmas != ONWARD]
+        is_in_line = self.claims.runs_in_line(number, firm[0].motion)
+        return [prior for prior in firm if is_in_line or prior.sigmas == ONWARD]
 
     def _best(
         self, number: int, keys: Ints, priors: Sequence[PosePrior], anywhere: bool
@@ -146,9 +151,13 @@ def _is_accepted(turn: Turn, match: ScoredFit) -> bool:
         return match.is_sure and (match.as_claimed or match.fit.evidence.is_clean)
     if turn == Turn.IN_LINE:
         return match.is_sure and match.fit.evidence.agreed < _SLIGHT
+    if turn == Turn.SEARCHED or match.prior is None:
+        return match.is_sure
+    # Where a walk goes on says nothing of its heading, which only walls in common can give.
+    if match.prior.sigmas == ONWARD:
+        return match.is_sure and match.fit.evidence.agreed >= _SLIGHT
     # A claim that is trusted leaves few places, one of which must be right.
-    is_firm = turn == Turn.TRUSTED and match.prior is not None and match.prior.sigmas != ONWARD
-    return match.is_sure or (is_firm and match.log_odds > DECISIVE)
+    return match.log_odds > DECISIVE
 
 
 def _raised(prior: PosePrior, log_odds: float) -> PosePrior:

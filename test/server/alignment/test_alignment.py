@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.crowd.buildings import ALIKE
+from benchmarks.crowd.campus import block_walk
 from benchmarks.crowd.contributors import all_off, each_off, made_up_walls
 from benchmarks.crowd.repeats import drifting, fragmented, laps
 from benchmarks.crowd.walks import aligned, scored, surveyed, walked
@@ -218,6 +219,12 @@ def test_jumps_in_tracking_smear_nothing():
     assert len({report.epoch for report in reports}) == 3
     score = scored(reports, survey.truth)
     assert (score["room_f1"], score["wall_correctness"] >= 0.95) == (1.0, True)
+
+
+def test_a_long_jump_is_not_taken_for_a_walk_to_where_nothing_is_mapped():
+    true = laps(block_walk().reports, 1)
+    for seed in range(4):
+        assert worst_error(aligned(fragmented(true, np.random.default_rng(seed))), true) < 0.1
 
 
 def test_laps_are_closed_with_the_uncertainty_that_the_device_states(walks):
