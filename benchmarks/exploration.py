@@ -2,8 +2,7 @@
 
 python -m benchmarks.exploration [PLAN.json ...]
 
-Both have a 2D laser and true poses. A search of the true floor stands in for Nav2. The floors have
-no mirrors, so only the last plan spends time on looking for them.
+Both have a 2D laser and true poses. A search of the true floor stands in for Nav2.
 """
 
 from __future__ import annotations
@@ -137,8 +136,6 @@ def follow_goals(scene: Scene) -> Robot:
         if not query:
             break
         robot.drive(np.array(query.stand), TOLERANCE)
-    robot.memo = Memo()
-    robot.plan()
     return robot
 
 

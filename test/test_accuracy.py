@@ -87,6 +87,15 @@ def test_maps_keep_their_figures(shared_data, group, iou, f1):
     assert mean(score["space_f1"] for score in scores) >= f1, scores
 
 
+def test_every_room_of_a_real_crowd_has_a_way_in(shared_data):
+    """Some doors were shut in most walks, so those are only inferred."""
+    maps = sorted((shared_data / "crowd/tango_floor").glob("*.yaml"))
+    (level,) = map_recordings(maps, parallel=False).plan.levels
+    entered = {name for way in (*level.doors, *level.openings) for name in way.connects}
+    assert entered >= {space.id for space in level.spaces}
+    assert {door.status for door in level.doors} == {"measured", "inferred"}
+
+
 def test_the_grammar_changes_no_measured_wall(shared_data):
     folder = shared_data / "walks" / "corridor"
     plain = mapped(folder, settings={"grammar.enabled": False})

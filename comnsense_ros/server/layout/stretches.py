@@ -17,11 +17,13 @@ from comnsense_ros.server.layout.sides import Sides
 
 NARROWEST = 0.5  # m of a passage
 SINGLE_DOOR = 1.3  # m; a wider passage is a door only beside a jamb or under a lintel
+USUAL_DOOR = 0.85  # m
+POSSIBLE = 0.02  # the least probability of a doorway, where there must be one
 JAMB = 0.3  # m
 HIDDEN = 1.0  # m; a shorter gap in a seen wall is not set apart
 COVERAGE = 1.96  # standard deviations
 HIDDEN_SIGMA = 0.3  # m, of a wall that nobody saw
-_SEEN, _UNSEEN, _PASSAGE = -1, -2, -3
+_SEEN, _UNSEEN, _PASSAGE, _INFERRED_DOOR = -1, -2, -3, -4
 """The states of a sample. One of 0 or more is the number of a reported doorway."""
 
 
@@ -37,8 +39,31 @@ class Stretches:
     widest_door: float
 
     def edges(self) -> Iterator[Edge]:
-        for profile in profiles_of(self.graph, self.sides, self.scene):
-            yield from self._cut(profile, self._states(profile))
+        profiles = profiles_of(self.graph, self.sides, self.scene)
+        lines = [(profile, self._states(profile)) for profile in profiles]
+        self._infer_ways_in(lines)
+        for profile, states in lines:
+            yield from self._cut(profile, states)
+
+    def _infer_ways_in(self, lines: list[tuple[Profile, Ints]]) -> None:
+        """A visited space has a door. If none was seen, it is where the prior most expects one."""
+        entered: set[str | None] = set()
+        places = []
+        for profile, states in lines:
+            ways = np.unique(profile.half[(states >= 0) | (states == _PASSAGE)])
+            entered.update(name for half in ways for name in self.graph.edges[half // 2].spaces)
+            for half in np.unique(profile.half[profile.doorway > POSSIBLE]).tolist():
+                own = np.flatnonzero(profile.half == half)
+                peak = own[profile.doorway[own].argmax()]
+                door = self._between_the_same(profile, peak)
+                door &= np.abs(profile.at - profile.at[peak]) < USUAL_DOOR / 2
+                if door.sum() * STEP > NARROWEST:
+                    places.append((profile.doorway[peak], half // 2, states, door))
+        for _, edge, states, door in sorted(places, key=lambda place: -place[0]):
+            spaces = self.graph.edges[edge].spaces
+            if all(spaces) and self.visited.intersection(spaces) - entered:
+                entered.update(spaces)
+                states[door] = _INFERRED_DOOR
 
     def _states(self, profile: Profile) -> Ints:
         is_solid = profile.is_covered & profile.is_struck
@@ -142,6 +167,8 @@ class Stretches:
         return edge
 
     def _traits(self, profile: Profile, state: int, first: int, last: int) -> Traits:
+        if state == _INFERRED_DOOR:
+            return Traits("door", "inferred", round(float(profile.doorway[first:last].max()), 3))
         if state == _UNSEEN:
             return Traits(tolerance=round(COVERAGE * HIDDEN_SIGMA, 3))
         low, high = profile.at[first] - STEP / 2, profile.at[last - 1] + STEP / 2
