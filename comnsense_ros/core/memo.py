@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, wraps
+from hashlib import sha256
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -21,6 +22,7 @@ from comnsense_ros.core.geometry import Pose2, Segment
 Step = TypeVar("Step", bound=Callable[..., Any])
 T = TypeVar("T")
 _FEW = 4
+_LONG = 1024  # bytes of an array, past which only its digest is kept
 _BY_VALUE = frozenset({str, bytes, int, float, complex, bool, type(None), Pose2, Segment})
 
 
@@ -100,7 +102,8 @@ def _key(value: Any, held: list[object]) -> Hashable:
             return tuple(map(id, value))
         return tuple([_key(item, held) for item in value])
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return value.shape, value.dtype, value.tobytes()
+        data = value.tobytes()
+        return value.shape, value.dtype, sha256(data).digest() if len(data) > _LONG else data
     if hasattr(type(value), "memo_key"):
         return _key(value.memo_key, held)
     held.append(value)

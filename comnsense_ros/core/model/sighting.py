@@ -14,6 +14,7 @@ from comnsense_ros.core.geometry.segments import ends_of, lengths_of, points_alo
 from comnsense_ros.core.model.report import Face, Opening, OpeningKind, PlacedScan, wall_height
 
 CELL = 0.1  # m
+_FULL = 128  # a power of two, so that a whole cell weighs exactly 1
 _HEADROOM = 1.5  # m; what begins above this is in nobody's way
 _LONG_FACE = 1.0  # m; people and door leaves are narrower
 
@@ -78,7 +79,7 @@ class Sighting:
 
     def clear(self, margin: int = 0) -> Bools:
         """The cells that it saw free, with `margin` such cells all round them."""
-        unseen: Bools = self.layers[Layer.FREE] == 0
+        unseen: Bools = self._bytes[Layer.FREE] == 0
         for _ in range(margin):
             unseen = dilated(unseen)
         return ~unseen
@@ -86,11 +87,16 @@ class Sighting:
     @cached_property
     def looks(self) -> Bools:
         """Two rasters: the cells that it saw at all, and those in or beside which rays ended."""
-        struck = dilated(self.layers[Layer.HITS] + self.layers[Layer.HIGH_HITS] > 0.1)
+        struck = dilated(self.layers[[Layer.HITS, Layer.HIGH_HITS]].sum(axis=0) > 0.1)
         return np.stack([struck | self.clear(), struck])
 
-    @cached_property
+    @property
     def layers(self) -> NDArray[np.float32]:
+        return np.asarray(self._bytes * np.float32(self.scan.weight / _FULL))
+
+    @cached_property
+    def _bytes(self) -> NDArray[np.uint8]:
+        """The unweighted layers, which are most of a server's memory."""
         report, grid, faces, openings = self.scan.report, self.grid, self.faces, self.openings
 
         def stroke(ends: Floats) -> Floats:
@@ -120,4 +126,4 @@ class Sighting:
         layers[Layer.WALKED][grid.cells(points_along(self.steps, CELL / 3)[0])] = 1
         if not len(report.trace):
             layers[Layer.MAPPED] = layers[Layer.FREE]
-        return np.asarray(layers.clip(max=1) * np.float32(self.scan.weight))
+        return np.asarray(np.rint(layers.clip(max=1) * _FULL), np.uint8)
