@@ -25,7 +25,8 @@ def test_a_loft_has_its_floors_its_rooms_its_void_and_its_stairs(shared_data):
     assert space_at(upper, -1.5, 2.5).status == "measured"
     assert space_at(upper, 3, 4) is None
     assert [one.leads_to for one in lower.fixtures if one.kind == "stairs"] == [1]
-    assert (len(lower.doors), len(upper.doors)) == (2, 2)
+    for level in lower, upper:
+        assert sum(door.status == "measured" for door in level.doors) == 2
     assert living.outline.contains(shapely.LineString(OVER_THE_COUNTER))
 
 
