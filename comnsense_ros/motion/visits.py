@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.core.geometry.intervals import true_runs
 from comnsense_ros.core.model.grammar import ReferenceLine
 from comnsense_ros.core.model.trace import Motion, Trace, Visit
 from comnsense_ros.core.settings.motion import MotionSettings
@@ -51,6 +52,6 @@ def analyse(
             replace(segment, in_room=bool(in_room[part].mean() > 0.5))
             for segment, part in zip(segments, parts, strict=True)
         ]
-    stays = np.flatnonzero(np.diff(in_room, prepend=False, append=False)).reshape(-1, 2)
+    stays = true_runs(in_room)
     visits = tuple(Visit(hull(trace.points[first:last])) for first, last in stays)
     return Motion(trace.key, tuple(segments), visits)

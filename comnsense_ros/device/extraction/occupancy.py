@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Point, left_of
-from comnsense_ros.core.geometry.segments import directions_of, ends_of, points_along
+from comnsense_ros.core.geometry.raster import Grid, dilated
+from comnsense_ros.core.geometry.segments import directions_of, ends_of
 from comnsense_ros.core.model.report import OBSTACLE_CELL, Face
 from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
 from comnsense_ros.device.extraction.samples import Samples
@@ -40,7 +41,7 @@ class Occupancy:
 
     def free_rings(self) -> tuple[Floats, ...]:
         """Anticlockwise outlines and clockwise holes. Single rays cost bytes and tell little."""
-        wide = _widened(_filled_squares(self.free))
+        wide = dilated(_filled_squares(self.free))
         rings = []
         for contour in contourpy.contour_generator(z=wide.astype(np.float32)).lines(0.5):
             if len(contour) > 8:
@@ -54,22 +55,19 @@ class Occupancy:
 
     def obstacles(self, faces: Sequence[Face]) -> Floats:
         """The centres of the struck cells that no face accounts for."""
-        rows, columns = np.nonzero(self.struck & ~_widened(self._stroke(ends_of(faces))))
-        centres: Floats = (np.stack([columns, rows], axis=1) + 0.5) * CELL + self.corner
-        return centres
+        rows, columns = np.nonzero(self.struck & ~dilated(self._grid.stroke(ends_of(faces))))
+        return self._grid.centres(rows, columns)
 
     def walled(self, walls: Sequence[Face]) -> Occupancy:
         """A camera's noisy rays would wear through a thin wall that it saw from both sides."""
         ends = ends_of(walls)
         behind = ends - CELL * left_of(directions_of(ends))[:, None]
-        return replace(self, free=self.free & ~self._stroke(np.concatenate([ends, behind])))
+        return replace(self, free=self.free & ~self._grid.stroke(np.concatenate([ends, behind])))
 
-    def _stroke(self, ends: Floats) -> Bools:
-        drawn = np.zeros_like(self.struck)
-        cells = (points_along(ends, CELL / 2)[0] - self.corner) / CELL
-        columns, rows = cells.astype(np.intp).clip(0, np.subtract(drawn.shape[::-1], 1)).T
-        drawn[rows, columns] = True
-        return drawn
+    @property
+    def _grid(self) -> Grid:
+        rows, columns = self.struck.shape
+        return Grid(self.corner, CELL, (rows, columns))
 
 
 def cast_rays(sensors: Sequence[Samples], floor: float) -> Occupancy:
@@ -101,12 +99,6 @@ def _filled_pairs(mask: Bools) -> Bools:
     """A camera's lone cell is a flying pixel."""
     beside = np.pad(mask[:-2, 1:-1] | mask[2:, 1:-1] | mask[1:-1, :-2] | mask[1:-1, 2:], 1)
     return mask & beside
-
-
-def _widened(mask: Bools) -> Bools:
-    wide = np.pad(mask, 1)
-    wide = wide[:-2] | wide[1:-1] | wide[2:]
-    return wide[:, :-2] | wide[:, 1:-1] | wide[:, 2:]
 
 
 @compiled

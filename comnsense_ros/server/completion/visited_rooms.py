@@ -12,6 +12,7 @@ import shapely
 from numpy.typing import NDArray
 
 from comnsense_ros.core.geometry import Bools, Floats, Pose2, Segment, as_point
+from comnsense_ros.core.geometry.intervals import true_runs
 from comnsense_ros.core.geometry.noding import groups_of
 from comnsense_ros.core.geometry.raster import polygon_edges
 from comnsense_ros.core.geometry.segments import ends_of, lengths_of, lines_of, main_direction
@@ -88,7 +89,7 @@ def _stays(
     points = shapely.get_coordinates(shapely.segmentize(shapely.linestrings(path), STEP))
     outside = np.ones(len(points), bool)
     outside[known.query(shapely.points(points), "dwithin", STEP)[0]] = False
-    for first, end in np.flatnonzero(np.diff(outside, prepend=False, append=False)).reshape(-1, 2):
+    for first, end in true_runs(outside):
         own = points[first:end]
         ways_in = [
             way for way, is_door in ((own, first > 0), (own[::-1], end < len(points))) if is_door

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.intervals import true_runs
 from comnsense_ros.core.geometry.segments import ends_of, lines_of
 from comnsense_ros.core.model.plan import Level, Space, Wall
 from comnsense_ros.core.model.report import Verdict
@@ -70,7 +71,7 @@ def _unseen_stretches(space: Space, walls: shapely.STRtree, floor: Floor) -> Ite
     unseen[bare[sample[others]]] = False
     shift = -int(unseen.argmin())
     points, unseen = np.roll(points, shift, axis=0), np.roll(unseen, shift)
-    for first, last in np.flatnonzero(np.diff(unseen, prepend=False, append=False)).reshape(-1, 2):
+    for first, last in true_runs(unseen):
         if last - first > 1:
             yield points[first:last]
 

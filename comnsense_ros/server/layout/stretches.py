@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from comnsense_ros.core.geometry import Bools, Ints, as_point
+from comnsense_ros.core.geometry.intervals import true_runs
 from comnsense_ros.core.model.floor_graph import THICKEST_WALL, Edge, FloorGraph, Traits
 from comnsense_ros.core.model.report import OpeningKind
 from comnsense_ros.server.layout.profiles import STEP, Profile, profiles_of
@@ -69,7 +70,7 @@ class Stretches:
         is_solid = profile.is_covered & profile.is_struck
         is_open = (profile.wall < profile.doorway) & ~is_solid
         is_open |= (profile.wall < 0.3) & profile.is_clear
-        for low, high in _spans(is_open):  # the prior alone opens no wall
+        for low, high in true_runs(is_open):  # the prior alone opens no wall
             own = slice(low, high)
             is_clear = profile.is_clear[own].mean() > (
                 0 if profile.doorway[own].mean() > 0.6 else 0.3
@@ -82,7 +83,7 @@ class Stretches:
             _tidied(is_open, 2 * STEP, NARROWEST, profile.is_walked), _PASSAGE, _UNSEEN
         )
         self._hang_doors(profile, states)
-        for low, high in _spans(states == _UNSEEN):
+        for low, high in true_runs(states == _UNSEEN):
             is_seen = (profile.is_covered | profile.is_struck)[low:high]
             is_jamb = (high - low) * STEP < HIDDEN / 2 and high - low < len(states)
             if is_jamb or is_seen.sum() * STEP >= min(JAMB, profile.stops[-1] / 2):
@@ -109,7 +110,7 @@ class Stretches:
             if inside.sum() * STEP < NARROWEST or (states[inside] >= 0).any():
                 continue
             passage = np.zeros_like(inside)
-            for first, last in _spans(states == _PASSAGE):
+            for first, last in true_runs(states == _PASSAGE):
                 passage[first:last] = inside[first:last].any()
             if doorways[k].kind == OpeningKind.CLOSED:
                 # Without a lintel in sight, a niche looks the same.
@@ -231,18 +232,12 @@ class Stretches:
         )
 
 
-def _spans(mask: Bools) -> list[list[int]]:
-    padded = np.concatenate(([False], mask, [False]))
-    spans: list[list[int]] = np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).tolist()
-    return spans
-
-
 def _tidied(mask: Bools, gap: float, shortest: float, kept: Bools) -> Bools:
     """Close the gaps shorter than `gap`, then drop short stretches that hold nothing `kept`."""
-    for low, high in _spans(~mask):
+    for low, high in true_runs(~mask):
         is_inner = low > 0 and high < len(mask)
         mask[low:high] = (high - low) * STEP < gap and (is_inner or mask.mean() > 0.5)
-    for low, high in _spans(mask):
+    for low, high in true_runs(mask):
         is_long = (high - low) * STEP >= shortest or high - low > 0.7 * len(mask)
         mask[low:high] = is_long or kept[low:high].any()
     return mask
