@@ -12,7 +12,7 @@ from comnsense_ros.core.storage.database import Database, FolderLock
 from comnsense_ros.core.wire.migration import migrate_reports
 
 _SCHEMA = """
-CREATE TABLE letters (
+CREATE TABLE IF NOT EXISTS letters (
     number INTEGER PRIMARY KEY AUTOINCREMENT, recording TEXT, scan INTEGER, data BLOB NOT NULL);
 """
 

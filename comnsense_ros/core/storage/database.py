@@ -120,9 +120,9 @@ class Database:
         if (found := self._value("PRAGMA user_version")) > FORMAT_VERSION:
             raise UnreadableError(f"{self._path}: has the newer format {found}; upgrade comnsense")
         self._connection.executescript(_DURABLE)
-        if is_new:
+        if is_new:  # another process may make the tables meanwhile, so the schema must allow that
             self._connection.executescript(
-                f"BEGIN; {schema} PRAGMA application_id = {application};"
+                f"BEGIN IMMEDIATE; {schema} PRAGMA application_id = {application};"
                 f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
 

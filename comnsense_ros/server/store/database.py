@@ -22,13 +22,13 @@ from comnsense_ros.server.store.anchor import Anchor, Origin
 
 FILE_NAME = "survey.db"
 _SCHEMA = """
-CREATE TABLE recordings (
+CREATE TABLE IF NOT EXISTS recordings (
     recording TEXT PRIMARY KEY, device TEXT NOT NULL, settings_digest TEXT NOT NULL,
     withdrawn INTEGER NOT NULL DEFAULT 0, stats TEXT);
-CREATE TABLE reports (
+CREATE TABLE IF NOT EXISTS reports (
     arrival INTEGER PRIMARY KEY AUTOINCREMENT, recording TEXT NOT NULL, scan INTEGER NOT NULL,
     data BLOB NOT NULL, UNIQUE (recording, scan));
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 """
 _DEVICE, _RECORDING = 1, 2  # what was withdrawn
 
