@@ -53,7 +53,7 @@ if(NOT INTERFACES_ONLY)
   endforeach()
 
   # This is the scripts' python3. If it fails, each loop is compiled at its first use instead.
-  install(CODE "execute_process(COMMAND python3 -m ${PROJECT_NAME}.cli.precompile
+  install(CODE "execute_process(COMMAND python3 -m ${PROJECT_NAME}.core.machine_code
     WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PYTHON_INSTALL_DIR}\")")
 
   if(BUILD_TESTING)

@@ -13,7 +13,7 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@$(BIN)/python -m compileall -q comnsense_ros
-	@$(BIN)/python -m comnsense_ros.cli.precompile
+	@$(BIN)/python -m comnsense_ros.core.machine_code
 	@$(BIN)/python -c "import open3d" 2>/dev/null || echo "To simulate walks and read cloud files," \
 	"Open3D needs system libraries: sudo apt-get install libusb-1.0-0 libgl1 libegl1 libgomp1"
 	@touch $@

@@ -22,7 +22,7 @@ LIBRARIES = [
     "lz4",
     "matplotlib>=3.6",
     "mcap>=1.2",
-    "numba>=0.59,<0.69",  # core/machine_code.py uses its internals; test each new release
+    "numba>=0.59,<0.69",  # numba plans to replace its ahead-of-time compiler, pycc
     "numpy>=1.26",
     "onnxruntime>=1.17",
     "pillow>=10",
@@ -32,6 +32,7 @@ LIBRARIES = [
     "scikit-learn>=1.4",
     "scipy>=1.11",
     "setproctitle",
+    "setuptools",  # for pycc
     "shapely>=2.1",
     "tqdm>=4.66",
     "zstandard",
@@ -40,7 +41,6 @@ NEEDED_TO_COMPILE = (
     "contourpy",
     "mcap",
     "numba",
-    "onnxruntime",
     "pyyaml",
     "rosbags",
     "scipy",
@@ -113,12 +113,12 @@ USE_ROS_WHEELS = (
 
 
 class BuildLoops(build_py):
-    """Compiles the hot loops for this processor, so that the first start need not."""
+    """Compiles the hot loops, so that the first start need not."""
 
     def run(self) -> None:
         super().run()
         package = ROOT if self.editable_mode else self.build_lib
-        command = [sys.executable, "-B", "-m", f"{NAME}.cli.precompile"]
+        command = [sys.executable, "-B", "-m", f"{NAME}.core.machine_code"]
         # What fails here, or fits no other machine, is compiled at its first use.
         subprocess.run(command, cwd=package, check=False)
 

@@ -22,7 +22,6 @@ from benchmarks.sets import DataSet
 from benchmarks.tables import DOCS, Table, figure
 from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.core.settings.device import SEARCHES
-from comnsense_ros.device.warm_up import warm_up
 from comnsense_ros.evaluation.routing.itineraries import choose_rooms
 from comnsense_ros.evaluation.scene import Scene
 from comnsense_ros.evaluation.sensors import DepthCamera
@@ -86,7 +85,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.paper", description=__doc__)
     sets.add_arguments(parser)
     arguments = parser.parse_args()
-    warm_up()
     if sets.wanted(arguments, "demo"):
         _demo(arguments)
     if sets.wanted(arguments, "clutter"):

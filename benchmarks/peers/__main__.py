@@ -8,6 +8,8 @@ from __future__ import annotations
 import argparse
 import compileall
 import os
+import subprocess
+import sys
 import time
 
 # Idle worker threads spin, which would count against the peers.
@@ -18,7 +20,6 @@ from benchmarks.peers.comparison import PAGE, compare
 from benchmarks.peers.growth import measure_growth, office
 from benchmarks.peers.octree import OctreePipeline
 from benchmarks.tables import Table
-from comnsense_ros.cli.precompile import precompile
 
 UPLOAD = Table(PAGE, "laser", ("Data", "Sweeps", "CPU, s", "Upload, kB"))
 
@@ -31,7 +32,7 @@ def main() -> None:
     arguments = parser.parse_args()
     start = time.monotonic()
     arguments.work.mkdir(parents=True, exist_ok=True)
-    precompile()
+    subprocess.run([sys.executable, "-m", "comnsense_ros.core.machine_code"], check=True)
     compileall.compile_dir(sets.ROOT / "comnsense_ros", quiet=1)  # as an installer does
 
     for name in ("walks/corridor", "real/hololens_lounge", "office_4_rooms_256x192"):

@@ -1,72 +1,150 @@
-"""The decorator for hot loops."""
+"""Decorators for hot loops, which numba compiles ahead of time into one extension a module.
+
+Running a loop does not import numba. Its `cache=True` would cost each process 0.3 s, miss a change
+in a callee's file, and ignore what was compiled into a read-only installation.
+"""
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Callable, Iterator
-from functools import cached_property, update_wrapper
+from functools import cache, cached_property, partial, update_wrapper
 from hashlib import sha256
+from importlib import import_module
+from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from comnsense_ros.core.cpu_time import starting_up
+from comnsense_ros.core.errors import ComnsenseError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(loop: Function) -> Function:
-    """Compile on first use and keep the result on disk. Other threads run while it does."""
-    return cast(Function, Loop(cast(FunctionType, loop)))
+def compiled(signature: str) -> Callable[[Function], Function]:
+    """Declare a loop that Python calls. It holds the GIL while it runs.
+
+    The signature gives each argument's NumPy type code: `f8` is a number, `i8*4` a tuple, `f4[:,:]`
+    an array that is read, and `&f4[:,:]` one that is written. An array that is only read is
+    converted as needed. The first may have a choice of types, as in `u2|f4[:,:]`.
+    """
+    first, bracket, rest = signature.partition("[")
+    signatures = tuple(code + bracket + rest for code in first.split("|"))
+    return cast(Callable[[Function], Function], partial(Loop, signatures=signatures))
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Writable, read-only and strided arrays would each need a loop of their own."""
-    flags = array.flags
-    view = array.view() if flags.c_contiguous and flags.aligned else array.copy()
-    view.setflags(write=False)
-    return view
+def subroutine(source: Function) -> Function:
+    """Declare a function that loops call. A call from Python runs it uncompiled."""
+    return cast(Function, Loop(cast(FunctionType, source), ()))
 
 
 class Loop:
-    """It stands in for numba's dispatcher, so that numba loads only when a loop is called."""
-
-    def __init__(self, source: FunctionType) -> None:
-        self.source = source
+    def __init__(self, source: FunctionType, signatures: tuple[str, ...]) -> None:
+        self.source, self.signatures = source, signatures
         update_wrapper(self, source)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._for_python(*arguments)
-
-    @property
-    def _numba_type_(self) -> Any:
-        """numba asks for this when another loop calls this one."""
-        return self._for_loops._numba_type_
-
-    @cached_property
-    def _for_python(self) -> Any:
-        return self._dispatcher(for_python=True)
-
-    @cached_property
-    def _for_loops(self) -> Any:
-        return self._dispatcher(for_python=False)
-
-    @starting_up()
-    def _dispatcher(self, for_python: bool) -> Any:
-        from comnsense_ros.core.machine_code import dispatcher_of
-
-        return dispatcher_of(self.source, self.fingerprint, for_python)
+        """The extension trusts its arguments, so each array is checked here."""
+        if not self.signatures:
+            return self.source(*arguments)
+        for variant in self._variants:
+            function, arrays = variant
+            if len(self.signatures) == 1 or arguments[0].dtype == arrays[0][1]:
+                break
+        for at, dtype, dimensions, is_written in arrays:
+            array = arguments[at]
+            flags = array.flags
+            fits = array.dtype == dtype and flags.c_contiguous and flags.aligned
+            if array.ndim != dimensions or (is_written and not (fits and flags.writeable)):
+                raise TypeError(f"argument {at} of {self.source} must fit {self.signatures}")
+            if not fits:
+                converted = array.astype(dtype, order="C", casting="same_kind")
+                arguments = (*arguments[:at], converted, *arguments[at + 1 :])
+        return function(arguments)
 
     @cached_property
-    def fingerprint(self) -> str:
-        """It changes with the loop's code, and with each loop and constant that the loop uses."""
-        return sha256(repr([*_ingredients(self, set())]).encode()).hexdigest()[:16]
+    def _variants(self) -> list[tuple[Any, list[tuple[int, np.dtype[Any], int, bool]]]]:
+        extension = load_extension(self.source.__module__)
+        return [
+            (
+                getattr(extension, f"{self.source.__name__}_{number}"),
+                [
+                    (at, np.dtype(code.lstrip("&").split("[")[0]), code.count(":"), "&" in code)
+                    for at, code in enumerate(signature.split())
+                    if "[" in code
+                ],
+            )
+            for number, signature in enumerate(self.signatures)
+        ]
+
+
+def modules_with_loops(package: str = "") -> list[str]:
+    """Those of a sub-package such as `device`, or else all."""
+    root = Path(__file__).parents[1]
+    files = (one for one in (root / package).rglob("*.py") if b"\n@compiled(" in one.read_bytes())
+    return sorted(".".join(one.relative_to(root.parent).with_suffix("").parts) for one in files)
+
+
+def loops_of(module: str) -> list[Loop]:
+    loops = (one for one in vars(import_module(module)).values() if isinstance(one, Loop))
+    return [one for one in loops if one.signatures and one.source.__module__ == module]
+
+
+@cache
+def processor() -> str:
+    """LLVM's name for the target: x86 with AVX2, or else the architecture's baseline."""
+    simd = cast(dict[str, Any], np.show_config(mode="dicts"))["SIMD Extensions"]
+    features = {*simd.get("baseline", ()), *simd.get("found", ())}
+    return "x86-64-v3" if "X86_V3" in features or {"AVX2", "FMA3"} <= features else "generic"
+
+
+def extension_paths(module: str) -> list[Path]:
+    """Where a module's extension may be: in the installation, or in the user's cache.
+
+    The name holds a digest of its loops, and of each function and constant that they use.
+    """
+    ingredients = _ingredients(tuple(loops_of(module)), set())
+    digest = sha256(repr([*ingredients]).encode()).hexdigest()[:16]
+    target = f"{processor()}-numpy{np.__version__.partition('.')[0]}{EXTENSION_SUFFIXES[0]}"
+    name = f"{module}-{digest}-{target}"
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, "comnsense", name)]
+    own = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "comnsense").expanduser()
+    return [Path(__file__).parents[1] / "_machine_code" / name, own / name]
+
+
+def find_extension(module: str) -> Path | None:
+    return next(filter(os.path.exists, extension_paths(module)), None)
+
+
+@cache
+@starting_up()
+def load_extension(module: str) -> ModuleType:
+    """One that is missing is compiled first, in a child process."""
+    if not (path := find_extension(module)):
+        import subprocess
+
+        command = [sys.executable, "-m", "comnsense_ros.core.machine_code", module]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        if not (path := find_extension(module)):
+            raise ComnsenseError(
+                f"the loops of {module} did not compile; that needs a C++ compiler, Python's "
+                f"headers and a writable ~/.cache\n{done.stderr[-2000:]}"
+            )
+    spec = spec_from_file_location(module.replace(".", "_"), path)
+    assert spec
+    return module_from_spec(spec)
 
 
 def _ingredients(value: object, seen: set[Loop]) -> Iterator[object]:
     if isinstance(value, Loop):
-        yield value.source.__qualname__
+        yield value.source.__qualname__, value.signatures
         if value not in seen:
             seen.add(value)
             source, names = value.source, _names_in(value.source.__code__)

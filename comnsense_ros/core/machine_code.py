@@ -1,86 +1,91 @@
-"""numba's dispatchers, with a cache that is keyed by all that goes into a loop.
+"""`python -m comnsense_ros.core.machine_code [MODULE...]` compiles the loops that are missing.
 
-numba's public cache would not do. It misses a change in another file, ignores what was compiled
-into a read-only installation, and loads the whole compiler first, which costs each process 0.2 s.
-This uses numba's internals, so setup.py bounds its version.
+Each installer runs it. It is the only module that imports numba.
 """
 
 from __future__ import annotations
 
+import fcntl
 import os
-import pickle
 import sys
 from contextlib import suppress
-from hashlib import sha256
+from functools import cache
 from pathlib import Path
-from types import FunctionType
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import numba
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
+import numpy as np
 
-from comnsense_ros.core.cpu_time import starting_up
-from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.compiled import (
+    Loop,
+    extension_paths,
+    find_extension,
+    loops_of,
+    modules_with_loops,
+    processor,
+)
 from comnsense_ros.core.storage.files import write_atomically
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# numba reads these as it loads. The C part of an extension is only its run-time support.
+os.environ.update(NUMBA_CPU_NAME=processor(), NUMBA_CPU_FEATURES="", NUMBA_DISABLE_JIT="0")
+os.environ.update(CFLAGS="-O1 -g0 -w", CXXFLAGS="-O1 -g0 -w")
+
+import numba
+from numba.extending import typeof_impl
+from numba.pycc import CC
 
 
-def dispatcher_of(source: FunctionType, fingerprint: str, for_python: bool) -> Any:
-    """A loop that only other loops call compiles faster, as it needs no way in from Python."""
-    options = _OPTIONS | {"no_cpython_wrapper": not for_python}
-    dispatcher = numba.jit(nopython=True, **options)(source)
-    if dispatcher is not source:  # as it is under NUMBA_DISABLE_JIT
-        dispatcher._cache = _Cache(source, fingerprint, options)
-        dispatcher._compile_for_args = starting_up()(dispatcher._compile_for_args)
-        # Looking for numba's extensions is slow, and a miss of the cache does it anyway.
-        dispatcher._compilation_chain_init_hook = lambda: None
-    return dispatcher
+@cache
+def _dispatcher(loop: Loop) -> Any:
+    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.jit(nopython=True, **options)(loop.source)
 
 
-def _folders() -> list[Path]:
-    """The user's own serves where the installation is read-only."""
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        return [Path(chosen, "comnsense")]
-    own = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "comnsense").expanduser()
-    return [Path(__file__).parents[1] / "_machine_code", own]
+typeof_impl.register(Loop)(lambda loop, _: numba.typeof(_dispatcher(loop)))
 
 
-class _Cache:
-    """Each signature has a file of its own, so processes that compile at once cannot clash."""
+def _type_of(code: str) -> Any:
+    name, _, count = code.lstrip("&").partition("[")[0].partition("*")
+    item = numba.from_dtype(np.dtype(name))
+    if "[" in code:
+        return numba.types.Array(item, code.count(":"), "C", readonly="&" not in code)
+    return numba.types.UniTuple(item, int(count)) if count else item
 
-    cache_path = None
 
-    def __init__(self, source: FunctionType, fingerprint: str, options: object) -> None:
-        self._name = f"{source.__module__.removeprefix('comnsense_ros.')}.{source.__name__}"
-        self._fingerprint, self._options = fingerprint, options
+def _export(compiler: Any, loop: Loop) -> None:
+    for number, signature in enumerate(loop.signatures):
+        types = numba.types.Tuple([_type_of(code) for code in signature.split()])
+        export = compiler.export(f"{loop.source.__name__}_{number}", (types,))
+        export(lambda arguments: loop(*arguments))
 
-    def _stem(self, signature: object, codegen: Any) -> str:
-        tools = numba.__version__, sys.implementation.cache_tag, numba.config.BOUNDSCHECK
-        build = repr((signature, self._options, codegen.magic_tuple(), tools))
-        return f"{self._name}.{sha256(build.encode()).hexdigest()[:12]}"
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        stem = self._stem(tuple(signature), context.codegen())
-        for folder in _folders():
-            with suppress(OSError):
-                stored = (folder / f"{stem}.{self._fingerprint}").read_bytes()
-                rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(stored))
-        context.refresh()
-        return None
+def _writable(paths: list[Path]) -> Path:
+    for path in paths:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if os.access(path.parent, os.W_OK):
+                return path
+    raise SystemExit(f"{paths[-1].parent}: cannot be written")
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # it holds addresses of this process
+
+def build(module: str) -> None:
+    if find_extension(module):
+        return
+    path = _writable(extension_paths(module))
+    with path.with_name("lock").open("w") as lock, TemporaryDirectory() as scratch:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if path.exists():  # another process was first
             return
-        stem = self._stem(tuple(signature), result.codegen)
-        # The last part serves callees in object mode. Unpickling it would import the compiler.
-        stored = dumps((*result._reduce()[:-1], ()))
-        for folder in _folders():
-            with suppress(OSError, StorageError):
-                for outdated in folder.glob(f"{stem}.*"):
-                    outdated.unlink(missing_ok=True)
-                write_atomically(folder / f"{stem}.{self._fingerprint}", stored)
-                return
+        compiler = CC(module.replace(".", "_"))
+        compiler.output_dir, compiler.target_cpu = scratch, processor()
+        for loop in loops_of(module):
+            _export(compiler, loop)
+        compiler.compile()
+        for outdated in path.parent.glob(f"{module}-*-{path.name.split('-', 2)[2]}"):
+            outdated.unlink()
+        write_atomically(path, Path(scratch, compiler.output_file).read_bytes())
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or modules_with_loops():
+        build(name)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from comnsense_ros import srv
+from comnsense_ros.core.compiled import load_extension, modules_with_loops
 from comnsense_ros.core.model.patches import Assess
 from comnsense_ros.nodes.interfaces import names
 from comnsense_ros.nodes.interfaces.conversion import sequence
@@ -25,9 +26,10 @@ class QualityAssessor(StageNode):
 
     def _load(self) -> Assess:
         if self._loaded is None:
-            from comnsense_ros.quality.assessor import Assessor, warm_up
+            from comnsense_ros.quality.assessor import Assessor
 
-            warm_up()
+            for module in modules_with_loops("quality/features"):
+                load_extension(module)
             self._loaded = Assessor(self.settings.quality).assess
         return self._loaded
 

@@ -16,7 +16,7 @@ from comnsense_ros.device.outbox import Outbox
 from comnsense_ros.device.stage import Device, Scan
 from comnsense_ros.nodes.device.enquiry import Enquiry
 from comnsense_ros.nodes.device.live_input import LiveInput
-from comnsense_ros.nodes.device.loading import load_loops
+from comnsense_ros.nodes.device.loading import compile_missing_loops
 from comnsense_ros.nodes.device.quality_client import QualityClient
 from comnsense_ros.nodes.device.replay_input import ReplayInput
 from comnsense_ros.nodes.device.sensor_topics import HAS_TF
@@ -76,7 +76,7 @@ class WallExtractor(StageNode):
             return
         if self._input.is_live:
             # Only what arrives before the first sample is taken can wait on disk.
-            load_loops(self)
+            compile_missing_loops(self)
         self._device = device = Device(
             self._name, recording, self.settings, self._quality.assess, self._input.source
         )

@@ -37,9 +37,3 @@ class Assessor:
             return Patches(np.zeros((0, 3), np.float32), np.zeros(0, np.uint8))
         verdicts = model.classify(patches.features).astype(np.uint8)
         return Patches(patches.positions.astype(np.float32), verdicts, patches.radius)
-
-
-def warm_up() -> None:
-    """Compile the loops now, so that they are on disk before the first real check."""
-    v, u = np.mgrid[-0.2:0.2:20j, -0.2:0.2:20j]
-    Assessor(QualitySettings()).assess(np.dstack([u, v, np.ones_like(u)]).astype(np.float32))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats
 
 TOLERANCE = 1e-3
@@ -78,7 +78,7 @@ class SharedKernelSvm:
         return Separators(weights, offsets - weights @ self._means, sums + offsets[:, None])
 
 
-@compiled
+@compiled("f4[:,:] f8[:] f8[:] &f8[:] &f4[:] f8")
 def _descend(
     kernel: Floats, costs: Floats, labels: Floats, weights: Floats, sums: Floats, offset: float
 ) -> float:
@@ -119,7 +119,7 @@ def _descend(
     return offset
 
 
-@compiled
+@subroutine
 def _sweep(
     kernel: Floats,
     costs: Floats,
@@ -143,7 +143,7 @@ def _sweep(
     return max(worst, abs(total)), total, offset + STIFFNESS * total
 
 
-@compiled
+@subroutine
 def _set_weight(kernel: Floats, weights: Floats, sums: Floats, index: int, weight: float) -> None:
     step, column = np.float32(weight - weights[index]), kernel[index]
     weights[index] = weight

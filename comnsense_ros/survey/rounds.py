@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.workers import CAN_FORK, Worker
-from comnsense_ros.device.warm_up import warm_up
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.intake import Status
 from comnsense_ros.survey.inputs import Input
@@ -49,8 +48,6 @@ class Rounds:
         self.notes: list[str] = []
 
     def run(self) -> None:
-        if self._forked:
-            warm_up()  # once for all
         try:
             while self._waiting or self._active:
                 self._admit()

@@ -69,13 +69,16 @@ def test_a_check_loads_nothing_early_and_no_training_library():
 import sys
 from comnsense_ros.quality import assessor
 assessor.Assessor(assessor.QualitySettings())
-assert "numba" not in sys.modules
-assessor.warm_up()
+assert "comnsense_ros.quality.features.descriptors" not in sys.modules
+import numpy as np
+v, u = np.mgrid[-0.2:0.2:20j, -0.2:0.2:20j]
+points = np.dstack([u, v, np.ones_like(u)]).astype(np.float32)
+assessor.Assessor(assessor.QualitySettings()).assess(points)
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "comnsense_ros.quality.features.descriptors" in loaded
-    assert not {"sklearn", "open3d", "matplotlib"} & set(loaded)
+    assert not {"numba", "sklearn", "open3d", "matplotlib"} & set(loaded)
 
 
 @pytest.fixture(scope="module")

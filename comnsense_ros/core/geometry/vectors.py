@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import subroutine
 from comnsense_ros.core.geometry import Floats
 
 Vector = tuple[float, float, float]
@@ -12,53 +12,53 @@ Symmetric = tuple[float, float, float, float, float, float]
 """The order is xx, xy, xz, yy, yz, zz."""
 
 
-@compiled
+@subroutine
 def row(array: Floats, index: int) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
 
 
-@compiled
+@subroutine
 def put(array: Floats, index: int, vector: Vector) -> None:
     array[index, 0], array[index, 1], array[index, 2] = vector
 
 
-@compiled
+@subroutine
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@compiled
+@subroutine
 def times(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@compiled
+@subroutine
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@compiled
+@subroutine
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@compiled
+@subroutine
 def squared_distance(a: Vector, b: Vector) -> float:
     return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2
 
 
-@compiled
+@subroutine
 def unit(a: Vector) -> Vector:
     """Zero stays zero."""
     return times(a, 1.0 / math.sqrt(dot(a, a) + 1e-300))
 
 
-@compiled
+@subroutine
 def towards_sensor(normal: Vector, point: Vector) -> Vector:
     return times(normal, -1.0 if dot(normal, point) > 0 else 1.0)
 
 
-@compiled
+@subroutine
 def covariance(vectors: Floats, count: int) -> Symmetric:
     """Only the first `count` rows are used."""
     x = y = z = xx = xy = xz = yy = yz = zz = 0.0
@@ -79,7 +79,7 @@ def covariance(vectors: Floats, count: int) -> Symmetric:
     )
 
 
-@compiled
+@subroutine
 def eigenvalues(matrix: Symmetric) -> Vector:
     """They come largest first, from the trigonometric solution of the characteristic cubic."""
     xx, xy, xz, yy, yz, zz = matrix
@@ -95,7 +95,7 @@ def eigenvalues(matrix: Symmetric) -> Vector:
     return largest, 3 * mean - largest - smallest, smallest
 
 
-@compiled
+@subroutine
 def eigenvector(matrix: Symmetric, value: float) -> Vector:
     """It returns a unit vector, or zero where the matrix leaves it wholly open."""
     xx, xy, xz, yy, yz, zz = matrix
@@ -106,7 +106,7 @@ def eigenvector(matrix: Symmetric, value: float) -> Vector:
     return unit(a if x > y and x > z else b if y > z else c)
 
 
-@compiled
+@subroutine
 def plane_normal(points: Floats, count: int) -> Vector:
     """It is fitted to the first `count` rows, and faces the sensor."""
     spread = covariance(points, count)

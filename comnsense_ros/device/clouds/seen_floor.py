@@ -130,7 +130,7 @@ def _patches(free: Bools) -> Ints:
     return np.asarray(np.where(rest > 0, count + rest, patches))
 
 
-@compiled
+@compiled("f8[:,:] i8[:,:] f8 &b1[:,:]")
 def _look(walls: Floats, eyes: Ints, marked: float, crossed: Bools) -> Floats:
     """Give the share of each eye's horizon that is wall both ways, and mark the rays."""
     shares, size = np.zeros(len(eyes)), CELL * SCALE

@@ -93,7 +93,7 @@ def band_of(low: Floats | float, high: Floats | float) -> Ints:
     return np.asarray((1 << np.maximum(last, first)) - (1 << first))
 
 
-@compiled
+@compiled("f8[:,:] f8[:,:] f4[:] f8[:] &i8[:,:] &f8[:,:,:]")
 def _press(
     centres: Floats, normals: Floats, reaches: Floats, corner: Floats, masks: Ints, sums: Floats
 ) -> None:

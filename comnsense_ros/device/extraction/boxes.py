@@ -61,7 +61,7 @@ class Boxes:
         return corners, np.asarray(self.held.any(axis=1))
 
 
-@compiled
+@compiled("f4[:,:] f4[:,:] i8[:] f4[:,:] f8[:,:,:] i8[:,:] f8 i8 f8")
 def _sort(
     points: Floats,
     normals: Floats,

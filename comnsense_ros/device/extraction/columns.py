@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Ints
 
 CELL = 0.05  # m
@@ -19,7 +19,7 @@ X, Y, NORMAL_X, NORMAL_Y, WEIGHT, COUNT, RANGE = range(7)
 _SLOTS = 2**15  # of the hash table; a scan has fewer columns
 
 
-@compiled
+@subroutine
 def level_of(height: float, planar: bool) -> int:
     """The bit of a height above the floor, or -1 for the floor itself and other storeys."""
     if planar:
@@ -27,13 +27,13 @@ def level_of(height: float, planar: bool) -> int:
     return int(height * (1 / LEVEL)) if LEVEL <= height < LEVEL * LEVELS else -1
 
 
-@compiled
+@subroutine
 def sample_weight(squared_range: float, planar: bool) -> float:
     """A depth camera's noise grows with the square of the range, a laser's far more slowly."""
     return 36 / (36 + squared_range) if planar else 81 / (81 + squared_range * squared_range)
 
 
-@compiled
+@compiled("f4[:,:] f4[:,:] i8[:] f4[:,:] f8 b1 f8")
 def gather_columns(
     points: NDArray[np.float32],
     normals: NDArray[np.float32],

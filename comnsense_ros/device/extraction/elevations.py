@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.device.extraction.columns import (
     COUNT,
@@ -68,7 +68,7 @@ def survey_lines(
     return Elevations(starts, hit, through, recessed, hits, passes * 1.0, relief, moments, extent)
 
 
-@compiled
+@compiled("f8[:,:] i8[:] f8[:,:] i8[:] i4[:]")
 def file_hits(
     lines: Floats, starts: Ints, columns: Floats, masks: Ints, owners: Ints
 ) -> tuple[Ints, Floats, Floats, Floats]:
@@ -91,7 +91,7 @@ def file_hits(
     return hit, hits, moments, extent
 
 
-@compiled
+@compiled("f8[:,:] i8[:] f4[:,:] i8[:] f4[:,:] f8 b1")
 def _file_crossings(
     lines: Floats,
     starts: Ints,
@@ -154,7 +154,7 @@ def _file_crossings(
     return endings, relief
 
 
-@compiled
+@subroutine
 def _rays(
     points: Array, first: int, end: int, stride: int, sensor: Array
 ) -> tuple[Array, Array, Array, tuple[float, float, float, float]]:
@@ -172,7 +172,7 @@ def _rays(
     return rays[0][:count], rays[1][:count], rays[2][:count], box
 
 
-@compiled
+@compiled("i4[:,:,:]")
 def _outweighing(endings: Ints) -> tuple[Ints, Ints, Ints]:
     """The levels at which more than strays ended in a recess, and beyond; and all rays beyond."""
     found = np.zeros((3, len(endings)), np.int64)

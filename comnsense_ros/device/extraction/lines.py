@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Ints, Point
 from comnsense_ros.device.extraction.columns import COUNT, NORMAL_X, NORMAL_Y, RANGE, WEIGHT, X, Y
 
@@ -21,7 +21,7 @@ FIRST, LAST = 4, 5
 """A line's row holds X, Y, NORMAL_X, NORMAL_Y and these: its ends as distances along it."""
 
 
-@compiled
+@subroutine
 def _buckets(columns: Floats) -> tuple[Ints, Ints, float, float]:
     """A grid of linked lists: the first column of each bucket, and each column's successor."""
     left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
@@ -39,7 +39,7 @@ def _buckets(columns: Floats) -> tuple[Ints, Ints, float, float]:
     return heads, following, left, bottom
 
 
-@compiled
+@subroutine
 def _collect(
     columns: Floats,
     buckets: tuple[Ints, Ints, float, float],
@@ -81,7 +81,7 @@ def _collect(
     return found
 
 
-@compiled
+@subroutine
 def _refit(columns: Floats, members: Ints, line: Floats) -> float:
     """Fit the line to its members, keeping its point abreast. Gives their number of samples."""
     u, v = line[NORMAL_X], line[NORMAL_Y]
@@ -113,7 +113,7 @@ def grow_lines(columns: Floats) -> tuple[Floats, Ints]:
     return _grow(columns, np.argsort(-columns[:, WEIGHT], kind="stable"))
 
 
-@compiled
+@compiled("f8[:,:] i8[:]")
 def _grow(columns: Floats, seeds: Ints) -> tuple[Floats, Ints]:
     lines = np.empty((MAX_LINES, 6))
     owners = np.full(len(columns), -1, np.int32)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Bools, Ints
 
 Array = NDArray[np.float32]
@@ -32,7 +32,7 @@ _ZERO, _ONE, _NAN = np.float32(0), np.float32(1), np.float32("nan")
 _index = np.uintp  # spares the test for a negative index
 
 
-@compiled
+@compiled("u2|f4[:,:] f8 f4[:,:,:] f4[:,:] i8*4 f8 &f4[:,:] &f4[:,:]")
 def back_project(
     depth: Depth,
     scale: float,
@@ -67,7 +67,7 @@ def back_project(
     return blank
 
 
-@compiled
+@compiled("u2|f4[:,:] f8 f4[:,:,:] f4[:,:] i8*4 f8 b1 b1[:] &f4[:,:]")
 def image_normals(
     depth: Depth,
     scale: float,
@@ -108,7 +108,7 @@ def image_normals(
         _store(table, pose, batch, size, normals)
 
 
-@compiled
+@subroutine
 def _size_patches(table: Array, pitch: np.float32) -> None:
     for i in range(_BATCH):
         x, y, z = table[_X + i], table[_Y + i], table[_Z + i]
@@ -119,7 +119,7 @@ def _size_patches(table: Array, pitch: np.float32) -> None:
         table[_NEARBY + i] = radius * radius
 
 
-@compiled
+@subroutine
 def _gather(
     depth: Depth,
     unit: np.float32,
@@ -146,7 +146,7 @@ def _gather(
                 neighbour += 1
 
 
-@compiled
+@subroutine
 def _sum_up(around: Array, table: Array) -> None:
     for i in range(_N, _END):
         table[i] = 0
@@ -169,7 +169,7 @@ def _sum_up(around: Array, table: Array) -> None:
             table[_ZZ + i] += w * w
 
 
-@compiled
+@subroutine
 def _fit_planes(table: Array) -> None:
     """Each normal is its scatter's least eigenvector, or zeros unless the points form a plane."""
     for i in range(_BATCH):
@@ -204,7 +204,7 @@ def _fit_planes(table: Array) -> None:
         table[_W + i] = w * towards if good else _ZERO
 
 
-@compiled
+@subroutine
 def _store(table: Array, pose: Array, batch: Ints, size: int, normals: Array) -> None:
     for axis in range(3):
         x, y, z = pose[axis, 0], pose[axis, 1], pose[axis, 2]
@@ -213,7 +213,7 @@ def _store(table: Array, pose: Array, batch: Ints, size: int, normals: Array) ->
             normals[_index(batch[i, 2]), axis] = turned
 
 
-@compiled
+@compiled("f4[:,:] f4[:] &f4[:,:]")
 def sweep_normals(points: Array, sensor: Array, out: Array) -> None:
     """Level normals of one laser sweep's (n, 3) points, from the beams on either side."""
     for i in range(len(points)):

@@ -101,7 +101,7 @@ def _filled_pairs(mask: Bools) -> Bools:
     return mask & beside
 
 
-@compiled
+@compiled("f4[:,:]")
 def _bounds(points: NDArray[np.float32]) -> tuple[Point, Point]:
     left = right = bottom = top = np.float32(0)
     for i in range(len(points)):
@@ -111,7 +111,7 @@ def _bounds(points: NDArray[np.float32]) -> tuple[Point, Point]:
     return (float(left), float(bottom)), (float(right), float(top))
 
 
-@compiled
+@compiled("f4[:,:] i8[:] f4[:,:] f8 b1 f8[:] &i4[:,:]")
 def _count_ends(
     points: NDArray[np.float32],
     starts: Ints,
@@ -136,7 +136,7 @@ def _count_ends(
                 last_view[row, column] = view
 
 
-@compiled
+@compiled("f4[:,:] i8[:] f4[:,:] f8 b1 f8[:] &i4[:,:]")
 def _cast(
     points: NDArray[np.float32],
     starts: Ints,

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 
 WIDTHS = (7, 19)  # strips
@@ -26,7 +26,7 @@ def find_recesses(starts: Ints, relief: Floats) -> list[tuple[int, int, int, boo
     return _find_recesses(starts, relief, depth, known)
 
 
-@compiled
+@compiled("i8[:] f8[:,:,:] f8[:] b1[:]")
 def _find_recesses(
     starts: Ints, relief: Floats, depth: Floats, known: Bools
 ) -> list[tuple[int, int, int, bool]]:
@@ -55,7 +55,7 @@ def _find_recesses(
     return doors
 
 
-@compiled
+@subroutine
 def _contrast(depth: Floats, known: Bools, first: int, end: int, line: Ints) -> tuple[float, float]:
     """How clearly a stretch is recessed (0 if not), and the depth of the wall beside it."""
     if not (known[first] and known[first - 2] and known[end - 1] and known[end + 1]):
@@ -75,7 +75,7 @@ def _contrast(depth: Floats, known: Bools, first: int, end: int, line: Ints) -> 
     return contrast + 0.1 * max(edges, 0.0), (before + after) / 2
 
 
-@compiled
+@subroutine
 def _moments(depth: Floats, known: Bools, first: int, end: int) -> tuple[float, float, float]:
     """Give the number of known strips in a stretch, and their depths' mean and deviation."""
     count = total = squares = 0.0

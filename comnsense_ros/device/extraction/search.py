@@ -81,7 +81,7 @@ def _high(chosen: Ints, voxels: Ints) -> Ints:
     return chosen[(layers >= _ABOVE_FURNITURE) & (layers < _LAYERS - 1)]
 
 
-@compiled
+@compiled("f4[:,:] f8")
 def _voxels(points: Array, floor: float) -> Ints:
     """A sample with no return is in the floor's layer."""
     voxels = np.zeros(len(points), np.uint32)
@@ -93,7 +93,7 @@ def _voxels(points: Array, floor: float) -> Ints:
     return voxels
 
 
-@compiled
+@compiled("u4[:] u4[:]")
 def _in_thin_voxels(spare: Ints, usual: Ints) -> Ints:
     """The spare samples above the furniture whose voxels have few usual ones."""
     counts = np.zeros(_VOXELS, np.uint8)
@@ -106,7 +106,7 @@ def _in_thin_voxels(spare: Ints, usual: Ints) -> Ints:
     return chosen[:count]
 
 
-@compiled
+@compiled("f4[:,:] i8[:] f4[:,:] u4[:]")
 def _leaders(points: Array, starts: Ints, sensors: Array, voxels: Ints) -> tuple[Ints, Ints]:
     """Each voxel's sample from the nearest range or -1, and those between floor and ceiling."""
     leaders, squares = np.full(_VOXELS, -1, np.int32), np.empty(len(points), np.float32)
@@ -123,7 +123,7 @@ def _leaders(points: Array, starts: Ints, sensors: Array, voxels: Ints) -> tuple
     return leaders, np.flatnonzero(leaders[voxels] == np.arange(len(voxels)))
 
 
-@compiled
+@compiled("f4[:,:] &f4[:,:] u4[:] i4[:]")
 def _lend_normals(points: Array, normals: Array, voxels: Ints, leaders: Ints) -> None:
     for i in range(len(points)):
         leader = leaders[voxels[i]]

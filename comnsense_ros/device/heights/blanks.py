@@ -26,7 +26,7 @@ def blank_levels(samples: Samples, floor: float, lines: Floats, starts: Ints) ->
     return blank
 
 
-@compiled
+@compiled("f8[:,:] i8[:] f4[:] f4[:,:] f8 &i8[:]")
 def _file_blanks(
     lines: Floats,
     starts: Ints,

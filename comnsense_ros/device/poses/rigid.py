@@ -90,7 +90,7 @@ def as_matrix(pose: Rigid) -> Floats:
     # fmt: on
 
 
-@compiled
+@compiled("f8[:,:] f8[:,:]")
 def change_between(first: Floats, second: Floats) -> tuple[float, float]:
     """Give the distance between two poses as matrices, and the cosine of the turn."""
     square = trace = 0.0

@@ -139,7 +139,7 @@ class ScanCutter:
         self._newest[frame.reading.frame_id] = self._frames[-1]
 
 
-@compiled
+@compiled("f8[:,:] i8 f8[:,:]")
 def _farthest(places: Floats, count: int, pose: Floats) -> tuple[float, float]:
     """How far the first `count` places lie from a pose at most, across and in height."""
     square = climb = 0.0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.compiled import compiled, read_only
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.model.frames import Cloud, DepthImage, LaserSweep, Reading
 
 FINEST_CLOUD_PIXEL = math.radians(1.3)
@@ -36,10 +36,10 @@ class View(NamedTuple):
 def view_of(reading: Reading, pose: NDArray[np.float32]) -> View:
     if isinstance(reading, DepthImage):
         rays, pixel_angle = _camera(_Identity(reading.rays))
-        return View(read_only(reading.depth), reading.scale, rays, pose, pixel_angle, dense=True)
+        return View(reading.depth, reading.scale, rays, pose, pixel_angle, dense=True)
     if isinstance(reading, LaserSweep):
         beams = reading.points[None, :: math.ceil(max(len(reading.points), 1) / _MAX_BEAMS)].copy()
-        depth = read_only(np.ones(beams.shape[:2], np.uint16))
+        depth = np.ones(beams.shape[:2], np.uint16)
         return View(depth, 1.0, beams, pose, 0.0, dense=False, planar=True)
     return _cloud_view(reading, pose)
 
@@ -66,13 +66,13 @@ def _camera(rays: _Identity) -> tuple[NDArray[np.float32], float]:
 
 
 def _cloud_view(cloud: Cloud, pose: NDArray[np.float32]) -> View:
-    rays, filled, pixel_angle = _project(read_only(cloud.points), pose)
+    rays, filled, pixel_angle = _project(cloud.points, pose)
     upright = np.eye(3, 4, dtype=np.float32)
     upright[:, 3] = pose[:, 3]
-    return View(read_only(filled), 1.0, rays, upright, pixel_angle, dense=False)
+    return View(filled, 1.0, rays, upright, pixel_angle, dense=False)
 
 
-@compiled
+@compiled("f4[:,:] f4[:,:]")
 def _project(
     points: NDArray[np.float32], pose: NDArray[np.float32]
 ) -> tuple[NDArray[np.float32], NDArray[np.uint16], float]:

@@ -101,7 +101,7 @@ def agreement_of(frames: Sequence[Frame]) -> Agreement:
     return sightings_in(frames).agreement()
 
 
-@compiled
+@compiled("f8[:,:] i8[:] f8[:,:]")
 def _nearest(surfels: Floats, views: Ints, places: Floats) -> tuple[Ints, Ints, Floats]:
     """Pair each surfel with the best of its surface in each view from elsewhere.
 

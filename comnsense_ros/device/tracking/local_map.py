@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.device.tracking.outlines import REACH, Outline
 
@@ -83,7 +83,7 @@ class LocalMap:
         )
 
 
-@compiled
+@compiled("&f4[:,:] &f4[:,:] f8[:,:] f8 f8")
 def _clear_rays(
     field: NDArray[np.float32], nearness: NDArray[np.float32], seen: Floats, x: float, y: float
 ) -> None:
@@ -98,7 +98,7 @@ def _clear_rays(
                 field[i, j] = FREE * (1 - nearness[i, j])
 
 
-@compiled
+@compiled("&f4[:,:] &f4[:,:] &i4[:,:,:] &f8[:,:] i8 f8[:,:] f8 f8")
 def _add_surfels(
     field: NDArray[np.float32],
     nearness: NDArray[np.float32],
@@ -131,7 +131,7 @@ def _add_surfels(
     return count
 
 
-@compiled
+@subroutine
 def _blur(field: NDArray[np.float32], nearness: NDArray[np.float32], x: float, y: float) -> None:
     for i in range(int(x / CELL) - 2, int(x / CELL) + 3):
         for j in range(int(y / CELL) - 2, int(y / CELL) + 3):

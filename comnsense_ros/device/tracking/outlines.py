@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled, read_only
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Reading, sees_around
+from comnsense_ros.device.extraction.normals import Depth
 
 REACH = 20.0  # m
 SPACING = 0.1  # m between the surfels of an outline
@@ -62,12 +63,11 @@ def returns_of(reading: Reading, most: int = _MOST_POINTS) -> Floats:
 
 def _image_returns(image: DepthImage, most: int, pose: Floats) -> Floats:
     step = math.ceil(math.sqrt(image.depth.size / most))
-    depth, rays, turn = map(read_only, (image.depth, image.rays, pose))
-    return _turned_returns(depth, float(image.scale), rays, step, turn)
+    return _turned_returns(image.depth, image.scale, image.rays, step, pose)
 
 
-@compiled
-def _turned_returns(depth: Floats, scale: float, rays: Floats, step: int, turn: Floats) -> Floats:
+@compiled("u2|f4[:,:] f8 f4[:,:,:] i8 f8[:,:]")
+def _turned_returns(depth: Depth, scale: float, rays: Floats, step: int, turn: Floats) -> Floats:
     points, count = np.empty(((len(depth) // step + 1) * (depth.shape[1] // step + 1), 3)), 0
     for i in range(0, depth.shape[0], step):
         for j in range(0, depth.shape[1], step):
@@ -109,12 +109,12 @@ def outline_of(frame: Frame, most: int = _MOST_POINTS) -> Outline:
     return Outline(_surfels(np.ascontiguousarray(points[:, :2]), 0.0), is_clear=True)
 
 
-@compiled
+@subroutine
 def _noise(reach: float, growth: float) -> float:
     return _NOISE + reach * (_LASER_NOISE_PER_METRE + growth * reach)
 
 
-@compiled
+@subroutine
 def _bearing(x: float, y: float) -> float:
     """It is the arc tangent to within a tenth of a degree, in turns from -x, and far cheaper."""
     slope = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-30)
@@ -123,7 +123,7 @@ def _bearing(x: float, y: float) -> float:
     return math.copysign(math.pi - angle if x < 0 else angle, y) * (1 / math.tau) + 0.5
 
 
-@compiled
+@compiled("f8[:,:] f8")
 def _tallest_by_bearing(points: Floats, growth: float) -> Floats:
     """A sweep made of the tallest upright surface in each direction."""
     bearings, starts = np.empty(len(points), np.uintp), np.zeros(_BEARINGS + 1, np.int64)
@@ -162,7 +162,7 @@ def _tallest_by_bearing(points: Floats, growth: float) -> Floats:
     return sweep[:count]
 
 
-@compiled
+@compiled("f8[:,:] f8")
 def _surfels(sweep: Floats, growth: float) -> Floats:
     """Evenly spaced pieces of a sweep. Each lies on a line through the beams beside it, if any."""
     surfels, count = np.empty((len(sweep), 6)), 0
@@ -194,7 +194,7 @@ def _surfels(sweep: Floats, growth: float) -> Floats:
     return surfels[:count]
 
 
-@compiled
+@subroutine
 def _fit_line(
     sweep: Floats, index: int, before: float, after: float, link: float
 ) -> tuple[float, float, float, float, float, float]:

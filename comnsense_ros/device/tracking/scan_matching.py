@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.device.tracking.local_map import CELL, UNKNOWN, LocalMap
 from comnsense_ros.device.tracking.outlines import Outline
@@ -114,7 +114,7 @@ def _refine(
     )
 
 
-@compiled
+@compiled("f4[:,:] f8[:,:] f8 f8 f8[:] i8")
 def _correlate(
     field: NDArray[np.float32], points: Floats, x: float, y: float, turns: Floats, cells: int
 ) -> NDArray[np.float32]:
@@ -137,7 +137,7 @@ def _correlate(
     return scores
 
 
-@compiled
+@compiled("f4[:,:] i4[:,:,:] f8[:,:] f8[:,:] f8[:] f8")
 def _linearise(
     field: NDArray[np.float32],
     index: NDArray[np.int32],
@@ -194,7 +194,7 @@ def _linearise(
     return hold, pull, fitting / count, conflicting / count, _INDEPENDENT_SHARE * score
 
 
-@compiled
+@subroutine
 def _loosen(hold: Floats, pull: Floats) -> None:
     """Take the false hold off the direction in which the surfaces hold least."""
     total = hold[0, 0] + hold[1, 1]

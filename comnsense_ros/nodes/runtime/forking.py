@@ -21,12 +21,9 @@ OPENED_BAGS: dict[Path, BagRecording] = {}
 
 def load_once(nodes: Iterable[NodeSpec]) -> None:
     """It loads what the nodes would each load. It starts no thread and no DDS participant."""
-    from comnsense_ros.device.warm_up import warm_up
-
     os.environ["RCUTILS_CONSOLE_OUTPUT_FORMAT"] = "{severity} {message}"
     for executable in "runtime.process", *(node.executable for node in nodes):
         importlib.import_module(f"comnsense_ros.nodes.{executable}")
-    warm_up()
     gc.freeze()  # or each fork would scan, and so copy, all of it
 
 

@@ -47,7 +47,7 @@ def find_borders(image: RangeImage) -> Borders:
     return Borders(normals, outward, usable)
 
 
-@compiled
+@compiled("f8[:,:] i8 i8")
 def _local_surfaces(cells: Floats, height: int, width: int) -> tuple[Floats, Floats]:
     """It finds each cell's typical distance to neighbours on its own surface, and the normal."""
     spacing, normals = np.zeros(len(cells)), np.zeros((len(cells), 3))
@@ -82,7 +82,7 @@ def _local_surfaces(cells: Floats, height: int, width: int) -> tuple[Floats, Flo
     return spacing, normals
 
 
-@compiled
+@compiled("f8[:,:] f8[:] i8 i8")
 def _jump_scores(cells: Floats, spacing: Floats, height: int, width: int) -> Floats:
     """A [side, row, column] is near 1 before a step away from the sensor, -1 before one to it."""
     scores = np.zeros((len(SIDES), height, width))
@@ -111,7 +111,7 @@ def _jump_scores(cells: Floats, spacing: Floats, height: int, width: int) -> Flo
     return scores
 
 
-@compiled
+@compiled("f8[:,:,:] f8[:,:] &b1[:] &f8[:,:]")
 def _classify(jumps: Floats, rays: Floats, usable: Bools, outward: Floats) -> None:
     """An object's border is the strongest jump of its line that has a shadow behind it."""
     _, height, width = jumps.shape

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.core.geometry.vectors import (
     Vector,
@@ -77,7 +77,7 @@ def describe(image: RangeImage, centres: Ints, radius: float) -> Floats:
     return values
 
 
-@compiled
+@compiled("f8[:,:] i8[:] b1[:] f8[:,:] i8 f8*2 f8 i8 f8*3 f8 &f8[:,:] &f8[:]")
 def _gather(
     points: Floats,
     starts: Ints,
@@ -124,7 +124,7 @@ def _gather(
     return count
 
 
-@compiled
+@compiled("f8[:,:] i8 f8 i8 &f8[:]")
 def _shape(patch: Floats, count: int, radius: float, up: int, out: Floats) -> Vector:
     """It writes the spectral shape, orientation and bounding box, and returns the normal."""
     spread = covariance(patch, count)
@@ -146,7 +146,7 @@ def _shape(patch: Floats, count: int, radius: float, up: int, out: Floats) -> Ve
     return normal
 
 
-@compiled
+@compiled("f8[:,:] i8 f8*3 f8*3 f8 &f8[:]")
 def _spin_image(
     patch: Floats, count: int, centre: Vector, normal: Vector, radius: float, out: Floats
 ) -> None:
@@ -162,7 +162,7 @@ def _spin_image(
         out[(layer + 1) * RINGS + ring] += place - layer
 
 
-@compiled
+@subroutine
 def pair_angles(point: Vector, normal: Vector, other: Vector, other_normal: Vector) -> Vector:
     """It returns Rusu's theta, cos alpha and cos phi, seen from the normal nearer the line."""
     line = unit(minus(other, point))
@@ -173,7 +173,7 @@ def pair_angles(point: Vector, normal: Vector, other: Vector, other_normal: Vect
     return theta, dot(v, other_normal), dot(normal, line)
 
 
-@compiled
+@compiled("f8[:,:] i8 f8*3 f8*3 f8 &f8[:]")
 def _fpfh(
     patch: Floats, count: int, centre: Vector, normal: Vector, radius: float, out: Floats
 ) -> None:

@@ -47,7 +47,7 @@ def key_points(image: RangeImage, support: float) -> Ints:
     return peaks[_spread_out(image.cells[peaks], SEPARATION * support)]
 
 
-@compiled
+@compiled("f8[:,:] f8[:,:] b1[:] f8[:,:] i8 i8")
 def _surface_changes(
     normals: Floats, outward: Floats, usable: Bools, rays: Floats, width: int, up: int
 ) -> tuple[Floats, Ints]:
@@ -100,7 +100,7 @@ def _surface_changes(
     return strength, direction
 
 
-@compiled
+@compiled("f8[:,:] b1[:] f8[:] i8[:] i8 f8*2 f8")
 def _interest(
     cells: Floats,
     usable: Bools,
@@ -153,7 +153,7 @@ def _local_maxima(interest: Floats) -> Ints:
     return np.flatnonzero((interest >= around) & (interest >= LEAST_INTEREST))
 
 
-@compiled
+@compiled("f8[:,:] f8")
 def _spread_out(points: Floats, separation: float) -> Bools:
     """It says which points have no earlier one, itself kept, within `separation`."""
     kept = np.zeros(len(points), dtype=np.bool_)

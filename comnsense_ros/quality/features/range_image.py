@@ -162,7 +162,7 @@ def _gaps(seen: Bools) -> Bools:
     return between & (blocks[1:, 1:] | blocks[1:, :-1] | blocks[:-1, 1:] | blocks[:-1, :-1])
 
 
-@compiled
+@compiled("f4[:,:] f4[:] i8[:] i8")
 def _sort(points: Floats, ranges: Floats, cell_of: Ints, count: int) -> tuple[Floats, Ints, Floats]:
     starts = np.zeros(count + 1, dtype=np.int64)
     nearest = np.zeros(count)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.recordings.clouds.formats.cloud_file import CloudFile
@@ -97,7 +97,7 @@ def thinned(
     return sums[:, :3] / sums[:, 3:], counts[2] / max(counts[1], 1)
 
 
-@compiled
+@subroutine
 def _slot(keys: Ints, key: int) -> int:
     slot = ((key ^ key >> 23) * 2654435761 >> 16) & (len(keys) - 1)
     while keys[slot] and keys[slot] != key:
@@ -105,7 +105,7 @@ def _slot(keys: Ints, key: int) -> int:
     return slot
 
 
-@compiled
+@compiled("f8[:,:] f8 f8 f8[:] &i8[:] &f8[:,:] &i8[:]")
 def _pour(
     points: Floats,
     spacing: float,
@@ -143,7 +143,7 @@ def _pour(
     return len(points)
 
 
-@compiled
+@compiled("i8[:] f8[:,:]")
 def _doubled(keys: Ints, sums: Floats) -> tuple[Ints, Floats]:
     more_keys, more_sums = np.zeros(2 * len(keys), np.int64), np.zeros((2 * len(keys), 4))
     for index, key in enumerate(keys):

@@ -63,7 +63,7 @@ def constraints(mine: Neighbourhood, theirs: Neighbourhood, gate: float) -> Cons
     )
 
 
-@compiled
+@compiled("c16[:,:] f8[:] c16[:,:] f8[:] f8")
 def _overlaps(
     mine: Points, my_layers: Floats, theirs: Points, their_layers: Floats, gate: float
 ) -> Floats:

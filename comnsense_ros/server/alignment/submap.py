@@ -216,7 +216,7 @@ def _doorways(doors: Points) -> list[Floats]:
     return list(np.stack([boxes.real, boxes.imag], axis=-1))
 
 
-@compiled
+@compiled("u1[:,:] c16 c16 f8 c16[:] f8[:] i8 &i2[:,:]")
 def _count(
     grid: NDArray[np.uint8],
     corner: complex,
