@@ -46,18 +46,29 @@ def measured_part(level: Level) -> Level:
     )
 
 
-def bodies_of(level: Level) -> Bodies:
+def doorways_of(level: Level) -> Floats:
+    """The same as `bodies_of(level).doors`, for less work."""
+    return _doorways(ends_of(level.doors), *_unjoined(level)[:2])[0]
+
+
+def _unjoined(level: Level) -> tuple[Floats, shapely.STRtree, shapely.STRtree]:
+    """The walls' corners, and trees of the walls and of the measured floors."""
     ends = ends_of(level.walls)
     half = np.array([wall.thickness / 2 for wall in level.walls])
     floors = shapely.STRtree([s.outline for s in level.spaces if s.status == "measured"])
-    sides = np.where(half[:, None] > 0, np.outer(half, (-1, 1)), _assumed_sides(ends, floors))
+    sides = np.outer(half, (-1, 1))
+    sides[half == 0] = _assumed_sides(ends[half == 0], floors)
     walls = _strips(ends, sides)
-    tree = shapely.STRtree(np.asarray(shapely.polygons(walls)))
+    return walls, shapely.STRtree(np.asarray(shapely.polygons(walls))), floors
+
+
+def bodies_of(level: Level) -> Bodies:
+    walls, tree, floors = _unjoined(level)
     doors, jambs = _doorways(ends_of(level.doors), walls, tree)
     openings = _doorways(ends_of(level.openings), walls, tree)[0]
     windows, hosts = _windows(level, walls, tree)
-    ranks = np.array([wall.status == "measured" for wall in level.walls], dtype=int) * (
-        1 + (half > 0)
+    ranks = np.array(
+        [(2 if wall.thickness else 1) if wall.status == "measured" else 0 for wall in level.walls]
     )
     walls, joints = joined(walls, ranks, doors, floors)
     return Bodies(walls, doors, openings, windows, jambs, hosts, joints)

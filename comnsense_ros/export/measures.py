@@ -6,7 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import shapely
@@ -15,6 +15,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, Point, Pose2, as_point
 from comnsense_ros.core.geometry.polygons import largest
+from comnsense_ros.core.geometry.raster import polygon_edges
 from comnsense_ros.core.geometry.segments import ends_of, lengths_of, main_direction, ring_edges
 from comnsense_ros.core.model.plan import Door, Level, Plan, Space
 from comnsense_ros.core.model.trace import ScanKey
@@ -24,6 +25,8 @@ RECTANGULAR = 0.9
 """A space that fills this share of its box is described by the box's two sides."""
 ASSUMED_WALL_HEIGHT = 2.6
 SLAB = 0.2
+TURN_STEP = math.radians(0.02)
+"""A drawing is turned by a multiple of this, so that a small correction does not turn it."""
 
 
 def name_of(feature_id: str) -> str:
@@ -61,12 +64,11 @@ def corners_of(level: Level) -> Floats:
 def upright_turn(plan: Plan) -> Pose2:
     """Turns the plan so that its main walls lie along the axes, and its long side along x."""
     walls = ends_of(wall for level in plan.levels for wall in level.walls)
-    rings = [np.array(s.outline.exterior.coords) for level in plan.levels for s in level.spaces]
-    edges = np.concatenate([walls, *map(ring_edges, rings)])
-    turn = Pose2(yaw=-main_direction(edges, lengths_of(edges)))
-    corners = np.concatenate([np.empty((0, 2)), *map(corners_of, plan.levels)])
-    if len(corners):
-        width, height = np.ptp(turn.apply(corners), axis=0)
+    outlines = [space.outline for level in plan.levels for space in level.spaces]
+    edges = np.concatenate([walls, polygon_edges(outlines)])
+    turn = Pose2(yaw=-round(main_direction(edges, lengths_of(edges)) / TURN_STEP) * TURN_STEP)
+    if len(edges):
+        width, height = np.ptp(turn.apply(edges[:, 0]), axis=0)
         if height > 1.2 * width:
             return Pose2(yaw=turn.yaw - math.copysign(math.pi / 2, turn.yaw))
     return turn
@@ -81,11 +83,17 @@ class Extent:
     length: float
     width: float
     rectangular: bool
-    middle: Point
-    """A point well inside the space, whatever its shape."""
+    outline: Polygon
+
+    @cached_property
+    def middle(self) -> Point:
+        """A point well inside the space, whatever its shape."""
+        outline, centre = self.outline, (self.frame.x, self.frame.y)
+        plain = self.rectangular and not outline.interiors and shapely.contains_xy(outline, *centre)
+        return centre if plain else roomiest_point(outline)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def extent_of(outline: Polygon) -> Extent:
     corners = shapely.get_coordinates(outline.exterior)
     edges = ring_edges(corners[:-1])
@@ -97,10 +105,8 @@ def extent_of(outline: Polygon) -> Extent:
         low, high = (np.array([_main_face(square, a, side) for a in (0, 1)]) for side in (-1, 1))
     along, across = as_point(high - low)
     centre = as_point(axes.apply((low + high) / 2))
-    plain = rectangular and not outline.interiors and shapely.contains_xy(outline, *centre)
     frame = Pose2(*centre, axes.yaw + (math.pi / 2 if across > along else 0))
-    middle = centre if plain else roomiest_point(outline)
-    return Extent(frame, max(along, across), min(along, across), rectangular, middle)
+    return Extent(frame, max(along, across), min(along, across), rectangular, outline)
 
 
 def _main_face(ring: Floats, axis: int, side: int) -> float:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -28,6 +29,7 @@ from comnsense_ros.core.model.plan import (
     Zone,
 )
 from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.export.parts import Piece, part, separated, text_of
 from comnsense_ros.export.plan_reader import FORMAT_VERSION, Feature, plan_from_json, read_plan
 
 __all__ = ["FORMAT_VERSION", "features_of", "plan_from_json", "plan_to_json", "read_plan"]
@@ -37,6 +39,25 @@ Json = dict[str, Any]
 
 def plan_to_json(plan: Plan) -> str:
     """The plan's text, one feature a line so that two plans can be compared with diff."""
+    texts = [_level_texts(level) for level in plan.levels]
+    return text_of(_document(plan, [one for one, _ in texts], [one for _, one in texts if one]))
+
+
+def plan_parts(plan: Plan) -> Iterator[Piece]:
+    """The same text, in parts that a later plan may share."""
+    levels, features = [], []
+    for level in plan.levels:
+        evidence, shape = level.revision
+        levels.append(part(partial(_heading, level), evidence))
+        for one in level.spaces:
+            render = partial(_text, one, level.index)
+            features.append(part(render, shape, one.id, one.name, one.edited))
+        if others := [*_members(level)][len(level.spaces) :]:
+            features.append(part(partial(_texts, others, level.index), shape))
+    return _document(plan, levels, features)
+
+
+def _document(plan: Plan, levels: Sequence[Piece], features: Sequence[Piece]) -> Iterator[Piece]:
     header = {
         "type": "FeatureCollection",
         "format_version": FORMAT_VERSION,
@@ -50,15 +71,21 @@ def plan_to_json(plan: Plan) -> str:
     if plan.location:
         header["location"] = asdict(plan.location)
     members = "".join(f'"{key}": {_dump(value)},\n' for key, value in header.items())
-    texts = [_level_texts(level) for level in plan.levels]
-    levels = ", ".join(level for level, _ in texts)
-    features = ",\n".join(features for _, features in texts if features)
-    return f'{{\n{members}"levels": [{levels}],\n"features": [\n{features}\n]}}\n'
+    yield from (f'{{\n{members}"levels": [', *separated(", ", levels))
+    yield from ('],\n"features": [\n', *separated(",\n", features), "\n]}\n")
 
 
 @remembered
 def _level_texts(level: Level) -> tuple[str, str]:
-    return _dump(_level(level)), ",\n".join(_text(one, level.index) for one in _members(level))
+    return _heading(level), _texts(_members(level), level.index)
+
+
+def _heading(level: Level) -> str:
+    return _dump(_level(level))
+
+
+def _texts(features: Iterable[Feature], level: int) -> str:
+    return ",\n".join(_text(one, level) for one in features)
 
 
 @remembered

@@ -4,27 +4,20 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from statistics import median
 
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.storage.files import Tell, warn, write_files
 from comnsense_ros.export.changes_json import changes_to_json
-from comnsense_ros.export.drawing.floor import survey_sheets
-from comnsense_ros.export.drawing.svg import sheets_to_svg
-from comnsense_ros.export.plan_json import plan_to_json
-from comnsense_ros.export.report.page import report_html
+from comnsense_ros.export.drawing.floor import survey_drawing
+from comnsense_ros.export.parts import INDEX, assembled
+from comnsense_ros.export.plan_json import plan_parts
+from comnsense_ros.export.report.data import report_data
+from comnsense_ros.export.report.page import page_parts
 
-_RESULTS: dict[str, Callable[[Outcome], str | None]] = {
-    "plan.json": lambda outcome: plan_to_json(outcome.plan),
-    "changes.json": changes_to_json,
-    "run.json": lambda outcome: run_json(outcome),
-    "plan.svg": lambda outcome: sheets_to_svg(survey_sheets(outcome.plan), to_scale=False),
-    "report.html": report_html,
-}
+_RESULTS = ("plan.json", "changes.json", "run.json", "plan.svg", "report.html", INDEX)
 
 
 def write_results(
@@ -35,8 +28,13 @@ def write_results(
     traces: bool = False,
 ) -> None:
     """All are made before the first is written, so that they belong together."""
-    renders = _RESULTS | {"report.html": partial(report_html, traces=traces)}
-    files = {name: render(outcome) for name, render in renders.items()}
+    parted = {
+        "plan.json": plan_parts(outcome.plan),
+        "plan.svg": survey_drawing(outcome.plan),
+        "report.html": page_parts(report_data(outcome, traces)),
+    }
+    files: dict[str, str | bytes] = {**assembled(parted, folder)}
+    files |= {"changes.json": changes_to_json(outcome), "run.json": run_json(outcome)}
     if settings_yaml is not None:
         files["settings.yaml"] = settings_yaml
     write_files(files, folder, tell)

@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.core.geometry.segments import ends_of, lines_of
 from comnsense_ros.core.model.plan import Door, Level, Station, Zone
-from comnsense_ros.export.bodies import bodies_of
+from comnsense_ros.export.bodies import doorways_of
 from comnsense_ros.export.door_symbols import hangings_of
 from comnsense_ros.export.measures import extent_of
 
@@ -51,7 +51,7 @@ class Spurs:
         self.places: dict[str, int] = {}
         """The node of each station and lift that a robot can get to."""
         if doors:
-            doorways = bodies_of(level).doors
+            doorways = doorways_of(level)
             hung = zip(level.doors, doorways, hangings_of(level, doorways), strict=True)
             for door, doorway, hanging in hung:
                 if door in doors:

@@ -20,7 +20,6 @@ from comnsense_ros.core.settings.files import changes_of
 from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.grammar.building_file import load_building
 from comnsense_ros.server.corrections.book import CorrectionBook
-from comnsense_ros.server.corrections.checks import checked
 from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.corrections.edits import noon_of
 from comnsense_ros.server.store import erasure
@@ -308,9 +307,9 @@ class Aggregator:
 
     def outcome_of(self, planned: Planned) -> Outcome:
         """A plan that is already made, with its lasting ids, corrections, checks and figures."""
-        outcome = self.publishable(planned)
+        outcome = self.publishable(planned, check=True)
         self.store_draft()
-        return checked(outcome)
+        return outcome
 
     def store_draft(self) -> None:
         with self._book_lock:
@@ -318,8 +317,8 @@ class Aggregator:
             if self._planned and self._planned.patrols:
                 self.store.put_fact(_PATROLS, self._planned.patrols)
 
-    def publishable(self, planned: Planned, *, settle: bool = True) -> Outcome:
-        """This is the quick part of `outcome_of`. It makes no checks, and stores only the ids.
+    def publishable(self, planned: Planned, *, settle: bool = True, check: bool = False) -> Outcome:
+        """This is the quick part of `outcome_of`. It stores only the ids.
 
         A plan from the middle of a batch must not `settle`, or its timing would decide the ids.
         """
@@ -329,14 +328,16 @@ class Aggregator:
         outcome = replace(planned.outcome, devices=tuple(stats.values()), hypotheses=hypotheses)
         with self._book_lock, self._book_memo.in_use():
             return self._book.finish(
-                outcome, planned.fingerprint, settle=settle and not self._before
+                outcome, planned.fingerprint, settle=settle and not self._before, check=check
             )
 
     def stored_outcome(self) -> Outcome:
         """Like `outcome`, but it reuses the survey's last plan while the evidence is the same."""
         with self._book_lock:
             if draft := self._book.draft(fingerprint(self.store.reports(), self._book.dates())):
-                return self._book.corrected(draft)
+                outcome = self._book.corrected(draft)
+                self._book.store_draft()
+                return outcome
         return self.outcome()
 
     def planned_revision(self) -> str:

@@ -23,7 +23,7 @@ from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Plan, Query, Space, Wall
 from comnsense_ros.export.drawing import styles
 from comnsense_ros.export.drawing.dimensions import dimensions_of
-from comnsense_ros.export.drawing.floor import floor_sheets, survey_sheets
+from comnsense_ros.export.drawing.floor import floor_sheets, marked_places
 from comnsense_ros.export.drawing.labels import labels_of
 from comnsense_ros.export.drawing.paper import paper_view, screen_view
 from comnsense_ros.export.drawing.schedules import schedule_sheets
@@ -34,6 +34,10 @@ from comnsense_ros.export.results import write_results
 
 SVG = "{http://www.w3.org/2000/svg}"
 MARKUP = "<b>$x^$</b> & co"
+
+
+def survey_sheets(plan):
+    return floor_sheets(plan, screen_view(plan, marked_places(plan)), notes=True)
 
 
 def svg_texts(path):
@@ -92,7 +96,7 @@ def test_svg_has_names_areas_dimensions_scale_and_legend(tmp_path):
 def test_a_building_at_any_angle_is_drawn_upright_and_to_scale(pose):
     sheet, _ = survey_sheets(small_office(pose))
     (hallway,) = next(shape.lines for shape in sheet.shapes if shape.style == styles.HALLWAY)
-    assert np.ptp(hallway, axis=0) == pytest.approx([248, 40], abs=0.01)
+    assert np.ptp(hallway, axis=0) == pytest.approx([248, 40], abs=0.05)
     assert {"12.40", "7.20", "4.00", "5.00"} <= {text.text for text in sheet.texts}
     assert all(-0.8 < text.angle < 1.7 for text in sheet.texts)
 

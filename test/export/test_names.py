@@ -13,7 +13,8 @@ from shapely import MultiPolygon, box
 from support.small_office import small_office
 
 from comnsense_ros.core.model.plan import Fixture
-from comnsense_ros.export.drawing.floor import survey_sheets
+from comnsense_ros.export.drawing.floor import floor_sheets
+from comnsense_ros.export.drawing.paper import screen_view
 from comnsense_ros.export.formats import export_plan
 from comnsense_ros.export.formats.options import Georeference
 from comnsense_ros.export.plan_json import plan_from_json, plan_to_json
@@ -33,7 +34,7 @@ def exported(plan, name, folder):
 
 
 def texts_of(plan):
-    return [text.text for text in survey_sheets(plan)[0].texts]
+    return [text.text for text in floor_sheets(plan, screen_view(plan), notes=True)[0].texts]
 
 
 def guids(plan, folder):

@@ -81,7 +81,8 @@ class Corrected:
         self.redraw(plan, scans)
 
     def redraw(self, plan, scans=()):
-        self.outcome = self.book.finish(Outcome(plan, scans), str(next(self._plans)), settle=True)
+        inputs = str(next(self._plans))
+        self.outcome = self.book.finish(Outcome(plan, scans), inputs, settle=True, check=True)
         return self
 
     def edit(self, *lines, level=0):

@@ -10,4 +10,4 @@ from comnsense_ros.survey import save_results
 def test_the_saved_report_has_traces_only_when_asked(tmp_path):
     for asked in ({"report.traces": True}, {}):
         save_results(small_survey(), override(Settings(), asked), tmp_path)
-        assert ('"trace":"M' in (tmp_path / "report.html").read_text()) == bool(asked)
+        assert ('"traces":[["M' in (tmp_path / "report.html").read_text()) == bool(asked)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from shapely import MultiPolygon, Polygon
 
@@ -181,6 +181,13 @@ class Query:
     """A scan there would get about this many more rooms right."""
 
 
+class Revision(NamedTuple):
+    evidence: str = ""
+    """Levels that share it have the same index, scans, seen floor and reference lines."""
+    shape: str = ""
+    """Levels that share it differ only in their spaces' `name` and `edited`."""
+
+
 @dataclass(frozen=True)
 class Level:
     """A storey. The lowest has index 0."""
@@ -202,6 +209,13 @@ class Level:
     """The spaces' outlines, the walls, doors and openings follow from it. plan.json lacks it."""
     stations: tuple[Station, ...] = ()
     zones: tuple[Zone, ...] = ()
+    revision: Revision = field(default=Revision(), init=False, compare=False)
+    """A survey gives it one, by which its results are reused. A changed copy has none."""
+
+    def revised(self, revision: Revision) -> Level:
+        level = replace(self)
+        object.__setattr__(level, "revision", revision)
+        return level
 
     @property
     def rooms(self) -> tuple[Space, ...]:

@@ -59,7 +59,8 @@ def labels_of(level: Level, symbols: list[list[Floats]], view: PaperView) -> lis
     )
     labels = []
     for space in level.spaces:
-        clear = space.outline - shapely.union_all(swings.geometries[swings.query(space.outline)])
+        near = np.sort(swings.query(space.outline, "intersects"))
+        clear = space.outline - shapely.union_all(swings.geometries[near])
         label = _label(space, clear, size, reading)
         if not extent_of(space.outline).rectangular:
             clear -= shapely.union_all([_box(line) for line in label])

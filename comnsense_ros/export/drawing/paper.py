@@ -64,6 +64,9 @@ def paper_view(
 def screen_view(plan: Plan, also: ArrayLike = ()) -> PaperView:
     """A sheet that is cut to the plan, and `also` holds these points."""
     turn, middle, span = _bounds(plan, also)
+    # In whole metres, so that a small change on one storey leaves the others where they are.
+    low, high = np.floor(middle - span / 2 + 0.25), np.ceil(middle + span / 2 - 0.25)
+    middle, span = (low + high) / 2, high - low
     widest = PAPERS["A3"][0] - 2 * MARGIN
     scale = next((one for one in (50, 75) if 1000 * span.max() / one <= widest), 100)
     width, height = span * 1000 / scale + 2 * MARGIN + (0, BLOCK_HEIGHT)

@@ -3,35 +3,44 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.export.drawing.sheet import DASHES, Shape, Sheet, Text, baseline
+from comnsense_ros.export.parts import Piece, text_of
 from comnsense_ros.export.text import printable
 
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 
-def sheets_to_svg(sheets: Sequence[Sheet], to_scale: bool = True) -> str:
-    """The sheets go one below another. Unless `to_scale`, they fill the viewer's width."""
-    width = max(sheet.width for sheet in sheets)
-    height = sum(sheet.height for sheet in sheets)
+def sheets_to_svg(sheets: Sequence[Sheet]) -> str:
+    """It prints to scale."""
+    return text_of(stacked([(sheet, [marks_of(sheet)]) for sheet in sheets], to_scale=True))
+
+
+def stacked(pages: Sequence[tuple[Sheet, Iterable[Piece]]], to_scale: bool) -> Iterator[Piece]:
+    """Sheets with their marks, one below another. Unless `to_scale`, they fill the viewer."""
+    width = max(sheet.width for sheet, _ in pages)
+    height = sum(sheet.height for sheet, _ in pages)
     size = f'width="{width:.1f}mm" height="{height:.1f}mm" ' if to_scale else ""
-    parts = [
+    yield (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size}viewBox="0 0 {width:.1f} {height:.1f}" '
-        f'font-family="{FONTS}" stroke-linejoin="round" role="img">',
-        f"<title>{_escaped('; '.join(sheet.title for sheet in sheets))}</title>",
-        f'<rect width="{width:.1f}" height="{height:.1f}" fill="#fff"/>',
-    ]
+        f'font-family="{FONTS}" stroke-linejoin="round" role="img">\n'
+        f"<title>{_escaped('; '.join(sheet.title for sheet, _ in pages))}</title>\n"
+        f'<rect width="{width:.1f}" height="{height:.1f}" fill="#fff"/>\n'
+    )
     bottom = 0.0
-    for sheet in sheets:
+    for sheet, marks in pages:
         bottom += sheet.height
-        parts.append(f'<g transform="translate(0 {bottom:.1f})">')
-        parts += [*map(_shape, sheet.shapes), *map(_text, sheet.texts), "</g>"]
-    return "\n".join([*parts, "</svg>\n"])
+        yield from (f'<g transform="translate(0 {bottom:.1f})">\n', *marks, "</g>\n")
+    yield "</svg>\n"
+
+
+def marks_of(sheet: Sheet) -> str:
+    return "".join(f"{mark}\n" for mark in (*map(_shape, sheet.shapes), *map(_text, sheet.texts)))
 
 
 def path_data(lines: Iterable[Floats], closed: bool, decimals: int = 2) -> str:

@@ -56,8 +56,6 @@ THIN = (
 
 
 def draw_title_block(sheet: Sheet, plan: Plan, level: Level, scale: int, turn: float) -> None:
-    """Call it last: the legend lists what the sheet holds."""
-    used = {shape.style for shape in sheet.shapes}
     right = sheet.width - BORDER
     sheet.fill([box(BORDER, BORDER, right - BORDER, sheet.height - 2 * BORDER)], RULE)
     sheet.stroke([[(BORDER, BLOCK_HEIGHT), (right, BLOCK_HEIGHT)]], RULE)
@@ -65,24 +63,28 @@ def draw_title_block(sheet: Sheet, plan: Plan, level: Level, scale: int, turn: f
     heading = shortened(plan.project or sheet.title, 60)
     size = min(6.0, (right - 200 - LEFT) / text_width(heading, 1.1))
     sheet.write(Text(heading, (LEFT, 36.5), size, bold=True))
-    lines = [*[sheet.title] * bool(plan.project), survey_dates_text(plan), *_summary(plan, level)]
+    lines = [plan.project and sheet.title, survey_dates_text(plan), *_summary(plan, level)]
     shown = [line for line in lines if line]
     for row, line in enumerate(shown):
         y = 30 - min(5.2, 20 / (len(shown) - 1)) * row
         sheet.write(Text(line, (LEFT, y), SMALL, colour=FAINT_INK))
-
-    entries = [(style, meaning) for style, meaning in LEGEND if style in used]
-    rows = max(5, math.ceil(len(entries) / 2))
-    for number, (style, meaning) in enumerate(entries):
-        x, y = right - 196 + 58 * (number // rows), 37 - min(6, 28 / (rows - 1)) * (number % rows)
-        _draw_swatch(sheet, style, x, y)
-        sheet.write(Text(meaning, (x + 10, y), SMALL))
 
     _draw_scale_bar(sheet, right - 82, scale)
     if plan.location:
         _draw_north(sheet, Pose2(right - 14, 23, turn + plan.location.north))
     else:
         _draw_axes(sheet, Pose2(right - 14, 24, turn))
+
+
+def draw_legend(sheet: Sheet) -> None:
+    """It lists what the sheet holds so far."""
+    used, left = {shape.style for shape in sheet.shapes}, sheet.width - BORDER - 196
+    entries = [(style, meaning) for style, meaning in LEGEND if style in used]
+    rows = max(5, math.ceil(len(entries) / 2))
+    for number, (style, meaning) in enumerate(entries):
+        x, y = left + 58 * (number // rows), 37 - min(6, 28 / (rows - 1)) * (number % rows)
+        _draw_swatch(sheet, style, x, y)
+        sheet.write(Text(meaning, (x + 10, y), SMALL))
 
 
 def _summary(plan: Plan, level: Level) -> list[str]:

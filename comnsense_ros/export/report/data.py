@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, astuple
 from typing import Any
 
@@ -11,38 +13,64 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.export.grammar_picture import followers_text
 from comnsense_ros.export.measures import corners_of
+from comnsense_ros.export.parts import Part, Piece, part, separated
 from comnsense_ros.export.report.features import features_of
 from comnsense_ros.export.report.frame import PageFrame
-from comnsense_ros.export.report.remarks import remarks_of
+from comnsense_ros.export.report.remarks import correction_remark, remarks_of
 from comnsense_ros.export.text import counted
 
 Json = dict[str, Any]
 EVIDENCE_DECIMALS = 2
+PARTED = ("levels", "evidence", "traces", "hypotheses")
 
 
 def report_data(outcome: Outcome, traces: bool = False, frame: PageFrame | None = None) -> Json:
-    """With `traces`, it tells where each person walked."""
+    """With `traces`, it tells where each person walked. `PARTED` lists hold a `Part` a storey."""
     plan = outcome.plan
     frame = frame or PageFrame.of(plan)
-    levels = plan.levels or (Level(0, 0.0),)
+    storeys = [_storey(outcome, level, frame, traces) for level in plan.levels or (Level(0, 0.0),)]
+    spaces = (space for level in plan.levels for space in level.spaces)
     return {
         "project": plan.project,
         "located": plan.location is not None,
         "surveyed": " to ".join(dict.fromkeys(plan.surveyed or ())),
         "pose": astuple(frame.pose),
         "bounds": frame.bounds(_corners(outcome)),
-        "levels": [_level(outcome, level, frame, traces) for level in levels],
-        "remarks": remarks_of(outcome, frame),
+        **dict(zip(PARTED, map(list, zip(*storeys, strict=True)), strict=True)),
+        "names": [
+            {"id": one.id, "name": one.name or "", "edited": one.edited}
+            for one in spaces
+            if one.name or one.edited
+        ],
+        "corrections": [correction_remark(one, frame) for one in reversed(outcome.corrections)],
         "devices": _devices(outcome),
         "aside": list(outcome.aside.items()),
         "rules": _learned_rules(plan),
     }
+
+
+def json_parts(data: Json) -> Iterator[Piece]:
+    for count, (name, value) in enumerate(data.items()):
+        yield f'{"," if count else "{"}"{name}":'
+        if name in PARTED:
+            items = (one if isinstance(one, Part) else json_text(one) for one in value)
+            yield from ("[", *separated(",", items), "]")
+        else:
+            yield json_text(value)
+    yield "}"
+
+
+def json_text(value: object) -> str:
+    """It cannot end the script element that holds it."""
+    text = json.dumps(value, separators=(",", ":"), default=lambda number: number.item())
+    return text.replace("<", "\\u003c")
 
 
 def _corners(outcome: Outcome) -> Floats:
@@ -55,22 +83,41 @@ def _corners(outcome: Outcome) -> Floats:
     return np.concatenate(corners)
 
 
-def _level(outcome: Outcome, level: Level, frame: PageFrame, traces: bool) -> Json:
-    keys = set(level.scans)
-    only = len(outcome.plan.levels) <= 1
-    scans = [scan for scan in outcome.scans if only or scan.report.key in keys]
+def _storey(outcome: Outcome, level: Level, frame: PageFrame, traces: bool) -> tuple[Part, ...]:
+    """Its parts, in the order of `PARTED`."""
+    own, only = set(level.scans), len(outcome.plan.levels) <= 1
+    scans = [scan for scan in outcome.scans if only or scan.report.key in own]
     steps = {scan.report.key: step for step, scan in enumerate(scans, 1)}
-    guesses = {hypothesis.key: hypothesis.walls for hypothesis in outcome.hypotheses}
-    devices = {scan.report.key.recording: scan.report.device for scan in outcome.scans}
-    return {
-        "index": level.index,
-        "summary": _summary(level),
-        "seen": frame.shape(level.seen_floor, EVIDENCE_DECIMALS),
-        "features": list(
-            features_of(level, frame, steps, {**devices, **outcome.plan.contributors})
-        ),
-        "scans": [_scan(scan, guesses.get(scan.report.key), frame, traces) for scan in scans],
-    }
+    devices = {scan.report.key.recording: scan.report.device for scan in scans}
+    checks = [one for one in outcome.checks if one.level == level.index]
+    changes = [one for one in outcome.changes if one.level == level.index]
+    guesses = {one.key: one.walls for one in outcome.hypotheses if one.key in steps}
+    strays = [scan.pose for scan in scans if scan.report.key not in own]
+
+    def drawn() -> str:
+        features = features_of(level, frame, steps, {**devices, **outcome.plan.contributors})
+        remarks = remarks_of(level, checks, changes, frame)
+        members = {"summary": _summary(level), "features": list(features), "remarks": remarks}
+        return json_text({"index": level.index, **members})
+
+    def seen() -> str:
+        floor = frame.shape(level.seen_floor, EVIDENCE_DECIMALS)
+        return json_text({"seen": floor, "scans": [_scan(one, frame) for one in scans]})
+
+    def walked() -> str:
+        paths = (scan.pose.apply(scan.report.trace.reshape(-1, 2)) for scan in scans if traces)
+        return json_text([frame.path([one], False, EVIDENCE_DECIMALS) for one in paths])
+
+    def guessed() -> str:
+        return json_text([_hypothesis(one, guesses.get(one.report.key), frame) for one in scans])
+
+    (evidence, shape), inputs = level.revision, (frame.pose, list(map(tuple, steps)), strays)
+    return (
+        part(drawn, shape, inputs, len(checks), len(changes)),
+        part(seen, evidence, inputs),
+        part(walked, evidence, inputs, traces),
+        part(guessed, evidence, inputs, [(k, walls.tolist()) for k, walls in guesses.items()]),
+    )
 
 
 def _summary(level: Level) -> str:
@@ -84,20 +131,21 @@ def _summary(level: Level) -> str:
     )
 
 
-def _scan(scan: PlacedScan, guessed: Floats | None, frame: PageFrame, traces: bool) -> Json:
+def _scan(scan: PlacedScan, frame: PageFrame) -> Json:
     report = scan.report
-    device = scan.pose @ report.pose.inverse()
-    guesses = device.apply(np.reshape([] if guessed is None else guessed, (-1, 2, 2)))
-    faces = np.array([(face.start, face.end) for face in report.faces]).reshape(-1, 2, 2)
-    trace = [scan.pose.apply(report.trace.reshape(-1, 2))] if traces else []
     return {
         "device": report.device,
         "number": report.key.scan + 1,
-        "trace": frame.path(trace, False, EVIDENCE_DECIMALS),
         "free": frame.path(map(scan.pose.apply, report.free), True, EVIDENCE_DECIMALS),
-        "faces": frame.path(scan.pose.apply(faces), False, EVIDENCE_DECIMALS),
-        "hypothesis": frame.path(guesses, False, EVIDENCE_DECIMALS),
+        "faces": frame.path(scan.pose.apply(ends_of(report.faces)), False, EVIDENCE_DECIMALS),
     }
+
+
+def _hypothesis(scan: PlacedScan, walls: Floats | None, frame: PageFrame) -> str:
+    if walls is None:
+        return ""
+    device = scan.pose @ scan.report.pose.inverse()
+    return frame.path(device.apply(np.reshape(walls, (-1, 2, 2))), False, EVIDENCE_DECIMALS)
 
 
 def _devices(outcome: Outcome) -> list[Json]:

@@ -6,13 +6,7 @@ from collections.abc import Mapping
 
 from comnsense_ros.core.model.plan import Door, Fixture, Level, Passage, Space, Wall, Window
 from comnsense_ros.core.model.report import Verdict
-from comnsense_ros.export.measures import (
-    doors_by_space,
-    extent_of,
-    name_of,
-    title_of,
-    witnesses_text,
-)
+from comnsense_ros.export.measures import doors_by_space, extent_of, witnesses_text
 from comnsense_ros.export.text import area_text
 
 Feature = Space | Wall | Door | Passage | Window | Fixture
@@ -24,6 +18,11 @@ VERDICTS = {
     Verdict.SPARSE: "sparse: go closer",
     Verdict.MISSING: "parts missing: try another angle, or it is glass",
 }
+
+
+def mention(space_id: str) -> str:
+    """The page puts the space's name in its place, so that no other text changes with a name."""
+    return f"\0{space_id}\0"
 
 
 def quality_of(wall: Wall) -> str:
@@ -38,7 +37,6 @@ class Facts:
     def __init__(self, level: Level, devices: Mapping[str, str]) -> None:
         self._devices = devices
         self._doors = doors_by_space(level)
-        self._titles = {space.id: title_of(space) for space in level.spaces}
 
     def of(self, feature: Feature) -> list[Fact]:
         match feature:
@@ -58,9 +56,6 @@ class Facts:
             facts.append(("Measured by" if feature.status == "measured" else "Hinted at by", who))
         return [*facts, ("Id", feature.id)]
 
-    def _title(self, space_id: str) -> str:
-        return self._titles.get(space_id) or name_of(space_id)
-
     def _space(self, space: Space) -> list[Fact]:
         measured = space.status == "measured"
         tolerance = "" if space.area_tolerance is None else f" ± {_up(space.area_tolerance, 1)} m²"
@@ -74,11 +69,11 @@ class Facts:
         doors = self._doors[space.id]
         beyond = dict.fromkeys(one for door in doors for one in door.connects if one != space.id)
         named = 0 < len(beyond) <= MOST_NEIGHBOURS
-        leading = f", to {', '.join(map(self._title, beyond))}" if named else ""
+        leading = f", to {', '.join(map(mention, beyond))}" if named else ""
         return [*facts, ("Doors", f"{len(doors) or 'none found'}{leading}")]
 
     def _way(self, way: Door | Passage) -> list[Fact]:
-        sides = [*map(self._title, way.connects), "an unknown space", "an unknown space"][:2]
+        sides = [*map(mention, way.connects), "an unknown space", "an unknown space"][:2]
         return [("Width", f"{way.length:.2f} m"), ("Joins", " and ".join(sides))]
 
     def _door(self, door: Door) -> list[Fact]:

@@ -15,7 +15,7 @@ from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.export.bodies import bodies_of, rings_of
 from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.labels import STEEPEST_FALL
-from comnsense_ros.export.measures import extent_of, name_of, title_of
+from comnsense_ros.export.measures import extent_of
 from comnsense_ros.export.report.facts import Facts, Feature, quality_of
 from comnsense_ros.export.report.frame import PageFrame
 from comnsense_ros.export.text import area_text
@@ -36,10 +36,9 @@ def features_of(
         seen = [steps[key] for key in feature.seen_by if key in steps]
         return {
             "id": feature.id,
-            "title": title_of(feature) if isinstance(feature, Space) else name_of(feature.id),
             "kind": kind,
             "status": feature.status,
-            "edited": feature.edited,
+            "edited": feature.edited and not isinstance(feature, Space),  # see `names`
             "path": frame.path(rings, closed=True),
             "step": min(seen if feature.status == "measured" else [], default=len(steps)),
             "facts": facts.of(feature),
@@ -47,7 +46,6 @@ def features_of(
 
     for space in level.spaces:
         yield common(space, space.kind, rings_of(space.outline)) | {
-            "name": space.name or "",
             "area": round(space.outline.area, 3),
             "areaText": area_text(space),
             "label": _label(space, frame),
@@ -86,7 +84,7 @@ def features_of(
 
 def _mark(mark: Station | Zone, path: str, step: int) -> Json:
     """A person made it, so no scan bears it out."""
-    names = {"id": mark.id, "title": mark.name or name_of(mark.id), "name": mark.name or ""}
+    names = {"id": mark.id, "name": mark.name or ""}
     state = {"kind": mark.kind, "status": "measured", "edited": True, "step": step}
     return names | state | {"path": path, "facts": [("Id", mark.id)]}
 

@@ -28,9 +28,9 @@ class PageFrame:
 
     @classmethod
     def of(cls, plan: Plan) -> PageFrame:
-        corners = np.concatenate([*map(corners_of, plan.levels), np.zeros((1, 2))])
-        # Browsers draw in single precision, so the page's origin is on the building.
-        return cls(upright_turn(plan) @ Pose2(*corners[0]).inverse())
+        corners = np.concatenate([*map(corners_of, plan.levels[:1]), np.zeros((1, 2))])
+        # Browsers draw in single precision, so the page's origin is near the building.
+        return cls(upright_turn(plan) @ Pose2(*np.round(corners[0], -2).tolist()).inverse())
 
     def points(self, points: ArrayLike) -> list[float]:
         """One point or several, as a flat list of coordinates."""

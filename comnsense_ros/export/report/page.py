@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import json
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.export.parts import Piece, text_of
 from comnsense_ros.export.report import web
-from comnsense_ros.export.report.data import report_data
+from comnsense_ros.export.report.data import json_parts, report_data
 
 STYLES = ("page", "plan")
 SCRIPTS = (
@@ -26,19 +26,22 @@ def report_html(outcome: Outcome, traces: bool = False) -> str:
 
 
 def page_html(data: dict[str, Any]) -> str:
+    return text_of(page_parts(data))
+
+
+def page_parts(data: dict[str, Any]) -> list[Piece]:
     """Users' text reaches the page only as JSON, and the scripts set it only as text."""
     script = "\n".join(['"use strict";', *(_read(f"{name}.js") for name in SCRIPTS)])
-    return Template(_read("page.html")).substitute(
-        style="\n".join(_read(f"{name}.css") for name in STYLES),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        connect="'self'" if "session" in data else "'none'",
-        data=json_text(data).replace("<", "\\u003c"),
+    before, after = (
+        Template(half).substitute(
+            style="\n".join(_read(f"{name}.css") for name in STYLES),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            connect="'self'" if "session" in data else "'none'",
+        )
+        for half in _read("page.html").split("$data")
     )
-
-
-def json_text(data: dict[str, Any]) -> str:
-    return json.dumps(data, separators=(",", ":"), default=lambda number: number.item())
+    return [before, *json_parts(data), after]
 
 
 def _read(name: str) -> str:

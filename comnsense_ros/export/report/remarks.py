@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import shapely
 from shapely import Point
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Query
 from comnsense_ros.core.model.review import Change, Check, Correction, day_of
-from comnsense_ros.export.measures import name_of, title_of
+from comnsense_ros.export.measures import name_of
+from comnsense_ros.export.report.facts import mention
 from comnsense_ros.export.report.frame import PageFrame
 from comnsense_ros.export.report.wording import sentence_of
 
@@ -19,18 +20,14 @@ Json = dict[str, Any]
 BESIDE = 0.5  # m between a place and a space that can name it
 
 
-def remarks_of(outcome: Outcome, frame: PageFrame) -> list[Json]:
-    remarks = []
-    for level in outcome.plan.levels:
-        places = _Places(level)
-        queries = sorted(level.queries, key=lambda query: query.rank)
-        checks = [check for check in outcome.checks if check.level == level.index]
-        changes = [change for change in outcome.changes if change.level == level.index]
-        own = [_query(query, places, frame) for query in queries]
-        own += [_check(number, check, places, frame) for number, check in enumerate(checks, 1)]
-        own += [_change(change, places, frame) for change in changes]
-        remarks += [remark | {"level": level.index} for remark in own]
-    return remarks + [_correction(one, frame) for one in reversed(outcome.corrections)]
+def remarks_of(
+    level: Level, checks: Sequence[Check], changes: Sequence[Change], frame: PageFrame
+) -> list[Json]:
+    places, queries = _Places(level), sorted(level.queries, key=lambda query: query.rank)
+    own = [_query(query, places, frame) for query in queries]
+    own += [_check(number, check, places, frame) for number, check in enumerate(checks, 1)]
+    own += [_change(change, places, frame) for change in changes]
+    return [remark | {"level": level.index} for remark in own]
 
 
 class _Places:
@@ -40,7 +37,7 @@ class _Places:
 
     def holding(self, point: Point) -> str | None:
         inside = self._tree.query(point, predicate="intersects")
-        return title_of(self._spaces[inside[0]]) if len(inside) else None
+        return mention(self._spaces[inside[0]].id) if len(inside) else None
 
     def name(self, shape: BaseGeometry) -> str:
         """The space that a shape lies in, or else the one beside it."""
@@ -51,7 +48,7 @@ class _Places:
         beside = min(
             (self._spaces[i] for i in near), key=lambda s: s.outline.distance(point), default=None
         )
-        return f"Beside {title_of(beside)}" if beside else "Outside the spaces"
+        return f"Beside {mention(beside.id)}" if beside else "Outside the spaces"
 
 
 def _remark(
@@ -98,7 +95,7 @@ def _change(change: Change, places: _Places, frame: PageFrame) -> Json:
     }
 
 
-def _correction(correction: Correction, frame: PageFrame) -> Json:
+def correction_remark(correction: Correction, frame: PageFrame) -> Json:
     title = f"Correction {correction.number}"
     problem = [("Not applied", correction.problem)] if correction.problem else []
     text = sentence_of(correction)

@@ -12,7 +12,7 @@ from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.review import Correction
 from comnsense_ros.server.corrections import lines, marks, spaces
 from comnsense_ros.server.corrections.edits import Edit, place_on_earth
-from comnsense_ros.server.corrections.features import LINES, features_of, swapped
+from comnsense_ros.server.corrections.features import LINES, features_of, segment_of, swapped
 from comnsense_ros.server.corrections.ids import IdRegister
 from comnsense_ros.server.corrections.places import ScanFrames
 from comnsense_ros.server.corrections.step import Step
@@ -21,9 +21,9 @@ from comnsense_ros.server.corrections.tying import tied
 
 @dataclass(frozen=True)
 class Applied:
-    """A plan with some corrections."""
+    """A level with some corrections."""
 
-    plan: Plan
+    level: Level
     edits: tuple[Edit, ...] = ()
     """With any ids that they were issued."""
     states: tuple[Correction, ...] = ()
@@ -78,54 +78,67 @@ _ACTIONS: dict[str, Callable[[Level, Step], Level]] = {
 }
 
 
+def storey_of(edit: Edit, frames: ScanFrames) -> int | None:
+    """The index of the level that it changes, if it changes one."""
+    return frames.level_of(edit.place) if edit.place and edit.action != "locate" else None
+
+
 def apply_edits(
     before: Applied, edits: Sequence[Edit], frames: ScanFrames, register: IdRegister
 ) -> Applied:
-    plan, kept, states = before.plan, list(before.edits), list(before.states)
+    level, kept, states = before.level, list(before.edits), list(before.states)
     for edit in edits:
-        state = Correction(edit.number, edit.text, action=edit.action, arguments=edit.arguments)
-        place = edit.line or next((target.place for target in edit.targets), None)
-        if edit.action == "project":
-            plan = replace(plan, project=edit.arguments[0] or None)
-        elif place and (index := frames.level_of(place)) is not None:
-            state = replace(state, level=index, place=frames.shape_of(place))
-            step = Step(edit, plan, index, frames, register)
-            try:
-                plan, edit = _carried_out(plan, step), replace(edit, made=step.made)
-            except ComnsenseError as error:
-                state = replace(state, problem=str(error))
-            except Exception as error:  # one stored correction must never stop every plan
-                state = replace(state, problem=f"its shape cannot be computed ({error!r})")
-        elif place:
-            state = replace(state, problem="its storey is no longer in the plan")
+        step, problem = Step(edit, level, frames, register), None
+        try:
+            level = step.with_ids_of_parts(_ACTIONS[edit.action](level, step))
+            edit = replace(edit, made=step.made)
+        except ComnsenseError as error:
+            problem = str(error)
+        except Exception as error:  # one stored correction must never stop every plan
+            problem = f"its shape cannot be computed ({error!r})"
         kept.append(edit)
-        states.append(state)
-    return Applied(plan, tuple(kept), tuple(states))
+        states.append(_state(edit, frames, problem))
+    return Applied(level, tuple(kept), tuple(states))
 
 
-def _carried_out(plan: Plan, step: Step) -> Plan:
-    if step.edit.action == "locate":
-        first, second = map(place_on_earth, step.edit.given("LAT,LON"))
-        location = Georeference.through(step.line.start, first, step.line.end, second)
-        return replace(plan, location=location)
-    level = step.with_ids_of_parts(_ACTIONS[step.edit.action](step.level, step))
-    return replace(plan, levels=tuple(level if one is step.level else one for one in plan.levels))
+def apply_to_plan(plan: Plan, edit: Edit, frames: ScanFrames) -> tuple[Plan, Correction]:
+    """For a correction that changes no level."""
+    state = _state(edit, frames)
+    if edit.action == "project":
+        return replace(plan, project=edit.arguments[0] or None), state
+    if state.place:
+        line = segment_of(state.place)
+        first, second = map(place_on_earth, edit.given("LAT,LON"))
+        try:
+            plan = replace(plan, location=Georeference.through(line.start, first, line.end, second))
+        except ComnsenseError as error:
+            state = replace(state, problem=str(error))
+    return plan, state
+
+
+def _state(edit: Edit, frames: ScanFrames, problem: str | None = None) -> Correction:
+    index = place = None
+    if edit.place and (index := frames.level_of(edit.place)) is not None:
+        place = frames.shape_of(edit.place)
+    elif edit.place:
+        problem = "its storey is no longer in the plan"
+    return Correction(edit.number, edit.text, index, place, problem, edit.action, edit.arguments)
 
 
 def without(
-    undone: Edit, draft: Plan, edits: Sequence[Edit], frames: ScanFrames, register: IdRegister
+    number: int, draft: Level, edits: Sequence[Edit], frames: ScanFrames, register: IdRegister
 ) -> Applied:
     """All the corrections but one. Later moves and flips of what it changed start from there."""
-    at = edits.index(undone)
+    at = [edit.number for edit in edits].index(number)
     applied = apply_edits(Applied(draft), edits[:at], frames, register)
     changed: set[str] = set()
     if later := edits[at + 1 :]:
-        plans = applied.plan, apply_edits(applied, [undone], frames, register).plan
-        old, new = ({f.id: f for one in p.levels for _, f in features_of(one)} for p in plans)
+        levels = applied.level, apply_edits(applied, [edits[at]], frames, register).level
+        old, new = ({one.id: one for _, one in features_of(level)} for level in levels)
         changed = {id_ for id_ in old if old[id_] is not new.get(id_)}
     for edit in later:
         if edit.action in ("move", "swing") and edit.targets[0].id in changed:
             with suppress(CorrectionError):
-                edit = tied(edit, applied.plan, 0, frames)
+                edit = tied(edit, [applied.level], 0, frames)
         applied = apply_edits(applied, [edit], frames, register)
     return applied

@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Plan, Space
-from comnsense_ros.server.corrections.applying import Applied, apply_edits, without
-from comnsense_ros.server.corrections.checks import checked
+from comnsense_ros.core.model.plan import Level, Space
+from comnsense_ros.server.corrections.applying import (
+    Applied,
+    apply_edits,
+    apply_to_plan,
+    storey_of,
+    without,
+)
 from comnsense_ros.server.corrections.edits import Edit, noon_of, parse_edit
 from comnsense_ros.server.corrections.features import features_of
-from comnsense_ros.server.corrections.ids import IdRegister, Known, register_from_plan_file
-from comnsense_ros.server.corrections.patches import Patch
+from comnsense_ros.server.corrections.ids import (
+    IdRegister,
+    Known,
+    Storey,
+    absent,
+    ids_between,
+    register_from_plan_file,
+)
 from comnsense_ros.server.corrections.places import ScanFrames, TiedShape
 from comnsense_ros.server.corrections.records import from_record
-from comnsense_ros.server.corrections.shelf import Shelf
+from comnsense_ros.server.corrections.shelf import LOOSE, Shelf, draft_record
+from comnsense_ros.server.corrections.storey import CorrectedStorey, history_of
 from comnsense_ros.server.corrections.tying import tied
-from comnsense_ros.server.guidance.poses import with_poses
 from comnsense_ros.server.store.database import Store
-from comnsense_ros.server.store.validation import read_report
 
 MOST_CORRECTIONS = 5_000
 _MOST_NAMED = 6  # ids in a line that says what a correction did
@@ -33,16 +44,27 @@ class _Edits:
     kept: tuple[Edit, ...] = ()
 
 
+Storeys = dict[int, CorrectedStorey]
+
+
 class CorrectionBook:
-    """It keeps all of this among the store's facts. One thread may use it at a time."""
+    """It keeps all of this among the store's facts. One thread may use it at a time.
+
+    Each step is done storey by storey, and only for those whose draft or corrections changed.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._shelf = store, Shelf(store)
         self._edits = from_record(_Edits, store.fact("corrections") or {})
+        self.forget_draft()
+
+    def forget_draft(self) -> None:
+        """Call it when the store has dropped its plan."""
         self._draft: Outcome | None = None
-        self._applied: Applied | None = None
-        """The draft with the corrections, so that a new one costs the same whatever came before."""
+        self._storeys: Storeys = {}
         self._inputs, self._is_stored = "", True
+        self._spared: Collection[str] = ()
+        """The stored parts of a storey before the last edit, which make its undo quick."""
 
     @staticmethod
     def stamp_of(store: Store) -> str:
@@ -52,8 +74,10 @@ class CorrectionBook:
     def inherit_ids(self, plan_file: Path) -> None:
         """Start the register, with the ids of the file if the survey is older than registers."""
         if self._store.fact("ids") is None:
-            register = register_from_plan_file(plan_file) if len(self._store) else IdRegister()
-            self._shelf.put_register(register)
+            register, known = IdRegister(), list[Known]()
+            if len(self._store):
+                register, known = register_from_plan_file(plan_file)
+            self._shelf.put_known(register, {LOOSE: known})
 
     def dates(self) -> dict[str, float]:
         """By recording: when a person says that it was made."""
@@ -61,40 +85,112 @@ class CorrectionBook:
 
     def draft(self, inputs: str | None = None) -> Outcome | None:
         """The last plan before its corrections, if it was made from `inputs`."""
-        if self._draft is None and (draft := self._shelf.draft(inputs)):
-            reports = self._store.reports({pose.key for pose in draft.poses})
-            self._draft, self._inputs = draft.with_scans(map(read_report, reports)), draft.inputs
+        if self._draft is None and (stored := self._shelf.draft(inputs)):
+            self._inputs, draft, storeys = stored
+            self._storeys = self._with_edits(draft, storeys, self._shelf.register())
+            self._draft = draft
         return self._draft if inputs in (None, self._inputs) else None
 
-    def finish(self, outcome: Outcome, inputs: str, *, settle: bool) -> Outcome:
+    def finish(
+        self, outcome: Outcome, inputs: str, *, settle: bool, check: bool = False
+    ) -> Outcome:
         """Give a new plan its ids and corrections. With `settle`, later plans build on it."""
-        register, frames = self._shelf.register(), ScanFrames(outcome.plan, outcome.scans)
-        outcome = register.identify(outcome, frames)
-        if withdrawn := self._store.withdrawn():
-            register.forget(withdrawn)
-        applied = apply_edits(Applied(outcome.plan), self._edits.kept, frames, register)
+        register, withdrawn = self._shelf.register(), self._store.withdrawn()
+        named, known = self._identified(outcome, register, withdrawn)
+        register.survey = register.survey or min(outcome.plan.contributors, default="")
+        ids: dict[str, str] = {}
+        for level, storey in zip(outcome.plan.levels, named, strict=True):
+            if any(one.level == level.index for one in outcome.changes):
+                ids |= ids_between(level, storey.level)
+        levels = tuple(one.level for one in named)
+        outcome = replace(
+            outcome,
+            plan=replace(outcome.plan, levels=levels, survey_id=register.survey),
+            changes=tuple(replace(one, id=one.id and ids[one.id]) for one in outcome.changes),
+        )
+        storeys = self._with_edits(outcome, named, register)
         if settle and not withdrawn & outcome.plan.contributors.keys():
-            self._keep(register, replace(self._edits, kept=applied.edits))
-            self._draft, self._applied = outcome, applied
+            edits = _updated(self._edits, storeys.values())
+            changed = {"corrections": edits} if edits != self._edits else {}
+            self._shelf.put_known(register, known, **changed)
+            self._draft, self._storeys, self._edits = outcome, storeys, edits
             self._inputs, self._is_stored = inputs, False
-        return _finished(outcome, applied)
+        return self._finished(outcome, storeys, check)
 
-    def store_draft(self) -> None:
-        """This lets other processes read the last plan that was settled."""
-        if self._draft and not self._is_stored:
-            patch = Patch.of(self._draft.plan, self._current(self._draft, self._shelf.counter()))
-            self._shelf.put_draft(self._draft, self._inputs, patch)
-            self._is_stored = True
+    def _identified(
+        self, outcome: Outcome, register: IdRegister, withdrawn: set[str]
+    ) -> tuple[list[Storey], dict[str, list[Known]]]:
+        """The storeys with lasting ids, and the features to remember of those that changed."""
+        by_key = {scan.report.key: scan for scan in outcome.scans}
+        named, changed, outdated = {}, [], dict(register.revisions)
+        for level in outcome.plan.levels:
+            scans = tuple(by_key[key] for key in level.scans if key in by_key)
+            held, revision = self._storeys.get(level.index), outdated.get(str(level.index), "")
+            last = held.draft if held else self._shelf.storey(revision)
+            if last and last.revision != revision:
+                last = None
+            if last and last.is_drawn_as(level, scans):
+                # The features' keys are only good while their own level is held.
+                features = last.features if level is last.drawn else {}
+                named[level.index] = replace(last, scans=scans, drawn=level, features=features)
+                del outdated[str(level.index)]
+            else:
+                changed.append((level, scans, last))
+        known: dict[str, list[Known]] = {index: [] for index in outdated}
+        if changed or outdated or not named:
+            earlier, frames = self._shelf.known(outdated), ScanFrames(outcome.plan, outcome.scans)
+            for level, scans, last in changed:
+                new = named[level.index] = register.identify(level, scans, last, earlier, frames)
+                known[str(level.index)] = [one for _, one in new.features.values()]
+            known[LOOSE] = absent(earlier, (k for own in known.values() for k in own), withdrawn)
+        register.revisions = {str(index): one.revision for index, one in named.items()}
+        return [named[level.index] for level in outcome.plan.levels], known
+
+    def _with_edits(self, draft: Outcome, named: Sequence[Storey], register: IdRegister) -> Storeys:
+        frames, edits, storeys = ScanFrames(draft.plan, draft.scans), defaultdict(list), {}
+        for edit in self._edits.kept:
+            edits[storey_of(edit, frames)].append(edit)
+        for one in named:
+            held, own = self._storeys.get(one.level.index), edits[one.level.index]
+            if held and held.history == history_of(one, own, draft):
+                held.draft = one
+            elif not (held := CorrectedStorey.stored(one, own, draft, self._shelf)):
+                applied = apply_edits(Applied(one.level), own, frames, register)
+                held = CorrectedStorey(one, applied, draft, self._shelf)
+            storeys[one.level.index] = held
+        return storeys
 
     def corrected(self, draft: Outcome) -> Outcome:
         """It takes the result of `draft`. Nothing is stored, so this may run beside a server."""
-        return checked(_finished(draft, self._current(draft, self._shelf.counter())))
+        return self._finished(draft, self._storeys, check=True)
 
-    def _current(self, draft: Outcome, counter: IdRegister) -> Applied:
-        if not self._applied and self._is_stored and (patch := self._shelf.patch()):
-            self._applied = patch.onto(draft.plan, self._edits.kept)
-        frames = ScanFrames(draft.plan, draft.scans)
-        return self._applied or apply_edits(Applied(draft.plan), self._edits.kept, frames, counter)
+    def _finished(self, draft: Outcome, storeys: Storeys, check: bool) -> Outcome:
+        plan = replace(draft.plan, levels=tuple(one.level for one in storeys.values()))
+        states = {s.number: s for one in storeys.values() for s in one.applied.states}
+        if others := [edit for edit in self._edits.kept if edit.number not in states]:
+            frames = ScanFrames(draft.plan, draft.scans)
+            for edit in others:
+                plan, states[edit.number] = apply_to_plan(plan, edit, frames)
+        checks = [found for one in storeys.values() if check for found in one.checks]
+        return replace(
+            draft,
+            plan=plan,
+            corrections=tuple(states[edit.number] for edit in self._edits.kept),
+            checks=tuple(sorted(checks, key=lambda found: -found.area.area)),
+        )
+
+    def store_draft(self) -> None:
+        """This lets other processes read the last plan that was settled."""
+        if self._draft:
+            self._store_with(self._storeys, self._spared)
+
+    def _store_with(self, storeys: Storeys, spared: Collection[str], **facts: object) -> None:
+        if self._draft and not self._is_stored:
+            named = [one.draft for one in storeys.values()]
+            facts["draft"] = draft_record(self._draft, self._inputs, named)
+        parts = {name: make for one in storeys.values() for name, make in one.parts().items()}
+        self._shelf.put_parts(parts, spared, **facts)
+        self._storeys, self._spared, self._is_stored = storeys, spared, True
 
     def is_tied_to(self, recording: str) -> bool:
         """Whether the place of any correction rests on the recording."""
@@ -108,23 +204,19 @@ class CorrectionBook:
         def changed(features: Sequence[Known]) -> tuple[Known, ...]:
             return tuple(replace(one, place=change(one.place)) for one in features)
 
-        old = self._shelf.register()
-        kept = [k for k in old.known if not k.place.ties or k.place.recordings.difference(lost)]
+        register = self._shelf.register()
+        known = self._shelf.known(register.revisions)
+        kept = [k for k in known if not k.place.ties or k.place.recordings.difference(lost)]
         edits = tuple(
             replace(
                 e, targets=changed(e.targets), made=changed(e.made), line=e.line and change(e.line)
             )
             for e in self._edits.kept
         )
-        self._keep(
-            IdRegister(old.survey, old.issued, changed(kept)), replace(self._edits, kept=edits)
-        )
-        self._applied = None
-
-    def forget_draft(self) -> None:
-        """Call it when the store has dropped its plan."""
-        self._draft = self._applied = None
-        self._is_stored, self._shelf = True, Shelf(self._store)
+        rows = {**dict.fromkeys(register.revisions, ()), LOOSE: changed(kept)}
+        corrections = replace(self._edits, kept=edits)
+        self._shelf.put_known(replace(register, revisions={}), rows, corrections=corrections)
+        self._edits = corrections
 
     def edit(self, action: str, arguments: Sequence[str], level: int) -> str:
         return self._undo(arguments) if action == "undo" else self._add(action, arguments, level)
@@ -136,20 +228,27 @@ class CorrectionBook:
         edit = parse_edit(self._edits.last_number + 1, action, arguments)
         if action == "date":
             edit = replace(edit, recording=self._recording_called(edit.arguments[0]))
-        counter = self._shelf.counter()
-        if not (draft := self.draft()):
-            if action not in ("date", "project"):
-                raise CorrectionError("the survey has no plan yet")
-            self._store_edits(_Edits(edit.number, (*self._edits.kept, edit)), counter, None)
-            return f"correction {edit.number}: {edit.text}"
-        before, frames = self._current(draft, counter), ScanFrames(draft.plan, draft.scans)
-        checks = self.corrected(draft).checks if action == "dismiss" else ()
-        edit = tied(edit, before.plan, level, frames, checks)
-        after = apply_edits(before, [edit], frames, counter)
-        if problem := after.states[-1].problem:
-            raise CorrectionError(problem)
-        self._store_edits(_Edits(edit.number, after.edits), counter, after)
-        return f"correction {edit.number}: {edit.text}{_difference(before.plan, after.plan, edit)}"
+        register, done = self._shelf.register(), f"correction {edit.number}: {edit.text}"
+        changed = None
+        if draft := self.draft():
+            frames = ScanFrames(draft.plan, draft.scans)
+            checks = self.corrected(draft).checks if action == "dismiss" else ()
+            levels = [one.applied.level for one in self._storeys.values()]
+            edit = tied(edit, levels, level, frames, checks)
+            if (index := storey_of(edit, frames)) is None:
+                problem = apply_to_plan(draft.plan, edit, frames)[1].problem
+            else:
+                before = self._storeys[index]
+                after = apply_edits(before.applied, [edit], frames, register)
+                changed = CorrectedStorey(before.draft, after, draft, self._shelf)
+                if not (problem := after.states[-1].problem):
+                    done += _difference(before.applied.level, after.level, edit)
+            if problem:
+                raise CorrectionError(problem)
+        elif action not in ("date", "project"):
+            raise CorrectionError("the survey has no plan yet")
+        self._store_edits(_Edits(edit.number, (*self._edits.kept, edit)), register, changed)
+        return done
 
     def _undo(self, arguments: Sequence[str]) -> str:
         """Take back the correction with this number, or the last one."""
@@ -161,22 +260,35 @@ class CorrectionBook:
             raise CorrectionError(
                 f"there is no correction {wanted!r:.40}; `list` shows the numbers"
             )
-        counter, done = self._shelf.counter(), f"correction {edit.number} is undone: {edit.text}"
-        kept, after = tuple(one for one in self._edits.kept if one is not edit), None
+        register, done = self._shelf.register(), f"correction {edit.number} is undone: {edit.text}"
+        edits = replace(self._edits, kept=tuple(e for e in self._edits.kept if e is not edit))
+        changed = None
         if draft := self.draft():
-            before, frames = self._current(draft, counter), ScanFrames(draft.plan, draft.scans)
-            after = without(edit, draft.plan, self._edits.kept, frames, counter)
-            kept = after.edits
-            if after.plan == before.plan and edit.action not in ("date", "dismiss"):
-                done += "; the plan stays the same"
-        self._store_edits(replace(self._edits, kept=kept), counter, after)
+            frames = ScanFrames(draft.plan, draft.scans)
+            if (index := storey_of(edit, frames)) is not None:
+                before = self._storeys[index]
+                own = [one for one in before.applied.edits if one.number != edit.number]
+                changed = CorrectedStorey.stored(before.draft, own, draft, self._shelf)
+                if not changed:
+                    level, own = before.draft.level, list(before.applied.edits)
+                    after = without(edit.number, level, own, frames, register)
+                    changed = CorrectedStorey(before.draft, after, draft, self._shelf)
+                if changed.applied.level == before.applied.level and edit.action != "dismiss":
+                    done += "; the plan stays the same"
+        self._store_edits(edits, register, changed)
         return done
 
-    def _store_edits(self, edits: _Edits, counter: IdRegister, applied: Applied | None) -> None:
-        draft = self._draft if self._is_stored else None
-        patch = Patch.of(draft.plan, applied) if draft and applied else None
-        self._shelf.put_corrections(edits, counter, patch)
-        self._edits, self._applied = edits, applied
+    def _store_edits(
+        self, edits: _Edits, register: IdRegister, changed: CorrectedStorey | None
+    ) -> None:
+        storeys, spared = dict(self._storeys), self._spared
+        if changed:
+            spared = storeys[changed.draft.level.index].parts().keys()
+            storeys[changed.draft.level.index] = changed
+        edits = _updated(edits, storeys.values())
+        ids = {**(self._store.fact("ids") or {}), "issued": register.issued}
+        self._store_with(storeys, spared, corrections=edits, ids=ids)
+        self._edits = edits
 
     def _recording_called(self, name: str) -> str:
         everyone = [one for one in self._store.contributors() if not one.withdrawn]
@@ -188,20 +300,15 @@ class CorrectionBook:
             raise CorrectionError(f"no contributor is called {name!r:.40}; the survey has {names}")
         return found[0]
 
-    def _keep(self, register: IdRegister, edits: _Edits) -> None:
-        self._shelf.put_register(register, corrections=edits)
-        self._edits = edits
+
+def _updated(edits: _Edits, storeys: Iterable[CorrectedStorey]) -> _Edits:
+    """Applying a correction may issue it ids, or tie it anew."""
+    applied = {edit.number: edit for one in storeys for edit in one.applied.edits}
+    return replace(edits, kept=tuple(applied.get(edit.number, edit) for edit in edits.kept))
 
 
-def _finished(draft: Outcome, applied: Applied) -> Outcome:
-    return replace(draft, plan=with_poses(applied.plan, draft.scans), corrections=applied.states)
-
-
-def _difference(before: Plan, after: Plan, edit: Edit) -> str:
-    old, new = (
-        {one.id: one for level in plan.levels for _, one in features_of(level)}
-        for plan in (before, after)
-    )
+def _difference(before: Level, after: Level, edit: Edit) -> str:
+    old, new = ({one.id: one for _, one in features_of(level)} for level in (before, after))
     lists = {"new": [i for i in new if i not in old], "gone": [i for i in old if i not in new]}
     if edit.action == "merge":
         was, now = old[edit.targets[0].id], new[edit.targets[0].id]

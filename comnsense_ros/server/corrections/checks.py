@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -14,10 +13,9 @@ from comnsense_ros.core.geometry import left_of
 from comnsense_ros.core.geometry.polygons import closed, polygons_in
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
 from comnsense_ros.core.geometry.strips import part_of
-from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.report import PlacedScan
-from comnsense_ros.core.model.review import Change, Check
+from comnsense_ros.core.model.review import Change, Check, Correction
 from comnsense_ros.server.corrections.features import counterparts
 
 _BLUR = 0.15  # m by which the outlines of floor and paths may be off
@@ -27,35 +25,27 @@ _MARK = 0.3  # m around a line
 _SAME_PLACE = 0.5  # the overlap at which a check is the one that was dismissed
 
 
-def checked(outcome: Outcome) -> Outcome:
-    """The largest check comes first. What a person drew, confirmed or dismissed is not doubted."""
-    found: list[Check] = []
-    scans = {scan.report.key: scan for scan in outcome.scans}
-    for level in outcome.plan.levels:
-        changes = [change for change in outcome.changes if change.level == level.index]
-        own = [scans[key] for key in level.scans if key in scans]
-        vouched = shapely.union_all(_places(outcome, level, "confirm", "room"))
-        checks = _checks(level, own, changes, vouched)
-        areas = [check.area for check in checks]
-        dismissed = counterparts(_places(outcome, level, "dismiss"), areas, _SAME_PLACE)
-        found += (check for k, check in enumerate(checks) if k not in dismissed)
-    return replace(outcome, checks=tuple(sorted(found, key=lambda check: -check.area.area)))
-
-
-def _places(outcome: Outcome, level: Level, *actions: str) -> list[BaseGeometry]:
-    own = (one for one in outcome.corrections if one.action in actions and not one.problem)
-    return [one.place for one in own if one.level == level.index and isinstance(one.place, Polygon)]
-
-
-def _checks(
-    level: Level, scans: Sequence[PlacedScan], changes: Sequence[Change], vouched: BaseGeometry
-) -> list[Check]:
+def checks_of(
+    level: Level,
+    scans: Sequence[PlacedScan] = (),
+    changes: Sequence[Change] = (),
+    corrections: Sequence[Correction] = (),
+) -> tuple[Check, ...]:
+    """All of these are the level's own. What a person drew, confirmed or dismissed is left out."""
     found = list(_walked_through(level, scans, changes))
     if not level.seen_floor.is_empty:
         named = {check.feature for check in found}
+        vouched = shapely.union_all(_places(corrections, "confirm", "room"))
         found += (check for check in _seen_through(level) if check.feature not in named)
         found += (*_floor_left_out(level), *_floor_unseen(level, vouched), *_barriers(level))
-    return found
+    areas = [check.area for check in found]
+    dismissed = counterparts(_places(corrections, "dismiss"), areas, _SAME_PLACE)
+    return tuple(check for k, check in enumerate(found) if k not in dismissed)
+
+
+def _places(corrections: Sequence[Correction], *actions: str) -> list[BaseGeometry]:
+    own = (one for one in corrections if one.action in actions and not one.problem)
+    return [one.place for one in own if isinstance(one.place, Polygon)]
 
 
 def _walked_through(

@@ -54,6 +54,11 @@ class Edit:
     """The one that it gives a date."""
 
     @property
+    def place(self) -> TiedShape | None:
+        """A project name and a date have none."""
+        return self.line or next((target.place for target in self.targets), None)
+
+    @property
     def text(self) -> str:
         words = (w if re.fullmatch(r"[\w,.+-]+", w) else shlex.quote(w) for w in self.arguments)
         return " ".join((self.action, *words))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+import uuid
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -15,8 +15,9 @@ import shapely.geometry
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import StorageError
-from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level
+from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.server.corrections.draft import ScanRecord
 from comnsense_ros.server.corrections.features import (
     GROUPS,
     Feature,
@@ -24,6 +25,7 @@ from comnsense_ros.server.corrections.features import (
     counterparts,
     features_of,
     kind_of,
+    renumbered,
     shape_of,
     with_spaces_renamed,
 )
@@ -50,13 +52,34 @@ class Known:
 
 
 @dataclass(frozen=True, eq=False)
-class _Named:
-    """A level as it was drawn, and with its lasting ids."""
+class Storey:
+    """A level of the draft, with its lasting ids."""
 
-    drawn: Level
+    revision: str
+    """It is drawn at random whenever the level or its scans change."""
     level: Level
-    features: dict[int, tuple[Feature, Known]]
-    """The keys are the identities of the features that were drawn."""
+    scans: tuple[PlacedScan, ...]
+    drawn: Level | None = None
+    """The level with the planner's provisional ids. It and `features` are not stored."""
+    features: Mapping[int, tuple[Feature, Known]] = field(default_factory=dict)
+    """By the identity of each drawn feature, so that one that is still there needs no matching."""
+
+    def is_drawn_as(self, level: Level, scans: tuple[PlacedScan, ...]) -> bool:
+        """Whether a new plan's level is this one, apart from its ids."""
+        records = (list(map(ScanRecord.of, own)) for own in (scans, self.scans))
+        if scans != self.scans and next(records) != next(records):
+            return False
+        if level is self.drawn or level is self.level:
+            return True
+        if any(len(getattr(level, g)) != len(getattr(self.level, g)) for g in GROUPS):
+            return False
+        named = renumbered(level, ids_between(level, self.level))
+        return named == self.level and named.graph == self.level.graph
+
+
+def ids_between(drawn: Level, named: Level) -> dict[str, str]:
+    pairs = zip(features_of(drawn), features_of(named), strict=True)
+    return {old.id: new.id for (_, old), (_, new) in pairs}
 
 
 @dataclass
@@ -65,68 +88,29 @@ class IdRegister:
     """Tells this survey's ids from another's."""
     issued: dict[str, int] = field(default_factory=dict)
     """The highest number so far, by kind. It never falls."""
-    known: tuple[Known, ...] = ()
-    _last: Mapping[int, _Named] = field(default_factory=dict)
-    """The last plan's levels are not stored. What is still the same object needs no matching."""
-
-    def copy(self) -> IdRegister:
-        return replace(self, issued=dict(self.issued))
+    revisions: dict[str, str] = field(default_factory=dict)
+    """Of the last plan's storeys, by index."""
 
     def issue(self, kind: str) -> str:
         self.issued[kind] = self.issued.get(kind, 0) + 1
         return f"{kind}_{self.issued[kind]}"
 
-    def forget(self, recordings: Collection[str]) -> None:
-        """Drop the shapes of features that are gone with these recordings."""
-        self.known = tuple(
-            one
-            for one in self.known
-            if one.present or not any(key.recording in recordings for key, _ in one.place.ties)
-        )
-
-    def identify(self, outcome: Outcome, frames: ScanFrames) -> Outcome:
-        """Give a newly drawn plan its lasting ids, and remember its features."""
-        plan, last = outcome.plan, self._last
-        same = {i: one for i, one in last.items() if any(one.drawn is v for v in plan.levels)}
-        settled = {known.id for one in same.values() for _, known in one.features.values()}
-        earlier: dict[int | None, list[Known]] = defaultdict(list)
-        for one in self.known:
-            if one.id not in settled:
-                earlier[frames.level_of(one.place)].append(one)
-        self._last = {
-            level.index: same.get(level.index) or self._named(level, earlier[level.index], frames)
-            for level in plan.levels
-        }
-        present = [known for one in self._last.values() for _, known in one.features.values()]
-        in_use = {known.id for known in present}
-        absent = (
-            replace(one, present=False) if one.present else one
-            for one in self.known
-            if one.id not in in_use and one.group in _REMEMBERED
-        )
-        self.known = (*present, *absent)
-        self.survey = self.survey or min(plan.contributors, default="")
-        changed = (self._last[index] for index in {change.level for change in outcome.changes})
-        ids = {
-            drawn.id: one.features[id(drawn)][0].id
-            for one in changed
-            for _, drawn in features_of(one.drawn)
-        }
-        levels = tuple(one.level for one in self._last.values())
-        return replace(
-            outcome,
-            plan=replace(plan, levels=levels, survey_id=self.survey),
-            changes=tuple(replace(one, id=one.id and ids[one.id]) for one in outcome.changes),
-        )
-
-    def _named(self, level: Level, earlier: Sequence[Known], frames: ScanFrames) -> _Named:
-        drawn, last = list(features_of(level)), self._last.get(level.index)
-        before = last.features if last else {}
+    def identify(
+        self,
+        level: Level,
+        scans: tuple[PlacedScan, ...],
+        last: Storey | None,
+        earlier: Sequence[Known],
+        frames: ScanFrames,
+    ) -> Storey:
+        """Give a newly drawn level the ids of the `earlier` features that it overlaps."""
+        drawn, before = list(features_of(level)), last.features if last else {}
         kept = {id(one): before[id(one)] for _, one in drawn if id(one) in before}
         ids = {one.id: kept[id(one)][0].id for _, one in drawn if id(one) in kept}
         new = [(group, one, shape_of(one)) for group, one in drawn if id(one) not in kept]
         taken = set(ids.values())
-        ids |= _inherited(new, [one for one in earlier if one.id not in taken], frames)
+        here = [k for k in earlier if k.id not in taken and frames.level_of(k.place) == level.index]
+        ids |= _inherited(new, here, frames)
         places = frames.tie_all([shape for _, _, shape in new], level.index)
         for (group, one, _), place in zip(new, places, strict=True):
             id_ = ids[one.id] = ids.get(one.id) or self.issue(kind_of(one))
@@ -134,7 +118,19 @@ class IdRegister:
         groups: dict[str, Any] = {
             group: tuple(kept[id(one)][0] for one in getattr(level, group)) for group in GROUPS
         }
-        return _Named(level, with_spaces_renamed(replace(level, **groups), ids), kept)
+        named = with_spaces_renamed(replace(level, **groups), ids)
+        return Storey(uuid.uuid4().hex, named, scans, level, kept)
+
+
+def absent(earlier: Sequence[Known], present: Iterable[Known], withdrawn: Set[str]) -> list[Known]:
+    """The spaces and doors that a new plan lacks, unless a withdrawn recording saw them."""
+    in_use = {one.id for one in present}
+    gone = (one for one in earlier if one.group in _REMEMBERED and one.id not in in_use)
+    return [
+        replace(one, present=False) if one.present else one
+        for one in gone
+        if withdrawn.isdisjoint(one.place.recordings)
+    ]
 
 
 def _inherited(
@@ -151,14 +147,13 @@ def _inherited(
     return ids
 
 
-def register_from_plan_file(file: Path) -> IdRegister:
+def register_from_plan_file(file: Path) -> tuple[IdRegister, list[Known]]:
     """The ids of a survey that has no register yet are those of its plan.json."""
-    register = IdRegister()
+    register, known = IdRegister(), []
     try:
         document = json.loads(file.read_bytes())
         elevations = {level["index"]: level["elevation"] for level in document["levels"]}
         register.survey = min(document["contributors"], default="")
-        known = []
         for feature in document["features"]:
             properties = feature["properties"]
             if group := _RELEASED_KINDS.get(properties["kind"]):
@@ -168,14 +163,13 @@ def register_from_plan_file(file: Path) -> IdRegister:
                 kind = id_.rpartition("_")[0]
                 register.issued[kind] = max(register.issued.get(kind, 0), _number(id_))
     except FileNotFoundError:
-        return register
+        pass
     except (OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise StorageError(
             f"{file}: the survey's ids cannot be read from it ({error}); "
             "restore it, or move it away to number the plan anew"
         ) from error
-    register.known = tuple(known)
-    return register
+    return register, known
 
 
 def _number(id_: str) -> int:

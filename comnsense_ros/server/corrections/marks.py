@@ -59,7 +59,7 @@ def add_fixture(level: Level, step: Step) -> Level:
     """It takes the place of any that it mostly covers. Stairs lead up, unless this is the top."""
     kind, outline = cast(FixtureKind, step.edit.action), step.shape
     _require_floor(level, outline, kind)
-    others = [one.index for one in step.plan.levels if abs(one.index - level.index) == 1]
+    others = [index for index in step.storeys if abs(index - level.index) == 1]
     leads_to = max(others, default=None) if kind == "stairs" else None
     level = rewritten(
         level, "fixtures", lambda f: [] if (f.outline & outline).area > f.outline.area / 2 else [f]

@@ -10,7 +10,7 @@ import shapely
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
@@ -48,7 +48,7 @@ class ScanFrames:
     """Where the scans of one plan lie."""
 
     def __init__(self, plan: Plan, scans: Sequence[PlacedScan]) -> None:
-        self._elevations = {level.index: level.elevation for level in plan.levels}
+        self.elevations = {level.index: level.elevation for level in plan.levels}
         self._levels = {key: level.index for level in plan.levels for key in level.scans}
         self._scans = {s.report.key: s for s in scans if s.report.key in self._levels}
         self._trees: dict[int, tuple[list[ScanKey], KDTree]] = {}
@@ -62,8 +62,8 @@ class ScanFrames:
     def tie_all(self, shapes: Sequence[BaseGeometry], level: int) -> list[TiedShape]:
         if level not in self._trees:
             keys = sorted(key for key in self._scans if self._levels[key] == level)
-            middles = np.reshape([_middle(self._scans[key]) for key in keys], (-1, 2))
-            self._trees[level] = keys, KDTree(middles)
+            places = [(self._scans[key].pose.x, self._scans[key].pose.y) for key in keys]
+            self._trees[level] = keys, KDTree(np.reshape(places, (-1, 2)))
         keys, tree = self._trees[level]
         centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object)))
         nearest = [
@@ -71,7 +71,7 @@ class ScanFrames:
         ]
         ties = {k: (keys[k], self._frame(keys[k])) for k in set().union(*nearest)}
         return [
-            TiedShape(shape, self._elevations[level], tuple(ties[k] for k in own))
+            TiedShape(shape, self.elevations[level], tuple(ties[k] for k in own))
             for shape, own in zip(shapes, nearest, strict=True)
         ]
 
@@ -79,7 +79,7 @@ class ScanFrames:
         for key, _ in place.ties:
             if key in self._levels:
                 return self._levels[key]
-        gaps = {index: abs(z - place.elevation) for index, z in self._elevations.items()}
+        gaps = {index: abs(z - place.elevation) for index, z in self.elevations.items()}
         if len(gaps) == 1 and not place.ties:
             return next(iter(gaps))
         return next((index for index, gap in gaps.items() if gap < _SAME_STOREY), None)
@@ -93,8 +93,3 @@ class ScanFrames:
         centres = np.array([motion.apply(place.shape.centroid.coords[0]) for motion in motions])
         spread = np.linalg.norm(centres[:, None] - centres, axis=2).sum(axis=1)
         return shapely.transform(place.shape, motions[int(np.argmin(spread))].apply)
-
-
-def _middle(scan: PlacedScan) -> Floats:
-    trace = scan.report.trace
-    return scan.pose.apply(trace.mean(axis=0) if len(trace) else (0.0, 0.0))

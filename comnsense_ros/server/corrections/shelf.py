@@ -1,19 +1,34 @@
-"""The id register and the draft among a survey's facts. Only their changed parts are written."""
+"""The ids and the draft among a survey's facts. Only their changed parts are read and written.
+
+`ids/N/ID` is a feature of storey N in the last plan, and `ids/ID` any other. `draft/NAME` is a part
+of the plan that never changes under its name.
+"""
 
 from __future__ import annotations
 
 import uuid
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Level
-from comnsense_ros.server.corrections.draft import LAYOUT_VERSION, Draft
-from comnsense_ros.server.corrections.ids import IdRegister, Known
-from comnsense_ros.server.corrections.patches import Patch
+from comnsense_ros.core.model.report import PlacedScan
+from comnsense_ros.server.corrections.draft import (
+    LAYOUT_VERSION,
+    DraftRecord,
+    ScanRecord,
+    StoreyRecord,
+)
+from comnsense_ros.server.corrections.ids import IdRegister, Known, Storey
 from comnsense_ros.server.corrections.records import from_record, to_json
 from comnsense_ros.server.store.database import Store
 
-_PATCH = "draft-patch"  # the store drops it with the draft
+T = TypeVar("T")
+LOOSE = ""
+"""In place of a storey's index: the features that no storey of the last plan has."""
+_DECODED: WeakValueDictionary[str, Storey] = WeakValueDictionary()
+"""By revision. `comnsense view` opens the survey for each edit, and need not decode it again."""
 
 
 class Shelf:
@@ -21,70 +36,92 @@ class Shelf:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._register: IdRegister | None = None
-        self._written: dict[str, dict[str, object]] = {}
-        """This holds the parts of each fact as they are stored."""
+        self._known: dict[str, dict[str, Known]] = {}
 
     def register(self) -> IdRegister:
         """Changes to it count only once it is put back."""
-        if self._register is None:
-            facts = self._store.facts("ids")
-            whole = from_record(IdRegister, facts.pop("ids", {}))
-            parts = {name: from_record(Known, record) for name, record in facts.items()}
-            self._written["ids"] = dict(parts)
-            self._register = replace(whole, known=(*whole.known, *parts.values()))
-        return self._register.copy()
+        return from_record(IdRegister, self._store.fact("ids") or {})
 
-    def put_register(self, register: IdRegister, **others: object) -> None:
-        self.register()
-        whole = {"survey": register.survey, "issued": register.issued}
-        self._put("ids", {f"ids/{one.id}": one for one in register.known}, ids=whole, **others)
-        self._register = register
+    def known(self, storeys: Iterable[str]) -> list[Known]:
+        """The features of these storeys, and the loose ones."""
+        found = [one for storey in (*storeys, LOOSE) for one in self._rows(storey).values()]
+        record = self._store.fact("ids") or {}  # release 0.2.0 has all of them here
+        return [*found, *(from_record(Known, one) for one in record.get("known", ()))]
 
-    def draft(self, inputs: str | None) -> Draft | None:
-        """Give the stored one, if this release made it, and from `inputs`."""
-        facts = self._store.facts("draft")
-        record = facts.pop("draft", {})
+    def _rows(self, storey: str) -> dict[str, Known]:
+        if storey not in self._known:
+            facts = self._store.facts(f"ids/{storey}/*" if storey else "ids/[^0-9]*")
+            self._known[storey] = {name: from_record(Known, one) for name, one in facts.items()}
+        return self._known[storey]
+
+    def put_known(
+        self, register: IdRegister, known: Mapping[str, Sequence[Known]], **facts: object
+    ) -> None:
+        """Replace the features of some storeys."""
+        rows = {
+            storey: {f"ids/{storey}/{k.id}" if storey else f"ids/{k.id}": k for k in features}
+            for storey, features in known.items()
+        }
+        for storey, new in rows.items():
+            old = self._rows(storey)
+            facts |= dict.fromkeys(old.keys() - new.keys())
+            facts |= {name: one for name, one in new.items() if old.get(name) is not one}
+        self._put({"ids": register, **facts})
+        self._known |= rows
+
+    def part(self, kind: type[T], name: str) -> T | None:
+        record = self._store.fact(f"draft/{name}")
+        return None if record is None else from_record(kind, record)
+
+    def storey(self, revision: str) -> Storey | None:
+        if not (storey := _DECODED.get(revision)) and (record := self.part(StoreyRecord, revision)):
+            storey = _DECODED[revision] = Storey(revision, record.level, self._placed(record.scans))
+        return storey
+
+    def _placed(self, scans: Sequence[ScanRecord]) -> tuple[PlacedScan, ...]:
+        reports = self._store.reports_by_key({one.key.recording for one in scans})
+        return tuple(one.scan(reports[one.key]) for one in scans if one.key in reports)
+
+    def draft(self, inputs: str | None) -> tuple[str, Outcome, list[Storey]] | None:
+        """The stored draft with its fingerprint, if this release made it, and from `inputs`."""
+        record = self._store.fact("draft") or {}
         if record.get("layout") != LAYOUT_VERSION or inputs not in (None, record["inputs"]):
             return None
-        draft = from_record(Draft, record)
-        levels = sorted((from_record(Level, one) for one in facts.values()), key=_index)
-        plan = draft.outcome.plan
-        plan = replace(plan, levels=(*plan.levels, *levels))
-        return replace(draft, outcome=replace(draft.outcome, plan=plan))
+        draft = from_record(DraftRecord, record)
+        storeys = [storey for one in draft.revisions if (storey := self.storey(one))]
+        if len(storeys) < len(draft.revisions):  # a server may just have stored the next one
+            return self.draft(inputs) if self._store.fact("draft") != record else None
+        placed = (self._placed(draft.strays), *(storey.scans for storey in storeys))
+        scans = {scan.report.key: scan for own in placed for scan in own}
+        outcome = replace(
+            draft.outcome,
+            plan=replace(draft.outcome.plan, levels=tuple(one.level for one in storeys)),
+            scans=tuple(scans[key] for key in draft.order if key in scans),
+        )
+        return draft.inputs, outcome, storeys
 
-    def put_draft(self, outcome: Outcome, inputs: str, patch: Patch) -> None:
-        if "draft" not in self._written:
-            self._written["draft"] = dict.fromkeys(self._store.facts("draft").keys() - {"draft"})
-        levels: dict[str, object] = {f"draft/{one.index}": one for one in outcome.plan.levels}
-        rest = replace(outcome, plan=replace(outcome.plan, levels=()))
-        self._put("draft", levels, **{"draft": Draft.of(rest, inputs), _PATCH: patch})
-
-    def patch(self) -> Patch | None:
-        """What the corrections last made of the stored draft."""
-        record = self._store.fact(_PATCH)
-        return from_record(Patch, record) if record else None
-
-    def counter(self) -> IdRegister:
-        """A register that can issue ids, but knows no features. It is quick to read."""
-        return IdRegister(issued=dict((self._store.fact("ids") or {}).get("issued", {})))
-
-    def put_corrections(
-        self, corrections: object, counter: IdRegister, patch: Patch | None
+    def put_parts(
+        self, parts: Mapping[str, Callable[[], object]], spared: Collection[str], **facts: object
     ) -> None:
-        ids = {**(self._store.fact("ids") or {}), "issued": counter.issued}
-        facts = {"ids": ids, "corrections": corrections, _PATCH: patch, "stamp": uuid.uuid4().hex}
-        self._store.put_facts({name: to_json(value) for name, value in facts.items()})
-        self._register = self._register and replace(self._register, issued=counter.issued)
+        """Store the `facts` and the parts that are new. Remove other parts, unless spared."""
+        stored = {name.removeprefix("draft/") for name in self._store.names("draft/*")}
+        changed = dict.fromkeys(stored.difference(parts, spared))
+        changed |= {name: make() for name, make in parts.items() if name not in stored}
+        self._put({f"draft/{name}": one for name, one in changed.items()} | facts, bool(facts))
 
-    def _put(self, fact: str, parts: dict[str, object], **others: object) -> None:
-        written = self._written[fact]
-        changed = {name: part for name, part in parts.items() if written.get(name) is not part}
-        changed |= {**others, "stamp": uuid.uuid4().hex}
-        texts = {name: to_json(value) for name, value in changed.items()}
-        self._store.put_facts(dict.fromkeys(written.keys() - parts.keys()) | texts)
-        self._written[fact] = parts
+    def _put(self, facts: Mapping[str, Any], is_news: bool = True) -> None:
+        if is_news:
+            facts = {**facts, "stamp": uuid.uuid4().hex, "revision": uuid.uuid4().hex}
+        self._store.put_facts({k: v if v is None else to_json(v) for k, v in facts.items()})
 
 
-def _index(level: Level) -> int:
-    return level.index
+def draft_record(outcome: Outcome, inputs: str, storeys: Sequence[Storey]) -> DraftRecord:
+    placed = {scan for storey in storeys for scan in storey.scans}
+    return DraftRecord(
+        LAYOUT_VERSION,
+        inputs,
+        replace(outcome, plan=replace(outcome.plan, levels=()), scans=()),
+        tuple(one.revision for one in storeys),
+        tuple(ScanRecord.of(scan) for scan in outcome.scans if scan not in placed),
+        tuple(scan.report.key for scan in outcome.scans),
+    )

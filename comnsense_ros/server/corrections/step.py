@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Segment
-from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level
 from comnsense_ros.server.corrections.edits import Edit
 from comnsense_ros.server.corrections.features import (
     Feature,
@@ -30,12 +30,9 @@ SAME_FEATURE = 0.6  # the overlap at which a feature under another id is the one
 
 
 class Step:
-    def __init__(
-        self, edit: Edit, plan: Plan, index: int, frames: ScanFrames, register: IdRegister
-    ) -> None:
-        self.edit, self.plan, self._frames, self._register = edit, plan, frames, register
-        self.level = next(level for level in plan.levels if level.index == index)
-        self.made = edit.made
+    def __init__(self, edit: Edit, level: Level, frames: ScanFrames, register: IdRegister) -> None:
+        self.edit, self.level, self._frames, self._register = edit, level, frames, register
+        self.made, self.storeys = edit.made, list(frames.elevations)
         groups = {one.group for one in edit.made}
         present = {one.id for group in groups for one in getattr(self.level, group)}
         self._unused = [one for one in edit.made if one.id not in present]

@@ -16,7 +16,7 @@ from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Point, Segment
 from comnsense_ros.core.geometry.strips import span_on, strip
 from comnsense_ros.core.model.graph_search import distances
-from comnsense_ros.core.model.plan import Door, Level, Plan
+from comnsense_ros.core.model.plan import Door, Level
 from comnsense_ros.core.model.review import Check
 from comnsense_ros.core.model.swings import swing_of
 from comnsense_ros.server.corrections.edits import Edit, degrees, point_of
@@ -48,10 +48,14 @@ _TAKES: dict[str, tuple[Group, ...]] = {
 
 
 def tied(
-    edit: Edit, plan: Plan, index: int, frames: ScanFrames, checks: Sequence[Check] = ()
+    edit: Edit,
+    levels: Sequence[Level],
+    index: int,
+    frames: ScanFrames,
+    checks: Sequence[Check] = (),
 ) -> Edit:
     """The correction with the places of its ids and points. Points lie on the ids' storey."""
-    found = {f.id: (one.index, g, f) for one in plan.levels for g, f in features_of(one)}
+    found = {f.id: (one.index, g, f) for one in levels for g, f in features_of(one)}
     targets, indices = [], set()
     for id_ in edit.given("ID"):
         if id_ not in found:
@@ -66,8 +70,8 @@ def tied(
     edit, points = replace(edit, targets=tuple(targets)), list(map(point_of, edit.given("X,Y")))
     if not points and edit.action != "swing":
         return edit
-    if not (level := next((one for one in plan.levels if one.index == index), None)):
-        known = ", ".join(str(one.index) for one in plan.levels)
+    if not (level := next((one for one in levels if one.index == index), None)):
+        known = ", ".join(str(one.index) for one in levels)
         raise CorrectionError(f"the plan has no storey {index}, only {known}")
     if isinstance(door := found[targets[0].id][2] if targets else None, Door):
         return replace(edit, line=frames.tie(_flipped_leaf(door, level, edit.arguments[1]), index))

@@ -94,10 +94,13 @@ class Store:
         with self._database.transaction() as connection:
             return self._digest(connection, recording)
 
-    def reports(self, keys: Collection[tuple[str, int]] | None = None) -> tuple[bytes, ...]:
-        """Give all, or those of some scans, in the order of arrival."""
-        rows = self._rows("SELECT recording, scan, data FROM reports ORDER BY arrival")
-        return tuple(row[2] for row in rows if keys is None or row[:2] in keys)
+    def reports(self) -> tuple[bytes, ...]:
+        """In the order of arrival."""
+        return tuple(data for (data,) in self._rows("SELECT data FROM reports ORDER BY arrival"))
+
+    def reports_by_key(self, recordings: Collection[str]) -> dict[tuple[str, int], bytes]:
+        query = "SELECT recording, scan, data FROM reports WHERE recording = ?"
+        return {row[:2]: row[2] for one in recordings for row in self._rows(query, one)}
 
     def reports_of(self, recording: str) -> list[bytes]:
         query = "SELECT data FROM reports WHERE recording = ? ORDER BY arrival"
@@ -193,10 +196,13 @@ class Store:
         with self._database.transaction() as connection:
             _put(connection, name, value)
 
-    def facts(self, name: str) -> dict[str, Any]:
-        """Read a fact together with its parts, which are called `name/...`."""
-        query = "SELECT name, value FROM facts WHERE name = ? OR name GLOB ? ORDER BY name"
-        return {key: json.loads(value) for key, value in self._rows(query, name, f"{name}/*")}
+    def facts(self, pattern: str) -> dict[str, Any]:
+        """Those whose names match a glob pattern."""
+        query = "SELECT name, value FROM facts WHERE name GLOB ? ORDER BY name"
+        return {key: json.loads(value) for key, value in self._rows(query, pattern)}
+
+    def names(self, pattern: str) -> list[str]:
+        return [name for (name,) in self._rows("SELECT name FROM facts WHERE name GLOB ?", pattern)]
 
     def put_facts(self, texts: Mapping[str, str | None]) -> None:
         """Store JSON texts, all or none. A fact with None is removed."""
@@ -206,7 +212,6 @@ class Store:
                     connection.execute("DELETE FROM facts WHERE name = ?", (name,))
                 else:
                     connection.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, text))
-            _revise(connection)
 
     def marks(self) -> dict[str, str]:
         """The recording that each mark of an input stands for."""

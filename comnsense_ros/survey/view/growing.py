@@ -9,9 +9,9 @@ from typing import Any
 
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.export.report.data import report_data
+from comnsense_ros.export.parts import text_of
+from comnsense_ros.export.report.data import json_parts, report_data
 from comnsense_ros.export.report.frame import PageFrame
-from comnsense_ros.export.report.page import json_text
 from comnsense_ros.survey.channel import PREVIEW, Request, ask_server
 
 _PATIENCE = 2.0  # s for a busy server; the page asks again anyway
@@ -23,7 +23,7 @@ def preview(request: Request, revision: int, outcome: Outcome) -> list[str]:
     if (stamp := f"growing {revision}") == known:
         return [stamp]
     frame = PageFrame(Pose2(*map(float, pose))) if pose else None
-    return [stamp, json_text(report_data(outcome, True, frame))]
+    return [stamp, text_of(json_parts(report_data(outcome, True, frame)))]
 
 
 def ask_preview(

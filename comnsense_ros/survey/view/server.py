@@ -16,7 +16,8 @@ from aiohttp import web
 from comnsense_ros.core.errors import ComnsenseError, SettingsError
 from comnsense_ros.core.storage.files import writing
 from comnsense_ros.export.formats.options import Georeference
-from comnsense_ros.export.report.page import json_text, page_html
+from comnsense_ros.export.report.data import json_text
+from comnsense_ros.export.report.page import page_html
 from comnsense_ros.export.text import printable
 from comnsense_ros.survey import edit_survey, read_survey
 from comnsense_ros.survey.channel import Request

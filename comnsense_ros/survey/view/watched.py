@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
@@ -10,9 +11,12 @@ from typing import Any
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.export.report.data import report_data
+from comnsense_ros.export.parts import Part, written_parts
+from comnsense_ros.export.report.data import PARTED, report_data
 from comnsense_ros.export.report.frame import PageFrame
+from comnsense_ros.server.corrections.shelf import Shelf
 from comnsense_ros.server.store.database import FILE_NAME, Store
+from comnsense_ros.server.store.folder import stored_in
 from comnsense_ros.survey import read_survey, survey_stamp
 from comnsense_ros.survey.view.changes import changes
 from comnsense_ros.survey.view.downloads import DOWNLOADS
@@ -25,6 +29,9 @@ class WatchedSurvey:
         self._frame: PageFrame | None = None
         self._data: dict[str, Any] = {"session": {"stamp": None}}
         self._before = self._data
+        self._draft: object = None
+        """While it is held, its storeys need not be decoded again."""
+        self._parts: dict[str | None, Any] = {}
 
     def page_data(self) -> dict[str, Any]:
         """The newest plan. It is read again only when the survey has changed."""
@@ -38,8 +45,10 @@ class WatchedSurvey:
             if data:
                 self._take(data, {"stamp": stamp, "unplaced": [], "growing": True})
         elif (stamp := survey_stamp(self.folder)) != known:  # first, so that no change is missed
+            with closing(stored_in(self.folder)) as store:
+                self._draft = Shelf(store).draft(None)
             outcome = read_survey(self.folder)
-            data = report_data(outcome, True, self._frame)
+            data = self._resolved(report_data(outcome, True, self._frame))
             self._take(data, {"stamp": stamp, **self._placing(outcome)})
         return self._data
 
@@ -48,6 +57,20 @@ class WatchedSurvey:
         if known == (data := self.page_data())["session"]["stamp"]:
             return None
         return changes(self._before if known == self._before["session"]["stamp"] else None, data)
+
+    def _resolved(self, data: dict[str, Any]) -> dict[str, Any]:
+        """Each part as a JSON value: from the last plan, from report.html, or else made anew."""
+        parts = [one for name in PARTED for one in data[name]]
+        known = {one.key: self._parts[one.key] for one in parts if one.key in self._parts}
+        written = written_parts(self.folder / "report.html") if len(known) < len(parts) else {}
+
+        def value_of(one: Part) -> Any:
+            if one.key is None or one.key not in known:
+                known[one.key] = json.loads(bytes(written.get(one.key, b"")) or one.render())
+            return known[one.key]
+
+        self._parts = known
+        return data | {name: list(map(value_of, data[name])) for name in PARTED}
 
     def _take(self, data: dict[str, Any], session: dict[str, Any]) -> None:
         # The page keeps its first frame, or the plan would turn and jump as it grows.

@@ -22,8 +22,9 @@ from support.small_office import renamed, small_survey
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Fixture, Passage, Plan, Query, Station, Window, Zone
 from comnsense_ros.core.model.review import Change, Check, Correction
-from comnsense_ros.export.report.data import report_data
-from comnsense_ros.export.report.page import json_text, report_html
+from comnsense_ros.export import parts
+from comnsense_ros.export.report.data import json_parts, report_data
+from comnsense_ros.export.report.page import report_html
 
 DAY = 86_400
 
@@ -382,6 +383,6 @@ def test_a_picked_scan_request_outlasts_a_plan_that_outlines_it_otherwise(open_r
     page = open_report()
     page.click("#queries li button")
     again = Query("query_7", box(8.5, 2.3, 12.3, 7), "Nobody went in yet.", (10, 1), 1)
-    data = json_text(report_data(with_ground(small_survey(), queries=(again,))))
+    data = parts.text_of(json_parts(report_data(with_ground(small_survey(), queries=(again,)))))
     page.evaluate("data => page.show(JSON.parse(data))", data)
     assert "Nobody went in yet." in details(page)

@@ -7,7 +7,7 @@ from support.small_office import small_survey
 
 from comnsense_ros.core.model.plan import Fixture, Wall
 from comnsense_ros.core.model.review import Change
-from comnsense_ros.server.corrections.checks import _roomy, checked
+from comnsense_ros.server.corrections.checks import _roomy, checks_of
 
 SURVEY = small_survey()
 GROUND = SURVEY.plan.levels[0]
@@ -16,8 +16,8 @@ SEEN = shapely.union_all([s.outline.buffer(-0.1) for s in GROUND.spaces if s.sta
 
 def doubts(seen=SEEN, changes=(), **level):
     ground = replace(GROUND, seen_floor=MultiPolygon(shapely.get_parts(seen).tolist()), **level)
-    outcome = replace(SURVEY, plan=replace(SURVEY.plan, levels=(ground,)), changes=changes)
-    return [(check.feature, check.reason) for check in checked(outcome).checks]
+    scans = [scan for scan in SURVEY.scans if scan.report.key in ground.scans]
+    return [(check.feature, check.reason) for check in checks_of(ground, scans, changes)]
 
 
 def test_a_plan_that_agrees_with_its_evidence_has_nothing_to_check():
@@ -71,5 +71,5 @@ def test_a_check_outlasts_a_name_and_a_move_but_not_its_dismissal():
     assert {check.feature for check in survey.outcome.checks} == {"room_1", None}
     assert [check.feature for check in survey.edit("dismiss 2,6").outcome.checks] == [None]
     survey.redraw(office(SEEN - box(0, 4.2, 4, 8)))
-    assert checked(survey.outcome).checks == ()
+    assert survey.outcome.checks == ()
     assert [check.feature for check in survey.edit("undo").outcome.checks] == ["room_1"]

@@ -126,9 +126,9 @@ def test_by_mouse_from_click_to_export(open_view, folder):
     file_name, content = export(page, "nav2")
     names = zipfile.ZipFile(io.BytesIO(content)).namelist()
     assert file_name == "plan_nav2.zip" and {"level_0.pgm", "level_0.yaml"} <= set(names)
-    assert b'"trace":"M' in export(page, "report_with_traces")[1]
+    assert b'"traces":[["M' in export(page, "report_with_traces")[1]
     passed_on = export(page, "report")[1]
-    assert b'"trace":"M' not in passed_on and b'"session"' not in passed_on.split(b"<script>")[0]
+    assert b'"traces":[["M' not in passed_on and b'"session"' not in passed_on.split(b"<script>")[0]
 
     page.dblclick("#undo")
     assert edited_ends(saved(page, folder).doors) == pytest.approx([4.1, 1, 4.1, 1.9], abs=0.025)

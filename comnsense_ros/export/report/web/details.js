@@ -7,7 +7,7 @@ function showDetails(page) {
   details.classList.toggle("open", Boolean(item || panel));
   if (panel) return panel[0].isConnected || details.replaceChildren(...panel);
   const parts = item
-    ? [heading(page, item), html("div", { id: "actions" }, ...(session ? correctionsFor(page, item) : []), ...linkFrom(page, item)), factList(item)]
+    ? [heading(page, item), html("div", { id: "actions" }, ...(session ? correctionsFor(page, item) : []), ...linkFrom(page, item)), factList(page, item)]
     : introduction(page);
   keepingFocus(details, () => details.replaceChildren(...parts));
 }
@@ -29,8 +29,8 @@ function heading(page, item) {
   return html("h2", {}, isolated(item.title), ...marks, ...(page.session && item.status ? [down] : []), close);
 }
 
-const factList = ({ facts }) =>
-  html("dl", {}, ...facts.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
+const factList = (page, { facts }) =>
+  html("dl", {}, ...facts.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, page.named(value))]));
 
 // From a thing to check, to the feature that is in doubt.
 function linkFrom(page, remark) {

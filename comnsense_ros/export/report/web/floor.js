@@ -41,9 +41,9 @@ class Floor {
 
   addScan(scan, step, colour) {
     this.add("evidence", step, svg("path", { class: "surface", d: scan.faces }));
-    this.add("traces", step, svg("path", { d: scan.trace, style: `--colour: ${colour}` }));
+    this.add("traces", step, svg("path", { d: this.level.traces[step - 1] ?? "", style: `--colour: ${colour}` }));
     this.add("seen", step, svg("path", { d: scan.free }));
-    this.add("hypotheses", step, svg("path", { d: scan.hypothesis }));
+    this.add("hypotheses", step, svg("path", { d: this.level.hypotheses[step - 1] }));
   }
 
   addFeature(feature) {

@@ -34,11 +34,10 @@ function markPicked(item) {
 }
 
 function showRemarks(page) {
-  const level = page.floor.level.index;
-  const rows = (kind) => page.data.remarks.filter((one) => one.kind === kind && one.level === level).map((remark) =>
+  const rows = (kind) => page.floor.level.remarks.filter((one) => one.kind === kind).map((remark) =>
     button(remark.id, () => page.visit(remark),
       remark.number ? html("span", { class: `rank ${kind}` }, String(remark.number)) : html("i", { class: remark.change }),
-      html("span", {}, html("b", {}, isolated(remark.where)), ": ", remark.text)));
+      html("span", {}, html("b", {}, isolated(page.named(remark.where))), ": ", remark.text)));
   fillList("queries", rows("query"), "Nothing on this storey asks for another scan.", 3);
   fillList("checks", rows("check"), null, 3);
   fillList("changes", rows("change"), null, 4);

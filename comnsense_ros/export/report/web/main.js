@@ -2,6 +2,8 @@
 
 const SAME_PLACE = 1.5; // m
 
+const titleOf = (id) => id.charAt(0).toUpperCase() + id.slice(1).replaceAll("_", " ");
+
 class Page {
   constructor(data) {
     this.data = data;
@@ -45,7 +47,12 @@ class Page {
   }
 
   get corrections() {
-    return this.data.remarks.filter((remark) => remark.kind === "correction");
+    return [...this.data.corrections];
+  }
+
+  // Puts the spaces' names where a text mentions them; see `mention` in facts.py.
+  named(text) {
+    return text.replace(/\0(.*?)\0/g, (_, id) => this.names.get(id)?.name || titleOf(id));
   }
 
   // Takes the first plan or a newer one. The view, the storey and the selection stay.
@@ -54,7 +61,14 @@ class Page {
     if (project.value === project.defaultValue || project.value.trim() === data.project) project.form.reset();
     project.defaultValue = data.project ?? "";
     this.data = data;
-    for (const level of data.levels) for (const feature of level.features) feature.level = level.index;
+    this.names = new Map(data.names.map((one) => [one.id, one]));
+    data.levels.forEach((level, k) => {
+      Object.assign(level, data.evidence[k], { traces: data.traces[k], hypotheses: data.hypotheses[k] });
+      for (const feature of level.features) {
+        if (isSpace(feature)) Object.assign(feature, this.names.get(feature.id) ?? { name: "", edited: false });
+        Object.assign(feature, { level: level.index, title: feature.name || titleOf(feature.id) });
+      }
+    });
     this.colours = new Map(data.devices.map((device, index) => [device.name, deviceColour(index)]));
     document.title = byId("title").textContent = data.project ?? "Survey report";
     offer(byId("level"), data.levels.map(({ index }) => [String(index), `Level ${index}`]));
@@ -70,10 +84,10 @@ class Page {
   }
 
   showLevel(index) {
-    const { levels, remarks, bounds, surveyed } = this.data;
+    const { levels, corrections, bounds, surveyed } = this.data;
     const level = levels.find((one) => one.index === index) ?? levels[0];
     if (this.floor && level.index !== this.floor.level.index && !this.tools.placing) this.tools.use("select");
-    const own = remarks.filter((remark) => (remark.level ?? level.index) === level.index);
+    const own = [...level.remarks, ...corrections.filter((one) => (one.level ?? level.index) === level.index)];
     this.floor = new Floor(byId("floor"), level, own, bounds, this.colours);
     this.floor.scaleTo(this.viewport.pixel);
     this.tools.planChanged();

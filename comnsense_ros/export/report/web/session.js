@@ -7,7 +7,7 @@ const GONE = "comnsense view does not answer, so nothing can be saved. Start it 
 
 // Applies what `changes` in changes.py gave.
 function patched(old, { members, items, whole }) {
-  if (items) return items.map((item) => (typeof item === "number" ? old[item] : item));
+  if (items) return items.flatMap((item) => (Array.isArray(item) ? old.slice(...item) : [item]));
   if (!members) return whole;
   const copy = Array.isArray(old) ? [...old] : { ...old };
   for (const [key, change] of Object.entries(members)) copy[key] = patched(old[key], change);
