@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from tqdm import trange
@@ -12,6 +13,7 @@ from tqdm import trange
 from comnsense_ros.server.layout.prior import WEIGHTS
 from training.examples import example
 from training.network import UNet, export, train
+from training.quantising import quantise
 
 
 def main() -> None:
@@ -28,7 +30,9 @@ def main() -> None:
     network = UNet()
     for loss in train(network, examples, arguments.steps):
         print(f"loss {loss:.4f} after {time.process_time():.0f} s", flush=True)
-        export(network, arguments.output)
+    with TemporaryDirectory() as folder:
+        export(network, trained := Path(folder, "trained.onnx"))
+        quantise(trained, arguments.output, examples)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def example(seed: int, drawings: Path) -> NDArray[np.uint8] | None:
     corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])[:, None, None] * CELL / 4
     pixels = (evidence.frame.apply(centres + corners) / PIXEL).astype(int).clip(0, len(labels) - 1)
     target = labels[pixels[..., 1], pixels[..., 0]].max(axis=0)  # so that a thin wall is kept
-    return np.concatenate([np.rint(255 * features_of(patch)), target[None]]).astype(np.uint8)
+    return np.concatenate([features_of(patch), target[None]]).astype(np.uint8)
 
 
 def _labels(scene: Scene, survey: Survey) -> NDArray[np.uint8]:

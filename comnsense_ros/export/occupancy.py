@@ -13,7 +13,7 @@ from shapely import Polygon
 
 from comnsense_ros.core.errors import SettingsError
 from comnsense_ros.core.geometry import Floats, Point, as_point
-from comnsense_ros.core.geometry.raster import filled
+from comnsense_ros.core.geometry.raster import Grid
 from comnsense_ros.core.model.free_floor import THINNEST, THRESHOLD, is_shut, is_surveyed
 from comnsense_ros.core.model.plan import Fixture, Level
 from comnsense_ros.export.bodies import bodies_of, measured_part, solid_walls, widened
@@ -61,7 +61,7 @@ def occupancy_of(
     cells = np.full((rows, columns), UNKNOWN, dtype=np.int8)
     # Half a cell's diagonal: every cell that a wall touches is taken, so none leaks at any angle.
     for areas, value in _layers(level, resolution * math.sqrt(0.5), walls_only):
-        cells[filled(areas, origin, resolution, (rows, columns))] = value
+        cells[Grid(origin, resolution, (rows, columns)).fill(areas)] = value
     return LevelOccupancy(cells, as_point(origin), resolution)
 
 
@@ -71,7 +71,7 @@ def keep_out_mask(level: Level, resolution: float = 0.05) -> LevelOccupancy:
     zones = [zone.outline for zone in level.zones if zone.kind == "keep_out"]
     touched = [zone.buffer(resolution * math.sqrt(0.5), quad_segs=2) for zone in zones]
     grid.cells[:] = FREE
-    grid.cells[filled(touched, np.array(grid.origin), resolution, grid.cells.shape)] = OCCUPIED
+    grid.cells[Grid(np.array(grid.origin), resolution, grid.cells.shape).fill(touched)] = OCCUPIED
     return grid
 
 

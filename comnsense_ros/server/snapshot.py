@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from comnsense_ros.core.garbage import uncollected
 from comnsense_ros.core.memo import steadied
 from comnsense_ros.core.model.grammar import Building, Guidance, Placement
 from comnsense_ros.core.model.outcome import Outcome
@@ -78,6 +79,7 @@ def _aligned(snapshot: Snapshot) -> tuple[Alignment, Mapping[str, Sequence[Repor
     return align(reports, anchor, snapshot.start_poses, settings), walks, patrols
 
 
+@uncollected()
 def plan_snapshot(snapshot: Snapshot) -> Planned:
     """With a memo in use, only what the last plan's inputs lacked is worked out anew."""
     alignment, walks, patrols = _aligned(snapshot)

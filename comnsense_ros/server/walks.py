@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, as_point
-from comnsense_ros.core.geometry.raster import Grid, filled
+from comnsense_ros.core.geometry.raster import Grid
 from comnsense_ros.core.geometry.segments import ends_of, lengths_of, main_direction, points_along
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level, Plan
@@ -82,7 +82,7 @@ def _scores(level: Level, one_face: float) -> _Scores:
     grid, cells = Grid(low, CELL, (height, width)), np.zeros((height, width), np.float32)
     for kind, score in ("room", ROOM), ("hallway", HALLWAY):
         outlines = [space.outline for space in spaces if space.kind == kind]
-        cells[filled(outlines, low, CELL, grid.shape)] = score
+        cells[grid.fill(outlines)] = score
     for is_thick, score in (False, one_face), (True, WALL):
         own = (w for w in level.walls if w.status == "measured" and bool(w.thickness) == is_thick)
         cells[grid.cells(points_along(ends_of(own), CELL / 2)[0])] = score

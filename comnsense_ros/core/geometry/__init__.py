@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Points = NDArray[np.complexfloating[Any, Any]]
 Point = tuple[float, float]
 
 _QUARTER_TURN = np.array([-1.0, 1.0])
@@ -88,6 +89,11 @@ class Segment:
     def normal(self) -> Floats:
         """The unit vector to the left."""
         return left_of(self.direction)
+
+    def point_at(self, along: float) -> Point:
+        """The point of its line that lies so many metres past its start."""
+        (x0, y0), (x1, y1), share = self.start, self.end, float(along) / self.length
+        return x0 + share * (x1 - x0), y0 + share * (y1 - y0)
 
 
 AnySegment = TypeVar("AnySegment", bound=Segment)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import shapely
 
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, near_pairs, relative
@@ -39,8 +38,7 @@ def split_at_crossings(ends: Floats) -> tuple[Floats, Ints]:
     owners = np.r_[np.arange(count).repeat(2), owners[inner]]
     places = np.r_[np.outer(lengths, (0, 1)).ravel(), places[inner]]
 
-    spots = np.asarray(shapely.points(points))
-    nodes = groups_of(len(points), *shapely.STRtree(spots).query(spots, "dwithin", 2 * SNAP))
+    nodes = groups_of(len(points), *near_pairs(points, points, 2 * SNAP))
     order = np.lexsort((places, owners))
     nodes, owners = nodes[order], owners[order]
     is_piece = (owners[:-1] == owners[1:]) & (nodes[:-1] != nodes[1:])

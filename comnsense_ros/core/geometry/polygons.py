@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Points
 
 _HAIRLINE = 1e-3  # m
+
+Shapes = NDArray[Any]
 
 
 def largest(shape: BaseGeometry) -> Polygon:
     """The largest polygon in a shape, or an empty one."""
+    if isinstance(shape, Polygon):
+        return shape
     parts = (part for part in shapely.get_parts(shape) if isinstance(part, Polygon))
     return max(parts, key=lambda part: part.area, default=Polygon())
 
@@ -29,15 +38,55 @@ def closed(shape: BaseGeometry, width: float) -> BaseGeometry:
     return shape.buffer(width / 2, join_style="mitre").buffer(-width / 2, join_style="mitre")
 
 
+def valid_parts(polygons: Shapes) -> list[Polygon]:
+    """The polygons that have an area, with each invalid one mended and perhaps in several parts."""
+    parts = shapely.get_parts(shapely.get_parts(_mended(np.array(polygons, object))))
+    return list(parts[shapely.area(parts) > 0])
+
+
+def _mended(polygons: Shapes) -> Shapes:
+    broken = ~shapely.is_valid(polygons)
+    polygons[broken] = shapely.make_valid(
+        polygons[broken], method="structure", keep_collapsed=False
+    )
+    return polygons
+
+
 def enclosed_by(ring: Floats) -> Polygon:
     """The main area inside (n, 2) corners, where the ring may cross itself and double back."""
-    # GEOS can lose a whole polygon to a spike, or to two corners that differ only by rounding.
-    corners, count = ring @ (1, 1j), -1
-    while len(corners) not in (0, count):
-        count = len(corners)
-        corners = corners[np.abs(corners - np.roll(corners, 1)) > _HAIRLINE]
-        before, after = np.roll(corners, 1) - corners, np.roll(corners, -1) - corners
-        longer = np.maximum(np.abs(before), np.abs(after))
-        corners = corners[np.abs((before.conj() * after).imag) > _HAIRLINE / 10 * longer]
-    polygon = Polygon(np.column_stack([corners.real, corners.imag]) if len(corners) > 2 else ())
-    return largest(shapely.make_valid(polygon, method="structure", keep_collapsed=False))
+    return enclosed_by_each(ring, [len(ring)])[0]
+
+
+def enclosed_by_each(corners: Floats, sizes: Sequence[int]) -> list[Polygon]:
+    """As `enclosed_by`, for rings of these sizes whose corners come in one array."""
+    kept = _without_spikes(corners @ (1, 1j), np.cumsum([0, *sizes]))
+    rings, ring = np.unique(np.arange(len(sizes)).repeat(sizes)[kept], return_inverse=True)
+    polygons = np.full(len(sizes), Polygon())
+    if len(rings):
+        polygons[rings] = shapely.polygons(shapely.linearrings(corners[kept], indices=ring))
+    return [one if isinstance(one, Polygon) else largest(one) for one in _mended(polygons)]
+
+
+@compiled("c16[:] i8[:]")
+def _without_spikes(corners: Points, firsts: Ints) -> Bools:
+    """GEOS can lose a whole polygon to a spike, or to two corners that differ only by rounding."""
+    kept = np.zeros(len(corners), np.bool_)
+    for ring in range(len(firsts) - 1):
+        own, count = list(range(firsts[ring], firsts[ring + 1])), -1
+        while len(own) != count:
+            count = len(own)
+            own = [
+                k for at, k in enumerate(own) if abs(corners[k] - corners[own[at - 1]]) > _HAIRLINE
+            ]
+            bent = own[:0]
+            for at, k in enumerate(own):
+                before = corners[own[at - 1]] - corners[k]
+                after = corners[own[(at + 1) % len(own)]] - corners[k]
+                if abs((before.conjugate() * after).imag) > _HAIRLINE / 10 * max(
+                    abs(before), abs(after)
+                ):
+                    bent.append(k)
+            own = bent
+        for k in own:
+            kept[k] = len(own) > 2
+    return kept

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,14 +10,17 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints, Segment
+from comnsense_ros.core.geometry.proximity import near_pairs as near_pairs
 
 PARALLEL = 0.96
 """The cosine of 16 degrees: lines that differ by less may be one wall."""
 
 
 def ends_of(segments: Iterable[Segment]) -> Floats:
-    return np.array([(s.start, s.end) for s in segments], dtype=np.float64).reshape(-1, 2, 2)
+    numbers = [number for one in segments for number in (*one.start, *one.end)]
+    return np.array(numbers, np.float64).reshape(-1, 2, 2)
 
 
 def lines_of(ends: Floats) -> NDArray[Any]:
@@ -24,7 +28,8 @@ def lines_of(ends: Floats) -> NDArray[Any]:
 
 
 def lengths_of(ends: Floats) -> Floats:
-    return np.hypot(ends[..., 1, 0] - ends[..., 0, 0], ends[..., 1, 1] - ends[..., 0, 1])
+    x, y = ends[..., 1, 0] - ends[..., 0, 0], ends[..., 1, 1] - ends[..., 0, 1]
+    return np.sqrt(x * x + y * y)
 
 
 def directions_of(ends: Floats) -> Floats:
@@ -42,17 +47,6 @@ def relative(base: Floats, points: Floats) -> tuple[Floats, Floats]:
     direction, offsets = directions_of(base), points - base[..., :1, :]
     u, v, x, y = direction[..., :1], direction[..., 1:], offsets[..., 0], offsets[..., 1]
     return x * u + y * v, y * u - x * v
-
-
-def near_pairs(first: Floats, second: Floats, distance: float) -> tuple[Ints, Ints]:
-    """Indices into both, of those within `distance` of each other. `first` may be (n, 2) points."""
-    if not len(first) or not len(second):
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    tree = shapely.STRtree(lines_of(second))
-    shapes = shapely.points(first) if first.ndim == 2 else lines_of(first)
-    i, j = tree.query(shapes, predicate="dwithin", distance=distance)
-    order = np.lexsort((j, i))
-    return i[order], j[order]
 
 
 def abreast(
@@ -93,9 +87,19 @@ def ranks(counts: Ints) -> tuple[Ints, Ints]:
     return items, np.arange(len(items)) - (np.cumsum(counts) - counts)[items]
 
 
+@compiled("f8[:,:,:] f8")
 def points_along(ends: Floats, step: float) -> tuple[Floats, Ints]:
     """Points at most `step` apart on each segment, ends included, and the segment of each."""
-    counts = np.ceil(lengths_of(ends) / step).astype(np.intp) + 2
-    segment, rank = ranks(counts)
-    share = (rank / (counts[segment] - 1))[:, None]
-    return ends[segment, 0] * (1 - share) + ends[segment, 1] * share, segment
+    counts = [
+        math.ceil(math.hypot(one[1, 0] - one[0, 0], one[1, 1] - one[0, 1]) / step) + 2
+        for one in ends
+    ]
+    points, segments, at = np.empty((sum(counts), 2)), np.empty(sum(counts), np.intp), 0
+    for k, count in enumerate(counts):
+        for rank in range(count):
+            share = rank / (count - 1)
+            points[at, 0] = ends[k, 0, 0] * (1 - share) + ends[k, 1, 0] * share
+            points[at, 1] = ends[k, 0, 1] * (1 - share) + ends[k, 1, 1] * share
+            segments[at] = k
+            at += 1
+    return points, segments

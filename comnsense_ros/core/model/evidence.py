@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2
+from comnsense_ros.core.geometry.proximity import SegmentIndex
 from comnsense_ros.core.geometry.raster import Grid, dilated
 from comnsense_ros.core.geometry.segments import (
     PARALLEL,
     directions_of,
-    ends_of,
     lengths_of,
-    lines_of,
     main_direction,
     points_along,
     relative,
@@ -30,7 +27,6 @@ from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.sighting import CELL as CELL
 from comnsense_ros.core.model.sighting import Layer as Layer
 from comnsense_ros.core.model.sighting import Sighting
-from comnsense_ros.core.model.sighting import is_tall as is_tall
 
 CHUNK = 64  # cells a side
 MIN_TRUST = 0.3
@@ -88,23 +84,20 @@ class Returns:
         self.ends = np.concatenate([np.empty((0, 2, 2)), *(one.face_ends for one in sightings)])
         self.owners = np.repeat(np.arange(len(sightings)), [len(x.face_ends) for x in sightings])
         self.is_long = np.concatenate([np.empty(0, bool), *(one.is_long for one in sightings)])
-        reports = [one.scan.report for one in sightings]
-        self.is_furniture = np.array(
-            [x.overlooked and not is_tall(x, r.ceiling_height) for r in reports for x in r.faces],
-            bool,
-        )
+        low = (one.is_overlooked & ~one.is_tall for one in sightings)
+        self.is_furniture = np.concatenate([np.empty(0, bool), *low])
         """The sensor saw past the face's top."""
-        self.tree = shapely.STRtree(lines_of(self.ends) if len(self.ends) else [])
+        self.index = SegmentIndex(self.ends)
 
     @cached_property
-    def obstacles(self) -> tuple[KDTree, KDTree]:
+    def obstacles(self) -> tuple[SegmentIndex, SegmentIndex]:
         """Those that sensors of heights saw, and those of unknown height."""
 
-        def tree(planar: bool) -> KDTree:
+        def index(planar: bool) -> SegmentIndex:
             own = (one.obstacles for one in self._sightings if one.scan.report.planar == planar)
-            return KDTree(np.concatenate([np.empty((0, 2)), *own]), balanced_tree=False)
+            return SegmentIndex(np.concatenate([np.empty((0, 2)), *own]))
 
-        return tree(False), tree(True)
+        return index(False), index(True)
 
 
 class News(NamedTuple):
@@ -128,6 +121,7 @@ class EvidenceMap:
         self.frame = frame or Pose2()
         self.sightings: list[Sighting] = []
         self._chunks: dict[tuple[int, int], list[Sighting]] = {}
+        self._filed = 0
         self._returns: Returns | None = None
         for scan in scans:
             self.add(scan)
@@ -135,10 +129,8 @@ class EvidenceMap:
     def add(self, scan: PlacedScan) -> None:
         if scan.weight < MIN_TRUST:
             return
-        sighting, self._returns = sighting_of(scan, self.frame), None
-        self.sightings.append(sighting)
-        for key in _chunk_keys(sighting.first_cell, sighting.grid.shape):
-            self._chunks.setdefault(key, []).append(sighting)
+        self.sightings.append(sighting_of(scan, self.frame))
+        self._returns = None
 
     def bounds(self, border: int = 0) -> tuple[Ints, tuple[int, int]]:
         """The first cell, as x and y, and the rows and columns that hold all evidence."""
@@ -149,19 +141,19 @@ class EvidenceMap:
         return first, (rows, columns)
 
     def patch(self, first: Ints, shape: tuple[int, int]) -> Patch:
-        layers = self._summed(first, (len(Layer), *shape), lambda one: one.layers)
+        layers = np.zeros((len(Layer), *shape), np.float32)
+        for one in self._within(first, shape):
+            one.add_to(layers, first)
         return Patch(Grid(first * CELL, CELL, shape), layers)
 
-    def _summed(
-        self, first: Ints, shape: tuple[int, int, int], rasters: Callable[[Sighting], NDArray[Any]]
-    ) -> NDArray[np.float32]:
-        sums, (_, rows, columns) = np.zeros(shape, np.float32), shape
-        near = (one for key in _chunk_keys(first, shape[1:]) for one in self._chunks.get(key, ()))
-        for one in sorted(set(near), key=lambda one: one.scan.report.key):
-            x, y = (one.first_cell - first).tolist()
-            part = rasters(one)[:, max(-y, 0) : max(rows - y, 0), max(-x, 0) : max(columns - x, 0)]
-            sums[:, max(y, 0) :, max(x, 0) :][:, : part.shape[1], : part.shape[2]] += part
-        return sums
+    def _within(self, first: Ints, shape: tuple[int, int]) -> list[Sighting]:
+        """The sightings in the chunks of a rectangle, in the order of their scans."""
+        for one in self.sightings[self._filed :]:
+            for key in _chunk_keys(one.first_cell, one.grid.shape):
+                self._chunks.setdefault(key, []).append(one)
+        self._filed = len(self.sightings)
+        near = {one for key in _chunk_keys(first, shape) for one in self._chunks.get(key, ())}
+        return sorted(near, key=lambda one: one.scan.report.key)
 
     @property
     def returns(self) -> Returns:
@@ -170,7 +162,7 @@ class EvidenceMap:
 
     def faces_at(self, points: Floats, directions: Floats, reach: float) -> tuple[Ints, Ints]:
         """Pairs of a point and a face of `returns` that passes it in its direction, or against."""
-        point, face = self.returns.tree.query(shapely.points(points), "dwithin", reach)
+        point, face = self.returns.index.near(points, reach)
         ends = self.returns.ends[face]
         along = relative(ends, points[point, None])[0][:, 0]
         passes = (along > -CELL / 2) & (along < lengths_of(ends) + CELL / 2)
@@ -180,33 +172,36 @@ class EvidenceMap:
     def is_struck(self, points: Floats, reach: float, high: Bools | bool = False) -> Bools:
         """Whether rays ended near each point. One that is `high` lies above the furniture."""
         returns, is_high = self.returns, np.broadcast_to(high, len(points))
-        low, unknown = (np.isfinite(x.query(points, 1, 0, 2, reach)[0]) for x in returns.obstacles)
-        struck: Bools = (low & ~is_high) | unknown
-        point, face = returns.tree.query(shapely.points(points), "dwithin", reach)
+        low, unknown = (one.near(points, reach)[0] for one in returns.obstacles)
+        struck = np.zeros(len(points), bool)
+        struck[low[~is_high[low]]] = struck[unknown] = True
+        point, face = returns.index.near(points, reach)
         struck[point[~(returns.is_furniture[face] & is_high[point])]] = True
         return struck
 
     def seen_free(self, points: Floats, margin: int = 0) -> tuple[Ints, Ints]:
         """Pairs of a point and a sighting that saw it free, and `margin` cells round it."""
         order = np.argsort(points[:, 0], kind="stable")
-        xs, pairs = points[order, 0], [np.empty((2, 0), np.intp)]
-        for number, one in enumerate(self.sightings):
-            low, high = one.grid.corner + np.outer([0, CELL], one.grid.shape[::-1])
-            near = order[slice(*np.searchsorted(xs, (low[0], high[0])))]
-            near = near[(low[1] < points[near, 1]) & (points[near, 1] < high[1])]
-            if len(near):
-                near = near[one.clear(margin)[one.grid.cells(points[near])]]
-                pairs.append(np.stack([near, np.full(len(near), number)]))
-        point, sighting = np.concatenate(pairs, axis=1)
-        return point, sighting
+        along = points[order]
+        xs, found = along[:, 0].copy(), [np.empty(0, np.intp)]
+        for one in self.sightings:
+            left = one.grid.corner[0]
+            own = slice(*xs.searchsorted((left, left + CELL * one.grid.shape[1])))
+            is_near = own.stop > own.start
+            found.append(order[own][one.is_clear(along[own], margin)] if is_near else found[0])
+        return np.concatenate(found), np.arange(len(found) - 1).repeat([*map(len, found[1:])])
 
     def news_in(self, scan: PlacedScan) -> News:
         """What a scan would add. Where a wall has come or gone since, both looked at its place."""
         own = sighting_of(scan, self.frame)
-        looked, struck = self._summed(own.first_cell, (2, *own.grid.shape), lambda one: one.looks)
+        looked, struck = sums = np.zeros((2, *own.grid.shape), np.int32)
+        for one in self._within(own.first_cell, own.grid.shape):
+            (x, y), (rows, columns) = (one.first_cell - own.first_cell).tolist(), own.grid.shape
+            part = one.looks[:, max(-y, 0) : max(rows - y, 0), max(-x, 0) : max(columns - x, 0)]
+            sums[:, max(y, 0) :, max(x, 0) :][:, : part.shape[1], : part.shape[2]] += part
         walls = own.grid.cells(points_along(own.long_faces, CELL)[0])
         return News(
-            float(np.sum(looked[own.clear(1)] < WITNESSES)) * CELL**2,
+            float(np.sum(looked[~dilated(~own.free)] < WITNESSES)) * CELL**2,
             float(np.sum(looked[walls] < WITNESSES)) * CELL,
             float(np.mean(struck[walls] > 0)) if len(walls[0]) else 1.0,
         )
@@ -215,9 +210,7 @@ class EvidenceMap:
 def square_frame(scans: Sequence[PlacedScan]) -> Pose2:
     """A frame square to the walls. It hangs on the first scan, so it turns with the world."""
     first = scans[0].pose
-    seen = np.concatenate(
-        [(first.inverse() @ s.pose).apply(ends_of(s.report.faces)) for s in scans]
-    )
+    seen = np.concatenate([(first.inverse() @ s.pose).apply(s.report.face_ends) for s in scans])
     return first @ Pose2(yaw=_TURN * round(main_direction(seen, lengths_of(seen) ** 2) / _TURN))
 
 

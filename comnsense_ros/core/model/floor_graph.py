@@ -13,9 +13,9 @@ import shapely
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import Floats, Ints, Segment, as_point, left_of
+from comnsense_ros.core.geometry import Floats, Ints, Segment, left_of
 from comnsense_ros.core.geometry.noding import SNAP, split_at_crossings
-from comnsense_ros.core.geometry.polygons import enclosed_by, largest
+from comnsense_ros.core.geometry.polygons import enclosed_by_each, largest
 from comnsense_ros.core.geometry.segments import (
     abreast,
     directions_of,
@@ -181,16 +181,25 @@ class FloorGraph:
         """Each space's polygon, if each half-edge is moved to its (2, 2) place in `sides`."""
         shells: dict[str, BaseGeometry] = {}
         holes: list[tuple[str, Polygon]] = []
-        for cycle in self.cycles:
-            if space := self.half_spaces[cycle[0]]:
-                ring = enclosed_by(sides[cycle].reshape(-1, 2))
-                if _signed_area(self.half_ends[cycle]) > SNAP**2:
-                    shells[space] = ring
-                else:
-                    holes.append((space, ring))
+        cycles = [cycle for cycle in self.cycles if self.half_spaces[cycle[0]]]
+        halves, sizes = [half for cycle in cycles for half in cycle], [*map(len, cycles)]
+        rings = enclosed_by_each(sides[halves].reshape(-1, 2), [2 * size for size in sizes])
+        for cycle, ring, is_shell in zip(cycles, rings, self._are_shells(cycles), strict=True):
+            space = self.half_spaces[cycle[0]] or ""
+            if is_shell:
+                shells[space] = ring
+            else:
+                holes.append((space, ring))
         for space, hole in holes:
             shells[space] -= hole
         return {space: largest(shell) for space, shell in shells.items()}
+
+    def _are_shells(self, cycles: Sequence[Sequence[int]]) -> list[bool]:
+        """Whether each cycle runs anticlockwise round some area."""
+        owners = np.arange(len(cycles)).repeat([*map(len, cycles)])
+        origins = self.half_ends[[cycle[0] for cycle in cycles], :1][owners]
+        (x0, x1), (y0, y1) = (self.half_ends[[k for cycle in cycles for k in cycle]] - origins).T
+        return list(np.bincount(owners, x0 * y1 - x1 * y0, len(cycles)) / 2 > SNAP**2)
 
     def beside(self, line: Segment, reach: float) -> Ints:
         """The edges that run along a line, within `reach` of it."""
@@ -203,7 +212,7 @@ class FloorGraph:
             edge = edges[index]
             low, high = np.sort(relative(edge.ends, line.ends)[0])
             cuts = [at for at in (low, high) if 10 * SNAP < at < edge.length - 10 * SNAP]
-            points = [edge.start, *(as_point(edge.start + at * edge.direction) for at in cuts)]
+            points = [edge.start, *(edge.point_at(at) for at in cuts)]
             parts = [replace(edge, start=a, end=b) for a, b in pairwise([*points, edge.end])]
             edges[index] = inner = parts.pop(int(low in cuts))
             edges += parts
@@ -235,21 +244,16 @@ class FloorGraph:
         if not np.array_equal(split_at_crossings(ends)[0], ends):
             raise ValueError("two edges cross or overlap")
         closed: list[str | None] = []
-        for cycle in self.cycles:
+        for cycle, is_shell in zip(self.cycles, self._are_shells(self.cycles), strict=True):
             spaces = {self.half_spaces[half] for half in cycle}
             if len(spaces) > 1:
                 raise ValueError(f"one face belongs to several spaces: {spaces}")
-            if spaces != {None} and _signed_area(self.half_ends[cycle]) > SNAP**2:
+            if spaces != {None} and is_shell:
                 closed += spaces
         if len(set(closed)) < len(closed) or {*closed, None} != {*self.half_spaces, None}:
             raise ValueError("a space is open, or lies in several faces")
         if any(sum(edge.offsets) < 0 for edge in self.edges):
             raise ValueError("a wall's faces have passed each other")
-
-
-def _signed_area(ends: Floats) -> float:
-    (x0, x1), (y0, y1) = (ends - ends[0, 0]).T
-    return float(np.sum(x0 * y1 - x1 * y0) / 2)
 
 
 def _sides(ends: Floats, label: Labeller) -> list[tuple[str | None, str | None]]:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 
 import numpy as np
 import shapely
 from shapely import Polygon
-from shapely.geometry.polygon import orient
 
 from comnsense_ros.core.geometry import Floats, Point, as_point, left_of
 from comnsense_ros.core.geometry.intervals import subtract
 from comnsense_ros.core.geometry.noding import SNAP
-from comnsense_ros.core.geometry.polygons import largest
+from comnsense_ros.core.geometry.polygons import Shapes, largest
 from comnsense_ros.core.geometry.raster import polygon_edges
 from comnsense_ros.core.geometry.segments import (
     directions_of,
@@ -41,15 +41,14 @@ def drawn(level: Level, graph: FloorGraph, prefix: str = "") -> Level:
     faces = face_ends(graph)
     outlines = graph.faces_within(faces)
     columns = shapely.STRtree([one.outline for one in level.fixtures if one.kind == "column"])
-    spaces = tuple(
-        replace(space, outline=_floor(outline, columns))
-        for space in level.spaces
-        if (outline := outlines.get(space.id))
-    )
-    if lost := outlines.keys() - {space.id for space in spaces}:
+    kept = [space for space in level.spaces if outlines.get(space.id)]
+    if lost := outlines.keys() - {space.id for space in kept}:
         return drawn(level, graph.relabelled(dict.fromkeys(lost)), prefix)
+    rings = np.array([outlines[space.id] for space in kept], object)
+    floors = zip(kept, _floors(rings, columns), strict=True)
+    spaces = tuple(replace(space, outline=floor) for space, floor in floors)
     lines = list(_lines(graph, faces))
-    lines += _steps(graph, [largest(outlines[one.id].simplify(SNAP)) for one in spaces], lines[:])
+    lines += _steps(graph, [*map(largest, shapely.simplify(rings, SNAP))], lines[:])
     walls = (one for one in lines if isinstance(one, Wall))
     doors = (one for one in lines if isinstance(one, Door))
     openings = (one for one in lines if isinstance(one, Passage))
@@ -81,11 +80,13 @@ def face_ends(graph: FloorGraph) -> Floats:
     return np.asarray(faces)
 
 
-def _floor(outline: Polygon, columns: shapely.STRtree) -> Polygon:
-    for column in columns.geometries[np.sort(columns.query(outline, "intersects"))]:
-        outline = largest(outline - column) or outline
+def _floors(outlines: Shapes, columns: shapely.STRtree) -> list[Polygon]:
+    floors = outlines.copy()
+    for k, column in sorted(columns.query(outlines, "intersects").T.tolist()):
+        floors[k] = largest(floors[k] - columns.geometries[column]) or floors[k]
     # Simplifying keeps a ring's first point, so the ring starts at a true corner.
-    return orient(largest(shapely.normalize(outline).simplify(2 * SNAP)))
+    simple = [*map(largest, shapely.simplify(shapely.normalize(floors), 2 * SNAP))]
+    return list(shapely.orient_polygons(np.array(simple, object)))
 
 
 def _likeness(edge: Edge) -> object:
@@ -95,11 +96,12 @@ def _likeness(edge: Edge) -> object:
     faces = (
         offset if space else None for space, offset in zip(edge.spaces, edge.offsets, strict=True)
     )
-    return edge.traits, *faces
+    return {**vars(edge.traits), "seen_by": ()}, *faces
 
 
 def _lines(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
     directions, ahead = directions_of(graph.half_ends), graph.ahead.tolist()
+    headings = directions.tolist()
     # How far each face reaches past the end of its half-edge, and the other face too.
     past = ((faces[:, 1] - graph.half_ends[:, 1]) * directions).sum(axis=1).tolist()
     before = ((graph.half_ends[:, 0] - faces[:, 0]) * directions).sum(axis=1).tolist()
@@ -119,18 +121,21 @@ def _lines(graph: FloorGraph, faces: Floats) -> Iterator[Line]:
                 not first.spaces[0] or (halves[0] % 2 and not sum(first.offsets))
             ):
                 halves = [half ^ 1 for half in halves[::-1]]
-            edge, direction = graph.half_edge(halves[0]), directions[halves[0]]
+            edge, (u, v) = graph.half_edge(halves[0]), headings[halves[0]]
             is_wall, (left, right) = edge.traits.kind == "wall", edge.offsets
             is_face = is_wall and not ((edge.spaces[1] or edge.traits.solid) and left + right)
-            ends = np.array([edge.start, graph.half_ends[halves[-1], 1]])
-            ends += np.outer(
-                [-reach(halves[0] ^ 1, is_wall), reach(halves[-1], is_wall)], direction
-            )
-            ends += left_of(direction) * (left if is_face else (left - right) / 2)
-            if (ends[1] - ends[0]) @ direction > _LEAST_STEP:
-                (x0, y0), (x1, y1) = ends.tolist()
+            (x0, y0), (x1, y1) = edge.start, graph.half_edge(halves[-1]).end
+            back, on = reach(halves[0] ^ 1, is_wall), reach(halves[-1], is_wall)
+            aside = left if is_face else (left - right) / 2
+            start = x0 - back * u - aside * v, y0 - back * v + aside * u
+            end = x1 + on * u - aside * v, y1 + on * v + aside * u
+            if (end[0] - start[0]) * u + (end[1] - start[1]) * v > _LEAST_STEP:
                 thickness = 0.0 if is_face else left + right
-                yield _feature((x0, y0), (x1, y1), edge.traits, thickness, edge.spaces)
+                traits = edge.traits
+                if is_wall and len(halves) > 1:
+                    keys = {key for half in halves for key in graph.edges[half // 2].traits.seen_by}
+                    traits = replace(traits, seen_by=tuple(sorted(keys)))
+                yield _feature(start, end, traits, thickness, edge.spaces)
 
 
 def _steps(graph: FloorGraph, outlines: Sequence[Polygon], lines: Sequence[Line]) -> Iterator[Line]:
@@ -143,12 +148,12 @@ def _steps(graph: FloorGraph, outlines: Sequence[Polygon], lines: Sequence[Line]
     is_across = np.abs((directions_of(sides[side]) * directions_of(ends[line])).sum(axis=1)) < 0.5
     kept = (covered[:, 1] > covered[:, 0]) & ~(is_across & (lengths_of(sides[side]) > _JAMB))
     first, covered = np.searchsorted(side[kept], np.arange(len(sides) + 1)), covered[kept].tolist()
-    edges = shapely.STRtree(lines_of(graph.half_ends[::2]))
+    edges = cache(lambda: shapely.STRtree(lines_of(graph.half_ends[::2])))
     for k, length in enumerate(lengths_of(sides).tolist()):
         for span in subtract((0.0, length), covered[first[k] : first[k + 1]]):
             if span[1] - span[0] > _LEAST_STEP:
                 start, end = sides[k, 0] + np.outer(span, directions_of(sides[k]))
-                traits = graph.edges[edges.nearest(shapely.Point((start + end) / 2))].traits
+                traits = graph.edges[edges().nearest(shapely.Point((start + end) / 2))].traits
                 wall = replace(traits, kind="wall")
                 yield _feature(as_point(start), as_point(end), wall, 0.0, ())
 

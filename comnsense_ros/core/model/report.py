@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comnsense_ros.core.geometry import Floats, Pose2, Segment
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.trace import ScanKey
 
 WALL_HEIGHT = 2.25
@@ -116,6 +117,10 @@ class Report:
     """(n, 3): the place of each patch of ceiling, and its height above the floor."""
     trace_heights: Floats = field(default_factory=lambda: np.empty(0))
     """The ground's height above `floor_z` under each point of the trace. Empty if it is level."""
+
+    @cached_property
+    def face_ends(self) -> Floats:
+        return ends_of(self.faces)
 
     @cached_property
     def path_length(self) -> float:

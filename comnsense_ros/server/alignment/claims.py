@@ -146,8 +146,8 @@ class Claims:
             return False
         theirs = atlas.neighbourhood(near)
         closest = np.argsort(apart.min(axis=0), kind="stable")[:20]
-        own = mine.ends[mine.long_walls & np.isin(mine.owners, closest)]
-        other = theirs.ends[theirs.long_walls]
+        own = mine.ends[mine.faces.is_long_wall & np.isin(mine.owners, closest)]
+        other = theirs.ends[theirs.faces.is_long_wall]
         spans, their_spans = np.diff(own), np.diff(other).T
         gaps = other.mean(axis=1) - own.mean(axis=1)[:, None]
         along = spans + their_spans

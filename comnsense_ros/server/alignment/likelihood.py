@@ -9,7 +9,7 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.report import OBSTACLE_CELL
-from comnsense_ros.server.alignment.correspondences import correspondences
+from comnsense_ros.server.alignment.correspondences import sightings
 from comnsense_ros.server.alignment.plane import Poses, cut
 from comnsense_ros.server.alignment.search import Marks, peaks
 from comnsense_ros.server.alignment.submap import DOOR_BAR, SPACING, FaceKind, Neighbourhood
@@ -121,15 +121,15 @@ def _judged(mine: Neighbourhood, theirs: Neighbourhood, accuracy: Accuracy) -> F
     faces, points, lengths = cut(mine.ends, SPACING)
     is_door, owners = mine.faces.kinds[faces] == FaceKind.DOOR, mine.owners[faces]
     planar, where = mine.planar[owners], (points, mine.poses.heights[owners])
-    own_sightings = np.maximum(sightings(mine, mine, accuracy), 1)
+    own_sightings = np.maximum(sightings(mine, mine, accuracy.faces), 1)
     shares = lengths * mine.faces.salience[faces] / own_sightings
-    agreed = sightings(mine, theirs, accuracy) > 0
+    agreed = sightings(mine, theirs, accuracy.faces) > 0
 
     clear, occupied = theirs.look_up(*where, accuracy.walls)
     # Where my own scans see through a wall as often as they see it, theirs would at any pose.
     through = (clear > 0) & (mine.look_up(*where)[0] < own_sightings)
     through[0] &= ~planar  # a camera sees over what a laser hits
-    denied = mine.long_walls[faces] & ~agreed & through.any(axis=0) & ~occupied.any(axis=0)
+    denied = mine.faces.is_long_wall[faces] & ~agreed & through.any(axis=0) & ~occupied.any(axis=0)
     totals = np.array([agreed & ~is_door, denied, (agreed & is_door) / DOOR_BAR]) @ shares
     return np.append(totals, _furniture(mine, theirs, accuracy))
 
@@ -155,7 +155,7 @@ def distinctness(mine: Neighbourhood, theirs: Neighbourhood, evidence: FitEviden
     # Loosely compared, a cloud's clutter lies on a laser's at any pose.
     accuracy = evidence.accuracy
     furnished = not (evidence.is_refitted or (evidence.mixed and accuracy == BENT))
-    own, agreed = Marks.of(mine, furnished), sightings(mine, theirs, accuracy) > 0
+    own, agreed = Marks.of(mine, furnished), sightings(mine, theirs, accuracy.faces) > 0
     heights = np.full(len(own.points), np.median(theirs.poses.heights))
     clear, occupied = np.any(theirs.look_up(own.points, heights, accuracy.furniture), axis=1)
     is_bare = ~occupied & ~mine.look_up(own.points, heights)[1].any(axis=0)
@@ -169,19 +169,9 @@ def distinctness(mine: Neighbourhood, theirs: Neighbourhood, evidence: FitEviden
     return min(best - second, _MOST_DISTINCT * evidence.agreed)
 
 
-def sightings(mine: Neighbourhood, theirs: Neighbourhood, accuracy: Accuracy = TRUE) -> Floats:
-    """How many of their faces bear out each of my samples."""
-    counts = np.ceil(np.abs(mine.ends[:, 1] - mine.ends[:, 0]) / SPACING).astype(np.intp)
-    own, _, starts, stops = correspondences(mine, theirs, accuracy.faces)
-    first, size = (np.cumsum(counts) - counts)[own], counts.sum() + 1
-    begin = np.bincount(first + (starts * counts[own] + 0.25).astype(np.intp), None, size)
-    end = np.bincount(first + (stops * counts[own] + 0.75).astype(np.intp), None, size)
-    return np.cumsum(begin - end)[:-1].astype(float)
-
-
 def seen_through(mine: Neighbourhood, theirs: Neighbourhood) -> float:
     """The length of my long walls that stands in their free floor. It is a quick test."""
-    walls = mine.long_walls
+    walls = mine.faces.is_long_wall
     faces, points, lengths = cut(mine.ends[walls], 2 * SPACING)
     clear, occupied = theirs.look_up(points, mine.poses.heights[mine.owners[walls][faces]])
     return float(lengths @ (clear.any(axis=0) & ~occupied.any(axis=0)))

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2
-from comnsense_ros.core.geometry.segments import ranks
+from comnsense_ros.core.geometry import Points as Points
 from comnsense_ros.server.store.anchor import Origin
 
-Points = NDArray[np.complexfloating[Any, Any]]
 Selection = int | slice | Ints | Bools
 
 
@@ -48,7 +47,7 @@ class Poses:
         return len(self.positions)
 
     def __getitem__(self, rows: Selection) -> Poses:
-        at = [rows] if isinstance(rows, int) else rows
+        at = np.array([rows]) if isinstance(rows, int) else rows
         return Poses(self.positions[at], self.headings[at], self.heights[at])
 
     def __setitem__(self, rows: Selection, poses: Poses) -> None:
@@ -90,10 +89,20 @@ def cross(first: Points, second: Points) -> Floats:
     return first.real * second.imag - first.imag * second.real
 
 
+@compiled("c16[:,:] f8")
 def cut(ends: Points, longest: float) -> tuple[Ints, Points, Floats]:
-    """Segments are cut into equal pieces. This gives each piece's segment, middle and length."""
-    spans = ends[:, 1] - ends[:, 0]
-    counts = np.ceil(np.abs(spans) / longest).astype(np.intp)
-    owners, rank = ranks(counts)
-    steps = spans[owners] / counts[owners]
-    return owners, ends[owners, 0] + (rank + 0.5) * steps, np.abs(steps)
+    """Cut segments into equal pieces, and give each piece's segment, middle and length."""
+    counts = [math.ceil(abs(one[1] - one[0]) / longest) for one in ends]
+    total, at = sum(counts), 0
+    owners, middles, lengths = (
+        np.empty(total, np.intp),
+        np.empty(total, np.complex128),
+        np.empty(total),
+    )
+    for k, count in enumerate(counts):
+        step = (ends[k, 1] - ends[k, 0]) / max(count, 1)
+        length = abs(step)
+        for rank in range(count):
+            owners[at], middles[at], lengths[at] = k, ends[k, 0] + (rank + 0.5) * step, length
+            at += 1
+    return owners, middles, lengths

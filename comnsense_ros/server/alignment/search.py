@@ -59,7 +59,7 @@ class Marks(NamedTuple):
         floor = local.laid([submap.floor for submap in local.submaps])[0]
         layers = np.zeros((4, len(points) + len(cells) + len(floor)))
         layers[0, : len(points)] = shares * (kinds == FaceKind.DOOR)
-        layers[2, : len(points)] = shares * local.long_walls[faces]
+        layers[2, : len(points)] = shares * local.faces.is_long_wall[faces]
         layers[1, len(points) : len(points) + len(cells)] = OBSTACLE_CELL / CELL if furnished else 0
         layers[3, len(points) + len(cells) :] = 1
         directions = np.zeros(layers.shape[1], complex)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.raster import rasterise
+from comnsense_ros.core.geometry.raster import Grid, dilated, inside_rings
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.report import OBSTACLE_CELL, OpeningKind, Report
 from comnsense_ros.server.alignment.plane import Points, Poses, as_points, cut
@@ -42,12 +42,16 @@ class FaceKind(IntEnum):
     """A door is a bar through the middle of its doorway, so it holds a fit along its wall."""
 
 
+_LAYERS = np.array([0.0, 0.0, 1e9])  # m by kind, so that a door matches only a door
+
+
 class Faces(NamedTuple):
     ends: Points
     """(n, 2)."""
     kinds: Ints
     salience: Floats
     """From 0 to 1: how surely another scan would find it. Scraps come and go."""
+    is_long_wall: Bools
 
 
 class Submap:
@@ -58,7 +62,7 @@ class Submap:
         self.is_tile = not (len(report.trace) and report.faces)
         """Nobody walked it: it is a square of a map or a cloud, or a cloud's staircase."""
         self._date = math.nan if report.captured is None else report.captured
-        faces = as_points(ends_of(report.faces))
+        faces = as_points(report.face_ends)
         openings = [one for one in report.openings if one.kind != OpeningKind.WINDOW]
         doors = as_points(ends_of(openings))
         is_open = np.array([one.kind != OpeningKind.CLOSED for one in openings], bool)
@@ -85,8 +89,9 @@ class Submap:
                 np.where(is_wall, FaceKind.WALL, FaceKind.FURNISHING), [FaceKind.DOOR] * len(bars)
             ).astype(np.intp),
             np.append(salience, np.ones(len(bars))),
+            np.append(is_wall & (lengths > SHORTEST_WALL), np.zeros(len(bars), bool)),
         )
-        self.long_walls: Ints = np.flatnonzero(is_wall & (lengths > SHORTEST_WALL))
+        self.long_walls: Ints = np.flatnonzero(self.faces.is_long_wall)
         """These are indices of the report's faces too."""
         spans = np.diff(faces[self.long_walls]).ravel()
         self.axis = _axis(spans)
@@ -103,7 +108,7 @@ class Submap:
         walls, things = np.zeros((2, *self.grid.shape), bool)
         walls[self._cell_of(cut(self.faces.ends[self.long_walls], OBSTACLE_CELL)[1])] = True
         things[self._cell_of(np.append(self._cells, cut(short, OBSTACLE_CELL)[1]))] = True
-        return self._centres(things & ~_grown(_grown(walls)))
+        return self._centres(things & ~dilated(dilated(walls)))
 
     @cached_property
     def floor(self) -> Points:
@@ -121,14 +126,8 @@ class Submap:
         rows, columns = int(everything.imag.max() - low[1]), int(everything.real.max() - low[0])
         shape = rows + _REACH + 1, columns + _REACH + 1
         self.corner = complex(*low) * OBSTACLE_CELL
-        taken, occupied = np.ones(shape, bool), np.zeros(shape, bool)
-        window, free = rasterise(rings, low * OBSTACLE_CELL, OBSTACLE_CELL, shape)
-        taken[window] = ~free
-        occupied[self._cell_of(hits)] = True
-        self.grid = ~_grown(taken) * np.uint8(_CLEAR)
-        for _ in range(_REACH):
-            occupied = _grown(occupied)
-            self.grid += occupied
+        free = inside_rings(rings, Grid(low * OBSTACLE_CELL, OBSTACLE_CELL, shape))
+        self.grid = ~dilated(~free) * np.uint8(_CLEAR) + _nearness(*self._cell_of(hits), shape)
 
     def _cell_of(self, points: Points) -> tuple[Ints, Ints]:
         cells = (points - self.corner) / OBSTACLE_CELL
@@ -145,19 +144,16 @@ class Neighbourhood:
 
     def __init__(self, submaps: Sequence[Submap], poses: Poses) -> None:
         self.submaps, self.poses = submaps, poses
-        self.faces = Faces._make(map(np.concatenate, zip(*(s.faces for s in submaps), strict=True)))
+        self.faces = submaps[0].faces
+        if len(submaps) > 1:
+            columns = zip(*(submap.faces for submap in submaps), strict=True)
+            self.faces = Faces._make(map(np.concatenate, columns))
         self.owners = np.arange(len(submaps)).repeat([len(s.faces.kinds) for s in submaps])
         self.planar = np.array([submap.planar for submap in submaps])
         self.has_tiles = any(submap.is_tile and submap.length for submap in submaps)
         self.ends = poses.apply(self.faces.ends, self.owners[:, None])
-        self.layers = poses.heights[self.owners] + 1e9 * (self.faces.kinds == FaceKind.DOOR)
+        self.layers = poses.heights[self.owners] + _LAYERS[self.faces.kinds]
         """Faces can be one another only where these are close."""
-
-    @property
-    def long_walls(self) -> Bools:
-        lengths = np.abs(self.ends[:, 1] - self.ends[:, 0])
-        walls: Bools = (lengths > SHORTEST_WALL) & (self.faces.kinds == FaceKind.WALL)
-        return walls
 
     @property
     def clutter(self) -> float:
@@ -181,9 +177,8 @@ class Neighbourhood:
         Each is (2, n), for cameras and for lasers. Near is within `reach` cells.
         """
         counts, poses = np.zeros((2, 2, len(points)), np.int16), self.poses
-        for submap, position, heading, height in zip(
-            self.submaps, poses.positions, poses.headings, poses.heights, strict=True
-        ):
+        columns = poses.positions.tolist(), poses.headings.tolist(), poses.heights.tolist()
+        for submap, position, heading, height in zip(self.submaps, *columns, strict=True):
             corner, own = position + heading * submap.corner, counts[int(submap.planar)]
             _count(submap.grid, corner, heading, height, points, heights, reach, own)
         return counts[:, 0], counts[:, 1]
@@ -198,12 +193,19 @@ def _axis(spans: Points) -> complex:
     return complex(np.exp(0.25j * np.angle((alike[support.argmax()] * lengths**2) @ folded)))
 
 
-def _grown(cells: Bools) -> Bools:
-    padded = np.zeros((cells.shape[0] + 2, cells.shape[1] + 2), bool)
-    padded[1:-1, 1:-1] = cells
-    rows = padded[:-2] | padded[1:-1] | padded[2:]
-    grown: Bools = rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
-    return grown
+@compiled("i8[:] i8[:] i8*2")
+def _nearness(rows: Ints, columns: Ints, shape: tuple[int, int]) -> NDArray[np.uint8]:
+    """`_REACH` in and beside the given cells, and one less for each cell farther off."""
+    nearness, is_done = np.zeros(shape, np.uint8), np.zeros(shape, np.bool_)
+    for k in range(len(rows)):
+        row, column = rows[k], columns[k]
+        if not is_done[row, column]:
+            is_done[row, column] = True
+            for y in range(max(row - _REACH, 0), min(row + _REACH + 1, shape[0])):
+                for x in range(max(column - _REACH, 0), min(column + _REACH + 1, shape[1])):
+                    own = _REACH + 1 - max(abs(y - row), abs(x - column), 1)
+                    nearness[y, x] = max(nearness[y, x], own)
+    return nearness
 
 
 def _doorways(doors: Points) -> list[Floats]:

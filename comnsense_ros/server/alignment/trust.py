@@ -10,8 +10,9 @@ from comnsense_ros.core.geometry import Floats, Ints, Pose2
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.server.alignment.atlas import Atlas
+from comnsense_ros.server.alignment.correspondences import sightings
 from comnsense_ros.server.alignment.layout import Layout
-from comnsense_ros.server.alignment.likelihood import sightings
+from comnsense_ros.server.alignment.likelihood import TRUE
 from comnsense_ros.server.alignment.plane import cut
 from comnsense_ros.server.alignment.submap import SPACING
 
@@ -97,9 +98,9 @@ def _seen_through(layout: Layout, node: int) -> Floats:
     near = layout.near(mine, layout.keys[layout.keys != node])
     crossed, confirmed = mine.look_up(points, heights)[0].any(axis=0), np.zeros(len(points), bool)
     accused = layout.neighbourhood(np.append(near, node)).look_up(points, heights)[0].any(axis=0)
-    for other in near if np.any(accused & mine.long_walls[faces]) else ():
+    for other in near if np.any(accused & mine.faces.is_long_wall[faces]) else ():
         witness = layout.neighbourhood(np.array([other]))
-        saw_it = sightings(mine, witness) > 0
+        saw_it = sightings(mine, witness, TRUE.faces) > 0
         confirmed |= saw_it & (layout.submaps[other].recording != submap.recording)
         if not submap.interval(layout.submaps[other]):
             cameras, lasers = witness.look_up(points, heights)[0] > 0

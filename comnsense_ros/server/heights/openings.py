@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -82,9 +83,9 @@ def _overlapping(first: Floats, second: Floats) -> tuple[Ints, Ints]:
 
 def _merged(ends: Floats) -> Floats:
     """A sighting may end early where the view did, so the wider ones count most."""
-    longest = max(ends, key=_length)
-    along = np.sort(relative(longest[None], ends)[0], axis=1)
-    span = np.percentile(along[:, 0], 20), np.percentile(along[:, 1], 80)
+    longest, shares = ends[lengths_of(ends).argmax()], np.linspace(0, 1, len(ends))
+    lows, highs = np.sort(np.sort(relative(longest[None], ends)[0], axis=1), axis=0).T
+    span = np.interp(0.2, shares, lows), np.interp(0.8, shares, highs)
     return np.asarray(longest[0] + np.outer(span, directions_of(longest)))
 
 
@@ -99,4 +100,4 @@ def _length(ends: Floats) -> float:
 
 def _median(heights: Iterable[float | None]) -> float | None:
     seen = [height for height in heights if height is not None]
-    return round(float(np.median(seen)), 3) if seen else None
+    return round(median(seen), 3) if seen else None

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
-from scipy import ndimage
 from shapely import MultiPolygon, Polygon
 
 from comnsense_ros.core.errors import ReportError
 from comnsense_ros.core.geometry import Bools, Floats, Ints, moved
-from comnsense_ros.core.geometry.raster import dilated, rasterise
+from comnsense_ros.core.geometry.polygons import valid_parts
+from comnsense_ros.core.geometry.raster import dilated, eroded, owned_edges, winding_sums
 from comnsense_ros.core.geometry.segments import ends_of, points_along
 from comnsense_ros.core.model.evidence import CELL, EvidenceMap, Patch, square_frame
 from comnsense_ros.core.model.floor_graph import Edge, FloorGraph, Labeller
@@ -59,13 +59,12 @@ def draw_building(
     graph = FloorGraph(tuple(edge for edge in stretches.edges() if edge.is_needed))
 
     def outlines(mask: Bools, level: float, tolerance: float = CELL / 3) -> list[Polygon]:
-        parts = shapely.simplify(np.array(scene.grid.outline(mask, level), object), tolerance)
-        placed = shapely.transform(parts, frame.apply)
-        return list(placed[(shapely.area(placed) > 0) & shapely.is_valid(placed)])
+        parts = np.array(scene.grid.outline(mask, level, tolerance), object)
+        return valid_parts(shapely.transform(parts, lambda points: frame.apply(points).round(3)))
 
     patch = scene.patch
-    is_peak = patch.struck == ndimage.maximum_filter(patch.struck, 3)
-    is_struck = patch.struck >= np.where(is_peak, THIN, SOLID)
+    is_peak = patch.struck == dilated(patch.struck)
+    is_struck = (patch.struck >= SOLID) | (is_peak & (patch.struck >= THIN))
     obstacles = outlines(_obstacles(is_struck, graph, scene), 0.45)
     level = Level(
         index=0,
@@ -100,15 +99,22 @@ def _largest_faces(
     faces: Sequence[Polygon], regions: Ints, scene: Scene, names: Sequence[str | None]
 ) -> list[str | None]:
     """Each region goes to the face that holds most of it, if it is what that face mostly holds."""
-    best: dict[int, tuple[int, int]] = {}
-    for number, face in enumerate(shapely.orient_polygons(np.array(faces, object))):
-        rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(face)]
-        window, inside = rasterise(rings, scene.grid.corner, CELL, scene.grid.shape)
-        counts = np.bincount(regions[window][inside], minlength=1)
-        region = int(counts.argmax())
-        best[region] = max(best.get(region, (0, 0)), (counts[region], number))
-    region_of = {number: region for region, (_, number) in best.items()}
-    return [names[region_of.get(number, 0)] for number in range(len(faces))]
+    edges, owners = owned_edges(faces)
+    owner = winding_sums(edges, owners + 1, scene.grid).ravel()
+    # A face's cells come in runs along the rows, so there are few pairs to count.
+    starts = np.flatnonzero(np.append(True, np.diff(owner) | np.diff(regions.ravel())))
+    pairs = owner[starts].astype(np.intp) * len(names) + regions.ravel()[starts]
+    pairs, pair = np.unique(pairs, return_inverse=True)
+    counts = np.bincount(pair, np.diff(starts, append=len(owner)))
+    region_of: dict[int, int] = {}
+    holder: dict[int, int] = {}
+    for face, region in np.transpose(np.divmod(pairs, len(names)))[
+        np.argsort(-counts, kind="stable")
+    ].tolist():
+        if face and region_of.setdefault(face, region) == region:
+            holder.setdefault(region, face)
+    name_of = {face - 1: names[region] for region, face in holder.items()}
+    return [name_of.get(number) for number in range(len(faces))]
 
 
 def _obstacles(is_struck: Bools, graph: FloorGraph, scene: Scene) -> Bools:
@@ -119,6 +125,8 @@ def _obstacles(is_struck: Bools, graph: FloorGraph, scene: Scene) -> Bools:
     )
     faces = face_ends(graph)[is_solid.astype(bool)]
     drawn[scene.grid.cells(points_along(faces, CELL / 3)[0])] = True
-    near_floor = ndimage.binary_dilation(patch.free, iterations=3)
-    struck = ndimage.binary_closing(is_struck & near_floor, np.ones((2, 2)))
+    struck = is_struck & ~eroded(eroded(eroded(~patch.free)))
+    # Gaps of one cell are closed.
+    blocks = struck[:-1, :-1] | struck[1:, :-1] | struck[:-1, 1:] | struck[1:, 1:]
+    struck[1:-1, 1:-1] = blocks[:-1, :-1] & blocks[1:, :-1] & blocks[:-1, 1:] & blocks[1:, 1:]
     return np.asarray(struck & ~dilated(drawn) & ~patch.walked)

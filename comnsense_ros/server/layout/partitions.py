@@ -37,15 +37,15 @@ def find_partitions(walls: Floats, columns: Sequence[shapely.Polygon], scene: Sc
     spots = faces[:, :1] + np.linspace(0.05, 0.95, 10)[:, None] * (faces[:, 1:] - faces[:, :1])
     normals = left_of(directions_of(faces))[:, None]
     is_wall = (
-        scene.sample(scene.prior[Label.WALL], spots - normals * PARTITION / 3)
+        scene.grid.sample(scene.prior[Label.WALL], spots - normals * PARTITION / 3)
         > np.where(is_tall, 0.1, 0.5)[:, None]
     )
     is_outside = (
-        scene.sample(scene.prior[Label.OUTSIDE], spots + normals * REACH).mean(axis=1) > 0.5
+        scene.grid.sample(scene.prior[Label.OUTSIDE], spots + normals * REACH).mean(axis=1) > 0.5
     )
     # Where no space was found, the faces are all that there is to draw.
     is_wall[is_outside] |= is_tall[is_outside, None] | (not len(walls))
-    is_wall &= scene.sample(scene.patch.struck, spots) > 0.2
+    is_wall &= scene.grid.sample(scene.patch.struck, spots) > 0.2
     is_wall &= (~is_outside | (lengths_of(faces) > FAR_WALL))[:, None]
     faces, spots = (one[is_wall.mean(axis=1) > 0.6] for one in (faces, spots))
     is_apart = np.ones(spots.shape[:2], bool)

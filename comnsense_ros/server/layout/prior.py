@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
 from functools import cache
 from itertools import product
@@ -22,6 +24,7 @@ CLASS_WEIGHTS = (1.0, 1.0, 1.0, 3.0, 1.5)
 """The labels have these weights in training, so the network errs towards walls and doorways."""
 STRIDE = 16  # cells; the network halves its input four times
 _TILE, _CONTEXT = 512, 64  # cells
+_CERTAIN = 2**16 - 4  # a probability of 1, as it is kept
 
 
 class Label(IntEnum):
@@ -32,9 +35,13 @@ class Label(IntEnum):
     WALL = 4
 
 
-def features_of(patch: Patch) -> NDArray[np.float32]:
-    others = patch.layers[[Layer.HIGH_MISSES, Layer.LINTELS]].clip(max=1)
-    return np.stack([patch.free, patch.struck, patch.tall, patch.walked, *others], dtype=np.float32)
+def features_of(patch: Patch) -> NDArray[np.uint8]:
+    """Each is a share of its cell, in 255ths."""
+    others = patch.layers[Layer.HIGH_MISSES], patch.layers[Layer.LINTELS]
+    features = np.empty((FEATURES, *patch.grid.shape), np.uint8)
+    for k, layer in enumerate((patch.free, patch.struck, patch.tall, patch.walked, *others)):
+        features[k] = np.minimum(np.multiply(layer, np.float32(255)) + np.float32(0.5), 255)
+    return features
 
 
 def predict(patch: Patch) -> NDArray[np.float32]:
@@ -42,7 +49,8 @@ def predict(patch: Patch) -> NDArray[np.float32]:
     features, (rows, columns) = features_of(patch), patch.grid.shape
     result = np.zeros((len(Label), rows, columns), np.float32)
     result[Label.OUTSIDE] = 1
-    blocks = features.max(axis=0).reshape(rows // STRIDE, STRIDE, -1, STRIDE).max(axis=(1, 3)) > 0
+    bands = features.reshape(FEATURES, -1, STRIDE, columns).max(axis=2).max(axis=0)
+    blocks = bands.reshape(len(bands), -1, STRIDE).any(axis=2)
     for box in ndimage.find_objects(ndimage.label(dilated(dilated(blocks)))[0]):
         (top, bottom), (left, right) = ((STRIDE * own.start, STRIDE * own.stop) for own in box)
         for y, x in product(range(top, bottom, _TILE), range(left, right, _TILE)):
@@ -52,20 +60,26 @@ def predict(patch: Patch) -> NDArray[np.float32]:
             ]
             if part.any():
                 own = _averaged(part)[:, y - low :, x - first :][:, :_TILE, :_TILE]
-                result[:, y : y + own.shape[1], x : x + own.shape[2]] = own
+                window = result[:, y : y + own.shape[1], x : x + own.shape[2]]
+                np.divide(own, np.float32(_CERTAIN), out=window)
     return result
 
 
 @remembered
-def _averaged(features: NDArray[np.float32]) -> NDArray[np.float32]:
+def _averaged(features: NDArray[np.uint8]) -> NDArray[np.uint16]:
     """The mean over the mirror images, which steadies the answer and makes it mirror with them."""
-    total = np.zeros((len(Label), *features.shape[1:]), np.float32)
-    for down, across in product((1, -1), repeat=2):
-        given = np.ascontiguousarray(features[None, :, ::down, ::across])
-        scores = _network().run(None, {"features": given})[0][0]
-        odds = np.exp(scores - scores.max(axis=0))
-        total += (odds / odds.sum(axis=0))[:, ::down, ::across]
-    return total / np.float32(4)
+    network = _network()
+
+    def probabilities(down: int, across: int) -> NDArray[np.uint16]:
+        given = np.divide(features[None, :, ::down, ::across], np.float32(255), order="C")
+        odds = network.run(None, {"features": given})[0][0]
+        np.exp(odds - odds.max(axis=0), out=odds)
+        odds *= _CERTAIN / 4 / odds.sum(axis=0)
+        return np.asarray(odds.astype(np.uint16)[:, ::down, ::across])
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        first, *others = pool.map(probabilities, (1, 1, -1, -1), (1, -1, 1, -1))
+    return sum(others, first)
 
 
 @cache
@@ -73,6 +87,5 @@ def _network() -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # the result must not depend on the number of cores
-    options.enable_cpu_mem_arena = False
+    options.intra_op_num_threads = 1  # the mirror images run side by side instead
     return onnxruntime.InferenceSession(WEIGHTS, options, providers=["CPUExecutionProvider"])

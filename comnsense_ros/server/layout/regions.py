@@ -7,11 +7,11 @@ import math
 from collections import defaultdict
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import dijkstra
+from scipy import ndimage
 
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints
-from comnsense_ros.core.geometry.raster import dilated
+from comnsense_ros.core.geometry.raster import dilated, eroded, label_sums
 from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.server.layout.prior import Label
 from comnsense_ros.server.layout.scene import Scene
@@ -25,43 +25,51 @@ DOOR = 0.2  # m of doorway that make such a door
 SMALL_ROOM = 8.0  # m2, below which a doorway counts in proportion
 RACK = 3.0  # m wide, at most
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
+_CROSS = ndimage.generate_binary_structure(2, 1)
 
 
 def find_regions(scene: Scene) -> Ints:
     """Number the cells of each space from 1. The numbers meet in the middle of the walls."""
     outside = scene.prior[Label.OUTSIDE]
-    cores = ndimage.binary_erosion((scene.boundary < CLEAR) & (scene.floor > outside), iterations=2)
+    cores = eroded(eroded((scene.boundary < CLEAR) & (scene.floor > outside)))
     basins, count = ndimage.label(cores)
-    blocks, _ = ndimage.label(ndimage.binary_erosion(outside > 0.5, border_value=1))
-    is_outside = (np.bincount(blocks.ravel()) * CELL**2 > SMALLEST / 2)[blocks] & (blocks > 0)
+    blocks, _ = ndimage.label(eroded(outside > 0.5))
+    sizes = np.bincount(blocks.ravel())
     # Floor that was all seen, with spaces and walls all round it, is not outdoors.
-    free_cells = np.bincount(blocks.ravel(), scene.patch.free.ravel())
-    is_outside &= (free_cells < 0.9 * np.bincount(blocks.ravel()))[blocks]
-    seeds = np.where(is_outside, 0, np.where(cores, basins, -1))
+    is_outside = np.bincount(blocks[scene.patch.free], minlength=len(sizes)) < 0.9 * sizes
+    is_outside &= (sizes * CELL**2 > SMALLEST / 2) & (np.arange(len(sizes)) > 0)
+    seeds = basins - ~cores
+    seeds[is_outside.take(blocks)] = 0
     grown = _flooded(seeds, scene.boundary)
     space_of = _merged(grown, count, scene)
     seen, free = (
-        np.bincount(space_of[grown].ravel(), (scene.floor * cells).ravel(), count + 1) * CELL**2
+        np.bincount(
+            space_of, label_sums(grown, scene.floor * cells, count + 1) * CELL**2, count + 1
+        )
         for cells in (scene.seen, scene.patch.free)
     )
     space_of[((seen < SMALLEST) | (free < SMALLEST / 4))[space_of]] = 0
-    regions = space_of[grown]
+    regions = space_of.astype(np.int32).take(grown)
     _tidy(regions, scene)
-    numbers: Ints = np.cumsum(np.bincount(regions.ravel())[1:] > 0)
-    return np.asarray(np.r_[0, numbers][regions])
+    numbers = np.cumsum(np.bincount(regions.ravel())[1:] > 0)
+    return np.asarray(np.r_[0, numbers].astype(np.int32).take(regions))
 
 
 def _tidy(regions: Ints, scene: Scene) -> None:
     """A narrow, unseen island in a room is a rack. A small room far from any other is a stray."""
     boxes = [(k, box) for k, box in enumerate(ndimage.find_objects(regions), 1) if box]
+    odds = scene.prior[Label.ROOM] - scene.prior[Label.HALLWAY]
+    is_room = label_sums(regions, odds, int(regions.max()) + 1) > 0
     for number, box in boxes:
         box = tuple(slice(max(own.start - 1, 0), own.stop + 1) for own in box)
         window, own = regions[box], regions[box] == number
         if own.sum() * CELL**2 < SMALL_ROOM:
             if len(boxes) > 2 and not window[dilated(own) & ~own].any():
                 window[own] = 0
-        elif (scene.prior[Label.ROOM][box] - scene.prior[Label.HALLWAY][box])[own].sum() > 0:
-            islands, count = ndimage.label(~np.pad(own, 1))
+        elif is_room[number]:
+            around = np.ones((own.shape[0] + 2, own.shape[1] + 2), bool)
+            around[1:-1, 1:-1] = ~own
+            islands, count = ndimage.label(around, _CROSS)
             for island in (islands[1:-1, 1:-1] == k for k in range(2, count + 1)):
                 is_narrow = 2 * CELL * ndimage.distance_transform_edt(island).max() < RACK
                 is_built = scene.patch.tall[box][dilated(island)].any()
@@ -69,31 +77,37 @@ def _tidy(regions: Ints, scene: Scene) -> None:
                     window[island] = number
 
 
-def _neighbours(shape: tuple[int, ...]) -> tuple[Ints, Ints]:
-    index = np.arange(shape[0] * shape[1], dtype=np.int32).reshape(shape)
-    return (
-        np.r_[index[:-1].ravel(), index[:, :-1].ravel()],
-        np.r_[index[1:].ravel(), index[:, 1:].ravel()],
-    )
-
-
+@compiled("i4[:,:] f4[:,:]")
 def _flooded(seeds: Ints, boundary: Floats) -> Ints:
-    """Give each cell of -1 the seed that it reaches across the least boundary."""
-    flat, cost = seeds.ravel(), boundary.ravel() ** 2 + 0.01
-    first, second = _neighbours(seeds.shape)
-    is_needed = (flat[first] < 0) | (flat[second] < 0)
-    first, second = first[is_needed], second[is_needed]
-    links = sparse.csr_matrix((cost[first] + cost[second], (first, second)), (flat.size,) * 2)
-    starts = np.unique(np.r_[first[flat[first] >= 0], second[flat[second] >= 0]])
-    sources = dijkstra(links, False, starts, return_predecessors=True, min_only=True)[2]
-    return np.where(flat < 0, flat[sources.clip(0)], flat).clip(0).reshape(seeds.shape)
+    """Give each cell of -1 the seed that it reaches across the least boundary, in raster sweeps."""
+    (rows, columns), grown = seeds.shape, seeds.copy()
+    costs, open_cells = np.zeros(seeds.shape, np.float32), []
+    for row in range(rows):
+        for column in range(columns):
+            if seeds[row, column] < 0:
+                costs[row, column] = np.inf
+                open_cells.append((row, column))
+    changed = True
+    while changed:
+        changed = False
+        for step in 1, -1:
+            for row, column in open_cells[::step]:
+                for y, x in (row - step, column), (row, column - step):
+                    if 0 <= y < rows and 0 <= x < columns:
+                        total = (
+                            costs[y, x] + boundary[row, column] ** 2 + boundary[y, x] ** 2 + 0.02
+                        )
+                        if np.float32(total) < costs[row, column]:
+                            costs[row, column], grown[row, column] = total, grown[y, x]
+                            changed = True
+    return np.maximum(grown, 0)
 
 
 def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
     """Greedy edge contraction: the pair with the most open boundary for its size goes first."""
-    flat, borders = basins.ravel(), _borders(basins, scene)
-    areas = np.bincount(flat, scene.floor.ravel(), count + 1) * CELL**2
-    hallway = np.bincount(flat, scene.prior[Label.HALLWAY].ravel(), count + 1) * CELL**2
+    borders = _borders(basins, scene)
+    areas = label_sums(basins, scene.floor, count + 1) * CELL**2
+    hallway = label_sums(basins, scene.prior[Label.HALLWAY], count + 1) * CELL**2
     doors = np.zeros(count + 1)
     for a, own in borders.items():
         if hallway[a] < areas[a] / 2:
@@ -131,8 +145,11 @@ def _merged(basins: Ints, count: int, scene: Scene) -> Ints:
 def _borders(basins: Ints, scene: Scene) -> dict[int, dict[int, Floats]]:
     """Wall, doorway and seen floor at the cells along the border of each pair of basins."""
     flat, strength = basins.ravel(), scene.boundary.ravel()
-    first, second = _neighbours(basins.shape)
-    is_border = (flat[first] != flat[second]) & (flat[first] > 0) & (flat[second] > 0)
+    steps = basins.shape[1], 1  # the rim is outside, so no border wraps round it
+    firsts = [np.flatnonzero(flat[:-step] != flat[step:]) for step in steps]
+    first = np.concatenate(firsts)
+    second = first + np.repeat(steps, [*map(len, firsts)])
+    is_border = (flat[first] > 0) & (flat[second] > 0)
     first, second = first[is_border], second[is_border]
     ridge = np.where(strength[first] > strength[second], first, second)
     values = scene.prior.reshape(len(Label), -1)[:, ridge][[Label.WALL, Label.DOORWAY]].T

@@ -3,52 +3,48 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
-from scipy import ndimage
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.geometry.segments import ends_of
-from comnsense_ros.core.model.evidence import EvidenceMap, Patch, is_tall
+from comnsense_ros.core.model.evidence import EvidenceMap, Patch
 from comnsense_ros.core.model.report import Face
 from comnsense_ros.server.layout.prior import Label, predict
 
 POSE_ERROR = 0.015  # m: the standard deviation of a scan's place
 SCREEN = 0.25  # m round a face, as far as the prior draws its wall
+_LINTEL = Face((0.0, 0.0), (0.0, 0.0), 0.0, 0.0, 0, POSE_ERROR)
 
 
 class Scene:
     def __init__(self, evidence: EvidenceMap, patch: Patch) -> None:
         self.patch, self.grid, sightings = patch, patch.grid, evidence.sightings
-        seen = [
-            (face, one.scan, is_tall(face, one.scan.report.ceiling_height))
-            for one in sightings
-            for face in one.faces
-        ]
-        screens = ends_of(face for face, _, tall in seen if face.overlooked and not tall)
-        seen = [(face, scan, tall) for face, scan, tall in seen if tall or not face.overlooked]
-        self.prior = _without_screens(predict(patch), patch, screens, ends_of(x[0] for x in seen))
+        scans = [one.scan for one in sightings]
+        returns, faces = evidence.returns, [face for scan in scans for face in scan.report.faces]
+        is_screen = returns.is_furniture
+        screens, walls = returns.ends[is_screen], returns.ends[~is_screen]
+        self.prior = _without_screens(predict(patch), patch, screens, walls)
         self.floor = self.prior[Label.ROOM] + self.prior[Label.HALLWAY]
         self.boundary = self.prior[Label.WALL] + self.prior[Label.DOORWAY]
+        self.openings = [(x, scan.report.key) for scan in scans for x in scan.report.openings]
+        """They are in their scans' frames, and `opening_ends` has their places."""
+        self.opening_ends = np.concatenate([one.opening_ends for one in sightings])
         # A lintel is the wall's face above a door.
-        lintels = ((x, one.scan) for one in sightings for x in one.openings if x.lintel)
-        seen += [(Face(x.start, x.end, 0.0, 0.0, 0, POSE_ERROR), scan, True) for x, scan in lintels]
-        self.is_lintel = np.array([not face.support for face, _, _ in seen], bool)
-        self.faces = [face for face, _, _ in seen]
+        has_lintel = np.array([one.lintel for one, _ in self.openings], bool)
+        lintels = np.arange(len(scans)).repeat([len(x.report.openings) for x in scans])[has_lintel]
+        owners = np.append(returns.owners[~is_screen], lintels)
+        self.faces = [*compress(faces, (~is_screen).tolist()), *[_LINTEL] * len(lintels)]
         """Those that may be walls: the sensor saw past the top of none."""
-        self.face_keys = [scan.report.key for _, scan, _ in seen]
-        self.face_ends = ends_of(self.faces)
-        self.is_tall = np.array([tall for _, _, tall in seen], bool)
+        self.face_ends = np.concatenate([walls, self.opening_ends[has_lintel]])
+        self.face_keys = [scans[k].report.key for k in owners.tolist()]
+        self.is_lintel = np.arange(len(owners)) >= len(walls)
+        self.is_tall = self.is_lintel.copy()
+        self.is_tall[: len(walls)] = np.concatenate([one.is_tall for one in sightings])[~is_screen]
         self.face_sigmas = np.hypot([face.sigma for face in self.faces], POSE_ERROR)
-        self.face_weights = np.array([scan.weight * face.quality + 1e-3 for face, scan, _ in seen])
-        self.openings = [(x, one.scan.report.key) for one in sightings for x in one.openings]
+        weights = np.array([scan.weight for scan in scans])[owners]
+        self.face_weights = weights * [face.quality for face in self.faces] + 1e-3
         self.steps = np.concatenate([one.steps for one in sightings])
-
-    def sample(self, raster: Floats, points: Floats) -> Floats:
-        """Interpolate a raster at (..., 2) points."""
-        at = ((points - self.grid.corner) / self.grid.cell - 0.5).reshape(-1, 2)
-        values: Floats = ndimage.map_coordinates(raster, at.T[::-1], order=1, prefilter=False)
-        return values.reshape(points.shape[:-1])
 
     @cached_property
     def seen(self) -> Floats:

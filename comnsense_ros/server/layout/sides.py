@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from statistics import median
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Bools, Floats, Ints, as_point, left_of
+from comnsense_ros.core.compiled import compiled, subroutine
+from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.core.geometry.segments import abreast, directions_of, lengths_of
 from comnsense_ros.core.model.floor_graph import PARTITION, THICKEST_WALL, FloorGraph
 from comnsense_ros.server.layout.scene import Scene
@@ -41,14 +44,17 @@ def cut_at_recesses(graph: FloorGraph, scene: Scene) -> FloorGraph:
     half, face, spans, off = abreast(ends, scene.face_ends, DEEPEST, same_way=True)
     stands_off = scene.is_tall[face] & (np.abs(off - _expected(ends, scene)[half]) > RECESS)
     half, spans = half[stands_off], spans[stands_off]
-    places = np.where(half[:, None] % 2, lengths_of(ends)[half, None] - spans, spans)
+    places = np.where(half[:, None] % 2, lengths_of(ends)[half, None] - spans, spans).tolist()
     first = np.searchsorted(half // 2, np.arange(len(graph.edges) + 1)).tolist()
     edges = []
     for edge, (low, high) in zip(graph.edges, pairwise(first), strict=True):
-        own = np.sort(places[low:high].ravel())
-        own = own[(own > RECESS) & (own < edge.length - RECESS)]
-        groups = np.split(own, np.flatnonzero(np.diff(own) > RECESS) + 1) if len(own) else []
-        cuts = (as_point(edge.start + np.median(group) * edge.direction) for group in groups)
+        inner = (at for span in places[low:high] for at in span)
+        own = sorted(at for at in inner if RECESS < at < edge.length - RECESS)
+        if not own:
+            edges.append(edge)
+            continue
+        groups = np.split(own, np.flatnonzero(np.diff(own) > RECESS) + 1)
+        cuts = (edge.point_at(median(group)) for group in groups)
         edges += [replace(edge, start=a, end=b) for a, b in pairwise([edge.start, *cuts, edge.end])]
     return FloorGraph(tuple(edges))
 
@@ -67,17 +73,20 @@ def find_sides(graph: FloorGraph, scene: Scene) -> Sides:
     covered = (spans[:, 1] - spans[:, 0]) * scene.face_weights[face]
     reach = SIGMAS * scene.face_sigmas[face]
     first = np.searchsorted(half, np.arange(len(ends) + 1))
-    lengths, offsets, sigmas = lengths_of(ends), expected.copy(), np.full(len(ends), np.inf)
-    for run in graph.runs:
-        for halves in run, [one ^ 1 for one in run[::-1]]:
-            for _, group in groupby(halves, graph.half_spaces.__getitem__):
-                side = np.array(list(group))
-                own = np.concatenate([np.r_[first[one] : first[one + 1]] for one in side])
-                offsets[side] = np.average(expected[side], weights=lengths[side])
-                if covered[own] @ trust[own] > 2 * RECESS:
-                    sightings = off[own], covered[own], trust[own], reach[own]
-                    on = half[own] == side[:, None]
-                    offsets[side], sigmas[side] = _fitted(on, lengths[side], *sightings)
+    sides = [
+        list(group)
+        for run in graph.runs
+        for halves in (run, [one ^ 1 for one in run[::-1]])
+        for _, group in groupby(halves, graph.half_spaces.__getitem__)
+    ]
+    offsets, sigmas = _fitted(
+        np.array([one for side in sides for one in side], np.intp),
+        np.cumsum([0, *map(len, sides)]),
+        lengths_of(ends),
+        expected,
+        first,
+        np.column_stack([off, covered, trust, reach]),
+    )
     _keep_apart(offsets.reshape(-1, 2), sigmas.reshape(-1, 2), graph)
     is_on = (np.abs(off - offsets[half]) < reach + PRIOR_SIGMA / 2) & ~scene.is_lintel[face]
     return Sides(offsets, sigmas, half[is_on], face[is_on], spans[is_on])
@@ -87,47 +96,93 @@ def _expected(ends: Floats, scene: Scene) -> Floats:
     """How far to the left of each half-edge the prior's wall reaches."""
     spots = ends[:, :1] + np.linspace(0.15, 0.85, 7)[:, None] * (ends[:, 1:] - ends[:, :1])
     probes = spots[:, :, None] + _DEPTHS[:, None] * left_of(directions_of(ends))[:, None, None]
-    solid = scene.sample(1 - scene.floor, probes)
+    solid = 1 - scene.grid.sample(scene.floor, probes)
     solid = np.minimum.accumulate(solid, axis=2)
     # The prior draws a wall into every cell that it touches.
     depths = solid.sum(axis=2) * (_DEPTHS[1] - _DEPTHS[0]) - scene.grid.cell / 4
     return np.asarray(np.quantile(depths, 0.3, axis=1).clip(THINNEST / 2, THICKEST_WALL / 2))
 
 
+@compiled("i8[:] i8[:] f8[:] f8[:] i8[:] f8[:,:]")
 def _fitted(
-    on: Bools, lengths: Floats, off: Floats, covered: Floats, trust: Floats, reach: Floats
+    halves: Ints, stops: Ints, lengths: Floats, expected: Floats, first: Ints, seen: Floats
 ) -> tuple[Floats, Floats]:
-    """The offsets along one side of a space, and their sigmas. `on` is edges by sightings.
+    """Each half-edge's offset and its sigma. `stops` parts `halves` into the sides of spaces.
 
-    Viterbi's algorithm gives each edge the offset with the most face, at a cost for each step.
+    A half-edge's rows of `seen` begin at `first`. They hold the offset of a face, the length that
+    it covers, its trust and its reach.
     """
-    trials = np.unique(np.round(off, 2))
-    nearness = np.exp(-(((off[:, None] - trials) / reach[:, None]) ** 2))
-    # Many sightings of one stretch make it no longer.
-    repeats = np.maximum(((on * covered) @ nearness).max(axis=1) / lengths, 1)
-    support = (on * covered * trust) @ nearness / repeats[:, None]
-    # A small step is more likely an error of the poses.
-    gaps = np.abs(trials[:, None] - trials)
-    costs = STEP * (gaps > 0) * np.where(gaps < RECESS, max(trust.max(), 1), 1)
-    totals = [support[0]]
-    for own in support[1:]:
-        totals.append(own + (totals[-1] - costs).max(axis=1))
-    chosen = [int(totals[-1].argmax())]
-    for total in totals[-2::-1]:
-        chosen.append(int((total - costs[chosen[-1]]).argmax()))
-    trial_of = np.array(chosen[::-1])
-    offsets, sigmas = np.empty((2, len(lengths)))
-    for trial in np.unique(trial_of).tolist():
-        weights = on[trial_of == trial].any(axis=0) * covered * trust / reach**2 + 1e-12
-        offset = trials[trial]
-        for _ in range(2):
-            shares = weights * np.exp(-(((off - offset) / reach) ** 2) / 2)
-            offset = shares @ off / shares.sum()
-        # Scans of one walk share much of their error, so more of them help only slowly.
-        count = shares.sum() ** 2 / (shares @ shares)
-        offsets[trial_of == trial] = offset
-        sigmas[trial_of == trial] = shares @ reach / shares.sum() / SIGMAS / count**0.25
+    offsets, sigmas = np.empty(len(lengths)), np.full(len(lengths), np.inf)
+    for number in range(len(stops) - 1):
+        side, length, usual, amount = halves[stops[number] : stops[number + 1]], 0.0, 0.0, 0.0
+        for half in side:
+            length, usual = length + lengths[half], usual + lengths[half] * expected[half]
+            for k in range(first[half], first[half + 1]):
+                amount += seen[k, 1] * seen[k, 2]
+        if amount <= 2 * RECESS:
+            for half in side:
+                offsets[half] = usual / length
+            continue
+        chosen = _steps(side, lengths, first, seen)
+        for trial in range(min(chosen), max(chosen) + 1):
+            own = [side[k] for k in range(len(side)) if chosen[k] == trial]
+            rows = [k for half in own for k in range(first[half], first[half + 1])]
+            offset, sigma = _refined(trial / 100, seen, rows)
+            for half in own:
+                offsets[half], sigmas[half] = offset, sigma
     return offsets, sigmas
+
+
+@subroutine
+def _steps(side: Ints, lengths: Floats, first: Ints, seen: Floats) -> list[int]:
+    """Viterbi's algorithm gives each edge the centimetre with the most face, at a cost a step."""
+    rows = [k for half in side for k in range(first[half], first[half + 1])]
+    found = [round(seen[k, 0] * 100) for k in rows]
+    trials = [one for one in range(min(found), max(found) + 1) if one in found]
+    small_step = STEP * max(max([seen[k, 2] for k in rows]), 1)  # more likely an error of poses
+    totals, before = np.zeros((len(side), len(trials))), np.zeros((len(side), len(trials)), np.intp)
+    for edge, half in enumerate(side):
+        most = lengths[half]
+        for at, trial in enumerate(trials):
+            covered = 0.0
+            for k in range(first[half], first[half + 1]):
+                share = seen[k, 1] * math.exp(-(((seen[k, 0] - trial / 100) / seen[k, 3]) ** 2))
+                covered += share
+                totals[edge, at] += share * seen[k, 2]
+            most = max(most, covered)
+        for at, trial in enumerate(trials):
+            totals[edge, at] *= lengths[half] / most  # many sightings make a stretch no longer
+            best = -np.inf if edge else 0.0
+            for last in range(len(trials) if edge else 0):
+                gap = abs(trials[last] - trial) / 100
+                total = totals[edge - 1, last] - (gap > 0) * (small_step if gap < RECESS else STEP)
+                if total > best:
+                    best, before[edge, at] = total, last
+            totals[edge, at] += best
+    chosen = [totals[-1].argmax()]
+    for edge in range(len(side) - 1, 0, -1):
+        chosen.append(before[edge, chosen[-1]])
+    return [trials[at] for at in chosen[::-1]]
+
+
+@subroutine
+def _refined(offset: float, seen: Floats, rows: list[int]) -> tuple[float, float]:
+    """Two steps of mean shift over some rows of `seen`, and the sigma of the result."""
+    total = squares = reaches = 0.0
+    for _ in range(2):
+        total = squares = reaches = moment = 0.0
+        for k in rows:
+            off, reach = seen[k, 0], seen[k, 3]
+            share = (
+                seen[k, 1] * seen[k, 2] / reach**2 * math.exp(-(((off - offset) / reach) ** 2) / 2)
+            )
+            total, squares = total + share, squares + share**2
+            moment, reaches = moment + share * off, reaches + share * reach
+        if not squares:
+            return offset, np.inf
+        offset = moment / total
+    # Scans of one walk share much of their error, so more of them help only slowly.
+    return offset, reaches / total / SIGMAS / (total**2 / squares) ** 0.25
 
 
 def _keep_apart(offsets: Floats, sigmas: Floats, graph: FloorGraph) -> None:

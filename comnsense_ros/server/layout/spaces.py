@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, left_of
+from comnsense_ros.core.geometry.raster import label_sums
 from comnsense_ros.core.geometry.segments import directions_of, lengths_of, points_along
 from comnsense_ros.core.model.evidence import Layer
-from comnsense_ros.core.model.floor_graph import FloorGraph
+from comnsense_ros.core.model.floor_graph import FloorGraph, Traits
 from comnsense_ros.core.model.graph_features import face_ends
 from comnsense_ros.core.model.plan import Space, SpaceKind
 from comnsense_ros.server.layout.prior import Label
@@ -47,9 +48,10 @@ class Region:
 
 def describe_regions(regions: Ints, scene: Scene, prefix: str) -> dict[str, Region]:
     """They are given by their provisional ids."""
+    count = int(regions.max()) + 1
 
     def summed(cells: Floats | Bools | float) -> Floats:
-        return np.bincount(regions.ravel(), (scene.floor * cells).ravel()) * scene.grid.cell**2
+        return label_sums(regions, scene.floor * cells, count) * scene.grid.cell**2
 
     floor, seen = summed(1.0), summed(scene.seen)
     mapped = summed(scene.patch.layers[Layer.MAPPED] > 0)
@@ -68,7 +70,8 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
     faces = face_ends(graph)
     lengths, (spots, half) = lengths_of(faces), points_along(faces, 2 * scene.grid.cell)
     depths = np.arange(0, 1.5 * FURNITURE, scene.grid.cell)
-    probes = spots + depths[:, None, None] * left_of(directions_of(graph.half_ends))[half]
+    directions = directions_of(graph.half_ends)
+    probes = spots + depths[:, None, None] * left_of(directions)[half]
     cells = scene.grid.cells(probes)
     is_bounded = (scene.patch.struck[cells][depths < FURNITURE] > 0.3).any(axis=0)
     is_bounded &= scene.patch.free[cells][depths > scene.grid.cell].any(axis=0)
@@ -77,13 +80,15 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
     for number, name in enumerate(graph.half_spaces):
         if name:
             halves_of[name].append(number)
+    offsets = np.ravel([edge.offsets for edge in graph.edges])
+    sides = [*map(tuple, np.column_stack([directions, offsets]).round(3).tolist())]
     for name, halves in sorted(halves_of.items()):
         region, own = regions[name], lengths[halves] + 1e-9
         traits = [graph.edges[one // 2].traits for one in halves]
         is_seen = np.array([one.status == "measured" for one in traits])
         is_built = is_seen & [one.kind == "door" for one in traits]
-        seen = float(np.average(is_seen, weights=own))
-        is_enclosed = np.average(np.maximum(bounded[halves], is_built), weights=own) >= MOST
+        seen = float(is_seen @ own / own.sum())
+        is_enclosed = np.maximum(bounded[halves], is_built) @ own >= MOST * own.sum()
         is_measured = region.is_visited and is_enclosed and region.seen >= MOST / 2
         # The prior takes any bare floor for a hallway, but that is long or leads somewhere.
         ways = len({id(one) for one in traits if one.kind != "wall"})
@@ -95,29 +100,23 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
             "measured" if is_measured else "inferred",
             round(seen if is_measured else (1 + seen) / 2, 3),
             tuple(sorted({key for one in traits for key in one.seen_by})),
-            area_tolerance=round(
-                _area_tolerance(
-                    graph,
-                    halves,
-                    own.tolist(),
-                    math.hypot(RELIEF, UNSEEN_SHAPE * (1 - seen)) * region.floor,
-                ),
-                3,
+            area_tolerance=_area_tolerance(
+                zip([sides[half] for half in halves], traits, own.tolist(), strict=True),
+                math.hypot(RELIEF, UNSEEN_SHAPE * (1 - seen)) * region.floor,
             ),
         )
 
 
-def _area_tolerance(
-    graph: FloorGraph, halves: list[int], lengths: list[float], shape: float
-) -> float:
-    """Each side sweeps its length times its error, and its best seen stretch holds it in place."""
-    sides: dict[tuple[float, ...], list[tuple[float, float]]] = defaultdict(list)
-    for half, length in zip(halves, lengths, strict=True):
-        edge = graph.half_edge(half)
-        sigma = (edge.traits.tolerance or COVERAGE * OPEN_SIGMA) / COVERAGE
-        sides[tuple(np.round([*edge.direction, edge.offsets[0]], 3))].append((length, sigma))
+def _area_tolerance(edges: Iterable[tuple[Hashable, Traits, float]], shape: float) -> float:
+    """Each side sweeps its length times its error, and its best seen stretch holds it in place.
+
+    An edge comes as its side, its traits and its length.
+    """
+    sides: dict[Hashable, list[tuple[float, float]]] = defaultdict(list)
+    for side, traits, length in edges:
+        sides[side].append((length, (traits.tolerance or COVERAGE * OPEN_SIGMA) / COVERAGE))
     swept = (
         sum(x for x, _ in side) * min(HIDDEN_SIGMA, *(s for _, s in side))
         for side in sides.values()
     )
-    return COVERAGE * math.hypot(shape, *swept)
+    return round(COVERAGE * math.hypot(shape, *swept), 3)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Bools, Ints, as_point
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Bools, Ints
 from comnsense_ros.core.geometry.intervals import true_runs
+from comnsense_ros.core.geometry.proximity import near_pairs
 from comnsense_ros.core.model.floor_graph import THICKEST_WALL, Edge, FloorGraph, Traits
 from comnsense_ros.core.model.report import OpeningKind
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.server.layout.profiles import STEP, Profile, profiles_of
 from comnsense_ros.server.layout.scene import Scene
 from comnsense_ros.server.layout.sides import Sides
@@ -51,12 +56,15 @@ class Stretches:
         entered: set[str | None] = set()
         places = []
         for profile, states in lines:
-            ways = np.unique(profile.half[(states >= 0) | (states == _PASSAGE)])
+            ways = set(profile.half[(states >= 0) | (states == _PASSAGE)].tolist())
             entered.update(name for half in ways for name in self.graph.edges[half // 2].spaces)
-            for half in np.unique(profile.half[profile.doorway > POSSIBLE]).tolist():
+        for profile, states in lines:
+            for half in sorted(set(profile.half[profile.doorway > POSSIBLE].tolist())):
+                if not self.visited.intersection(self.graph.edges[half // 2].spaces) - entered:
+                    continue
                 own = np.flatnonzero(profile.half == half)
                 peak = own[profile.doorway[own].argmax()]
-                door = self._between_the_same(profile, peak)
+                door = profile.pair == profile.pair[peak]
                 door &= np.abs(profile.at - profile.at[peak]) < USUAL_DOOR / 2
                 if door.sum() * STEP > NARROWEST:
                     places.append((profile.doorway[peak], half // 2, states, door))
@@ -77,17 +85,21 @@ class Stretches:
             )
             is_open[own] = is_clear and profile.leads_on[own].any()
         reach = round(NARROWEST / 2 / STEP)
-        for sample in np.flatnonzero(profile.is_walked & ~is_open).tolist():
+        for sample in (profile.is_walked & ~is_open).nonzero()[0].tolist():
             is_open[max(sample - reach, 0) : sample + reach] = True
         states = np.where(
             _tidied(is_open, 2 * STEP, NARROWEST, profile.is_walked), _PASSAGE, _UNSEEN
         )
-        self._hang_doors(profile, states)
+        if profile.doorways:
+            self._hang_doors(profile, states)
+        is_solid = profile.is_covered | profile.is_struck
         for low, high in true_runs(states == _UNSEEN):
-            is_seen = (profile.is_covered | profile.is_struck)[low:high]
+            is_seen = is_solid[low:high]
             is_jamb = (high - low) * STEP < HIDDEN / 2 and high - low < len(states)
-            if is_jamb or is_seen.sum() * STEP >= min(JAMB, profile.stops[-1] / 2):
-                is_hidden = _tidied(~is_seen, JAMB, HIDDEN, np.zeros_like(is_seen)) & (not is_jamb)
+            if is_jamb:
+                states[low:high] = _SEEN
+            elif np.count_nonzero(is_seen) * STEP >= min(JAMB, profile.stops[-1] / 2):
+                is_hidden = _tidied(~is_seen, JAMB, HIDDEN, np.zeros(high - low, bool))
                 states[low:high] = np.where(is_hidden, _UNSEEN, _SEEN)
         return states
 
@@ -96,22 +108,28 @@ class Stretches:
         doorways, spans = [one for one, _ in profile.doorways], profile.doorway_spans
         widths = spans[:, 1] - spans[:, 0]
         is_door = (widths > NARROWEST) & (widths < self.widest_door + 2 * STEP)
-        alike = is_door & (np.abs(spans[:, None] - spans).max(axis=2, initial=0) < JAMB)
+        near = np.transpose(near_pairs(spans, spans, 2 * JAMB))
+        near = near[is_door[near[:, 1]] & (np.abs(np.diff(spans[near], axis=1)) < JAMB).all((1, 2))]
+        alike = np.split(near[:, 1], np.searchsorted(near[:, 0], np.arange(1, len(spans))))
         ranks = [
-            (one.kind == OpeningKind.CLOSED, not one.lintel, -np.count_nonzero(others))
+            (one.kind == OpeningKind.CLOSED, not one.lintel, -len(others))
             for one, others in zip(doorways, alike, strict=True)
         ]
         for k in sorted(np.flatnonzero(is_door).tolist(), key=ranks.__getitem__):
-            low, high = np.median(spans[alike[k]], axis=0)
-            middle = int(np.abs(profile.at - (low + high) / 2).argmin())
-            inside = (
-                (low < profile.at) & (profile.at < high) & self._between_the_same(profile, middle)
-            )
-            if inside.sum() * STEP < NARROWEST or (states[inside] >= 0).any():
+            low, high = map(median, spans[alike[k]].T.tolist())
+            first, last = profile.at.searchsorted(low, "right"), profile.at.searchsorted(high)
+            if last <= first:
                 continue
-            passage = np.zeros_like(inside)
-            for first, last in true_runs(states == _PASSAGE):
-                passage[first:last] = inside[first:last].any()
+            middle = first + np.abs(profile.at[first:last] - (low + high) / 2).argmin()
+            inside = first + np.flatnonzero(profile.pair[first:last] == profile.pair[middle])
+            if len(inside) * STEP < NARROWEST or (states[inside] >= 0).any():
+                continue
+            passage = np.zeros(len(states), bool)
+            for own in inside[states[inside] == _PASSAGE].tolist():
+                for step in () if passage[own] else (1, -1):
+                    sample = own
+                    while 0 <= sample < len(states) and states[sample] == _PASSAGE:
+                        passage[sample], sample = True, sample + step
             if doorways[k].kind == OpeningKind.CLOSED:
                 # Without a lintel in sight, a niche looks the same.
                 spaces = self.graph.edges[profile.half[middle] // 2].spaces
@@ -120,43 +138,41 @@ class Stretches:
                 )
                 is_real = doorways[k].lintel or bool(is_likely and high - low < SINGLE_DOOR)
                 is_real &= not passage.any()
-            elif passage.any():
-                is_real = np.sum(passage & ~inside) * STEP < JAMB
+            elif count := np.count_nonzero(passage):
+                is_real = bool((count - np.count_nonzero(passage[inside])) * STEP < JAMB)
             else:
-                is_wall = profile.is_covered & ~profile.is_clear & (profile.doorway < 0.1)
-                is_real = doorways[k].lintel and is_wall[inside].mean() < 0.5
+                is_wall = profile.is_covered[inside] & ~profile.is_clear[inside]
+                is_real = (
+                    doorways[k].lintel and np.mean(is_wall & (profile.doorway[inside] < 0.1)) < 0.5
+                )
             if is_real:
                 states[passage] = _UNSEEN
-                states[inside | (passage & profile.is_walked)] = k
-
-    def _between_the_same(self, profile: Profile, sample: int) -> Bools:
-        """Mark the samples that lie between the same two spaces as this one."""
-        sides = self.graph.half_spaces
-        own = int(profile.half[sample])
-        same = [
-            h for h in profile.halves if (sides[h], sides[h ^ 1]) == (sides[own], sides[own ^ 1])
-        ]
-        return np.isin(profile.half, same)
+                states[inside] = states[passage & profile.is_walked] = k
 
     def _cut(self, profile: Profile, states: Ints) -> Iterator[Edge]:
-        changes = [0, *(np.flatnonzero(np.diff(states)) + 1).tolist(), len(states)]
+        changes = [0, *((states[1:] != states[:-1]).nonzero()[0] + 1).tolist(), len(states)]
         traits = [self._traits(profile, int(states[a]), a, b) for a, b in pairwise(changes)]
-        cuts = np.array(changes) * profile.stops[-1] / len(states)
+        cuts = [change * profile.stops[-1] / len(states) for change in changes]
         is_open = all(one.kind == "opening" for one in traits)
         for half, (low, high) in zip(profile.halves, pairwise(profile.stops), strict=True):
-            edge, offsets = self.graph.half_edge(half), self.sides.offsets[[half, half ^ 1]]
-            inner = cuts[(cuts > low + STEP) & (cuts < high - STEP)]
-            points = [
-                edge.start,
-                *(as_point(edge.start + (x - low) * edge.direction) for x in inner),
-            ]
-            spans = pairwise([low, *inner, high])
-            for (start, end), span in zip(pairwise([*points, edge.end]), spans, strict=True):
-                own = traits[np.searchsorted(cuts, sum(span) / 2) - 1]
+            edge = self.graph.half_edge(half)
+            left, right = float(self.sides.offsets[half]), float(self.sides.offsets[half ^ 1])
+            inner = cuts[bisect_left(cuts, low + STEP) : bisect_left(cuts, high - STEP)]
+            points = [edge.start, *(edge.point_at(x - low) for x in inner), edge.end]
+            for (start, end), span in zip(
+                pairwise(points), pairwise([low, *inner, high]), strict=True
+            ):
+                own = traits[bisect_left(cuts, sum(span) / 2) - 1]
+                if own.kind == "wall" and own.seen_by and len(profile.halves) > 1:
+                    own = replace(own, seen_by=self._witnesses(profile, *span))
                 # A deeper doorway is a recess of its spaces.
-                excess = 0 if own.kind == "wall" else max(offsets.sum() - THICKEST_WALL + STEP, 0)
-                left, right = (0.0, 0.0) if is_open else (offsets - excess / 2).tolist()
-                yield self._as_seen(Edge(start, end, edge.spaces, (left, right), own), half)
+                excess = 0 if own.kind == "wall" else max(left + right - THICKEST_WALL + STEP, 0)
+                offsets = (0.0, 0.0) if is_open else (left - excess / 2, right - excess / 2)
+                yield self._as_seen(Edge(start, end, edge.spaces, offsets, own), half)
+
+    def _witnesses(self, profile: Profile, low: float, high: float) -> tuple[ScanKey, ...]:
+        faces = profile.faces[(profile.spans[:, 0] < high) & (profile.spans[:, 1] > low)]
+        return tuple(sorted({self.scene.face_keys[k] for k in faces.tolist()}))
 
     def _as_seen(self, edge: Edge, half: int) -> Edge:
         """A wall has no known back in a room that was only glimpsed, unless that was seen."""
@@ -174,41 +190,41 @@ class Stretches:
             return Traits(tolerance=round(COVERAGE * HIDDEN_SIGMA, 3))
         low, high = profile.at[first] - STEP / 2, profile.at[last - 1] + STEP / 2
         shared = np.minimum(profile.spans[:, 1], high) - np.maximum(profile.spans[:, 0], low)
-        faces = profile.faces[shared > (0 if state == _SEEN else -JAMB)].tolist()
-        seen_by = tuple(sorted({self.scene.face_keys[k] for k in faces}))
+        faces, margin = profile.faces[shared > 0].tolist(), 0 if state == _SEEN else JAMB
+        seen_by = self._witnesses(profile, low - margin, high + margin)
         rough = Traits("wall", "measured", 0.5, seen_by, tolerance=COVERAGE * self.scene.grid.cell)
         if state != _SEEN:
             return self._passage(profile, state, slice(first, last), rough)
         if not faces:
             return rough
         best = self.scene.faces[faces[np.argmax(shared[shared > 0])]]
-        halves = np.unique(profile.half[first:last])
-        sigma = min(self.sides.sigmas[np.r_[halves, halves ^ 1]].min(), self.scene.grid.cell)
+        sigmas = self.sides.sigmas.reshape(-1, 2)[profile.half[first:last] // 2]
+        sigma = min(sigmas.min(), self.scene.grid.cell)
+        covered = np.count_nonzero(profile.is_covered[first:last]) / (last - first)
         return replace(
             rough,
-            confidence=round(
-                (1 + float(profile.is_covered[first:last].mean())) / 2 * best.quality, 3
-            ),
+            confidence=round((1 + float(covered)) / 2 * best.quality, 3),
             height=max(self.scene.faces[k].high for k in faces),
             verdict=best.verdict,
             tolerance=round(COVERAGE * float(sigma), 3),
         )
 
     def _passage(self, profile: Profile, state: int, samples: slice, jambs: Traits) -> Traits:
-        low, high = profile.at[samples][[0, -1]] + (-STEP / 2, STEP / 2)
-        middles = profile.doorway_spans.mean(axis=1)
+        low, high = profile.at[samples.start] - STEP / 2, profile.at[samples.stop - 1] + STEP / 2
+        middles = (profile.doorway_spans[:, 0] + profile.doorway_spans[:, 1]) / 2
         reported = [profile.doorways[k] for k in np.flatnonzero((middles > low) & (middles < high))]
         has_lintel = any(one.lintel for one, _ in reported)
         is_walked = bool(profile.is_walked[samples].any())
-        between = self._between_the_same(profile, (samples.start + samples.stop) // 2)
-        has_jamb = between.sum() * STEP - (high - low) > 2 * JAMB
+        between = profile.pair == profile.pair[(samples.start + samples.stop) // 2]
+        has_jamb = np.count_nonzero(between) * STEP - (high - low) > 2 * JAMB
         seen_by = tuple(sorted({key for _, key in reported})) or jambs.seen_by
         widest = self.widest_door if has_jamb or has_lintel else min(SINGLE_DOOR, self.widest_door)
         near = round(JAMB / STEP)
-        is_solid = np.pad(profile.is_covered | profile.is_struck, near, constant_values=True)
-        is_framed = (
-            is_solid[samples.start :][: 2 * near].any()
-            and is_solid[samples.stop :][: 2 * near].any()
+        is_framed = all(
+            not near <= end <= len(profile.at) - near
+            or profile.is_covered[end - near : end + near].any()
+            or profile.is_struck[end - near : end + near].any()
+            for end in (samples.start, samples.stop)
         )
         is_door = NARROWEST - STEP <= high - low <= widest and (is_framed or has_lintel)
         # A sensor that sees lintels would have seen that of a door across a hallway.
@@ -228,16 +244,22 @@ class Stretches:
             round(float(1 - doubt), 3),
             seen_by,
             closed=state >= 0 and profile.doorways[state][0].kind == OpeningKind.CLOSED,
-            head=round(float(np.median(heads)), 3) if heads else None,
+            head=round(median(heads), 3) if heads else None,
         )
 
 
+@compiled("&b1[:] f8 f8 b1[:]")
 def _tidied(mask: Bools, gap: float, shortest: float, kept: Bools) -> Bools:
     """Close the gaps shorter than `gap`, then drop short stretches that hold nothing `kept`."""
-    for low, high in true_runs(~mask):
-        is_inner = low > 0 and high < len(mask)
-        mask[low:high] = (high - low) * STEP < gap and (is_inner or mask.mean() > 0.5)
-    for low, high in true_runs(mask):
-        is_long = (high - low) * STEP >= shortest or high - low > 0.7 * len(mask)
-        mask[low:high] = is_long or kept[low:high].any()
+    for value in False, True:
+        low, before = 0, mask.copy()
+        for high in range(1, len(mask) + 1):
+            if high < len(mask) and before[high] == before[low]:
+                continue
+            if before[low] and value:
+                is_long = (high - low) * STEP >= shortest or high - low > 0.7 * len(mask)
+                mask[low:high] = is_long or kept[low:high].any()
+            elif not (before[low] or value) and (high - low) * STEP < gap:
+                mask[low:high] = (low > 0 and high < len(mask)) or 2 * mask.sum() > len(mask)
+            low = high
     return mask

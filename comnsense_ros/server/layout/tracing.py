@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-import shapely
 
-from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.compiled import compiled, subroutine
+from comnsense_ros.core.geometry import Floats, Ints, Points
 from comnsense_ros.core.geometry.noding import groups_of
 from comnsense_ros.core.geometry.raster import dilated
-from comnsense_ros.core.geometry.segments import lengths_of, lines_of
-from comnsense_ros.core.memo import remembered
 from comnsense_ros.server.layout.scene import Scene
 
 CORNER = 0.05
@@ -32,93 +30,154 @@ class Tracing:
     """(n, 6) sums of 1, x, y, xx, xy and yy over the border along each edge."""
 
 
+@compiled("f8[:,:]")
 def fit(moments: Floats) -> tuple[Floats, Floats]:
-    """The cost and the angle of the best line through each set of (..., 6) moments."""
-    total, x, y, xx, xy, yy = np.moveaxis(moments, -1, 0)
-    total = np.maximum(total, 1e-12)
-    xx, xy, yy = xx - x * x / total, xy - x * y / total, yy - y * y / total
-    square = np.minimum(xx, yy) + CORNER
-    oblique = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy) + OBLIQUE * CORNER
-    angles = np.where(oblique < square, np.arctan2(2 * xy, xx - yy) / 2, (yy > xx) * np.pi / 2)
-    return np.minimum(square, oblique), angles
+    """The cost and the angle of the best line through each row of moments."""
+    costs, angles = np.empty(len(moments)), np.empty(len(moments))
+    for k, own in enumerate(moments):
+        costs[k], angles[k] = _cost(own), _angle(own)
+    return costs, angles
+
+
+@subroutine
+def _scatter(moments: Floats) -> tuple[float, float, float]:
+    total, x, y = max(moments[0], 1e-12), moments[1], moments[2]
+    return moments[3] - x * x / total, moments[4] - x * y / total, moments[5] - y * y / total
+
+
+@subroutine
+def _cost(moments: Floats) -> float:
+    xx, xy, yy = _scatter(moments)
+    oblique = (xx + yy) / 2 - math.sqrt((xx - yy) ** 2 / 4 + xy * xy) + OBLIQUE * CORNER
+    return min(min(xx, yy) + CORNER, oblique)
+
+
+@subroutine
+def _angle(moments: Floats) -> float:
+    xx, xy, yy = _scatter(moments)
+    if _cost(moments) < min(xx, yy) + CORNER:
+        return math.atan2(2 * xy, xx - yy) / 2
+    return math.pi / 2 if yy > xx else 0.0
 
 
 def trace(regions: Ints, scene: Scene) -> Tracing:
-    patch = scene.patch
-    weights = _UNSEEN + dilated(dilated(patch.struck + _TALL * patch.tall)).clip(max=1 + _TALL)
-    weights = np.asarray(weights * scene.grid.cell, np.float32)
-    ends: list[Floats] = [np.empty((0, 2, 2))]
-    moments: list[Floats] = [np.empty((0, 6))]
-    for cells in _borders(regions):
-        points = scene.grid.corner + cells * scene.grid.cell
-        middles = (points[:-1] + points[1:]) / 2
-        own = _polyline(points, weights[scene.grid.cells(middles)])
-        ends.append(own[0])
-        moments.append(own[1])
-    return _joined(np.concatenate(ends), np.concatenate(moments))
+    patch, grid = scene.patch, scene.grid
+    corners, firsts = _borders(np.pad(regions, 1))
+    points = grid.corner + corners * grid.cell
+    nearby = dilated(dilated(patch.struck + _TALL * patch.tall))
+    weights = _UNSEEN + nearby[grid.cells((points[:-1] + points[1:]) / 2)].clip(max=1 + _TALL)
+    return _joined(*_polylines(points @ (1, 1j), weights * grid.cell, firsts))
 
 
-def _borders(regions: Ints) -> list[Floats]:
-    """The lines between differing cells, from junction to junction, in cells."""
-    padded = np.pad(regions, ((1, 1), (1, 1)))
-    upright = np.argwhere(padded[1:-1, :-1] != padded[1:-1, 1:])[:, ::-1]
-    level = np.argwhere(padded[:-1, 1:-1] != padded[1:, 1:-1])[:, ::-1]
-    cracks = np.r_[
-        np.stack([upright, np.add(upright, (0, 1))], 1), np.stack([level, np.add(level, (1, 0))], 1)
-    ]
-    merged = shapely.line_merge(shapely.multilinestrings(lines_of(cracks.astype(float))))
-    borders: list[Floats] = [*map(shapely.get_coordinates, shapely.get_parts(merged))]
-    rims, counts = np.unique([one[[0, -1]] @ (1, 1j) for one in borders], return_counts=True)
-    for k, points in enumerate(borders):
-        if counts[np.searchsorted(rims, points[0] @ (1, 1j))] == 2:  # a ring starts at a corner
-            first = int(points.sum(axis=1).argmin())
-            borders[k] = np.r_[points[first:-1], points[: first + 1]]
-    return borders
+@compiled("i4[:,:]")
+def _borders(padded: Ints) -> tuple[Ints, Ints]:
+    """The cells' corners along the lines between differing cells, and where each line begins.
+
+    A line runs from junction to junction, or else is a ring that starts at a corner.
+    """
+    exits = np.zeros((padded.shape[0] - 1, padded.shape[1] - 1), np.uint8)
+    for y in range(exits.shape[0]):
+        for x in range(exits.shape[1]):
+            a, b, c, d = padded[y, x], padded[y, x + 1], padded[y + 1, x + 1], padded[y + 1, x]
+            exits[y, x] = (b != c) + 2 * (c != d) + 4 * (d != a) + 8 * (a != b)
+    left, found, firsts = exits.copy(), [(0, 0)][:0], [0]
+    for from_junctions in True, False:
+        for row in range(exits.shape[0]):
+            for column in range(exits.shape[1]):
+                while left[row, column] and _is_junction(exits[row, column]) == from_junctions:
+                    x, y = column, row
+                    found.append((x, y))
+                    while True:
+                        way = 0
+                        while not left[y, x] >> way & 1:
+                            way += 1
+                        left[y, x] ^= 1 << way
+                        x, y = x + (1, 0, -1, 0)[way], y + (0, 1, 0, -1)[way]
+                        left[y, x] ^= 1 << (way ^ 2)
+                        found.append((x, y))
+                        if _is_junction(exits[y, x]) or not left[y, x]:
+                            break
+                    firsts.append(len(found))
+    corners = np.empty((len(found), 2), np.intp)
+    for k, (x, y) in enumerate(found):
+        corners[k, 0], corners[k, 1] = x, y
+    return corners, np.array(firsts)
 
 
-@remembered
-def _polyline(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The segments of least cost, by dynamic programming, and their moments."""
-    x, y = ((points[:-1] + points[1:]) / 2).T
-    # Borders bend towards a junction, where their walls are thick.
-    rim = np.minimum(np.arange(len(x)), np.arange(len(x))[::-1])
-    weights = weights * np.where(rim < 2, 0.2, 1)
-    terms = np.stack([np.ones(len(x)), x, y, x * x, x * y, y * y], axis=1) * weights[:, None]
-    sums = np.r_[np.zeros((1, 6)), terms.cumsum(axis=0)]
-    stops = np.r_[0 : len(x) : len(x) // _LONGEST + 1, len(x)]
-    costs, angles = fit(sums[stops][:, None] - sums[stops])
-    best, before = np.zeros(len(stops)), np.zeros(len(stops), np.intp)
+@subroutine
+def _is_junction(exits: int) -> bool:
+    return (exits & 1) + (exits >> 1 & 1) + (exits >> 2 & 1) + (exits >> 3) > 2
+
+
+@compiled("c16[:] f8[:] i8[:]")
+def _polylines(points: Points, weights: Floats, firsts: Ints) -> tuple[Points, Floats]:
+    """The (n, 2) ends of the segments that stand for each border, and their moments."""
+    ends, moments, count = np.empty((2 * len(points), 2), np.complex128), [np.zeros(6)][:0], 0
+    for border in range(len(firsts) - 1):
+        own, size = points[firsts[border] :], firsts[border + 1] - firsts[border] - 1
+        shares, sums = np.empty(size), np.zeros((size + 1, 6))
+        for k in range(size):
+            # Borders bend towards a junction, where their walls are thick.
+            shares[k] = weights[firsts[border] + k] * (0.2 if min(k, size - 1 - k) < 2 else 1)
+            _accumulate(sums[k + 1], sums[k], (own[k] + own[k + 1]) / 2, shares[k])
+        stops = _stops(sums)
+        for k in range(len(stops) - 1):
+            start, line = own[stops[k]], sums[stops[k + 1]] - sums[stops[k]]
+            # A step joins two parallel lines.
+            if k and abs(math.sin(_angle(line) - _angle(moments[-1]))) < 0.1:
+                normal = complex(-math.sin(_angle(line)), math.cos(_angle(line)))
+                step, before = np.zeros(6), moments[-1]
+                for end, one in enumerate((before, line)):
+                    shift = (complex(one[1], one[2]) / one[0] - start) * normal.conjugate()
+                    ends[count, end] = start + shift.real * normal
+                    _accumulate(step, step, ends[count, end], shares[stops[k]])
+                ends[count - 1, 1], start = ends[count, 0], ends[count, 1]
+                moments.append(step)
+                count += 1
+            ends[count, 0], ends[count, 1] = start, own[stops[k + 1]]
+            moments.append(line)
+            count += 1
+    table = np.empty((count, 6))
+    for k, line in enumerate(moments):
+        for term in range(6):
+            table[k, term] = line[term]
+    return ends[:count], table
+
+
+@subroutine
+def _accumulate(moments: Floats, before: Floats, point: complex, weight: float) -> None:
+    x, y = point.real, point.imag
+    for term, value in enumerate((1.0, x, y, x * x, x * y, y * y)):
+        moments[term] = before[term] + value * weight
+
+
+@subroutine
+def _stops(sums: Floats) -> list[int]:
+    """Where the segments of least cost begin and end, by dynamic programming."""
+    size = len(sums) - 1
+    stops = list(range(0, size, size // _LONGEST + 1))
+    stops.append(size)
+    best, before, line = np.zeros(len(stops)), np.zeros(len(stops), np.intp), np.empty(6)
     for end in range(1, len(stops)):
-        totals = best[:end] + costs[end, :end]
-        before[end] = totals.argmin()
-        best[end] = totals[before[end]]
+        best[end] = np.inf
+        for start in range(end):
+            for term in range(6):
+                line[term] = sums[stops[end], term] - sums[stops[start], term]
+            total = best[start] + _cost(line)
+            if total < best[end]:
+                best[end], before[end] = total, start
     chosen = [len(stops) - 1]
     while chosen[-1]:
-        chosen.append(int(before[chosen[-1]]))
-    chosen.reverse()
-    ends, moments, last = [], [], None
-    for low, high in pairwise(chosen):
-        own = sums[stops[high]] - sums[stops[low]]
-        start, angle = points[stops[low]], angles[high, low]
-        if last and abs(np.sin(angle - last[0])) < 0.1:  # a step joins two parallel lines
-            normal = np.array([-np.sin(angle), np.cos(angle)])
-            shifts = (np.array([last[1][1:3] / last[1][0], own[1:3] / own[0]]) - start) @ normal
-            step = start + shifts[:, None] * normal
-            ends[-1][1], start = step
-            ends.append(list(step))
-            (u, v), weight = step.T, weights[stops[low]]
-            moments.append(weight * np.array([[1, 1], u, v, u * u, u * v, v * v]).sum(axis=1))
-        ends.append([start, points[stops[high]]])
-        moments.append(own)
-        last = angle, own
-    return np.array(ends), np.array(moments)
+        chosen.append(before[chosen[-1]])
+    return [stops[k] for k in chosen[::-1]]
 
 
-def _joined(ends: Floats, moments: Floats) -> Tracing:
+def _joined(ends: Points, moments: Floats) -> Tracing:
     """Junctions that nearly meet become one."""
-    spots, edges = np.unique(ends.reshape(-1, 2) @ (1, 1j), return_inverse=True)
+    spots, edges = np.unique(ends.ravel(), return_inverse=True)
     edges, degrees = edges.reshape(-1, 2), np.bincount(edges.ravel())
-    is_short = lengths_of(ends) < np.where((degrees[edges] > 2).all(axis=1), SHORTEST, SHORTEST / 3)
+    shortest = np.where((degrees[edges] > 2).all(axis=1), SHORTEST, SHORTEST / 3)
+    is_short = np.abs(ends[:, 1] - ends[:, 0]) < shortest
     node_of = np.unique(groups_of(len(spots), *edges[is_short].T), return_inverse=True)[1]
     nodes = np.stack([np.bincount(node_of, part) for part in (spots.real, spots.imag)], axis=1)
     edges = node_of[edges]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from comnsense_ros.core.geometry.raster import Grid, rasterise
+from comnsense_ros.core.geometry.raster import Grid, dilated, inside_rings
 from comnsense_ros.export.bodies import rings_of
 
 CORNER, CELL, SHAPE = np.array([-2.0, -1.0]), 0.1, (30, 40)
@@ -16,16 +16,22 @@ def test_the_cells_are_those_whose_centres_shapely_finds_inside(seed):
     """The shapes have holes, overlap each other and reach past the raster's edges."""
     centres = shapely.points(np.random.default_rng(seed).uniform(-3, 3, (3, 2)))
     shapes = [centre.buffer(1.3, 2) - centre.buffer(0.5, 1) for centre in centres]
-    window, mask = rasterise([r for s in shapes for r in rings_of(s)], CORNER, CELL, SHAPE)
-    raster = np.zeros(SHAPE, bool)
-    raster[window] = mask
+    raster = inside_rings([r for s in shapes for r in rings_of(s)], Grid(CORNER, CELL, SHAPE))
     y, x = (np.indices(SHAPE) + 0.5) * CELL + CORNER[::-1, None, None]
     assert (raster == shapely.contains_xy(shapely.union_all(shapes), x, y)).all()
 
 
-def test_no_rings_give_an_empty_window():
-    window, mask = rasterise([], CORNER, CELL, SHAPE)
-    assert np.zeros(SHAPE)[window].shape == mask.shape == (0, 0)
+def test_no_rings_hold_no_cell():
+    assert not inside_rings([], Grid(CORNER, CELL, SHAPE)).any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_raster_is_sampled_and_dilated_as_scipy_does_it(seed):
+    random = np.random.default_rng(seed)
+    raster, points = random.random(SHAPE, np.float32), random.uniform(-3, 3, (200, 2))
+    expected = ndimage.map_coordinates(raster, ((points - CORNER) / CELL - 0.5).T[::-1], order=1)
+    assert Grid(CORNER, CELL, SHAPE).sample(raster, points) == pytest.approx(expected, abs=1e-6)
+    assert (dilated(raster) == ndimage.maximum_filter(raster, 3)).all()
 
 
 @settings(max_examples=20)
