@@ -58,9 +58,10 @@ class Loop:
                 break
         for at, dtype, dimensions, is_written in arrays:
             array = arguments[at]
-            flags = array.flags
-            fits = array.dtype == dtype and flags.c_contiguous and flags.aligned
-            if array.ndim != dimensions or (is_written and not (fits and flags.writeable)):
+            if array.dtype is dtype and array.ndim == dimensions and array.flags.carray:
+                continue
+            fits = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
+            if array.ndim != dimensions or (is_written and not (fits and array.flags.writeable)):
                 raise TypeError(f"argument {at} of {self.source} must fit {self.signatures}")
             if not fits:
                 converted = array.astype(dtype, order="C", casting="same_kind")
@@ -131,11 +132,11 @@ def load_extension(module: str) -> ModuleType:
 
         command = [sys.executable, "-m", "comnsense_ros.core.machine_code", module]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        subprocess.run(command, env=environment, capture_output=True, check=False)
         if not (path := find_extension(module)):
             raise ComnsenseError(
-                f"the loops of {module} did not compile; that needs a C++ compiler, Python's "
-                f"headers and a writable ~/.cache\n{done.stderr[-2000:]}"
+                f"{module}: its loops did not compile, which needs a C++ compiler and Python's "
+                f"headers; `{' '.join(command)}` shows the cause"
             )
     spec = spec_from_file_location(module.replace(".", "_"), path)
     assert spec

@@ -68,22 +68,27 @@ def _writable(paths: list[Path]) -> Path:
     raise SystemExit(f"{paths[-1].parent}: cannot be written")
 
 
-def build(module: str) -> None:
-    if find_extension(module):
-        return
-    path = _writable(extension_paths(module))
-    with path.with_name("lock").open("w") as lock, TemporaryDirectory() as scratch:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if path.exists():  # another process was first
-            return
+def _compile(module: str) -> bytes:
+    with TemporaryDirectory() as scratch:
         compiler = CC(module.replace(".", "_"))
         compiler.output_dir, compiler.target_cpu = scratch, processor()
         for loop in loops_of(module):
             _export(compiler, loop)
         compiler.compile()
-        for outdated in path.parent.glob(f"{module}-*-{path.name.split('-', 2)[2]}"):
-            outdated.unlink()
-        write_atomically(path, Path(scratch, compiler.output_file).read_bytes())
+        return Path(scratch, compiler.output_file).read_bytes()
+
+
+def build(module: str) -> None:
+    """An installation that can be written gets a copy of its own, for all of its users."""
+    path = _writable(extension_paths(module))
+    with path.with_name("lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            found = find_extension(module)
+            code = found.read_bytes() if found else _compile(module)
+            for outdated in path.parent.glob(f"{module}-*-{path.name.split('-', 2)[2]}"):
+                outdated.unlink()
+            write_atomically(path, code)
 
 
 if __name__ == "__main__":

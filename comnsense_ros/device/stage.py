@@ -19,13 +19,23 @@ from comnsense_ros.core.model.surfels import Tile
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.extraction.extractor import Extractor
 from comnsense_ros.device.extraction.findings import Findings
-from comnsense_ros.device.extraction.weak_faces import check_weak_faces
+from comnsense_ros.device.extraction.weak_faces import check_weak_faces, is_weak
 from comnsense_ros.device.localiser import Localiser
 from comnsense_ros.device.scans.cutting import NewWorld, Scan
 
 __all__ = ["Device", "Scan"]
 
 _MOST_PUT_OFF = 100
+_WORKING_MEMORY = 24 * 2**20  # bytes
+
+
+def _reserve_memory() -> None:
+    """Page faults on each scan's fresh arrays would take a tenth of a device's time.
+
+    Freeing a large block makes glibc keep that much heap. NumPy puts the next one on huge pages.
+    """
+    for _ in range(2):
+        np.empty(_WORKING_MEMORY, np.uint8)
 
 
 class Device:
@@ -39,6 +49,7 @@ class Device:
         assessor: Assess | None = None,
         source: Source | None = None,
     ) -> None:
+        _reserve_memory()
         self.stats = DeviceStats(name)
         self._source = source or Source()
         self._localiser = Localiser(recording, settings, self._source.is_live)
@@ -152,13 +163,13 @@ class Device:
 
     def _checked(self, scan: Scan, found: Findings) -> tuple[Face, ...]:
         self.patches = None
-        if self._assessor is None or found.planar or scan.tile:
+        if not self._assessor or found.planar or scan.tile or not any(map(is_weak, found.faces)):
             return tuple(found.faces)
         faces = [moved(face, found.pose) for face in found.faces]
         checked, self.patches = check_weak_faces(
             scan.frames, faces, found.floor_z, self._assessor, self._settings.quality
         )
         return tuple(
-            replace(face, quality=judged.quality, verdict=judged.verdict)
-            for face, judged in zip(found.faces, checked, strict=True)
+            face if new is old else replace(face, quality=new.quality, verdict=new.verdict)
+            for face, old, new in zip(found.faces, faces, checked, strict=True)
         )

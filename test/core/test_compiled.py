@@ -72,8 +72,8 @@ def test_an_array_that_is_read_is_converted():
     [np.zeros((5, 3)), np.zeros((3, 5), "f4").T, np.frombuffer(bytes(60), "f4").reshape(5, 3)],
 )
 def test_an_array_that_is_written_must_fit(normals):
-    with pytest.raises(TypeError, match="argument 2"):
-        sweep_normals(np.ones((5, 3), "f4"), np.zeros(3, "f4"), normals)
+    with pytest.raises(TypeError, match="argument 3"):
+        sweep_normals(np.ones((5, 3), "f4"), np.array([0, 5]), np.zeros((1, 3), "f4"), normals)
 
 
 def test_an_installer_finds_the_loops():

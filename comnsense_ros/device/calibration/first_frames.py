@@ -88,9 +88,8 @@ class FirstFrames:
         return held
 
     def _hold(self, frame: Frame) -> None:
-        self._held.append(
-            replace(frame, reading=self._keeper.for_waiting(frame.reading, self._held_bytes))
-        )
+        reading = self._keeper.for_waiting(frame.reading, self._held_bytes)
+        self._held.append(frame if reading is frame.reading else replace(frame, reading=reading))
         self._sizes.append(size_of(frame.reading))
         self._held_bytes += self._sizes[-1]
         while self._held_bytes > _MOST_HELD_BYTES and len(self._held) > 2:

@@ -13,6 +13,7 @@ import numpy as np
 from comnsense_ros.core.errors import UnsoundError
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.model.frames import DepthImage, Frame, sees_around
+from comnsense_ros.device.poses.rigid import change_between
 from comnsense_ros.device.scans.key_frames import KeyFrameKeeper
 from comnsense_ros.device.tracking.agreement import SOUND, Agreement, Sightings
 from comnsense_ros.device.tracking.outlines import returns_of
@@ -99,23 +100,30 @@ class ScaleCheck:
 
 
 def _is_near(first: Frame, second: Frame) -> bool:
-    change = (first.pose[:3] - second.pose[:3]) ** 2
-    moved, turned = change[:, 3].sum(), change[:, :3].sum() / 2
+    moved, cos_turn = change_between(first.pose, second.pose)
     # Only travel shows a scale, so turning on the spot must not use up the window.
-    return bool(moved < (_SAMPLE_DISTANCE / (3 if turned > _SAMPLE_TURN**2 else 1)) ** 2)
+    return moved < _SAMPLE_DISTANCE / (3 if cos_turn < 1 - _SAMPLE_TURN**2 / 2 else 1)
 
 
 def _zoom(frames: Sequence[Frame]) -> float:
     """Depths in a very wrong unit are first brought to a size at which surfaces can be found."""
     images = [frame.reading for frame in frames if isinstance(frame.reading, DepthImage)]
-    depths = np.concatenate([[], *(image.depth.ravel()[::37] * image.scale for image in images)])
+    depths = np.concatenate(
+        [
+            [],
+            *(
+                image.depth.ravel()[:: image.depth.size // 250 | 1] * image.scale
+                for image in images
+            ),
+        ]
+    )
     depths = depths[np.isfinite(depths) & (depths > 0)]
     usual = float(np.median(depths)) if len(depths) else _USUAL_DEPTH
     return 1.0 if 1 / 2.5 < usual / _USUAL_DEPTH < 2.5 else _USUAL_DEPTH / usual
 
 
 def _zoomed(frame: Frame, zoom: float) -> Frame:
-    if not isinstance(frame.reading, DepthImage):
+    if zoom == 1 or not isinstance(frame.reading, DepthImage):
         return frame
     return replace(frame, reading=replace(frame.reading, scale=frame.reading.scale * zoom))
 

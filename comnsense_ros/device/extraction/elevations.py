@@ -109,8 +109,9 @@ def _file_crossings(
             points, view_starts[view], view_starts[view + 1], stride, sensors[view]
         )
         left, right, bottom, top = box
-        reached, above = np.empty(len(xs), np.uintp), sensors[view, 2] - floor
-        is_reached = np.empty(len(xs), np.uint8)
+        reached, above = np.empty(len(xs) + 8, np.uintp), sensors[view, 2] - floor
+        words = np.zeros(len(xs) // 8 + 1, np.uint64)
+        is_reached = words.view(np.uint8)
         for index, line in enumerate(lines):
             u, v = np.float32(line[NORMAL_X]), np.float32(line[NORMAL_Y])
             x, y = line[X] - sensors[view, 0], line[Y] - sensors[view, 1]
@@ -128,10 +129,12 @@ def _file_crossings(
                 inward, across = -(xs[k] * u + ys[k] * v), (xs[k] * v - ys[k] * u) * before
                 hits = (inward >= nearest) & (first * inward <= across) & (across <= last * inward)
                 is_reached[k], count = hits, np.int32(count + hits)
-            listed = k = 0
-            while listed < count:
-                reached[np.uintp(listed)] = k
-                listed, k = listed + is_reached[np.uintp(k)], k + 1
+            listed = 0
+            for word in range(len(words) if count else 0):
+                if words[word]:
+                    for k in range(8 * word, 8 * word + 8):
+                        reached[np.uintp(listed)] = k
+                        listed += is_reached[np.uintp(k)]
             start, end = starts[index], starts[index + 1]
             for number in range(count):
                 ray = reached[number]

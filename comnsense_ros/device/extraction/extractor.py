@@ -75,18 +75,19 @@ class Extractor:
         to_scan[:3, 3] = -to_scan[:3, :3] @ middle[:3, 3]
         sweeps = [frame for frame in scan.frames if isinstance(frame.reading, LaserSweep)]
         others = [frame for frame in scan.frames if not isinstance(frame.reading, LaserSweep)]
-        sensors = [Samples(_views(own, to_scan), self._settings) for own in (others, sweeps) if own]
-        walls = pose.inverse().apply(hypothesis.walls if hypothesis else np.empty((0, 2, 2)))
-        searches = [Search(one, walls, self._settings) for one in sensors]
+        walls = pose.inverse().apply(hypothesis.walls) if hypothesis else None
+        views = (_views(own, to_scan) for own in (others, sweeps) if own)
+        searches = [Search(own, walls, self._settings) for own in views]
+        sensors = [search.samples for search in searches]
         # Sensors of one device are mounted at different heights, so one stands for all.
         carried = others or sweeps
         lead = carried[0].reading.frame_id
         places = sensors[0].sensors[[one.reading.frame_id == lead for one in carried]]
         floor = self._floor(sensors[0], is_climb(places))
         path: Floats = pose.inverse().apply(scan.trace.points)
-        overhead = _thinned(sensors[0].facing(-1, 0.95)) - (0, 0, floor)
-        ceiling = ceiling_patches(overhead, CEILING_PATCH)
-        searches[0].find_walls(floor)
+        overhead = sensors[0].facing(-1, 0.95)
+        ceiling = ceiling_patches(_thinned(overhead) - (0, 0, floor), CEILING_PATCH)
+        searches[0].find_walls(floor, overhead[:, 2] - floor)
         found = [self._faces(one, floor, usual_height(ceiling), path) for one in searches]
         faces = [face for own, _ in found for face in own]
         tall = [face for face in faces if face.high >= WALL_HEIGHT and not face.overlooked]

@@ -47,7 +47,11 @@ def faces_by_line(
     solid = np.flatnonzero(strips.solid)
     # Runs are short and many, so lists serve them faster than arrays.
     fields = strips.low, strips.high, strips.overlooked, elevations.hits, *elevations.extent.T
-    rows = list(map(_Strip, solid.tolist(), *(one[solid].tolist() for one in fields)))
+    rows = [
+        *map(
+            _Strip._make, zip(solid.tolist(), *(one[solid].tolist() for one in fields), strict=True)
+        )
+    ]
     moments = np.cumsum(np.r_[np.zeros((1, 6)), elevations.moments[solid]], axis=0)
     tall, faces = wall_height(strips.ceiling), [dict[Run, Face]() for _ in lines]
     for line, start, stop in _solid_runs(solid, elevations, strips):

@@ -21,28 +21,37 @@ FIRST, LAST = 4, 5
 """A line's row holds X, Y, NORMAL_X, NORMAL_Y and these: its ends as distances along it."""
 
 
+Buckets = tuple[Ints, int, int, float, float]
+"""Where each bucket's columns start, the grid's width and height, and its corner."""
+
+
 @subroutine
-def _buckets(columns: Floats) -> tuple[Ints, Ints, float, float]:
-    """A grid of linked lists: the first column of each bucket, and each column's successor."""
+def _sorted(columns: Floats) -> tuple[Ints, Buckets]:
+    """The order that sorts the columns into buckets, and those buckets."""
     left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf
-    for column in columns:
-        left, right = min(left, column[X]), max(right, column[X])
-        bottom, top = min(bottom, column[Y]), max(top, column[Y])
+    for i in range(len(columns)):
+        left, right = min(left, columns[i, X]), max(right, columns[i, X])
+        bottom, top = min(bottom, columns[i, Y]), max(top, columns[i, Y])
     left, bottom = left - BUCKET * 2, bottom - BUCKET * 2
     width, height = int((right - left) / BUCKET) + 3, int((top - bottom) / BUCKET) + 3
-    heads = np.full((width, height), -1, np.int32)
-    following = np.empty(len(columns), np.int32)
-    for index, column in enumerate(columns):
-        i, j = int((column[X] - left) / BUCKET), int((column[Y] - bottom) / BUCKET)
-        following[index] = heads[i, j]
-        heads[i, j] = index
-    return heads, following, left, bottom
+    starts, buckets = np.zeros(width * height + 1, np.uint32), np.empty(len(columns), np.uint32)
+    for i in range(len(columns)):
+        x, y = int((columns[i, X] - left) / BUCKET), int((columns[i, Y] - bottom) / BUCKET)
+        buckets[i] = x * height + y
+        starts[buckets[i]] += 1
+    for bucket in range(1, len(starts)):
+        starts[bucket] += starts[bucket - 1]
+    order = np.empty(len(columns), np.uint32)
+    for i in range(len(columns)):
+        starts[buckets[i]] -= 1
+        order[starts[buckets[i]]] = i
+    return order, (starts, width, height, left, bottom)
 
 
 @subroutine
 def _collect(
     columns: Floats,
-    buckets: tuple[Ints, Ints, float, float],
+    buckets: Buckets,
     owners: Ints,
     line: Floats,
     reach: float,
@@ -51,51 +60,51 @@ def _collect(
     out: Ints,
 ) -> int:
     """Walk out both ways from the line's point, and list the free columns on it up to a gap."""
-    heads, following, left, bottom = buckets
-    u, v = line[NORMAL_X], line[NORMAL_Y]
+    starts, width, height, left, bottom = buckets
+    x0, y0, u, v = line[X], line[Y], line[NORMAL_X], line[NORMAL_Y]
     found = 0
     for way in (1, -1):
         last, step = 0.0, 0
         while step * BUCKET < min(reach, last + gap):
-            middle = way * (step + 0.5) * BUCKET
-            i = int((line[X] + middle * v - left) / BUCKET - 0.5)
-            j = int((line[Y] - middle * u - bottom) / BUCKET - 0.5)
+            middle, before = way * (step + 0.5) * BUCKET, found
+            i = int((x0 + middle * v - left) / BUCKET - 0.5)
+            j = int((y0 - middle * u - bottom) / BUCKET - 0.5)
             step += 1
-            if i < 0 or j < 0 or i + 1 >= heads.shape[0] or j + 1 >= heads.shape[1]:
+            if i < 0 or j < 0 or i + 1 >= width or j + 1 >= height:
                 break
-            for corner in range(4):
-                index = heads[i + corner // 2, j + corner % 2]
-                while index >= 0:
-                    column = columns[index]
-                    x, y = column[X] - line[X], column[Y] - line[Y]
-                    if (
-                        owners[index] < 0
-                        and -BUCKET / 2 <= x * v - y * u - middle < BUCKET / 2
-                        and abs(x * u + y * v) < slack * (TOLERANCE + 0.004 * column[RANGE])
-                        and column[NORMAL_X] * u + column[NORMAL_Y] * v > SAME_WAY
-                    ):
-                        out[found] = index
-                        found += 1
-                        last = step * BUCKET
-                    index = following[index]
+            for bucket in (i * height + j, (i + 1) * height + j):
+                for index in range(starts[np.uintp(bucket)], starts[np.uintp(bucket + 2)]):
+                    at = np.uintp(index)
+                    x, y = columns[at, X] - x0, columns[at, Y] - y0
+                    along = x * v - y * u - middle
+                    out[np.uintp(found)] = index
+                    found += (
+                        (owners[at] < 0)
+                        & (along >= -BUCKET / 2)
+                        & (along < BUCKET / 2)
+                        & (abs(x * u + y * v) < slack * (TOLERANCE + 0.004 * columns[at, RANGE]))
+                        & (columns[at, NORMAL_X] * u + columns[at, NORMAL_Y] * v > SAME_WAY)
+                    )
+            last = step * BUCKET if found > before else last
     return found
 
 
 @subroutine
-def _refit(columns: Floats, members: Ints, line: Floats) -> float:
+def _refit(columns: Floats, members: Ints, count: int, line: Floats) -> float:
     """Fit the line to its members, keeping its point abreast. Gives their number of samples."""
-    u, v = line[NORMAL_X], line[NORMAL_Y]
+    x0, y0, u, v = line[X], line[Y], line[NORMAL_X], line[NORMAL_Y]
     total = along = off = along2 = product = tilt = samples = 0.0
-    line[FIRST], line[LAST] = np.inf, -np.inf
-    for index in members:
-        column = columns[index]
-        x, y = column[X] - line[X], column[Y] - line[Y]
-        t, d, weight = x * v - y * u, x * u + y * v, column[WEIGHT]
+    first, last = math.inf, -math.inf
+    for member in range(count):
+        at = members[member]
+        x, y = columns[at, X] - x0, columns[at, Y] - y0
+        t, d, weight = x * v - y * u, x * u + y * v, columns[at, WEIGHT]
         total, along, off = total + weight, along + weight * t, off + weight * d
         along2, product = along2 + weight * t * t, product + weight * t * d
-        tilt -= weight * (column[NORMAL_X] * v - column[NORMAL_Y] * u)
-        samples += column[COUNT]
-        line[FIRST], line[LAST] = min(line[FIRST], t), max(line[LAST], t)
+        tilt -= weight * (columns[at, NORMAL_X] * v - columns[at, NORMAL_Y] * u)
+        samples += columns[at, COUNT]
+        first, last = min(first, t), max(last, t)
+    line[FIRST], line[LAST] = first, last
     along, off = along / total, off / total
     # The normals steer a short line, the positions a long one.
     steering = 0.1**2
@@ -114,16 +123,22 @@ def grow_lines(columns: Floats) -> tuple[Floats, Ints]:
 
 
 @compiled("f8[:,:] i8[:]")
-def _grow(columns: Floats, seeds: Ints) -> tuple[Floats, Ints]:
+def _grow(unsorted: Floats, seeds: Ints) -> tuple[Floats, Ints]:
     lines = np.empty((MAX_LINES, 6))
-    owners = np.full(len(columns), -1, np.int32)
-    if len(columns) == 0:
+    owners = np.full(len(unsorted), -1, np.int32)
+    if len(unsorted) == 0:
         return lines[:0], owners
-    buckets = _buckets(columns)
-    members = np.empty(2 * len(columns), np.int32)
+    order, buckets = _sorted(unsorted)
+    places, columns = np.empty_like(order), np.empty(unsorted.shape)
+    for place, index in enumerate(order):
+        places[index] = place
+        for field in range(RANGE + 1):
+            columns[place, field] = unsorted[index, field]
+    members = np.empty(2 * len(columns) + 1, np.uint32)
     tried = np.zeros(len(columns), np.bool_)
     count = 0
-    for seed in seeds:
+    for number in seeds:
+        seed = places[number]
         if owners[seed] >= 0 or tried[seed] or count == MAX_LINES:
             continue
         line = lines[count]
@@ -135,7 +150,7 @@ def _grow(columns: Floats, seeds: Ints) -> tuple[Floats, Ints]:
             found = _collect(columns, buckets, owners, line, reach, gap, 1.0, members)
             if found < 3:
                 break
-            samples = _refit(columns, members[:found], line)
+            samples = _refit(columns, members, found, line)
             reach *= 2
             gap = min(max(1.5 * (line[LAST] - line[FIRST]) - 0.5, 1.5 * BUCKET), MAX_GAP)
             settled = settled + 1 if found <= before else 0
@@ -149,7 +164,7 @@ def _grow(columns: Floats, seeds: Ints) -> tuple[Floats, Ints]:
             for index in members[:fringe]:
                 tried[index] = True
             count += 1
-    return lines[:count], owners
+    return lines[:count], owners[places]
 
 
 def point_on(line: list[float], along: float, off: float = 0.0) -> Point:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled, subroutine
-from comnsense_ros.core.geometry import Bools, Ints
+from comnsense_ros.core.geometry import Ints
 
 Array = NDArray[np.float32]
 Depth = NDArray[np.uint16] | NDArray[np.float32]
-Lattice = tuple[int, int, int, int]
-"""The first row and column of the sampled pixels, and the steps between rows and columns."""
+Pixels = NDArray[np.int32]
+"""(n, 2) rows and columns."""
 
 PATCH_RADIUS = np.float32(0.06)  # m, at least
 PATCH_ANGLE = np.float32(math.radians(1.2))  # at least
@@ -24,80 +24,95 @@ SWEEP_RADIUS = 0.12  # m
 
 # Normals are found for a batch of samples at once, in single precision. Each quantity is a row of
 # one flat table, at a constant offset, since only such loops become vector instructions.
-_BATCH = 64
+_BATCH = 32
 _X, _Y, _Z, _NEARBY = range(0, 4 * _BATCH, _BATCH)  # the sample, and its patch's squared radius
 _HOP, _U, _V, _W = range(4 * _BATCH, 8 * _BATCH, _BATCH)  # pixels to a neighbour, and the normal
 _N, _SX, _SY, _SZ, _XX, _XY, _XZ, _YY, _YZ, _ZZ, _END = range(8 * _BATCH, 19 * _BATCH, _BATCH)
 _ZERO, _ONE, _NAN = np.float32(0), np.float32(1), np.float32("nan")
 _index = np.uintp  # spares the test for a negative index
+_THREE = _index(3)
+_LINE = 32  # pixels
 
 
-@compiled("u2|f4[:,:] f8 f4[:,:,:] f4[:,:] i8*4 f8 &f4[:,:] &f4[:,:]")
+@compiled("u2|f4[:,:] f8 f4[:,:,:] f4[:,:] f8 b1 i4[:,:] f8 i8 i8 i8 &f4[:,:,:]")
 def back_project(
     depth: Depth,
     scale: float,
     rays: Array,
     pose: Array,
-    lattice: Lattice,
+    pixel_angle: float,
+    dense: bool,
+    pixels: Pixels,
     reach: float,
-    points: Array,
-    blanks: Array,
-) -> int:
-    """Fill `points`, with NaN for no return, and count the directions listed in `blanks`."""
-    first_row, first_column, down, across = lattice
+    stride: int,
+    first: int,
+    blank: int,
+    out: Array,
+) -> tuple[int, int]:
+    """Write a view's samples into `out`, which stacks points, normals and blanks.
+
+    Points start at row `first`, with NaN for no return. Every `stride`th gets its normal now, while
+    the image is in the cache. The directions of pixels with no depth start at row `blank`. It
+    returns the end of those, and the number of normals.
+    """
+    points, blanks = out[0], out[2]
     unit, farthest = np.float32(scale), np.float32(reach * reach)
     xx, xy, xz, x0 = pose[0, 0], pose[0, 1], pose[0, 2], pose[0, 3]
     yx, yy, yz, y0 = pose[1, 0], pose[1, 1], pose[1, 2], pose[1, 3]
     zx, zy, zz, z0 = pose[2, 0], pose[2, 1], pose[2, 2], pose[2, 3]
-    count = blank = 0
-    for i in range(first_row, depth.shape[0], down):
-        for j in range(first_column, depth.shape[1], across):
-            row, column, at = _index(i), _index(j), _index(count)
-            a, b, c = rays[row, column, 0], rays[row, column, 1], rays[row, column, 2]
-            x, y, z = xx * a + xy * b + xz * c, yx * a + yy * b + yz * c, zx * a + zy * b + zz * c
-            d, square = np.float32(depth[row, column]) * unit, a * a + b * b + c * c
-            if not d > 0:
-                length = np.sqrt(square)
-                blanks[blank, 0], blanks[blank, 1] = x / length, y / length
-                blanks[blank, 2] = z / length
-                blank += 1
-            d = d if (d > 0) & (np.float32(0.01) < d * d * square < farthest) else _NAN
-            points[at, 0], points[at, 1], points[at, 2] = x0 + d * x, y0 + d * y, z0 + d * z
-            count += 1
-    return blank
+    width, depths, flat = _index(depth.shape[1]), depth.reshape(-1), rays.reshape(-1)
+    for i in range(len(pixels)):
+        pixel = _index(pixels[i, 0]) * width + _index(pixels[i, 1])
+        ray, at, spare = _THREE * pixel, _index(first + i), _index(blank)
+        a, b, c = flat[ray], flat[ray + _index(1)], flat[ray + _index(2)]
+        x, y, z = xx * a + xy * b + xz * c, yx * a + yy * b + yz * c, zx * a + zy * b + zz * c
+        d = np.float32(depths[pixel]) * unit
+        blanks[spare, 0], blanks[spare, 1], blanks[spare, 2] = x, y, z
+        blank += not d > 0
+        square = d * d * (a * a + b * b + c * c)
+        d = d if (d > 0) & (np.float32(0.01) < square) & (square < farthest) else _NAN
+        points[at, 0], points[at, 1], points[at, 2] = x0 + d * x, y0 + d * y, z0 + d * z
+    if not stride:
+        return blank, 0
+    chosen, count = np.empty(len(pixels) + 1, np.intp), 0
+    for sample in range(first + -first % stride, first + len(pixels), stride):
+        chosen[count] = sample
+        count += points[sample, 0] == points[sample, 0]
+    image_normals(
+        depth, scale, rays, pose, pixel_angle, dense, pixels, chosen[:count], first, out[1]
+    )
+    return blank, count
 
 
-@compiled("u2|f4[:,:] f8 f4[:,:,:] f4[:,:] i8*4 f8 b1 b1[:] &f4[:,:]")
+@compiled("u2|f4[:,:] f8 f4[:,:,:] f4[:,:] f8 b1 i4[:,:] i8[:] i8 &f4[:,:]")
 def image_normals(
     depth: Depth,
     scale: float,
     rays: Array,
     pose: Array,
-    lattice: Lattice,
     pixel_angle: float,
     dense: bool,
-    chosen: Bools,
+    pixels: Pixels,
+    chosen: Ints,
+    first: int,
     normals: Array,
 ) -> None:
-    """Fill `normals` for the `chosen` samples of the lattice, each of which has a return."""
-    first_row, first_column, down, across = lattice
-    width, unit, rings = depth.shape[1], np.float32(scale), 1 if dense else 2
-    table, batch = np.zeros(_END, np.float32), np.zeros((_BATCH, 3), np.intp)
+    """Fill the `chosen` rows of `normals`, whose row `first` is that of the first pixel."""
+    unit, rings = np.float32(scale), 1 if dense else 2
+    table, batch = np.zeros(_END, np.float32), np.empty((_BATCH, 3), np.intp)
     around = np.zeros(((2 * rings + 1) ** 2, 3 * _BATCH), np.float32)
-    row, column, sample = first_row, first_column, 0
-    while sample < len(chosen):
-        size = 0
-        while size < _BATCH and sample < len(chosen):
-            batch[size, 0], batch[size, 1], batch[size, 2] = row, column, sample
-            size += chosen[sample]
-            sample, column = sample + 1, column + across
-            if column >= width:
-                row, column = row + down, first_column
+    if len(chosen) * _LINE > depth.size // 16:
+        table[_N] = _prefetch(depth)  # it is stored so that the compiler keeps it
+    for start in range(0, len(chosen), _BATCH):
+        size = min(len(chosen) - start, _BATCH)
         for i in range(size):
-            r, c = _index(batch[i, 0]), _index(batch[i, 1])
-            d = np.float32(depth[r, c]) * unit
-            table[_X + i], table[_Y + i] = d * rays[r, c, 0], d * rays[r, c, 1]
-            table[_Z + i] = d * rays[r, c, 2]
+            sample = chosen[_index(start + i)]
+            r, c = pixels[_index(sample - first), 0], pixels[_index(sample - first), 1]
+            batch[i, 0], batch[i, 1], batch[i, 2] = r, c, sample
+            row, column = _index(r), _index(c)
+            d = np.float32(depth[row, column]) * unit
+            table[_X + i], table[_Y + i] = d * rays[row, column, 0], d * rays[row, column, 1]
+            table[_Z + i] = d * rays[row, column, 2]
         _size_patches(table, np.float32(rings * pixel_angle))
         if dense:  # a constant lets the compiler unroll the loops
             _gather(depth, unit, rays, batch, size, 1, table, around)
@@ -106,6 +121,15 @@ def image_normals(
         _sum_up(around, table)
         _fit_planes(table)
         _store(table, pose, batch, size, normals)
+
+
+@subroutine
+def _prefetch(depth: Depth) -> float:
+    """Read each cache line in order, which is far quicker than missing them one by one."""
+    depths, total = depth.reshape(-1), 0.0
+    for at in range(0, len(depths), _LINE):
+        total += depths[_index(at)]
+    return total
 
 
 @subroutine
@@ -132,18 +156,20 @@ def _gather(
 ) -> None:
     """Each row of `around` takes one neighbour of each sample, or NaN."""
     height, width = _index(depth.shape[0]), _index(depth.shape[1])
+    depths, flat, out = depth.reshape(-1), rays.reshape(-1), around.reshape(-1)
     for i in range(size):
-        row, column, hop, neighbour = batch[i, 0], batch[i, 1], int(table[_HOP + i]), 0
+        row, column, hop, at = batch[i, 0], batch[i, 1], int(table[_HOP + i]), i
         for down in range(-rings, rings + 1):
             for right in range(-rings, rings + 1):
                 r, c = _index(row + down * hop), _index(column + right * hop)
-                around[neighbour, _X + i] = _NAN
-                if r < height and c < width and depth[r, c] > 0:
-                    d = np.float32(depth[r, c]) * unit
-                    x, y, z = d * rays[r, c, 0], d * rays[r, c, 1], d * rays[r, c, 2]
-                    around[neighbour, _X + i], around[neighbour, _Y + i] = x, y
-                    around[neighbour, _Z + i] = z
-                neighbour += 1
+                is_inside = (r < height) & (c < width)
+                pixel = r * width + c if is_inside else _index(0)
+                d, ray = np.float32(depths[pixel]) * unit, _THREE * pixel
+                d = d if is_inside & (d > 0) else _NAN
+                out[_index(at + _X)] = d * flat[ray]
+                out[_index(at + _Y)] = d * flat[ray + _index(1)]
+                out[_index(at + _Z)] = d * flat[ray + _index(2)]
+                at += 3 * _BATCH
 
 
 @subroutine
@@ -213,8 +239,15 @@ def _store(table: Array, pose: Array, batch: Ints, size: int, normals: Array) ->
             normals[_index(batch[i, 2]), axis] = turned
 
 
-@compiled("f4[:,:] f4[:] &f4[:,:]")
-def sweep_normals(points: Array, sensor: Array, out: Array) -> None:
+@compiled("f4[:,:] i8[:] f4[:,:] &f4[:,:]")
+def sweep_normals(points: Array, starts: Ints, sensors: Array, out: Array) -> None:
+    for view in range(len(sensors)):
+        first, end = starts[view], starts[view + 1]
+        _sweep_normals(points[first:end], sensors[view], out[first:end])
+
+
+@subroutine
+def _sweep_normals(points: Array, sensor: Array, out: Array) -> None:
     """Level normals of one laser sweep's (n, 3) points, from the beams on either side."""
     for i in range(len(points)):
         if math.isnan(points[i, 0]):

@@ -29,6 +29,8 @@ RAYS_A_VIEW = 360
 BODY = (0.2, 1.7)  # m above the floor: what stands there is in the way
 SHARP_RANGE = 4.0  # m within which a depth camera's noise stays under a cell
 _BORDER = 4  # cells
+_STEP = 0.7  # cells along a ray
+_FIXED = 2.0**32  # a cell, in the fixed-point numbers that step along a ray
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +43,15 @@ class Occupancy:
 
     def free_rings(self) -> tuple[Floats, ...]:
         """Anticlockwise outlines and clockwise holes. Single rays cost bytes and tell little."""
-        wide = dilated(_filled_squares(self.free))
-        rings = []
-        for contour in contourpy.contour_generator(z=wide.astype(np.float32)).lines(0.5):
+        core = _filled_squares(self.free)
+        rows, columns = (np.flatnonzero(core.any(axis=axis)) for axis in (1, 0))
+        if not len(rows):
+            return ()
+        wide = dilated(core[rows[0] - 2 : rows[-1] + 3, columns[0] - 2 : columns[-1] + 3])
+        corner, rings = self.corner + (np.array([columns[0], rows[0]]) - 1.5) * CELL, []
+        for contour in contourpy.contour_generator(z=wide, corner_mask=False).lines(0.5):
             if len(contour) > 8:
-                outline = shapely.linestrings((np.asarray(contour) + 0.5) * CELL + self.corner)
+                outline = shapely.linestrings(np.asarray(contour) * CELL + corner)
                 ring = shapely.get_coordinates(
                     shapely.simplify(outline, TOLERANCE, preserve_topology=False)
                 )
@@ -147,23 +153,33 @@ def _cast(
     crossed: NDArray[np.int32],
 ) -> None:
     """Seen from above, only the longest ray of each bearing matters."""
-    longest = np.zeros((RAYS_A_VIEW + 1, 3), np.float32)
+    single, flat, cells = np.float32, points.reshape(-1), crossed.reshape(-1)
+    low, high = single(floor - 0.3), single(floor + LEVEL * LEVELS + 1)
+    longest, width = np.zeros(RAYS_A_VIEW + 1, np.uint64), crossed.shape[1]
     for view in range(len(sensors)):
         sensor_x, sensor_y = sensors[view, 0], sensors[view, 1]
-        for i in range(np.uintp(starts[view]), np.uintp(starts[view + 1])):
-            x, y = points[i, 0] - sensor_x, points[i, 1] - sensor_y
-            if x == x and (planar or -0.3 < points[i, 2] - floor < LEVEL * LEVELS + 1):
-                # Rises with the bearing like an arc tangent, at a fraction of its cost.
-                quarter = x / (abs(x) + abs(y) + np.float32(1e-6))
-                at = np.uintp(int((1 - quarter if y > 0 else 3 + quarter) * (RAYS_A_VIEW / 4)))
-                if x * x + y * y > longest[at, 2]:
-                    longest[at, 0], longest[at, 1], longest[at, 2] = x, y, x * x + y * y
-        x, y = (sensor_x - corner[0]) / CELL, (sensor_y - corner[1]) / CELL
-        for ray in longest:
-            if ray[2] > MARGIN * MARGIN:
-                length = math.sqrt(ray[2])
-                u, v, column, row = ray[0] / length * 0.7, ray[1] / length * 0.7, x, y
-                for _ in range(int((length - MARGIN) / CELL / 0.7) + 1):
-                    crossed[np.uintp(int(row)), np.uintp(int(column))] += 1
+        own = flat[3 * starts[view] : 3 * starts[view + 1]]
+        squares, bearings = np.empty(len(own) // 3, single), np.empty(len(own) // 3, np.uint32)
+        for i in range(len(squares)):
+            x, y, z = own[3 * i] - sensor_x, own[3 * i + 1] - sensor_y, own[3 * i + 2]
+            counts = (x == x) & (planar | ((low < z) & (z < high)))
+            x, y = x if counts else single(0), y if counts else single(0)
+            # Rises with the bearing like an arc tangent, at a fraction of its cost.
+            quarter = x / (abs(x) + abs(y) + single(1e-6))
+            quarters = single(1) - quarter if y > 0 else single(3) + quarter
+            squares[i], bearings[i] = x * x + y * y, np.int32(quarters * single(RAYS_A_VIEW / 4))
+        # A positive float's bits sort as it does, so one maximum finds a ray and its index.
+        for i, bits in enumerate(squares.view(np.uint32)):
+            longest[bearings[i]] = max(longest[bearings[i]], np.uint64(np.int64(bits) << 32 | i))
+        for bearing in range(len(longest)):
+            i = int(np.int64(longest[bearing]) & 0xFFFFFFFF)
+            if longest[bearing] and squares[i] > MARGIN * MARGIN:
+                length = math.sqrt(squares[i])
+                u = int((own[3 * i] - sensor_x) / length * _STEP * _FIXED)
+                v = int((own[3 * i + 1] - sensor_y) / length * _STEP * _FIXED)
+                column = int((sensor_x - corner[0]) * (_FIXED / CELL))
+                row = int((sensor_y - corner[1]) * (_FIXED / CELL))
+                for _ in range(int((length - MARGIN) * (1 / CELL / _STEP)) + 1):
+                    cells[np.uintp((row >> 32) * width + (column >> 32))] += 1
                     column, row = column + u, row + v
-            ray[2] = 0
+            longest[bearing] = 0

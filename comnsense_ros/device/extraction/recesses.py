@@ -39,7 +39,12 @@ def _find_recesses(
                 for end in range(start + WIDTHS[0], start + WIDTHS[1] + 1):
                     if end + FLANK - 1 > starts[line + 1]:
                         break
-                    contrast, wall = _contrast(depth, known, start, end, starts[line : line + 2])
+                    is_known = known[start] & known[start - 2] & known[end - 1] & known[end + 1]
+                    step = min(depth[start + 1] - depth[start - 2], depth[end - 2] - depth[end + 1])
+                    if not is_known or step < MIN_DEPTH:
+                        continue
+                    own = starts[line : line + 2]
+                    contrast, wall = _contrast(depth, known, start, end, own, step)
                     if contrast > best:
                         weight = total = 0.0
                         for at in range(start, end):
@@ -56,13 +61,10 @@ def _find_recesses(
 
 
 @subroutine
-def _contrast(depth: Floats, known: Bools, first: int, end: int, line: Ints) -> tuple[float, float]:
+def _contrast(
+    depth: Floats, known: Bools, first: int, end: int, line: Ints, step: float
+) -> tuple[float, float]:
     """How clearly a stretch is recessed (0 if not), and the depth of the wall beside it."""
-    if not (known[first] and known[first - 2] and known[end - 1] and known[end + 1]):
-        return 0.0, 0.0
-    step = min(depth[first + 1] - depth[first - 2], depth[end - 2] - depth[end + 1])
-    if step < MIN_DEPTH:
-        return 0.0, 0.0
     before = _moments(depth, known, max(first - FLANK, line[0]), first)[1]
     after = _moments(depth, known, end, min(end + FLANK, line[1]))[1]
     strips, leaf, _ = _moments(depth, known, first, end)

@@ -8,6 +8,7 @@ from operator import or_
 
 import numpy as np
 
+from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.model.report import Opening, OpeningKind
 from comnsense_ros.device.extraction.columns import LEVEL, LEVELS
@@ -22,7 +23,6 @@ _MULLION = 1  # strips
 _PIER = 3  # strips of wall beside a window
 _WELL_SEEN = 0.6  # of the wall round a window; a sparse wall is full of holes
 _SILLS = (3, 15)  # levels
-_ALL = np.arange(LEVELS)
 
 
 def find_windows(
@@ -54,10 +54,14 @@ def find_windows(
     return windows
 
 
+@compiled("i8[:]")
 def _shares(masks: Ints) -> list[float]:
     """Give the share of the strips that has each level."""
-    shares: list[float] = ((masks[:, None] >> _ALL & 1).sum(axis=0) / len(masks)).tolist()
-    return shares
+    counts = [0.0] * LEVELS
+    for mask in masks:
+        for level in range(LEVELS):
+            counts[level] += mask >> level & 1
+    return [count / len(masks) for count in counts]
 
 
 def _mean(values: list[float]) -> float:

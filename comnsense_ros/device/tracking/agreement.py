@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from comnsense_ros.device.tracking.outlines import outline_of
 SHARP, SOUND, SMEARED = 0.93, 0.7, 0.55
 """Good poses give a share above the first, and real ones amid clutter above the second."""
 
+_CLEARLY_SHARP = 0.95
 _VIEWS, _RETURNS = 32, 2500
 _BASELINE = 0.5  # m between two sensors, below which they share their faults
 _SAME_SURFACE, _BESIDE, _PARALLEL = 0.5, 0.12, math.cos(math.radians(25))
@@ -44,12 +45,15 @@ def spread_over(frames: Sequence[Frame]) -> list[Frame]:
 class Sightings:
     """The flat surfaces that some frames saw."""
 
-    def __init__(self, frames: Sequence[Frame]) -> None:
-        outlines = [outline_of(frame, _RETURNS).surfels for frame in frames]
-        flat = [surfels[surfels[:, 5] > 0] for surfels in outlines]
-        self._surfels = np.concatenate(flat)
-        self._views = np.repeat(np.arange(len(frames)), [len(each) for each in flat])
-        self._places = np.array([frame.pose[:2, 3] - frames[0].pose[:2, 3] for frame in frames])
+    def __init__(self, frames: Sequence[Frame], known: Mapping[Frame, Floats] = {}) -> None:
+        """`known` holds outlines that need not be found again."""
+        outlines = [known[f] if f in known else outline_of(f, _RETURNS).surfels for f in frames]
+        self.outlines = dict(zip(frames, outlines, strict=True))
+        surfels = np.concatenate(outlines)
+        is_flat = surfels[:, 5] > 0
+        self._surfels = surfels.compress(is_flat, axis=0)
+        self._views = np.repeat(np.arange(len(frames)), [*map(len, outlines)])[is_flat]
+        self._places = np.array([frame.pose for frame in frames])[:, :2, 3] - frames[0].pose[:2, 3]
 
     def agreement(self, pose_scale: float = 1.0) -> Agreement:
         own, other, across = self._matches(pose_scale)
@@ -83,7 +87,7 @@ class Sightings:
         surfels = self._surfels.copy()
         surfels[:, :2] += pose_scale * self._places[self._views]
         order = np.argsort(surfels[:, 0])
-        own, other, across = _nearest(surfels[order], self._views[order], self._places)
+        own, other, across = _nearest(surfels.take(order, axis=0), self._views[order], self._places)
         return order[own], order[other], across
 
     def _agreement(self, own: Ints, other: Ints, across: Floats) -> Agreement:
@@ -93,12 +97,19 @@ class Sightings:
         return Agreement(float(shares.mean()) if len(shares) else 0.0, len(shares))
 
 
-def sightings_in(frames: Sequence[Frame]) -> Sightings:
-    return Sightings(spread_over(frames))
+def judged(frames: Sequence[Frame]) -> tuple[Sightings, Agreement]:
+    """Half of the views are enough to show that poses are sharp."""
+    views = spread_over(frames)
+    sightings = Sightings(views[::2])
+    agreement = sightings.agreement()
+    if agreement.is_known and agreement.share > _CLEARLY_SHARP:
+        return sightings, agreement
+    sightings = Sightings(views, sightings.outlines)
+    return sightings, sightings.agreement()
 
 
 def agreement_of(frames: Sequence[Frame]) -> Agreement:
-    return sightings_in(frames).agreement()
+    return Sightings(spread_over(frames)).agreement()
 
 
 @compiled("f8[:,:] i8[:] f8[:,:]")

@@ -9,6 +9,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Pose2
+from comnsense_ros.core.geometry.vectors import row
 from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Reading, sees_around
 from comnsense_ros.device.extraction.normals import Depth
 
@@ -69,15 +70,15 @@ def _image_returns(image: DepthImage, most: int, pose: Floats) -> Floats:
 @compiled("u2|f4[:,:] f8 f4[:,:,:] i8 f8[:,:]")
 def _turned_returns(depth: Depth, scale: float, rays: Floats, step: int, turn: Floats) -> Floats:
     points, count = np.empty(((len(depth) // step + 1) * (depth.shape[1] // step + 1), 3)), 0
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = row(turn, 0), row(turn, 1), row(turn, 2)
     for i in range(0, depth.shape[0], step):
         for j in range(0, depth.shape[1], step):
-            row, column = np.uintp(i), np.uintp(j)
-            z = depth[row, column] * scale
-            x, y = z * rays[row, column, 0], z * rays[row, column, 1]
-            if z > 0 and 0.01 < x * x + y * y + z * z < REACH**2:
-                for axis in range(3):
-                    points[count, axis] = turn[axis, 0] * x + turn[axis, 1] * y + turn[axis, 2] * z
-                count += 1
+            down, across, at = np.uintp(i), np.uintp(j), np.uintp(count)
+            z = depth[down, across] * scale
+            x, y = z * rays[down, across, 0], z * rays[down, across, 1]
+            points[at, 0], points[at, 1] = xx * x + xy * y + xz * z, yx * x + yy * y + yz * z
+            points[at, 2], square = zx * x + zy * y + zz * z, x * x + y * y + z * z
+            count += (z > 0) & (square > 0.01) & (square < REACH**2)
     return points[:count]
 
 
@@ -126,37 +127,42 @@ def _bearing(x: float, y: float) -> float:
 @compiled("f8[:,:] f8")
 def _tallest_by_bearing(points: Floats, growth: float) -> Floats:
     """A sweep made of the tallest upright surface in each direction."""
-    bearings, starts = np.empty(len(points), np.uintp), np.zeros(_BEARINGS + 1, np.int64)
+    bearings, starts = np.empty(len(points), np.uint32), np.zeros(_BEARINGS + 1, np.int64)
+    flat, reaches = points.reshape(-1), np.empty(len(points))
     for index in range(len(points)):
-        bearing = int(_bearing(points[index, 0], points[index, 1]) * _BEARINGS)
-        bearings[index] = min(bearing, _BEARINGS - 1)
-        starts[bearings[index]] += 1
+        x, y = flat[3 * index], flat[3 * index + 1]
+        bearings[index] = np.int32(min(_bearing(x, y) * _BEARINGS, _BEARINGS - 1))
+        reaches[index] = math.sqrt(x * x + y * y)
+    for own in bearings:
+        starts[own] += 1
     for bearing in range(_BEARINGS):
         starts[bearing + 1] += starts[bearing]
-    rows = np.empty((len(points), 4))
-    for index in range(len(points)):
-        starts[bearings[index]] -= 1
-        at, x, y = np.uintp(starts[bearings[index]]), points[index, 0], points[index, 1]
-        rows[at, 0], rows[at, 1], rows[at, 2] = x, y, points[index, 2]
-        rows[at, 3] = math.sqrt(x * x + y * y)
-    sweep, count = np.empty((_BEARINGS, 2)), 0
+    order, ranges = np.empty(len(points), np.uint32), np.empty(len(points), np.float32)
+    for index, own in enumerate(bearings):
+        starts[own] -= 1
+        at = np.uintp(starts[own])
+        order[at], ranges[at] = index, reaches[index]
+    sweep, count, near = np.empty((_BEARINGS, 2)), 0, np.empty(len(points) + 1, np.uint32)
     for bearing in range(_BEARINGS):
         first, end = starts[bearing], starts[bearing + 1]
         tallest, seed = _LEAST_HEIGHT**2 / 4, first
         while seed < end:
-            reach = rows[seed, 3]
-            band = 2 * _noise(reach, growth)
-            members = x = y = heights = squares = 0.0
+            reach, members = ranges[np.uintp(seed)], 0
+            band = np.float32(2 * _noise(reach, growth))
             for other in range(np.uintp(first), np.uintp(end)):
-                if abs(rows[other, 3] - reach) < band:
-                    members, x, y = members + 1, x + rows[other, 0], y + rows[other, 1]
-                    heights, squares = heights + rows[other, 2], squares + rows[other, 2] ** 2
+                near[np.uintp(members)] = order[other]
+                members += abs(ranges[other] - reach) < band
             if members > 2:
+                x = y = heights = squares = 0.0
+                for member in range(members):
+                    at = near[member]
+                    x, y = x + points[at, 0], y + points[at, 1]
+                    heights, squares = heights + points[at, 2], squares + points[at, 2] ** 2
                 # A floor and a ceiling lie as far apart as a wall's ends, but give few points.
                 height = (squares - heights**2 / members) * (members - 2) / members
                 if height > tallest:
                     tallest, sweep[count, 0], sweep[count, 1] = height, x / members, y / members
-            seed += 1 + int(members) // 3
+            seed += 1 + members // 3
         if tallest > _LEAST_HEIGHT**2 / 4:
             count += 1
     return sweep[:count]

@@ -18,8 +18,8 @@ def sampled(depth, turn=None):
     pose[:3, :3] = np.eye(3) if turn is None else turn
     image = DepthImage(0.0, "camera", depth.astype(np.float32), 1.0, RAYS)
     view = view_of(image, pose[:3].astype(np.float32))
-    samples = Samples([view], DeviceSettings(samples_per_frame=depth.size))
-    samples.examine(slice(None))
+    samples = Samples([view], DeviceSettings(samples_per_frame=depth.size), stride=3)
+    samples.examine(np.arange(depth.size))
     return samples
 
 
@@ -40,7 +40,7 @@ def test_a_line_has_no_normals_and_the_rest_is_blank():
     depth[20] = 2
     samples = sampled(depth)
     assert not samples.normals.any()
-    assert samples.examined == 67 == len(samples.points) - len(samples.blank_rays()[0])
+    assert samples.examined == 67 == len(samples.points) - samples.blank_starts[-1]
 
 
 def test_a_thicket_has_few_normals():
