@@ -59,7 +59,7 @@ def one_storey(rooms: int) -> list[bytes]:
     """Flawless reports of rooms of random widths along one hallway, each with a desk."""
     (level,) = plan_from_grammar(rooms=rooms, seed=1).levels
     ways = {id_: door for door in level.doors for id_ in door.connects}
-    doorways = shapely.buffer([shapely.LineString(d.ends) for d in level.doors], 0.2, 1, "flat")
+    doorways = [shapely.LineString(door.ends).buffer(0.2, cap_style="flat") for door in level.doors]
     hallway, rng, reports = level.hallways[0].outline, np.random.default_rng(0), []
     floor = shapely.union_all([*doorways, *(space.outline for space in level.spaces)])
     for scan, room in enumerate(level.rooms):
@@ -69,13 +69,15 @@ def one_storey(rooms: int) -> list[bytes]:
         seen = max(shapely.get_parts((near & view).simplify(1e-3)), key=lambda one: one.area)
         edges = polygon_edges([seen])
         edges = edges[shapely.dwithin(near.boundary, shapely.points(edges.mean(axis=1)), 1e-3)]
-        desk = shapely.Point(middle + rng.uniform(0.6, 0.9, 2)).buffer(rng.uniform(0.3, 0.5), 3)
+        desk = shapely.Point(middle + rng.uniform(0.6, 0.9, 2)).buffer(
+            rng.uniform(0.3, 0.5), quad_segs=3
+        )
         jambs = door.ends[:: 1 if door.normal @ (middle - door.middle) > 0 else -1] - middle
         report = Report(
             ScanKey("walk", scan), "walker", "map", "", 0, Pose2(*middle), 0.0, False,
             tuple(Face(*map(as_point, ends - middle), 0.1, 2.5, 2048, 0.01) for ends in edges),
             (Opening(*map(as_point, jambs), OpeningKind.WALKED),),
-            tuple(ring - middle for ring in rings_of(seen.buffer(-0.04, 1) - desk)),
+            tuple(ring - middle for ring in rings_of(seen.buffer(-0.04, quad_segs=1) - desk)),
             np.outer([1.3, 1, 0], door.middle - middle),
             obstacles=shapely.get_coordinates(desk.exterior.segmentize(0.1)) - middle,
         )  # fmt: skip
@@ -161,8 +163,7 @@ def cells(checkouts: list[Checkout], only: str) -> Iterator[tuple[str, list[str]
     edits = ["name ROOM Lab", "move WALL 0.1", "undo", "split ROOM FROM TO", "project P", "list"]
     edits.append("locate 0,0 48,9 74.6,0 48,9.001")
     lines = {f"`edit {one.split()[0]}`": f"edit DIR {one}" for one in edits}
-    lines |= {"`contributors`": "contributors DIR", "`info`": "info DIR"}
-    lines["`score`"] = "score DIR PLAN"
+    lines |= {"`contributors`": "contributors DIR", "`score`": "score DIR PLAN"}
     lines |= {f"`export {name}`": f"export DIR -f {name} -o OUT" for name in FORMATS}
     checkouts[0].seconds(lines["`contributors`"])  # Python compiles its modules once
     for title, line in lines.items():
@@ -177,7 +178,9 @@ def cells(checkouts: list[Checkout], only: str) -> Iterator[tuple[str, list[str]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="Its times go in brackets.")
+    parser.add_argument(
+        "--against", type=Path, metavar="CHECKOUT", help="Its times go in brackets."
+    )
     parser.add_argument("--cache", type=Path, metavar="DIR", help="Keep the surveys here.")
     parser.add_argument("--only", default="", metavar="WORD", help="Only rows that hold it.")
     arguments = parser.parse_args()

@@ -25,8 +25,7 @@ RECTANGULAR = 0.9
 """A space that fills this share of its box is described by the box's two sides."""
 ASSUMED_WALL_HEIGHT = 2.6
 SLAB = 0.2
-TURN_STEP = math.radians(0.02)
-"""A drawing is turned by a multiple of this, so that a small correction does not turn it."""
+_TURN_STEP = math.radians(0.02)
 
 
 def name_of(feature_id: str) -> str:
@@ -66,12 +65,17 @@ def upright_turn(plan: Plan) -> Pose2:
     walls = ends_of(wall for level in plan.levels for wall in level.walls)
     outlines = [space.outline for level in plan.levels for space in level.spaces]
     edges = np.concatenate([walls, polygon_edges(outlines)])
-    turn = Pose2(yaw=-round(main_direction(edges, lengths_of(edges)) / TURN_STEP) * TURN_STEP)
+    turn = Pose2(yaw=-main_direction(edges, lengths_of(edges)))
     if len(edges):
         width, height = np.ptp(turn.apply(edges[:, 0]), axis=0)
         if height > 1.2 * width:
             return Pose2(yaw=turn.yaw - math.copysign(math.pi / 2, turn.yaw))
     return turn
+
+
+def steady_turn(plan: Plan) -> Pose2:
+    """`upright_turn` rounded, so that a small correction does not turn every storey's drawing."""
+    return Pose2(yaw=round(upright_turn(plan).yaw / _TURN_STEP) * _TURN_STEP)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.export.drawing.title_block import BLOCK_HEIGHT, BLOCK_WIDTH
 from comnsense_ros.export.formats.options import PAPERS
-from comnsense_ros.export.measures import corners_of, upright_turn
+from comnsense_ros.export.measures import corners_of, steady_turn, upright_turn
 
 SCALES = (
     *(10, 20, 25, 30, 40, 50, 60, 75, 100, 125, 150, 200, 250, 300, 400, 500, 750),
@@ -45,7 +45,7 @@ def paper_view(
     plan: Plan, scale: int | None = None, paper: str | None = None, also: ArrayLike = ()
 ) -> PaperView:
     """By default, the smallest sheet on which the plan is legible, and the scale that fills it."""
-    turn, middle, span = _bounds(plan, also)
+    middle, span = _bounds(plan, turn := upright_turn(plan), also)
     needed = {
         name: 1000 * float((span / (np.array(size) - 2 * MARGIN - (0, BLOCK_HEIGHT))).max())
         for name, size in PAPERS.items()
@@ -63,7 +63,7 @@ def paper_view(
 
 def screen_view(plan: Plan, also: ArrayLike = ()) -> PaperView:
     """A sheet that is cut to the plan, and `also` holds these points."""
-    turn, middle, span = _bounds(plan, also)
+    middle, span = _bounds(plan, turn := steady_turn(plan), also)
     # In whole metres, so that a small change on one storey leaves the others where they are.
     low, high = np.floor(middle - span / 2 + 0.25), np.ceil(middle + span / 2 - 0.25)
     middle, span = (low + high) / 2, high - low
@@ -73,11 +73,10 @@ def screen_view(plan: Plan, also: ArrayLike = ()) -> PaperView:
     return _centred(turn, middle, scale, (max(width, BLOCK_WIDTH), height))
 
 
-def _bounds(plan: Plan, also: ArrayLike) -> tuple[Pose2, Floats, Floats]:
-    turn = upright_turn(plan)
+def _bounds(plan: Plan, turn: Pose2, also: ArrayLike) -> tuple[Floats, Floats]:
     corners = np.concatenate([*map(corners_of, plan.levels), np.reshape(also, (-1, 2))])
     corners = turn.apply(corners if len(corners) else np.zeros((1, 2)))
-    return turn, (corners.min(axis=0) + corners.max(axis=0)) / 2, np.ptp(corners, axis=0)
+    return (corners.min(axis=0) + corners.max(axis=0)) / 2, np.ptp(corners, axis=0)
 
 
 def _centred(turn: Pose2, middle: Floats, scale: int, size: tuple[float, float]) -> PaperView:

@@ -15,7 +15,7 @@ from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.export.bodies import rings_of
 from comnsense_ros.export.drawing.svg import path_data
-from comnsense_ros.export.measures import corners_of, upright_turn
+from comnsense_ros.export.measures import corners_of, steady_turn
 
 DECIMALS = 3
 """The page measures between these points, and states the result to a centimetre."""
@@ -30,7 +30,7 @@ class PageFrame:
     def of(cls, plan: Plan) -> PageFrame:
         corners = np.concatenate([*map(corners_of, plan.levels[:1]), np.zeros((1, 2))])
         # Browsers draw in single precision, so the page's origin is near the building.
-        return cls(upright_turn(plan) @ Pose2(*np.round(corners[0], -2).tolist()).inverse())
+        return cls(steady_turn(plan) @ Pose2(*np.round(corners[0], -2).tolist()).inverse())
 
     def points(self, points: ArrayLike) -> list[float]:
         """One point or several, as a flat list of coordinates."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -127,21 +128,17 @@ class CorrectionBook:
             scans = tuple(by_key[key] for key in level.scans if key in by_key)
             held, revision = self._storeys.get(level.index), outdated.get(str(level.index), "")
             last = held.draft if held else self._shelf.storey(revision)
-            if last and last.revision != revision:
-                last = None
-            if last and last.is_drawn_as(level, scans):
-                # The features' keys are only good while their own level is held.
-                features = last.features if level is last.drawn else {}
-                named[level.index] = replace(last, scans=scans, drawn=level, features=features)
+            if last and last.revision == revision and last.is_drawn_as(level, scans):
+                named[level.index] = replace(last, scans=scans, drawn=level)
                 del outdated[str(level.index)]
             else:
-                changed.append((level, scans, last))
+                changed.append((level, scans))
         known: dict[str, list[Known]] = {index: [] for index in outdated}
         if changed or outdated or not named:
             earlier, frames = self._shelf.known(outdated), ScanFrames(outcome.plan, outcome.scans)
-            for level, scans, last in changed:
-                new = named[level.index] = register.identify(level, scans, last, earlier, frames)
-                known[str(level.index)] = [one for _, one in new.features.values()]
+            for level, scans in changed:
+                new, known[str(level.index)] = register.identify(level, earlier, frames)
+                named[level.index] = Storey(uuid.uuid4().hex, new, scans, level)
             known[LOOSE] = absent(earlier, (k for own in known.values() for k in own), withdrawn)
         register.revisions = {str(index): one.revision for index, one in named.items()}
         return [named[level.index] for level in outcome.plan.levels], known

@@ -74,22 +74,18 @@ def added(level: Level, group: Group, feature: Feature) -> Level:
 
 
 def renumbered(level: Level, ids: Mapping[str, str]) -> Level:
+    """Doors, openings and the graph call the spaces by their new ids too."""
+
+    def follow(one: Feature) -> Feature:
+        new: dict[str, Any] = {"id": ids.get(one.id, one.id)}
+        if isinstance(one, Door | Passage):
+            new["connects"] = tuple(ids.get(id_, id_) for id_ in one.connects)
+        return one if new.items() <= vars(one).items() else type(one)(**vars(one) | new)
+
     if all(old == new for old, new in ids.items()):
         return level
-    for group in GROUPS:
-        level = rewritten(level, group, lambda one: [replace(one, id=ids.get(one.id, one.id))])
-    return with_spaces_renamed(level, ids)
-
-
-def with_spaces_renamed(level: Level, ids: Mapping[str, str]) -> Level:
-    """The level's doors, openings and graph call its spaces by their new ids."""
-
-    def follow(way: Door | Passage) -> list[Feature]:
-        connects = tuple(ids.get(id_, id_) for id_ in way.connects)
-        return [way if connects == way.connects else replace(way, connects=connects)]
-
-    level = rewritten(rewritten(level, "doors", follow), "openings", follow)
-    return replace(level, graph=level.graph.relabelled(ids))
+    groups: dict[str, Any] = {group: tuple(map(follow, getattr(level, group))) for group in GROUPS}
+    return replace(level, graph=level.graph.relabelled(ids), **groups)
 
 
 def counterparts(

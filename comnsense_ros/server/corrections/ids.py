@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-import uuid
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import shapely.geometry
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.errors import StorageError
+from comnsense_ros.core.geometry import Segment
+from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.server.corrections.draft import ScanRecord
@@ -27,9 +28,8 @@ from comnsense_ros.server.corrections.features import (
     kind_of,
     renumbered,
     shape_of,
-    with_spaces_renamed,
 )
-from comnsense_ros.server.corrections.places import ScanFrames, TiedShape
+from comnsense_ros.server.corrections.places import STILL, ScanFrames, TiedShape
 
 _RETURNED = 0.6  # the overlap at which a feature that a plan lacked is taken to be back
 _REMEMBERED: tuple[Group, ...] = ("spaces", "doors")
@@ -60,9 +60,7 @@ class Storey:
     level: Level
     scans: tuple[PlacedScan, ...]
     drawn: Level | None = None
-    """The level with the planner's provisional ids. It and `features` are not stored."""
-    features: Mapping[int, tuple[Feature, Known]] = field(default_factory=dict)
-    """By the identity of each drawn feature, so that one that is still there needs no matching."""
+    """The level with the planner's provisional ids. It is not stored."""
 
     def is_drawn_as(self, level: Level, scans: tuple[PlacedScan, ...]) -> bool:
         """Whether a new plan's level is this one, apart from its ids."""
@@ -96,30 +94,42 @@ class IdRegister:
         return f"{kind}_{self.issued[kind]}"
 
     def identify(
-        self,
-        level: Level,
-        scans: tuple[PlacedScan, ...],
-        last: Storey | None,
-        earlier: Sequence[Known],
-        frames: ScanFrames,
-    ) -> Storey:
+        self, level: Level, earlier: Sequence[Known], frames: ScanFrames
+    ) -> tuple[Level, list[Known]]:
         """Give a newly drawn level the ids of the `earlier` features that it overlaps."""
-        drawn, before = list(features_of(level)), last.features if last else {}
-        kept = {id(one): before[id(one)] for _, one in drawn if id(one) in before}
-        ids = {one.id: kept[id(one)][0].id for _, one in drawn if id(one) in kept}
-        new = [(group, one, shape_of(one)) for group, one in drawn if id(one) not in kept]
-        taken = set(ids.values())
-        here = [k for k in earlier if k.id not in taken and frames.level_of(k.place) == level.index]
-        ids |= _inherited(new, here, frames)
+        here = [one for one in earlier if frames.level_of(one.place) == level.index]
+        kept = _unmoved(level, [one for one in here if one.present and frames.is_still(one.place)])
+        ids = {id_: one.id for id_, one in kept.items()}
+        taken, known = set(ids.values()), list(kept.values())
+        new = [(g, one, shape_of(one)) for g, one in features_of(level) if one.id not in ids]
+        ids |= _inherited(new, [one for one in here if one.id not in taken], frames)
         places = frames.tie_all([shape for _, _, shape in new], level.index)
         for (group, one, _), place in zip(new, places, strict=True):
-            id_ = ids[one.id] = ids.get(one.id) or self.issue(kind_of(one))
-            kept[id(one)] = replace(one, id=id_), Known(id_, group, place)
-        groups: dict[str, Any] = {
-            group: tuple(kept[id(one)][0] for one in getattr(level, group)) for group in GROUPS
-        }
-        named = with_spaces_renamed(replace(level, **groups), ids)
-        return Storey(uuid.uuid4().hex, named, scans, level, kept)
+            ids[one.id] = ids.get(one.id) or self.issue(kind_of(one))
+            known.append(Known(ids[one.id], group, place))
+        return renumbered(level, ids), known
+
+
+def _unmoved(level: Level, earlier: Sequence[Known]) -> dict[str, Known]:
+    """By provisional id: the features whose ends or bounds lie where an earlier one's did."""
+    found: dict[str, Known] = {}
+    for group in GROUPS:
+        new, old = getattr(level, group), [one for one in earlier if one.group == group]
+        if not (new and old):
+            continue
+        shapes = [one.place.shape for one in old]
+        if isinstance(new[0], Segment):
+            before, after = shapely.get_coordinates(shapes).reshape(-1, 4), ends_of(new)
+        else:
+            before, after = shapely.bounds(shapes), shapely.bounds(list(map(shape_of, new)))
+        after = after.reshape(-1, 4)
+        tree = shapely.STRtree(np.asarray(shapely.points(before[:, :2])))
+        j, i = tree.query(shapely.points(after[:, :2]), "dwithin", STILL)
+        is_near = np.abs(before[i] - after[j]).max(axis=1) < STILL
+        i, j = i[is_near], j[is_near]
+        is_sole = (np.bincount(i)[i] == 1) & (np.bincount(j)[j] == 1)
+        found |= {new[b].id: old[a] for a, b in zip(i[is_sole], j[is_sole], strict=True)}
+    return found
 
 
 def absent(earlier: Sequence[Known], present: Iterable[Known], withdrawn: Set[str]) -> list[Known]:

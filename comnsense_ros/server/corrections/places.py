@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Pose2
@@ -18,6 +19,8 @@ from comnsense_ros.server.store.anchor import Origin
 
 _TIES = 3  # so that one scan that moves by itself is outvoted
 _SAME_STOREY = 1.0  # m
+STILL = 0.02  # m; what moved less lies where it did
+_BATCH = 256  # shapes whose distances to all scans are in memory at once
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class ScanFrames:
         self.elevations = {level.index: level.elevation for level in plan.levels}
         self._levels = {key: level.index for level in plan.levels for key in level.scans}
         self._scans = {s.report.key: s for s in scans if s.report.key in self._levels}
-        self._trees: dict[int, tuple[list[ScanKey], KDTree]] = {}
+        self._is_still = cache(self._lies_at)
 
     def _frame(self, key: ScanKey) -> Pose2:
         return self._scans[key].pose @ self._scans[key].report.pose.inverse()
@@ -60,20 +63,31 @@ class ScanFrames:
         return self.tie_all([shape], level)[0]
 
     def tie_all(self, shapes: Sequence[BaseGeometry], level: int) -> list[TiedShape]:
-        if level not in self._trees:
-            keys = sorted(key for key in self._scans if self._levels[key] == level)
-            places = [(self._scans[key].pose.x, self._scans[key].pose.y) for key in keys]
-            self._trees[level] = keys, KDTree(np.reshape(places, (-1, 2)))
-        keys, tree = self._trees[level]
-        centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object)))
-        nearest = [
-            [k for k in own if k < len(keys)] for own in tree.query(centres, _TIES)[1].tolist()
-        ]
+        keys = sorted(key for key in self._scans if self._levels[key] == level)
+        poses = (self._scans[key].pose for key in keys)
+        places = np.array([complex(pose.x, pose.y) for pose in poses])
+        centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object))) @ (1, 1j)
+        nearest: list[list[int]] = []
+        for batch in np.split(centres, range(_BATCH, len(centres), _BATCH)):
+            gaps = np.abs(batch[:, None] - places)
+            nearest += gaps.argpartition(np.arange(min(_TIES, len(keys))))[:, :_TIES].tolist()
         ties = {k: (keys[k], self._frame(keys[k])) for k in set().union(*nearest)}
         return [
             TiedShape(shape, self.elevations[level], tuple(ties[k] for k in own))
             for shape, own in zip(shapes, nearest, strict=True)
         ]
+
+    def is_still(self, place: TiedShape) -> bool:
+        """Whether it has scans, and all of them still lie where they did."""
+        return bool(place.ties) and all(map(self._is_still, place.ties))
+
+    def _lies_at(self, tie: tuple[ScanKey, Pose2]) -> bool:
+        if not (scan := self._scans.get(tie[0])):
+            return False
+        then = tie[1] @ scan.report.pose
+        return all(
+            math.dist(then.place(at), scan.pose.place(at)) < STILL for at in ((0, 0), (5, 0))
+        )
 
     def level_of(self, place: TiedShape) -> int | None:
         for key, _ in place.ties:
