@@ -6,6 +6,9 @@ The first input gives the plan its frame.
 from __future__ import annotations
 
 import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from comnsense_ros.cli.options import add_survey_arguments, changes_from, say
@@ -26,21 +29,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--serial", action="store_true", help="Use one process for all inputs.")
 
 
-def execute(arguments: argparse.Namespace) -> None:
-    settings = changes_from(arguments)
-
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     from tqdm import tqdm
 
-    from comnsense_ros.survey import describe, map_recordings
-
-    notes: list[str] = []
     tqdm.monitor_interval = 0  # its thread would be alive when the workers fork
-    with tqdm(desc="mapping", unit=" frames", leave=False, disable=None) as bar:
+    with tqdm(desc="mapping", unit=" frames", leave=False) as bar:
 
         def show(done: int, expected: int) -> None:
             bar.total = max(done, expected) if expected else None
             bar.update(done - bar.n)
 
+        yield show
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    settings = changes_from(arguments)
+
+    from comnsense_ros.survey import describe, map_recordings
+
+    notes: list[str] = []
+    with _progress_bar() if sys.stderr.isatty() else nullcontext() as show:
         outcome = map_recordings(
             arguments.inputs,
             arguments.output,

@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import numpy.ma  # NumPy and contourpy would load it during the first scan
 
 from comnsense_ros.core.cpu_time import working_time
 from comnsense_ros.core.geometry import Bools, Floats, Pose2, moved

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from support.clouds import ROOM, write
 
@@ -36,6 +37,18 @@ def test_a_known_error_is_one_line_and_writes_nothing(tmp_path, capsys):
 
 def test_names_cannot_steer_the_terminal():
     assert printable("Büro\x1b[2J\n") == "Büro\\x1b[2J\\n"
+
+
+def test_one_walk_is_mapped_without_the_libraries_that_are_slow_to_load(tmp_path):
+    bag = Path(__file__).parents[2] / "rosbags" / "device_1"
+    program = f"""
+import sys
+from comnsense_ros.cli.main import main
+assert main(["map", {str(bag)!r}, "-o", {str(tmp_path)!r}]) == 0
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"scipy", "numba", "matplotlib", "tqdm"} & set(loaded)
 
 
 def test_a_cloud_ends_well_when_its_loops_are_compiled_for_the_first_time(tmp_path):

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import contourpy
 import numpy as np
-from scipy import ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, as_point, left_of
+from comnsense_ros.core.geometry.raster import dilated
 from comnsense_ros.core.model.frames import MapTile, leaning
 from comnsense_ros.core.model.report import Face
 from comnsense_ros.device.extraction.columns import COUNT, NORMAL_X, NORMAL_Y, RANGE, WEIGHT, X, Y
@@ -54,7 +54,7 @@ def _occupancy(tile: MapTile) -> Occupancy:
 
     struck = share(tile.occupied) > 0
     # The rays into a room that was only glimpsed leave gaps between them.
-    free = ndimage.binary_closing(share(tile.free) > MIN_FREE, np.ones((3, 3)))
+    free = np.pad(~dilated(~dilated(share(tile.free) > MIN_FREE))[1:-1, 1:-1], 1)
     return Occupancy(corner, free & ~struck, struck)
 
 

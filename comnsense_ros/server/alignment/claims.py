@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Floats, Ints, Pose2
 from comnsense_ros.core.settings.alignment import StartPose
@@ -48,7 +47,11 @@ class Claims:
         self._placed: dict[str, list[int]] = defaultdict(list)
         scans = np.arange(len(atlas.submaps))
         self._heights = atlas.poses.heights[scans]
-        self._reported = cKDTree(_places(atlas.centres(scans), self._heights))
+        self._reported = None
+        if len(self._tracks) > 1:  # a lone track has no neighbours, and need not load SciPy
+            from scipy.spatial import cKDTree
+
+            self._reported = cKDTree(_places(atlas.centres(scans), self._heights))
 
     def note(self, number: int, keys: Ints) -> tuple[list[int], list[int]]:
         """A track was placed, with new `keys`. This gives the tracks that a frame puts near.
@@ -69,8 +72,10 @@ class Claims:
             and (known or len(self._frames) < MAX_FRAMES)
         ):
             self._frames[frame], keys = localised, atlas.keys
+        if self._reported is None or not len(keys):
+            return [], []
         centres, beside, near = atlas.centres(keys), set(), set()
-        for origin in map(atlas.origin, self._frames) if len(keys) else ():
+        for origin in map(atlas.origin, self._frames):
             heights = atlas.poses.heights[keys] - origin.heights
             found = self._reported.query_ball_point(
                 _places(origin.undo(centres), heights), FARTHEST

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.server.alignment.plane import Points, Poses, as_rows
@@ -92,6 +91,8 @@ class Layout:
 
     def gaps(self, poses: Poses, among: Ints) -> Floats:
         """Each pose is this far from the nearest of some nodes, of which there may be none."""
+        from scipy.spatial import cKDTree
+
         tree, rows = (
             as_rows(one.positions, one.heights * 1j) for one in (self.poses[among], poses)
         )

@@ -6,9 +6,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
-from scipy.spatial import cKDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
 from comnsense_ros.server.alignment.plane import Points, Poses, as_rows, cross, dot
@@ -71,6 +68,8 @@ def springs(
 
 def seams(tiles: Poses) -> Constraints:
     """Springs between each tile of a map and the four nearest to it."""
+    from scipy.spatial import cKDTree
+
     tree = cKDTree(as_rows(tiles.positions, 10j * tiles.heights))
     gaps, near = tree.query(tree.data, range(2, 6))
     beside = np.isfinite(gaps) & (gaps <= 1.1 * gaps[:, :1])
@@ -107,6 +106,9 @@ def relax(
             information + damping * np.eye(size), -(roots * errors) @ dense
         )
     else:
+        from scipy import sparse
+        from scipy.sparse.linalg import spsolve
+
         layout = slopes.ravel(), columns.ravel(), np.arange(len(errors) + 1) * 6
         jacobian = sparse.csr_matrix(layout, (len(errors), size + 3)).tocsc()[:, :size]
         information = jacobian.T @ jacobian

@@ -6,7 +6,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
 
 from comnsense_ros.core.geometry import Bools, Floats
 from comnsense_ros.core.model.report import OBSTACLE_CELL
@@ -80,6 +79,8 @@ class Marks(NamedTuple):
         layers = [np.bincount(index, one, math.prod(shape)) for one in (*sides, *self.layers)]
         raster = np.minimum(layers, 1, dtype=np.float32).reshape(-1, *shape)
         hits = raster[:_DOORS].any(axis=0) | (raster[_FURNITURE] > 0)
+        from scipy import ndimage
+
         raster[_FREE] *= ~ndimage.maximum_filter(hits, 2 * margin + 1)
         raster[_DOORS] *= raster[_WALLS] == 0
         return raster, complex(left, low) * CELL
@@ -87,6 +88,8 @@ class Marks(NamedTuple):
 
 def peaks(mine: Marks, theirs: Marks, most: int, window: Window = EVERYWHERE) -> list[Peak]:
     """The best motions that lay my marks on theirs."""
+    from scipy import ndimage
+
     if not (mine.directions.any() and theirs.directions.any()):
         return []
     middle, their_middle = complex(mine.points.mean()), complex(theirs.points.mean())
@@ -115,6 +118,8 @@ def _scores(moving: Floats, fixed: Floats) -> Floats:
 
     `fixed` has its eight layers, and then a blurred copy of those that can agree.
     """
+    from scipy import fft
+
     height, width = np.add(moving.shape[1:], fixed.shape[1:]) - 1
     shape = fft.next_fast_len(height, True), fft.next_fast_len(width, True)
     mine, theirs = fft.rfft2(moving[:, ::-1, ::-1], shape), fft.rfft2(fixed, shape)
@@ -137,6 +142,8 @@ def _axis(marks: Marks) -> complex:
 
 def _turns(mine: Marks, theirs: Marks) -> list[complex]:
     """The turns that make most walls parallel or square to each other."""
+    from scipy import fft, ndimage
+
     axes = _axis(mine), _axis(theirs)
     spectra = []
     for marks, axis in zip((mine, theirs), axes, strict=True):

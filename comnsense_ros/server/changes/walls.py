@@ -7,7 +7,6 @@ from itertools import groupby
 
 import numpy as np
 import shapely
-from scipy.ndimage import binary_opening, find_objects, label
 
 from comnsense_ros.core.geometry import Floats, Segment
 from comnsense_ros.core.geometry.segments import (
@@ -78,6 +77,8 @@ def _lacking_on(
     point, face = own.walls_at(points, direction)
     seen, high = (np.isin(np.arange(len(places)), x) for x in (point, point[own.is_high[face]]))
     said = testimony(others, points, direction, high)
+    from scipy.ndimage import binary_opening, find_objects, label
+
     stands = binary_opening(said.solid & seen, np.ones(round(_SHORTEST / CELL)))
     is_gone, reach = np.zeros(len(places), bool), round(_HIDDEN / CELL)
     for _, group in groupby(range(len(edges)), lambda k: (edges[k].spaces, stands[k], is_wall[k])):

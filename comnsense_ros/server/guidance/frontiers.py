@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
-from scipy import ndimage
 
 from comnsense_ros.core.geometry import as_point, left_of
+from comnsense_ros.core.geometry.components import components
 from comnsense_ros.core.geometry.raster import Grid, polygon_edges
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, near_pairs, points_along
 from comnsense_ros.core.model.evidence import CELL, EvidenceMap
@@ -62,13 +62,14 @@ def _frontier_needs(level: Level, evidence: EvidenceMap) -> Iterator[Need]:
 
     marked = np.zeros(grid.shape, bool)
     marked[grid.cells(rim)] = True
-    stretches = ndimage.label(grid.grown(marked, 2 * grid.cell))[0][grid.cells(rim)]
-    for (own,) in ndimage.value_indices(stretches).values() if len(rim) else ():
+    stretches = components(grid.grown(marked, 2 * grid.cell), False)[0][grid.cells(rim)]
+    order = np.argsort(stretches, kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(stretches[order])) + 1) if len(rim) else ():
         if np.hypot(*np.ptp(rim[own], axis=0)) >= CELL:
             middle = own[np.hypot(*(rim[own] - rim[own].mean(axis=0)).T).argmin()]
             yield Need(
                 FRONTIER_GAIN,
-                shapely.multipoints(rim[own]).convex_hull.buffer(NARROWEST / 2, quad_segs=1),
+                shapely.MultiPoint(rim[own]).convex_hull.buffer(NARROWEST / 2, quad_segs=1),
                 "The floor may go on here, unless this is glass: go closer, face it and scan it.",
                 as_point(rim[middle] - BEFORE_A_DOOR * outward[middle]),
                 "explore",

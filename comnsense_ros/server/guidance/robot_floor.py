@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import shapely
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Point, as_point
+from comnsense_ros.core.geometry.components import components
 from comnsense_ros.core.geometry.raster import Grid, polygon_edges
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.evidence import CELL
@@ -37,7 +36,7 @@ class RobotFloor:
         slit = 1.5 * SLIT
         blocked = grid.grown(~grid.grown(grid.fill(floors), slit), slit) | _solids(level, grid)
         passable = ~grid.grown(blocked, max(radius - grid.cell / 2, grid.cell))
-        pieces = ndimage.label(passable, np.ones((3, 3)))[0]
+        pieces = components(passable, True)[0]
         largest = np.bincount(pieces[passable], minlength=1).argmax()
         self._main: Bools = passable & (pieces == largest)
         fitting = radius + grid.cell / math.sqrt(2)
@@ -68,6 +67,8 @@ class RobotFloor:
 
     def way_lengths(self, starts: Floats, ends: Floats, limit: float = math.inf) -> Floats:
         """It gives the way to each end from its nearest start. One past `limit` is infinite."""
+        from scipy.sparse.csgraph import dijkstra
+
         places, graph = self._roads
         if not (places.n and len(starts) and len(ends)):
             return np.full(len(ends), math.inf)
@@ -77,6 +78,8 @@ class RobotFloor:
 
     def short_of(self, end: Point, start: Floats, distance: float) -> Point:
         """It gives a place to stand about `distance` before `end`, on the way from `start`."""
+        from scipy.sparse.csgraph import dijkstra
+
         places, graph = self._roads
         lengths, before = dijkstra(
             graph, directed=False, indices=places.query(start)[1], return_predecessors=True
@@ -88,7 +91,11 @@ class RobotFloor:
         return self.nearest(wish, None, distance / 3) or wish
 
     @cached_property
-    def _roads(self) -> tuple[KDTree, sparse.csr_matrix]:
+    def _roads(self) -> tuple[Any, Any]:
+        """A KD-tree of the nodes, and their sparse graph."""
+        from scipy import sparse
+        from scipy.spatial import KDTree
+
         rows, columns = np.nonzero(self._main)
         number = np.full(np.add(self._grid.shape, 2 * _STRIDE) // _STRIDE, -1)
         number[rows // _STRIDE, columns // _STRIDE] = 0

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
+from comnsense_ros.core.geometry.components import components, windows_of
 from comnsense_ros.core.geometry.raster import dilated
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.evidence import Layer, Patch
@@ -51,7 +51,7 @@ def predict(patch: Patch) -> NDArray[np.float32]:
     result[Label.OUTSIDE] = 1
     bands = features.reshape(FEATURES, -1, STRIDE, columns).max(axis=2).max(axis=0)
     blocks = bands.reshape(len(bands), -1, STRIDE).any(axis=2)
-    for box in ndimage.find_objects(ndimage.label(dilated(dilated(blocks)))[0]):
+    for box in windows_of(components(dilated(dilated(blocks)), False)[0]).values():
         (top, bottom), (left, right) = ((STRIDE * own.start, STRIDE * own.stop) for own in box)
         for y, x in product(range(top, bottom, _TILE), range(left, right, _TILE)):
             low, first = max(y - _CONTEXT, top), max(x - _CONTEXT, left)

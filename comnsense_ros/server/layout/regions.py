@@ -7,10 +7,10 @@ import math
 from collections import defaultdict
 
 import numpy as np
-from scipy import ndimage
 
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.geometry.components import components, windows_of
 from comnsense_ros.core.geometry.raster import dilated, eroded, label_sums
 from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.server.layout.prior import Label
@@ -25,15 +25,14 @@ DOOR = 0.2  # m of doorway that make such a door
 SMALL_ROOM = 8.0  # m2, below which a doorway counts in proportion
 RACK = 3.0  # m wide, at most
 SMALLEST = 1.0  # m2 of a space's seen floor, or of a block that no space takes
-_CROSS = ndimage.generate_binary_structure(2, 1)
 
 
 def find_regions(scene: Scene) -> Ints:
     """Number the cells of each space from 1. The numbers meet in the middle of the walls."""
     outside = scene.prior[Label.OUTSIDE]
     cores = eroded(eroded((scene.boundary < CLEAR) & (scene.floor > outside)))
-    basins, count = ndimage.label(cores)
-    blocks, _ = ndimage.label(eroded(outside > 0.5))
+    basins, count = components(cores, False)
+    blocks, _ = components(eroded(outside > 0.5), False)
     sizes = np.bincount(blocks.ravel())
     # Floor that was all seen, with spaces and walls all round it, is not outdoors.
     is_outside = np.bincount(blocks[scene.patch.free], minlength=len(sizes)) < 0.9 * sizes
@@ -57,11 +56,11 @@ def find_regions(scene: Scene) -> Ints:
 
 def _tidy(regions: Ints, scene: Scene) -> None:
     """A narrow, unseen island in a room is a rack. A small room far from any other is a stray."""
-    boxes = [(k, box) for k, box in enumerate(ndimage.find_objects(regions), 1) if box]
+    boxes = windows_of(regions)
     odds = scene.prior[Label.ROOM] - scene.prior[Label.HALLWAY]
     is_room = label_sums(regions, odds, int(regions.max()) + 1) > 0
-    for number, box in boxes:
-        box = tuple(slice(max(own.start - 1, 0), own.stop + 1) for own in box)
+    for number, tight in boxes.items():
+        box = tuple(slice(max(own.start - 1, 0), own.stop + 1) for own in tight)
         window, own = regions[box], regions[box] == number
         if own.sum() * CELL**2 < SMALL_ROOM:
             if len(boxes) > 2 and not window[dilated(own) & ~own].any():
@@ -69,11 +68,11 @@ def _tidy(regions: Ints, scene: Scene) -> None:
         elif is_room[number]:
             around = np.ones((own.shape[0] + 2, own.shape[1] + 2), bool)
             around[1:-1, 1:-1] = ~own
-            islands, count = ndimage.label(around, _CROSS)
+            islands, count = components(around, False)
             for island in (islands[1:-1, 1:-1] == k for k in range(2, count + 1)):
-                is_narrow = 2 * CELL * ndimage.distance_transform_edt(island).max() < RACK
                 is_built = scene.patch.tall[box][dilated(island)].any()
-                if is_narrow and not is_built and scene.patch.free[box][island].mean() < 0.5:
+                is_unseen = not is_built and scene.patch.free[box][island].mean() < 0.5
+                if is_unseen and scene.patch.grid.grown(~island, RACK / 2 - 1e-6).all():
                     window[island] = number
 
 

@@ -6,8 +6,6 @@ from collections import defaultdict
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.core.geometry.segments import (
@@ -22,6 +20,7 @@ from comnsense_ros.server.layout.tracing import Tracing, fit
 
 SIGMAS = 2.0  # by which squaring may move the end of a face
 BORDER_SIGMA = 0.08  # m, of a traced border about its wall's line, where returns lie along it
+_MOST_DENSE = 600  # unknowns that a dense solver takes in less time than SciPy needs to load
 _QUARTER = np.pi / 2
 
 
@@ -33,21 +32,31 @@ def squared(tracing: Tracing, scene: Scene) -> Floats:
     angles = _directions(tracing, run_of, moments, scene)[run_of]
     normals = left_of(np.stack([np.cos(angles), np.sin(angles)], axis=1))
     centres = tracing.moments[:, 1:3] / tracing.moments[:, :1]
-    shape, rows = (len(normals), tracing.nodes.size), np.arange(len(normals)).repeat(2)
-    across = [
-        sparse.csr_matrix((normals.ravel(), (rows, (2 * end[:, None] + (0, 1)).ravel())), shape)
-        for end in tracing.edges.T
-    ]
     # Least squares: both ends lie on the border's line, and a node slides along it only if it must.
-    weights, straight = sparse.diags(tracing.moments[:, 0]), across[1] - across[0]
-    matrix = 1e8 * straight.T @ straight + 0.01 * sparse.identity(tracing.nodes.size)
-    places, start = (centres * normals).sum(axis=1), tracing.nodes.ravel()
-    pull = -1e8 * straight.T @ (straight @ start)
-    for one in across:
-        matrix += one.T @ weights @ one
-        pull += one.T @ weights @ (places - one @ start)
-    nodes: Floats = (start + spsolve(matrix.tocsc(), pull)).reshape(-1, 2)
+    unknowns, start = (2 * tracing.edges[:, :, None] + (0, 1)).reshape(-1, 4), tracing.nodes.ravel()
+    rows = np.einsum("re,nk->nrek", [[1, 0], [0, 1], [-1, 1]], normals).reshape(-1, 3, 4)
+    weights = np.c_[tracing.moments[:, [0, 0]], np.full(len(rows), 1e8)]
+    places = np.outer((centres * normals).sum(axis=1), (1, 1, 0))
+    errors = places - np.einsum("nri,ni->nr", rows, start[unknowns])
+    pulls = np.einsum("nri,nr->ni", rows, weights * errors)
+    blocks = np.einsum("nri,nr,nrj->nij", rows, weights, rows)
+    nodes: Floats = (start + _solved(blocks, unknowns, pulls, len(start))).reshape(-1, 2)
     return nodes[tracing.edges]
+
+
+def _solved(blocks: Floats, unknowns: Ints, pulls: Floats, size: int) -> Floats:
+    """Solve damped normal equations, which are the sum of each edge's 4 by 4 block."""
+    pull, damping = np.bincount(unknowns.ravel(), pulls.ravel(), size), 0.01
+    at = unknowns.repeat(4, axis=1).ravel(), np.tile(unknowns, 4).ravel()
+    if size <= _MOST_DENSE:
+        matrix = damping * np.eye(size)
+        np.add.at(matrix, at, blocks.ravel())
+        return np.asarray(np.linalg.solve(matrix, pull), float)
+    from scipy import sparse
+    from scipy.sparse.linalg import spsolve
+
+    summed = sparse.csc_matrix((blocks.ravel(), at), (size, size))
+    return np.asarray(spsolve(summed + damping * sparse.identity(size, format="csc"), pull))
 
 
 def _runs(tracing: Tracing) -> Ints:
@@ -80,13 +89,15 @@ def _directions(tracing: Tracing, run_of: Ints, moments: Floats, scene: Scene) -
     main = main_direction(
         np.stack([0 * measured, np.exp(1j * measured)], 1).view(float).reshape(-1, 2, 2), play**-2.0
     )
-    touching = sparse.csr_matrix(
-        (np.ones(run_of.size * 2), (run_of.repeat(2), tracing.edges.ravel()))
-    )
-    neighbours = (touching @ touching.T).tolil().rows
+    at_node, neighbours = defaultdict[int, set[int]](set), defaultdict[int, set[int]](set)
+    for node, run in zip(tracing.edges.ravel().tolist(), run_of.repeat(2).tolist(), strict=True):
+        at_node[node].add(run)
+    for runs in at_node.values():
+        for run in runs:
+            neighbours[run] |= runs
     angles = np.full(len(rough), np.nan)
     for run in np.argsort(play, kind="stable").tolist():
-        choices = np.array([main, *angles[neighbours[run]]])
+        choices = np.array([main, *angles[sorted(neighbours[run])]])
         turns = (choices - measured[run] + _QUARTER / 2) % _QUARTER - _QUARTER / 2
         fits = np.flatnonzero(np.abs(turns) < play[run])
         if len(fits):  # the direction that makes the most corners square

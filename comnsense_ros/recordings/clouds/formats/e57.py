@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.geometry import Floats
@@ -58,6 +57,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, list[Any]]]:
 
 def _pose(scan: Any) -> tuple[Floats, Floats]:
     """Parts are taken by name, as writers list them in different orders."""
+    from scipy.spatial.transform import Rotation
 
     def part(name: str, fields: str, absent: list[float]) -> list[float]:
         if not scan.node.isDefined(f"pose/{name}"):
