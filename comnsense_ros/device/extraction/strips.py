@@ -12,7 +12,8 @@ from comnsense_ros.device.extraction.elevations import Elevations
 
 DOOR_HEIGHT = 1.9  # m that every doorway clears
 _BODY = (1 << round(DOOR_HEIGHT / LEVEL)) - 1
-_HALF_BITS = np.unpackbits(np.arange(2**16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(1)
+_BYTE_BITS = np.array([byte.bit_count() for byte in range(256)], np.uint8)
+_HALF_BITS = np.add.outer(_BYTE_BITS, _BYTE_BITS).ravel()
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,24 @@ from pathlib import Path
 
 from comnsense_ros.core.children import scratch_folder
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.recordings.bags.containers import mcap_file, ros1_file, sqlite_file
-from comnsense_ros.recordings.bags.containers.records import ZSTD_MAGIC, Complain, Record
+from comnsense_ros.recordings.bags.containers import mcap_file, sqlite_file
+from comnsense_ros.recordings.bags.containers.records import (
+    ROS1_MAGIC,
+    ZSTD_MAGIC,
+    Complain,
+    Record,
+)
+
+
+def _read_ros1(path: Path, complain: Complain) -> Iterator[Record]:
+    from comnsense_ros.recordings.bags.containers.ros1_file import read_ros1  # it is slow to load
+
+    return read_ros1(path, complain)
+
 
 _READERS = {
     mcap_file.MAGIC: mcap_file.read_mcap,
-    ros1_file.MAGIC: ros1_file.read_ros1,
+    ROS1_MAGIC: _read_ros1,
     sqlite_file.MAGIC: sqlite_file.read_sqlite,
 }
 _OUR_RESULT = re.compile(r"\.?(survey|graph)(\.[\d_-]+)?\.(db|mcap)(\.partial)?")

@@ -10,6 +10,7 @@ from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.recordings.limits import MAX_RECORD_BYTES
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+ROS1_MAGIC = b"#ROSBAG V2.0\n"
 _PIECE = 2**20
 
 

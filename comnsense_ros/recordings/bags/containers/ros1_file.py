@@ -15,6 +15,7 @@ from rosbags.rosbag1.reader import Header, ReaderError, RecordType
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.recordings.bags.containers.records import (
     CUT_SHORT,
+    ROS1_MAGIC,
     Complain,
     Record,
     Topic,
@@ -23,14 +24,12 @@ from comnsense_ros.recordings.bags.containers.records import (
 )
 from comnsense_ros.recordings.limits import MAX_RECORD_BYTES
 
-MAGIC = b"#ROSBAG V2.0\n"
-
 
 def read_ros1(path: Path, complain: Complain) -> Iterator[Record]:
     topics: dict[int, Topic] = {}
     index_at = 0
     with path.open("rb") as file:
-        file.seek(len(MAGIC))
+        file.seek(len(ROS1_MAGIC))
         try:
             for kind, header, data, whole in _records(file):
                 if kind == RecordType.BAGHEADER:
