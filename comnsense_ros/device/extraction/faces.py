@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Floats, Ints, left_of
+from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.model.report import Face, wall_height
 from comnsense_ros.device.extraction.elevations import Elevations
 from comnsense_ros.device.extraction.lines import point_on
@@ -52,10 +52,13 @@ def faces_by_line(
             _Strip._make, zip(solid.tolist(), *(one[solid].tolist() for one in fields), strict=True)
         )
     ]
-    moments = np.cumsum(np.r_[np.zeros((1, 6)), elevations.moments[solid]], axis=0)
+    moments = np.zeros((len(solid) + 1, 6))
+    np.cumsum(elevations.moments.take(solid, axis=0), axis=0, out=moments[1:])
     tall, faces = wall_height(strips.ceiling), [dict[Run, Face]() for _ in lines]
     for line, start, stop in _solid_runs(solid, elevations, strips):
         for first, end in _split_off_leaves(rows, start, stop, tall):
+            if rows[end - 1].last - rows[first].first + 2 * END_MARGIN < MIN_LENGTH[planar]:
+                continue
             sums = (moments[end] - moments[first]).tolist()
             if face := _face(lines[line].tolist(), rows[first:end], sums, tall, planar):
                 faces[line][rows[first].number, rows[end - 1].number + 1] = face
@@ -73,7 +76,8 @@ def _solid_runs(solid: Ints, elevations: Elevations, strips: Strips) -> list[tup
     holes = np.cumsum(strips.open | strips.recessed)[solid]
     breaks = (np.diff(solid) > MAX_BLIND_STRIPS + 1) | (np.diff(holes) > 1) | (np.diff(line) > 0)
     bounds = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(solid)]
-    return [(int(line[first]), first, end) for first, end in pairwise(bounds) if end - first >= 2]
+    owners = line.tolist()
+    return [(owners[first], first, end) for first, end in pairwise(bounds) if end - first >= 2]
 
 
 def _split_off_leaves(rows: list[_Strip], first: int, end: int, tall: float) -> Iterator[Run]:
@@ -93,7 +97,7 @@ def _face(
     first, last = own[0].first - END_MARGIN, own[-1].last + END_MARGIN
     numbers, lows, highs, _, hits, *_ = zip(*own, strict=True)
     support = int(sum(hits))
-    if last - first < MIN_LENGTH[planar] or support < MIN_SAMPLES[planar]:
+    if support < MIN_SAMPLES[planar]:
         return None
     rank = (len(own) - 1) // 4
     low, high = sorted(lows)[rank], sorted(highs)[-1 - rank]
@@ -137,9 +141,9 @@ def _without_echoes(faces: list[Face]) -> list[Face]:
     ends = np.array([(face.start, face.end) for face in faces])
     lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
     directions = (ends[:, 1] - ends[:, 0]) / lengths[:, None]
-    relative = ends[None] - ends[:, None, :1]
-    along = np.einsum("ijkd,id->ijk", relative, directions)
-    off = np.einsum("ijkd,id->ijk", relative, left_of(directions))
+    places = ends.view(complex)[..., 0]
+    relative = (places - places[:, None, :1]) * directions.view(complex).conj()[..., None]
+    along, off = relative.real, relative.imag
     beside = (along > -ECHO) & (along < lengths[:, None, None] + ECHO) & (np.abs(off) < ECHO)
     support = np.array([face.support for face in faces])
     echoes = beside.all(axis=2) & (directions @ directions.T > 0.5)

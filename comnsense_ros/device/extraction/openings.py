@@ -91,7 +91,7 @@ def _opening(
     lintel = bool(np.count_nonzero(strips.lintel[gap]) >= half * 0.6)
     if not DOOR_WIDTHS[0] <= width <= (GLASS_FRONT if lintel else DOOR_WIDTHS[1]):
         return None
-    if walked.intersects(shapely.LineString([start, end])):
+    if walked.intersects(shapely.linestrings(np.array([start, end]))):
         return Opening(start, end, OpeningKind.WALKED, lintel, head=_head(strips, gap))
     if np.count_nonzero(strips.open[gap]) >= half:
         return Opening(start, end, OpeningKind.SEEN_THROUGH, lintel, head=_head(strips, gap))

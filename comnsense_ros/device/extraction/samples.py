@@ -49,7 +49,7 @@ class Samples:
         """Towards the sensor; zeros where unknown or not flat."""
         self.blanks = out[2]
         """The directions in which a camera got no return; a view's start at `blank_starts`."""
-        self.blank_starts, self.examined = [0], 0
+        self.blank_starts, self.examined, self._stride = [0], 0, stride
         self.forget_normals()
         self._is_examined[::stride] = True
         for view, own, first in self._parts:
@@ -96,9 +96,18 @@ class Samples:
         return Samples(views, self._settings, pixels=pixels) if views else None
 
     def facing(self, up: float, cosine: float) -> Array:
-        """Give the points whose normals point up (1) or down (-1)."""
-        rises = self.normals[:, 2]
-        return self.points.compress(rises > cosine if up > 0 else rises < -cosine, axis=0)
+        """The points of the first pass whose normals point up (1) or down (-1)."""
+        return _facing(self.points, self.normals, self._stride, up, cosine)
+
+
+@compiled("f4[:,:] f4[:,:] i8 f8 f8")
+def _facing(points: Array, normals: Array, stride: int, up: float, cosine: float) -> Array:
+    found, count = np.empty((len(points) // stride + 2, 3), np.float32), 0
+    for i in range(0, len(points), stride):
+        for axis in range(3):
+            found[np.uintp(count), axis] = points[np.uintp(i), axis]
+        count += up * normals[np.uintp(i), 2] > cosine
+    return found[:count]
 
 
 @compiled("f4[:,:] i8[:] &b1[:]")

@@ -61,6 +61,7 @@ class ScanCutter:
         """This is the stamp of the latest key frame that motion made, until a rest ends a scan."""
         self._key = ScanKey(recording, 0)
         self._settings = settings
+        self._least_cosine = math.cos(math.radians(settings.key_frame_angle))
         self._first_stamp: float | None = None
         self._frames: list[Frame] = []
         self._path: list[tuple[float, float, float]] = []
@@ -126,7 +127,7 @@ class ScanCutter:
             return True
         distance, cos_turn = change_between(last.pose, frame.pose)
         if (
-            cos_turn <= math.cos(math.radians(self._settings.key_frame_angle))
+            cos_turn <= self._least_cosine
             or distance >= self._settings.key_frame_distance
         ):
             self._moved_at = frame.reading.stamp
