@@ -126,10 +126,7 @@ class ScanCutter:
         if last is None:
             return True
         distance, cos_turn = change_between(last.pose, frame.pose)
-        if (
-            cos_turn <= self._least_cosine
-            or distance >= self._settings.key_frame_distance
-        ):
+        if cos_turn <= self._least_cosine or distance >= self._settings.key_frame_distance:
             self._moved_at = frame.reading.stamp
             return True
         return frame.reading.stamp - last.reading.stamp >= KEY_FRAME_PERIOD

@@ -16,7 +16,7 @@ from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.recordings.bags.containers.bag import read_file
 from comnsense_ros.recordings.bags.containers.records import ZSTD_MAGIC, Record, Topic, decompress
 from comnsense_ros.recordings.limits import MAX_RECORD_BYTES
-from comnsense_ros.recordings.messages.events import decode_transforms
+from comnsense_ros.recordings.messages.events import decode_pose, tf_transforms
 from comnsense_ros.recordings.messages.kinds import Kind, is_livox, kind_of
 from comnsense_ros.recordings.messages.livox import livox_as_cloud
 from comnsense_ros.recordings.messages.serialisation import deserialise, from_ros1, peek_stamp
@@ -170,7 +170,11 @@ def _sample(summary: TopicSummary, kind: Kind, time: float, data: bytes) -> None
     if stamp := peek_stamp(kind, data):
         summary.clocks.append((time, stamp))
     if (kind.is_tf or kind.is_pose) and len(summary.links) < MAX_FRAMES:
-        for transform in decode_transforms(kind, deserialise(kind, data)):
+        for transform in (
+            tf_transforms(kind, data)
+            if kind.is_tf
+            else [decode_pose(kind, deserialise(kind, data))]
+        ):
             link = Link.of(transform)
             if link.static or link not in summary.links:
                 summary.links[link] = transform

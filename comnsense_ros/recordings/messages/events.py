@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections import Counter, deque
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,7 @@ _IMAGES_HELD_FOR_CAMERA_INFO = 60
 _UNNAMED_SENSOR = "sensor"
 _UNNAMED_WORLD = "map"
 _AFTER_STAMP = 12  # bytes into a message that begins with a header
+_TF_LAYOUTS = [[struct.Struct(order + one) for one in ("I", "iII", "7d")] for order in "><"]
 
 
 def stamp_of(message: Any) -> float:
@@ -39,30 +41,45 @@ def sensor_frame_of(message: Any) -> str:
     return frame_of(message) or _UNNAMED_SENSOR
 
 
-def decode_transforms(kind: Kind, message: Any) -> list[Transform]:
-    """It returns the Transforms of a TF, pose or odometry message."""
-    if kind is Kind.TF or kind is Kind.TF_STATIC:
-        static = kind is Kind.TF_STATIC
-        return [
-            _transform(each, each.transform.translation, each.transform.rotation, static, False)
-            for each in getattr(message, "transforms", [message])
-        ]
+def tf_transforms(kind: Kind, data: bytes, is_single: bool = False) -> list[Transform]:
+    """Parse a TFMessage, or a single TransformStamped, from CDR.
+
+    TF is most of a bag's messages, and the general deserialiser takes three times as long.
+    """
+    try:
+        number, head, pose = _TF_LAYOUTS[data[1] & 1]
+        count, at = (1, 4) if is_single else (number.unpack_from(data, 4)[0], 8)
+        transforms = []
+        for _ in range(count):
+            seconds, nanoseconds, size = head.unpack_from(data, at)
+            parent = data[at + 12 : at + 11 + size].decode().lstrip("/") or _UNNAMED_WORLD
+            at += 16 + size + -size % 4
+            (size,) = number.unpack_from(data, at - 4)
+            child = data[at : at + size - 1].decode().lstrip("/")
+            at += size + (4 - at - size) % 8  # alignment counts from the end of the header
+            values, stamp = pose.unpack_from(data, at), seconds + nanoseconds * 1e-9
+            static = kind is Kind.TF_STATIC
+            transforms.append(Transform(stamp, parent, child, values[:3], values[3:], static))
+            at += pose.size
+    except (IndexError, UnicodeDecodeError, struct.error) as error:
+        raise RecordingError(f"a message is not a valid {kind.type_name}") from error
+    return transforms
+
+
+def decode_pose(kind: Kind, message: Any) -> Transform:
+    """The Transform of a pose or odometry message."""
     if kind is Kind.TRANSFORM:
-        moved = message.transform
-        return [_transform(message, moved.translation, moved.rotation, False, True)]
-    pose = message.pose if kind is Kind.POSE else message.pose.pose
-    return [_transform(message, pose.position, pose.orientation, False, True)]
-
-
-def _transform(message: Any, shift: Any, turn: Any, static: bool, from_topic: bool) -> Transform:
+        shift, turn = message.transform.translation, message.transform.rotation
+    else:
+        pose = message.pose if kind is Kind.POSE else message.pose.pose
+        shift, turn = pose.position, pose.orientation
     return Transform(
         stamp_of(message),
         frame_of(message) or _UNNAMED_WORLD,
         getattr(message, "child_frame_id", UNNAMED_BODY).lstrip("/"),
         (shift.x, shift.y, shift.z),
         (turn.x, turn.y, turn.z, turn.w),
-        static,
-        from_topic,
+        from_topic=True,
     )
 
 
@@ -109,8 +126,9 @@ class Decoder:
                 return []
             self._raw_infos[topic] = data[_AFTER_STAMP:]
         try:
-            sent_as = Kind.TRANSFORM if kind.is_tf and self._split_tf else kind
-            return self.decode(kind, topic, deserialise(sent_as, data))
+            if kind.is_tf:
+                return [*tf_transforms(kind, data, self._split_tf)]
+            return self.decode(kind, topic, deserialise(kind, data))
         except RecordingError as error:
             self.skipped[topic] += 1
             self.faults.setdefault(topic, str(error))
@@ -130,7 +148,7 @@ class Decoder:
             held = list(self._held)
             self._held.clear()
             return [event for image in held for event in self._depth(*image)]
-        return [*decode_transforms(kind, message)]
+        return [decode_pose(kind, message)]
 
     def _depth(self, kind: Kind, topic: str, message: Any) -> list[Event]:
         lens = self._given_lens or self._lenses.get(topic) or self._find_lens(topic, message)

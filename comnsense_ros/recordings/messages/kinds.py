@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -21,23 +22,23 @@ class Kind(Enum):
     POSE_WITH_COVARIANCE = "geometry_msgs/msg/PoseWithCovarianceStamped"
     TRANSFORM = "geometry_msgs/msg/TransformStamped"
 
-    @property
+    @cached_property
     def type_name(self) -> str:
         return self.value.split()[0]
 
-    @property
+    @cached_property
     def is_image(self) -> bool:
         return self in (Kind.DEPTH, Kind.COMPRESSED_DEPTH)
 
-    @property
+    @cached_property
     def is_range(self) -> bool:
         return self.is_image or self in (Kind.CLOUD, Kind.SCAN, Kind.ECHOES)
 
-    @property
+    @cached_property
     def is_tf(self) -> bool:
         return self in (Kind.TF, Kind.TF_STATIC)
 
-    @property
+    @cached_property
     def is_pose(self) -> bool:
         return self in (Kind.ODOMETRY, Kind.POSE, Kind.POSE_WITH_COVARIANCE, Kind.TRANSFORM)
 
