@@ -7,10 +7,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+import numpy as np
 import shapely
 from shapely import MultiPolygon, Polygon
 
@@ -43,6 +45,7 @@ from comnsense_ros.core.model.trace import ScanKey
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 200_000_000
+_LARGEST = 1e9
 _LINES: dict[str, type[Wall | Door | Passage | Window]] = {
     "wall": Wall,
     "door": Door,
@@ -217,13 +220,21 @@ def _polygons(geometry: Any) -> list[Polygon]:
     parts = [geometry["coordinates"]] if geometry["type"] == "Polygon" else geometry["coordinates"]
     polygons = []
     for rings in parts:
-        shell, *holes = ([_point(corner) for corner in ring] for ring in rings)
-        polygon = Polygon(shell, holes)
+        shell, *holes = map(_ring, rings)
+        polygon = shapely.polygons(shell, holes or None)
         if not polygon.is_valid or polygon.is_empty:
             reason = "no corners" if polygon.is_empty else shapely.is_valid_reason(polygon)
             raise ValueError(f"invalid polygon: {reason}")
         polygons.append(polygon)
     return polygons
+
+
+def _ring(corners: Any) -> shapely.LinearRing:
+    points = np.array(corners, dtype=object)
+    is_plain = points.ndim == 2 and points.shape[1] == 2 and {*map(type, points.flat)} == {float}
+    if not (is_plain and (np.abs(points := points.astype(float)) <= _LARGEST).all()):
+        points = np.reshape([_point(corner) for corner in corners], (-1, 2))  # it names the fault
+    return shapely.LinearRing(points)
 
 
 def _level(index: int, header: Any, features: list[Feature]) -> Level:
@@ -275,8 +286,13 @@ def _days(days: Any) -> tuple[str, str]:
 
 
 def _keys(keys: Any) -> tuple[ScanKey, ...]:
-    pairs = (key.rsplit(":", 1) for key in keys)
-    return tuple(ScanKey(recording, int(scan)) for recording, scan in pairs)
+    return tuple(map(_key, keys))
+
+
+@lru_cache(maxsize=16_384)
+def _key(text: str) -> ScanKey:
+    recording, scan = text.rsplit(":", 1)
+    return ScanKey(recording, int(scan))
 
 
 def _point(values: Any) -> Point:
@@ -284,7 +300,7 @@ def _point(values: Any) -> Point:
     return _number(x), _number(y)
 
 
-def _number(value: Any, low: float = -1e9, high: float = 1e9) -> float:
+def _number(value: Any, low: float = -_LARGEST, high: float = _LARGEST) -> float:
     if not isinstance(value, int | float) or math.isnan(value):
         raise ValueError(f"{value!r:.40} is not a number")
     if not low <= value <= high:

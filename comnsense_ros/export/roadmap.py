@@ -8,13 +8,11 @@ import numpy as np
 import shapely
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import Delaunay
-from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats, Ints
-from comnsense_ros.core.geometry.raster import polygon_edges
-from comnsense_ros.core.geometry.segments import ends_of, lengths_of, lines_of
-from comnsense_ros.core.model.free_floor import free_floor
+from comnsense_ros.core.geometry.delaunay import triangulated
+from comnsense_ros.core.geometry.segments import ends_of, lengths_of, lines_of, ranks
+from comnsense_ros.core.model.free_floor import FreeFloor
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.spurs import Spurs, automatic_doors
 
@@ -22,7 +20,6 @@ SPACINGS = (0.1, 0.2)
 """Of the samples of the floor's edge, from which the middle lines are found."""
 SAMPLES = (20_000, 300_000)
 """Past the first count the spacing grows to its second value, and past the second beyond it."""
-_JITTER = 1e-4  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +48,8 @@ class Roadmap:
 
 
 def roadmap_of(level: Level, radius: float) -> Roadmap:
-    floor = free_floor(level)
-    edge = shapely.STRtree(lines_of(polygon_edges(list(shapely.get_parts(floor)))))
+    floor = FreeFloor(level)
+    edge = shapely.STRtree(lines_of(floor.edges))
     nodes, clearances, links = _medial_axis(floor, radius)
     leaves = shapely.STRtree(lines_of(ends_of(automatic_doors(level))))
     links = links[_clear(edge, leaves, nodes[links], radius)]
@@ -72,35 +69,28 @@ def roadmap_of(level: Level, radius: float) -> Roadmap:
     return Roadmap(radius, nodes, clearances, links, regions, edge, leaves, index, spurs.places)
 
 
-def _medial_axis(floor: BaseGeometry, radius: float) -> tuple[Floats, Floats, Ints]:
-    if not floor.area:
+def _medial_axis(floor: FreeFloor, radius: float) -> tuple[Floats, Floats, Ints]:
+    if not len(floor.edges):
         return np.empty((0, 2)), np.empty(0), np.empty((0, 2), np.intp)
-    # Qhull loses precision far from the origin.
-    corner = np.array(floor.bounds[:2])
-    spacing = max(float(np.clip(floor.length / SAMPLES[0], *SPACINGS)), floor.length / SAMPLES[1])
-    samples = shapely.get_coordinates(shapely.segmentize(floor.boundary, spacing)) - corner
-    sites = np.unique(samples @ (1, 1j))
-    # Samples of parallel walls lie on common circles, which Qhull merges slowly and unreliably.
-    sites += np.random.default_rng(0).uniform(-_JITTER, _JITTER, (len(sites), 2)) @ (1, 1j)
-    mesh = Delaunay(np.column_stack([sites.real, sites.imag]))
+    length = lengths_of(floor.edges).sum()
+    spacing = max(float(np.clip(length / SAMPLES[0], *SPACINGS)), length / SAMPLES[1])
+    counts = np.ceil(lengths_of(floor.edges) / spacing).astype(int)
+    edge, rank = ranks(counts)
+    start, end = floor.edges[edge].transpose(1, 0, 2)
+    triangles, beyond = triangulated(start + (end - start) * (rank / counts[edge])[:, None])
     # The centres of the triangles' circles are the vertices of the Voronoi diagram.
-    first, second, third = sites[mesh.simplices].T
+    first, second, third = (triangles @ (1, 1j)).T
     second, third = second - first, third - first
-    twice_area = (second.conj() * third).imag
-    is_flat = np.abs(twice_area) < 1e-9
-    spokes = (abs(second) ** 2 * third - abs(third) ** 2 * second) / (
-        2j * np.where(is_flat, 1, twice_area)
-    )
-    centres, one, merged = np.unique((first + spokes + complex(*corner)).round(3), True, True)
+    twice_area = (second.conj() * third).imag.clip(1e-12)
+    spokes = (abs(second) ** 2 * third - abs(third) ** 2 * second) / (2j * twice_area)
+    roomy = np.flatnonzero((abs(spokes) >= radius) & (abs(spokes) < length))
+    centres, one, merged = np.unique((first + spokes)[roomy].round(3), True, True)
     nodes = np.column_stack([centres.real, centres.imag])
-    clearances = np.where(is_flat, 0, abs(spokes))[one]
-    triangle, side = np.nonzero(mesh.neighbors > np.arange(len(first))[:, None])
-    low, high = np.sort(merged[[triangle, mesh.neighbors[triangle, side]]], axis=0)
-    links = np.column_stack(np.divmod(np.unique(low * len(nodes) + high), len(nodes)))
-    fits = clearances >= radius
-    shapely.prepare(floor)
-    fits[fits] = shapely.contains_xy(floor, *nodes[fits].T)
-    return nodes, clearances, links[fits[links].all(axis=1) & (links[:, 0] != links[:, 1])]
+    numbers = np.full(len(first) + 1, -1)
+    numbers[roomy] = np.where(floor.holds(nodes)[merged], merged, -1)
+    low, high = np.repeat(numbers[roomy], 3), numbers[beyond[roomy]].ravel()
+    pairs = np.unique((low * len(nodes) + high)[(low >= 0) & (low < high)])
+    return nodes, abs(spokes)[roomy][one], np.column_stack(np.divmod(pairs, max(len(nodes), 1)))
 
 
 def _clear(edge: shapely.STRtree, leaves: shapely.STRtree, ends: Floats, distance: float) -> Bools:

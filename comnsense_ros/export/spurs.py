@@ -12,6 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats, left_of
 from comnsense_ros.core.geometry.segments import ends_of, lines_of
+from comnsense_ros.core.model.free_floor import FreeFloor
 from comnsense_ros.core.model.plan import Door, Level, Station, Zone
 from comnsense_ros.export.bodies import doorways_of
 from comnsense_ros.export.door_symbols import hangings_of
@@ -38,7 +39,7 @@ class Spurs:
     def __init__(
         self,
         level: Level,
-        floor: BaseGeometry,
+        floor: FreeFloor,
         edge: shapely.STRtree,
         nodes: shapely.STRtree,
         radius: float,
@@ -85,9 +86,8 @@ class Spurs:
     def _station(self, station: Station) -> None:
         """A charger stands at a wall, so the way to it may be as tight as its own place."""
         at = np.round(station.at, 3)
-        clearance = (
-            min(self._radius, 0.95 * self._floor.boundary.distance(Point(at))) if self._floor else 0
-        )
+        gaps = self._edge.query_nearest(Point(at), return_distance=True)[1]
+        clearance = min(self._radius, 0.95 * gaps.max(initial=0.0))
         is_taken = any(np.array_equal(at, other) for other in self.points)
         if not is_taken and (node := self._tie(at, clearance)) is not None:
             self.places[station.id] = self._add(at, node)
@@ -116,7 +116,7 @@ class Spurs:
     def _tie(self, at: Floats, clearance: float, avoid: BaseGeometry | None = None) -> int | None:
         """The nearest node that a robot can drive to in a straight line."""
         point = Point(at)
-        if not self._floor.contains(point) or not self._is_clear(point, clearance):
+        if not (self._is_clear(point, clearance) and self._floor.holds(at[None])[0]):
             return None
         nearest = self._nodes.query_nearest(point, return_distance=True)[1]
         near = self._nodes.query(point, "dwithin", nearest.max(initial=0) + REACH)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Iterator, Mapping
 
 from comnsense_ros.core.model.plan import Plan, Space
 
@@ -16,6 +18,26 @@ def printable(text: str) -> str:
     Joiners and direction marks stay, as Persian, Hindi and emoji are spelled with them.
     """
     return _UNPRINTABLE.sub(" ", text)
+
+
+def yaml_lines(mapping: Mapping[str, object], indent: str = "") -> Iterator[str]:
+    """Each item of a list is one line of JSON, which is far quicker to write than PyYAML's.
+
+    YAML 1.1 reads 1e-05 as text, so numbers must be rounded to 0 or lie over 0.0001.
+    """
+
+    def dump(value: object) -> str:
+        return printable(json.dumps(value, ensure_ascii=False))
+
+    for key, value in mapping.items():
+        if value and isinstance(value, dict):
+            yield f"{indent}{dump(key)}:\n"
+            yield from yaml_lines(value, indent + "  ")
+        elif value and isinstance(value, list):
+            yield f"{indent}{dump(key)}:\n"
+            yield from (f"{indent}  - {dump(item)}\n" for item in value)
+        else:
+            yield f"{indent}{dump(key)}: {dump(value)}\n"
 
 
 def shortened(text: str, most: int) -> str:

@@ -2,11 +2,12 @@ import json
 import math
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from shapely import Point
 
 from comnsense_ros.core.errors import RecordingError
-from comnsense_ros.core.model.free_floor import free_floor
+from comnsense_ros.core.model.free_floor import FreeFloor
 from comnsense_ros.survey import map_recordings
 
 FLOOR = -1.4
@@ -55,7 +56,7 @@ def test_rooms_doors_windows_heights_and_furniture_are_read(tmp_path):
     assert {*door.connects} == {small.id, large.id}
     assert (door.length, door.head) == pytest.approx((0.9, 2.05), abs=0.05)
     assert (window.length, window.sill, window.head) == pytest.approx((1.5, 0.9, 2.1), abs=0.05)
-    assert not free_floor(level).contains(Point(1.2, 3))
+    assert not FreeFloor(level).holds(np.array([(1.2, 3)]))[0]
 
 
 def test_a_structure_has_its_storeys_and_a_curved_wall_is_named(tmp_path):

@@ -8,7 +8,10 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.core.geometry.polygons import polygons_in
 from comnsense_ros.core.geometry.segments import ends_of, lines_of
+from comnsense_ros.core.geometry.tiles import clipped, tiles_of
 from comnsense_ros.core.model.plan import Door, Level
 
 THRESHOLD = 0.25
@@ -19,6 +22,7 @@ SEAM = 0.04
 SLIT = 0.1
 """Unseen floor up to twice this wide is a gap between rays, or the rim of an obstacle."""
 THINNEST = 0.005  # m on each side of a face
+_SCRAP = 0.03  # m² of floor, on which no robot stands
 _DETAIL = 0.01  # m, well under the cells in which floor is seen
 
 
@@ -45,31 +49,49 @@ def known_floors(level: Level) -> list[shapely.Polygon]:
     return [*(one for one in joined if one.area), *(_doorway(door, spaces) for door in inner)]
 
 
-def free_floor(level: Level) -> BaseGeometry:
-    """It is the known floor, less all that may stand in the way.
+class FreeFloor:
+    """The known floor, less all that may stand in the way.
 
-    A wall that is only inferred stands in the way too, since it may be glass. So do
-    keep-out zones and lifts.
+    A wall that is only inferred stands in the way too, since it may be glass. So do keep-out zones
+    and lifts.
     """
-    if is_surveyed(level):
-        grown = shapely.GeometryCollection(known_floors(level)).buffer(SLIT, quad_segs=2)
-        parts = shapely.buffer(shapely.get_parts(grown), -SLIT, quad_segs=2)
-        parts = shapely.get_parts(shapely.simplify(parts, _DETAIL, preserve_topology=False))
-        floor: BaseGeometry = shapely.MultiPolygon(list(parts))
-        # Seen floor stops a cell short of a wall, but a doorway's jambs were measured.
+
+    def __init__(self, level: Level) -> None:
+        shut = [door for door in level.doors if is_shut(door)]
+        halves = np.array([wall.thickness / 2 for wall in level.walls] + [0.0] * len(shut))
+        lines = lines_of(ends_of((*level.walls, *shut)))
+        bodies = shapely.buffer(lines, halves.clip(THINNEST), cap_style="flat")
+        solids = shapely.STRtree([*bodies, *(one.outline for one in level.fixtures + level.zones)])
         ways = ends_of(one for one in level.doors if one.status == "measured" and not is_shut(one))
-        floor |= grown & shapely.union_all(
-            shapely.buffer(lines_of(ways), THRESHOLD, cap_style="flat")
+        doorways = shapely.STRtree(shapely.buffer(lines_of(ways), THRESHOLD, cap_style="flat"))
+        tiles, rims = [], []
+        for box, known in tiles_of(shapely.GeometryCollection(known_floors(level)), 4 * SLIT):
+            floor = _closed(known, doorways) if is_surveyed(level) else known.buffer(0)
+            floor = shapely.MultiPolygon(polygons_in(floor, _SCRAP))
+            tiles.append(clipped(floor, box))
+            rims.append(clipped(floor.boundary, box))
+        self._tiles = np.array(tiles, object)
+        self._solids = solids.geometries[np.unique(solids.query(self._tiles, "intersects")[1])]
+        rims += list(shapely.boundary(self._solids))
+        corners, rim = shapely.get_coordinates(shapely.get_parts(rims), return_index=True)
+        self.edges: Floats = np.stack([corners[:-1], corners[1:]], axis=1)[rim[:-1] == rim[1:]]
+        """(n, 2, 2): the outlines of the known floor, and of the solids on it."""
+
+    def holds(self, points: Floats) -> Bools:
+        tree, inside = (
+            shapely.STRtree(np.asarray(shapely.points(points))),
+            np.zeros(len(points), bool),
         )
-    else:
-        floor = shapely.union_all(known_floors(level))
-    shut = [door for door in level.doors if is_shut(door)]
-    halves = np.array([wall.thickness / 2 for wall in level.walls] + [0.0] * len(shut))
-    lines = lines_of(ends_of((*level.walls, *shut)))
-    solids = list(shapely.buffer(lines, halves.clip(THINNEST), cap_style="flat"))
-    solids += [fixture.outline for fixture in level.fixtures]
-    solids += [zone.outline for zone in level.zones]
-    return floor - shapely.union_all(solids)
+        inside[tree.query(self._tiles, "intersects")[1]] = True
+        inside[tree.query(self._solids, "intersects")[1]] = False
+        return inside
+
+
+def _closed(seen: BaseGeometry, doorways: shapely.STRtree) -> BaseGeometry:
+    """Seen floor stops a cell short of a wall, but a doorway's jambs were measured."""
+    grown = seen.buffer(SLIT, quad_segs=2)
+    floor = grown.buffer(-SLIT, quad_segs=2).simplify(_DETAIL, preserve_topology=False)
+    return floor | grown & shapely.union_all(doorways.geometries[doorways.query(grown)])
 
 
 def _doorway(door: Door, spaces: Mapping[str, shapely.Polygon]) -> shapely.Polygon:

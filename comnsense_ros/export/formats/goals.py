@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import yaml
-
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.plan import Level, Plan, Space, Station
 from comnsense_ros.export.fleet import warn_of
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.goals import goals_of, unreached_of
 from comnsense_ros.export.roadmap import roadmap_of
+from comnsense_ros.export.text import yaml_lines
 
 
 def goals_files(plan: Plan, options: Options) -> Files:
@@ -40,12 +39,12 @@ def goals_files(plan: Plan, options: Options) -> Files:
         "without_goal": without,
         "unreachable": unreachable,
     }
-    text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    return {"goals.yaml": text}
+    return {"goals.yaml": "".join(yaml_lines(content))}
 
 
 def _entry(place: Space | Station, pose: Pose2, region: int, level: Level) -> dict[str, Any]:
-    z, w = (round(part(pose.yaw / 2), 6) for part in (math.sin, math.cos))
+    z, w = (round(part(pose.yaw / 2), 4) for part in (math.sin, math.cos))
+    x, y, height = (round(float(value), 3) for value in (pose.x, pose.y, level.elevation))
     return {
         "id": place.id,
         "name": place.name,
@@ -53,11 +52,7 @@ def _entry(place: Space | Station, pose: Pose2, region: int, level: Level) -> di
         "level": level.index,
         "region": region,
         "pose": {
-            "position": {
-                "x": float(pose.x),
-                "y": float(pose.y),
-                "z": round(float(level.elevation), 3),
-            },
+            "position": {"x": x, "y": y, "z": height},
             "orientation": {"x": 0.0, "y": 0.0, "z": z, "w": w},
         },
     }

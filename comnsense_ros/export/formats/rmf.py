@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +16,7 @@ from comnsense_ros.export.fleet import Storey, storeys_of
 from comnsense_ros.export.formats.options import Files, Options
 from comnsense_ros.export.measures import corners_of, extent_of
 from comnsense_ros.export.spurs import automatic_doors
-from comnsense_ros.export.text import printable
+from comnsense_ros.export.text import printable, yaml_lines
 
 Yaml = dict[str, Any]
 TYPE_CODES = {str: 1, int: 2, float: 3, bool: 4}
@@ -45,22 +43,7 @@ def rmf_files(plan: Plan, options: Options) -> Files:
         for one in storeys
         if one.lanes.unreached
     )
-    return {"plan.building.yaml": "".join([*notes, *_yaml_lines(building)])}
-
-
-def _yaml_lines(mapping: Yaml, indent: str = "") -> Iterator[str]:
-    """Each item of a list is one line of JSON, which is far quicker to write than PyYAML's."""
-    dump = json.JSONEncoder(ensure_ascii=False).encode
-    for key, value in mapping.items():
-        name = dump(key)
-        if value and isinstance(value, dict):
-            yield f"{indent}{name}:\n"
-            yield from _yaml_lines(value, indent + "  ")
-        elif value and isinstance(value, list):
-            yield f"{indent}{name}:\n"
-            yield from (f"{indent}  - {dump(item)}\n" for item in value)
-        else:
-            yield f"{indent}{name}: {dump(value)}\n"
+    return {"plan.building.yaml": "".join([*notes, *yaml_lines(building)])}
 
 
 def _fiducials(plan: Plan) -> list[list[Any]]:

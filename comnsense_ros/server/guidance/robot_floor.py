@@ -24,7 +24,7 @@ _STRIDE = 2  # cells between the places that a way is measured through
 
 
 class RobotFloor:
-    """It is the largest piece of `free_floor` that the robot can roam, as cells.
+    """It is the largest piece of `FreeFloor` that the robot can roam, as cells.
 
     A cell's width decides for the robot in a passage, which is Nav2's to judge, and against it
     where it is to stand.

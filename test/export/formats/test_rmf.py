@@ -79,7 +79,7 @@ def test_nothing_inferred_is_in_it():
 def test_lanes_join_the_rooms_through_their_doors(pose):
     ground = building(automatic(small_office(pose)))["levels"]["L0"]
     lanes = lines(ground, "lanes")
-    assert 9 < distances(ground)["room_1", "room_2"] < 14
+    assert 9 < distances(ground)["room_1", "room_2"] < 15
     assert [door.crosses(lanes).sum() for door in lines(ground, "doors")] == [1, 1, 0]
     pillar = shapely.transform(box(6, 4.5, 6.4, 4.9), pose.apply)
     assert shapely.union_all([pillar, *lines(ground, "walls")]).distance(lanes).min() > 0.19
