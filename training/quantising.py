@@ -6,8 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
+from onnx import helper, numpy_helper
 from onnxruntime import quantization
+
+from comnsense_ros.server.layout.prior import FEATURES, Label
 
 CROPS, SIDE = 40, 192  # whose activations set the scales
 
@@ -24,9 +28,29 @@ class _Crops(quantization.CalibrationDataReader):
         return {"features": (np.pad(crop, padding)[None] / 255).astype(np.float32)}
 
 
+def _widened(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The fast kernels take inputs in fours and give outputs in sixteens, so zeros fill those."""
+    graph = model.graph
+    stem, head = graph.node[0], graph.node[-1]
+    for tensor in graph.initializer:
+        values = numpy_helper.to_array(tensor)
+        padding = np.zeros((values.ndim, 2), int)
+        if tensor.name == stem.input[1]:
+            padding[1, 1] = -FEATURES % 4
+        elif tensor.name in head.input[1:]:
+            padding[0, 1] = -len(Label) % 16
+        tensor.CopyFrom(numpy_helper.from_array(np.pad(values, padding), tensor.name))
+    constants = {"pads": [0] * 5 + [-FEATURES % 4, 0, 0], "from": [0], "to": [len(Label)], "axis": [1]}
+    graph.initializer.extend(numpy_helper.from_array(np.array(v), k) for k, v in constants.items())
+    stem.input[0], head.output[0] = "wide_features", "wide_scores"
+    graph.node.insert(0, helper.make_node("Pad", ["features", "pads"], ["wide_features"]))
+    graph.node.append(helper.make_node("Slice", ["wide_scores", "from", "to", "axis"], ["scores"]))
+    return model
+
+
 def quantise(trained: Path, output: Path, examples: Sequence[NDArray[np.uint8]]) -> None:
     quantization.quantize_static(
-        trained,
+        _widened(onnx.load(trained)),
         output,
         _Crops(examples),
         quantization.QuantFormat.QOperator,
