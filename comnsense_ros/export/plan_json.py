@@ -88,7 +88,6 @@ def _texts(features: Iterable[Feature], level: int) -> str:
     return ",\n".join(_text(one, level) for one in features)
 
 
-@remembered
 def _text(one: Feature, level: int) -> str:
     return _dump(_feature(one, level))
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 from comnsense_ros.core.errors import ComnsenseError
 from comnsense_ros.core.memo import Memo
-from comnsense_ros.core.model.plan import Door, Fixture, Level, Space, Wall, Window
-from comnsense_ros.core.model.report import PlacedScan, Report
-from comnsense_ros.core.sharing import Message, Receiver, Sender
+from comnsense_ros.core.model.outcome import Outcome
+from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.workers import Worker
 from comnsense_ros.nodes.runtime.base import POLL
 from comnsense_ros.server.aggregator import Aggregator
@@ -19,26 +21,58 @@ from comnsense_ros.server.snapshot import Planned, Snapshot, plan_snapshot
 
 _REST = 3.0  # times as long as a plan took, before the next; the rest of the CPU is the devices'
 _LONGEST_REST = 5.0  # s
+_NOTHING = Outcome(Plan(""))
+
+T = TypeVar("T")
 
 
 class PlanningError(RuntimeError):
     """Planning ended without a plan."""
 
 
-class _Planner:
-    """It lives in the child process, and sends only what is new in each plan."""
+class _Update(NamedTuple):
+    """A plan without its levels and scans. An unchanged one comes as its place in the last plan."""
 
-    def __call__(self, snapshot: Snapshot) -> Message:
+    rest: Planned
+    levels: list[Level | int]
+    scans: list[PlacedScan | int]
+
+    @classmethod
+    def between(cls, last: Outcome, planned: Planned) -> _Update:
+        plan, scans = planned.outcome.plan, planned.outcome.scans
+        rest = replace(planned.outcome, plan=replace(plan, levels=()), scans=())
+        levels = _referring(plan.levels, last.plan.levels)
+        return cls(replace(planned, outcome=rest), levels, _referring(scans, last.scans))
+
+    def onto(self, last: Outcome) -> Planned:
+        plan = replace(self.rest.outcome.plan, levels=_resolved(self.levels, last.plan.levels))
+        outcome = replace(self.rest.outcome, plan=plan, scans=_resolved(self.scans, last.scans))
+        return replace(self.rest, outcome=outcome)
+
+
+def _referring(new: Sequence[T], old: Sequence[T]) -> list[T | int]:
+    places = {id(one): place for place, one in enumerate(old)}
+    return [places.get(id(one), one) for one in new]
+
+
+def _resolved(new: Sequence[T | int], old: Sequence[T]) -> tuple[T, ...]:
+    return tuple(old[one] if isinstance(one, int) else one for one in new)
+
+
+class _Planner:
+    """It lives in the child process."""
+
+    _last = _NOTHING
+
+    def __call__(self, snapshot: Snapshot) -> _Update:
         with self._memo.in_use():
-            return self._sender.dumps(plan_snapshot(snapshot))
+            planned = plan_snapshot(snapshot)
+        update, self._last = _Update.between(self._last, planned), planned.outcome
+        return update
 
     @cached_property
     def _memo(self) -> Memo:
         return Memo()
-
-    @cached_property
-    def _sender(self) -> Sender:
-        return Sender(Level, Space, Wall, Door, Window, Fixture, PlacedScan, Report)
 
 
 class Replanning:
@@ -51,8 +85,7 @@ class Replanning:
         self._began = self._rested_at = time.monotonic()
 
     def _start_worker(self) -> None:
-        self._worker = Worker[Snapshot, Message]("planning", _Planner(), background=True)
-        self._receiver = Receiver()
+        self._worker = Worker[Snapshot, _Update]("planning", _Planner(), background=True)
 
     @property
     def is_current(self) -> bool:
@@ -90,9 +123,10 @@ class Replanning:
         if self._is_busy and self._worker.is_ready(timeout):
             self._is_busy = False
             try:
-                self.newest = planned = self._receiver.loads(self._worker.result())
+                update = self._worker.result()
             except (ComnsenseError, RuntimeError) as error:
                 raise PlanningError(str(error)) from error
+            self.newest = planned = update.onto(self.newest.outcome if self.newest else _NOTHING)
             self._aggregator.adopt(planned)
             self._publish(planned)
             took = time.monotonic() - self._began

@@ -48,6 +48,7 @@ class Placer:
         self.claims = Claims(self.atlas, starts)
         self._tracks, self._correct = tracks, correct
         self._queues: dict[Turn, dict[int, None]] = {turn: {} for turn in Turn}
+        self._unqueued = {turn: set(range(len(tracks))) for turn in Turn}
         self._searched: dict[int, int] = {}
         """How many key scans the plan had when each track was last searched for."""
         self._searches: dict[tuple[int, int], ScoredFit | None] = {}
@@ -56,19 +57,18 @@ class Placer:
         """A track gets another turn whenever the plan has grown in a way that may help it."""
         for number, origin in pins.items():
             self._add(number, Poses.of([origin]), None)
-        for number in self._waiting() if self._correct else ():
-            close_own_loops(self._tracks[number])
+        for number, track in enumerate(self._tracks):
+            if self._correct and number not in pins:
+                close_own_loops(track)
         self._call(self.claims.starts, Turn.CLAIMED, Turn.TRUSTED)
         while turn := next((turn for turn in Turn if self._queues[turn]), None):
             number = next(iter(self._queues[turn]))
             del self._queues[turn][number]
+            self._unqueued[turn].add(number)
             if number in self.atlas.held or (turn == Turn.SEARCHED and not self._may_fit(number)):
                 continue
             if (match := self.match(turn, number)) and _is_accepted(turn, match):
                 self._add(number, match.motion, match)
-
-    def _waiting(self) -> list[int]:
-        return [number for number in range(len(self._tracks)) if number not in self.atlas.held]
 
     def _call(self, numbers: Iterable[int], *turns: Turn) -> None:
         waiting = dict.fromkeys(number for number in numbers if number not in self.atlas.held)
@@ -142,7 +142,9 @@ class Placer:
         neighbours = range(max(number - 1, 0), min(number + 2, len(self._tracks)))
         siblings = [n for n in neighbours if self._tracks[n].recording == track.recording]
         self._call(siblings, Turn.CLAIMED)
-        self._call([*siblings, *self._waiting()], Turn.SEARCHED, Turn.TRUSTED)
+        for turn in Turn.SEARCHED, Turn.TRUSTED:
+            self._call([*siblings, *sorted(self._unqueued[turn])], turn)
+            self._unqueued[turn].clear()
 
 
 def _is_accepted(turn: Turn, match: ScoredFit) -> bool:
