@@ -40,7 +40,12 @@ def _widened(model: onnx.ModelProto) -> onnx.ModelProto:
         elif tensor.name in head.input[1:]:
             padding[0, 1] = -len(Label) % 16
         tensor.CopyFrom(numpy_helper.from_array(np.pad(values, padding), tensor.name))
-    constants = {"pads": [0] * 5 + [-FEATURES % 4, 0, 0], "from": [0], "to": [len(Label)], "axis": [1]}
+    constants = {
+        "pads": [0] * 5 + [-FEATURES % 4, 0, 0],
+        "from": [0],
+        "to": [len(Label)],
+        "axis": [1],
+    }
     graph.initializer.extend(numpy_helper.from_array(np.array(v), k) for k, v in constants.items())
     stem.input[0], head.output[0] = "wide_features", "wide_scores"
     graph.node.insert(0, helper.make_node("Pad", ["features", "pads"], ["wide_features"]))

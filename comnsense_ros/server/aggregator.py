@@ -5,11 +5,13 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comnsense_ros.core.errors import RecordingError, ReportError, SettingsError, StorageError
+from comnsense_ros.core.garbage import uncollected
 from comnsense_ros.core.memo import Memo
 from comnsense_ros.core.model.grammar import Building, Guidance, Hypothesis
 from comnsense_ros.core.model.outcome import DeviceStats, Outcome
@@ -292,14 +294,21 @@ class Aggregator:
 
     def replan(self) -> Planned:
         """From every report stored before the call."""
+        from comnsense_ros.server.archive import Archive
         from comnsense_ros.server.snapshot import plan_snapshot
 
         self.place_replacements()
         planned = self._planned
         if not planned or planned.revision != self.revision:
-            with self._planning_lock, self._planning_memo.in_use():
-                planned = plan_snapshot(self.snapshot())
-            self.adopt(planned)
+            # After the first plan, the memo has all that the archive would.
+            archive = Archive(self.store)
+            recalling = archive.in_use() if self._folder and not planned else nullcontext()
+            with self._planning_lock, self._planning_memo.in_use(), recalling:
+                made = plan_snapshot(self.snapshot())
+            with self._lock:
+                if self._folder and not planned and made.revision == self.revision:
+                    archive.save()
+            self.adopt(planned := made)
         return planned
 
     def outcome(self) -> Outcome:
@@ -317,6 +326,7 @@ class Aggregator:
             if self._planned and self._planned.patrols:
                 self.store.put_fact(_PATROLS, self._planned.patrols)
 
+    @uncollected()
     def publishable(self, planned: Planned, *, settle: bool = True, check: bool = False) -> Outcome:
         """This is the quick part of `outcome_of`. It stores only the ids.
 
@@ -337,7 +347,7 @@ class Aggregator:
             if draft := self._book.draft(fingerprint(self.store.reports(), self._book.dates())):
                 outcome = self._book.corrected(draft)
                 self._book.store_draft()
-                return outcome
+                return replace(outcome, devices=tuple(self.store.stats().values()))
         return self.outcome()
 
     def planned_revision(self) -> str:

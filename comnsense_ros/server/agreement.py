@@ -11,10 +11,10 @@ import numpy as np
 
 from comnsense_ros.core.geometry import Ints
 from comnsense_ros.core.geometry.segments import directions_of, points_along
-from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.evidence import MIN_TRUST, EvidenceMap, sighting_of, square_frame
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.trace import ScanKey
+from comnsense_ros.server.archive import archived
 from comnsense_ros.server.changes.visits import PAUSE
 from comnsense_ros.server.storeys import split_storeys
 
@@ -63,12 +63,12 @@ def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:
     return CrossCheck(sound, agreement, left_out)
 
 
-@remembered
-def _checked(scans: Sequence[PlacedScan]) -> tuple[int, int, list[ScanKey]]:
+@archived
+def _checked(scans: Sequence[PlacedScan]) -> tuple[int, int, tuple[ScanKey, ...]]:
     """Count the points of wall that others saw and saw through, and name the scans to drop."""
     scans = sorted(scans, key=lambda scan: scan.report.key)
     if not any(scan.report.faces for scan in scans):
-        return 0, 0, []
+        return 0, 0, ()
     owners, *votes = _votes(scans)
     kept = np.ones(len(scans), bool)
 
@@ -87,7 +87,7 @@ def _checked(scans: Sequence[PlacedScan]) -> tuple[int, int, list[ScanKey]]:
     while (worst := _worst(*left)) is not None:
         kept[worst] = False
         left = counts()
-    dropped = [scan.report.key for scan in compress(scans, ~kept)]
+    dropped = tuple(scan.report.key for scan in compress(scans, ~kept))
     return int(seen.sum()), int(through.sum()), dropped
 
 

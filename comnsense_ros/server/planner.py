@@ -10,7 +10,6 @@ import shapely
 from shapely import MultiPolygon
 
 from comnsense_ros.core.geometry.noding import groups_of
-from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.evidence import MIN_TRUST
 from comnsense_ros.core.model.floor_graph import FloorGraph
@@ -20,6 +19,7 @@ from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.core.settings.plan import PlanSettings
+from comnsense_ros.server.archive import archived
 from comnsense_ros.server.completion.enclosing import built_in
 from comnsense_ros.server.completion.stage import complete_plan
 from comnsense_ros.server.heights.ceilings import spaces_with_ceilings
@@ -65,7 +65,7 @@ def make_plan(
     return replace(completed, levels=tuple(map(built_in, completed.levels)))
 
 
-@remembered
+@archived
 def _storey(
     scans: Sequence[PlacedScan], index: int, elevation: float, settings: PlanSettings
 ) -> Drawn:
@@ -105,5 +105,5 @@ def _building(scans: Sequence[PlacedScan], prefix: str, settings: PlanSettings) 
 @remembered
 def _hull(scan: PlacedScan) -> shapely.Geometry:
     report = scan.report
-    points = [np.zeros((1, 2)), ends_of(report.faces).reshape(-1, 2), report.trace, *report.free]
-    return shapely.MultiPoint(scan.pose.apply(np.concatenate(points))).convex_hull
+    points = [np.zeros((2, 2)), report.face_ends.reshape(-1, 2), report.trace, *report.free]
+    return shapely.LineString(scan.pose.apply(np.concatenate(points))).convex_hull

@@ -69,8 +69,10 @@ def contribute(server: Aggregator, recordings: Mapping[str, Reported], tell: Tel
     """Store the reports under their names in the survey, and count those that are new."""
     new = 0
     for name, one in recordings.items():
-        for data in one.reports:
-            answer = server.submit(restated(data, recording=one.id, device=name), paced=False)
+        stored = set(server.store.reports_of(one.id))
+        reports = [restated(data, recording=one.id, device=name) for data in one.reports]
+        for data in () if stored.issuperset(reports) else reports:
+            answer = server.submit(data, paced=False)
             if answer.status == Status.RETRY:
                 raise server.storage_error or StorageError(answer.reason)
             if answer.status == Status.REFUSED:

@@ -84,7 +84,7 @@ def map_recordings(
 
         # Align, draw and complete: the plan is a function of the reports (server/snapshot.py).
         # It then gets its lasting ids and a person's corrections (server/corrections/).
-        outcome = server.outcome()
+        outcome = server.stored_outcome()
         require_walls(outcome)
 
         # Write (export/results.py). Only now does the run replace anything of an earlier survey.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.workers import CAN_FORK, Worker
+from comnsense_ros.recordings import Recording
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.intake import Status
 from comnsense_ros.survey.inputs import Input
@@ -20,6 +21,7 @@ Progress = Callable[[int, int], None]
 AT_ONCE = 8  # recordings
 _ROUND = 16  # scans of each recording
 _PROGRESS_PERIOD = 0.1
+_FINISHED = "finished"  # a fact of the survey: the recordings that were read to their ends
 
 
 class _Active(NamedTuple):
@@ -37,7 +39,9 @@ class Rounds:
         progress: Progress | None,
     ) -> None:
         self._inputs, self._aggregator = inputs, aggregator
-        self._recordings = recordings = {name: one.recording for name, one in inputs.items()}
+        self._recordings = {name: one.recording for name, one in inputs.items()}
+        self._finished: dict[str, list[object]] = aggregator.store.fact(_FINISHED) or {}
+        recordings = {k: v for k, v in self._recordings.items() if not self._is_stored(k)}
         self._forked = parallel and CAN_FORK and len(recordings) > 1
         self._progress = progress
         self._waiting = deque(recordings)
@@ -45,7 +49,20 @@ class Rounds:
         self._readings_of_finished = 0
         counts = [recording.readings for recording in recordings.values()]
         self._expected = sum(counts) if all(counts) else 0
-        self.notes: list[str] = []
+        self.notes = [
+            f"{name}: is in the survey already" for name in inputs if name not in recordings
+        ]
+
+    def _is_stored(self, name: str) -> bool:
+        """Whether an earlier run read all of it, and would have made the same reports."""
+        one = self._inputs[name]
+        if (earlier := self._finished.get(one.recording.id)) != self._state_of(one.recording):
+            return False
+        return earlier[0] == one.settings.device_digest(one.recording.source().content)
+
+    def _state_of(self, recording: Recording) -> list[object]:
+        store = self._aggregator.store
+        return [store.digest(recording.id), len(store.reports_of(recording.id)), recording.readings]
 
     def run(self) -> None:
         try:
@@ -83,6 +100,9 @@ class Rounds:
             if batch.finished:
                 self.notes += [f"{one.name}: {note}" for note in batch.notes]
                 self._readings_of_finished += one.walker.readings.value
+                recording = self._recordings[one.name]
+                self._finished[recording.id] = self._state_of(recording)
+                self._aggregator.store.put_fact(_FINISHED, self._finished)
                 self._active.remove(one)
                 one.worker.close()
 

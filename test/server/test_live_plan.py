@@ -9,7 +9,7 @@ from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.export.plan_json import plan_to_json
-from comnsense_ros.server import planner
+from comnsense_ros.server import archive, planner
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.alignment import adjustment
 from comnsense_ros.server.corrections.features import features_of
@@ -61,3 +61,32 @@ def test_after_any_change_the_plan_is_exactly_the_one_from_scratch(server):
         live, scratch = server.replan(), plan_snapshot(server.snapshot())
         assert plan_to_json(live.outcome.plan) == plan_to_json(scratch.outcome.plan)
         assert live.guidance == scratch.guidance
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The number of scans of each building that is drawn."""
+    counts, draw = [], planner.draw_building
+    monkeypatch.setattr(archive, "WORTH_KEEPING", 0.0)
+    monkeypatch.setattr(planner, "draw_building", lambda *a: counts.append(len(a[0])) or draw(*a))
+    return counts
+
+
+def test_a_later_run_redraws_only_the_storey_that_changed(tmp_path, drawn):
+    for reports in [*GROUND[:-1], *UPSTAIRS], GROUND[-1:]:
+        with Aggregator(tmp_path, None, Settings()) as server:
+            submit(server, *reports)
+            plan, snapshot = server.replan().outcome.plan, server.snapshot()
+            kept = server.store.names("draft-steps/*")
+    assert drawn == [13, 4, 14]
+    assert len(kept) == 4  # each storey's check and drawing, and not the ground floor's old ones
+    scratch = plan_snapshot(snapshot).outcome.plan
+    assert plan_to_json(plan) == plan_to_json(scratch)
+    assert [one.graph for one in plan.levels] == [one.graph for one in scratch.levels]
+
+
+def test_a_withdrawal_erases_what_was_kept_for_later_runs(drawn, server, tmp_path):
+    server.outcome()
+    assert server.store.names("draft-steps/*")
+    server.withdraw("other")
+    assert not server.store.names("draft-steps/*")

@@ -227,3 +227,13 @@ def test_a_private_survey_stays_private_in_its_results_and_backups(bags, folder)
     map_recordings(bags[0], folder, fresh=True)
     files = [folder / "plan.json", *folder.glob("survey.*db")]
     assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3
+
+
+def test_an_unchanged_survey_is_neither_read_nor_planned_again(bags, mapped, tmp_path, monkeypatch):
+    folder, notes = shutil.copytree(mapped, tmp_path / "survey"), []
+    monkeypatch.setattr("comnsense_ros.survey.rounds.Walker", None)
+    monkeypatch.setattr("comnsense_ros.server.snapshot.plan_snapshot", None)
+    map_recordings(bags, folder, tell=notes.append)
+    assert "device_2: is in the survey already" in notes
+    for name in "plan.json", "run.json", "report.html":
+        assert (folder / name).read_bytes() == (mapped / name).read_bytes()

@@ -16,6 +16,7 @@ from comnsense_ros.server.alignment.likelihood import distinctness
 from comnsense_ros.server.alignment.plane import Poses
 from comnsense_ros.server.alignment.priors import Fitted, PosePrior
 from comnsense_ros.server.alignment.search import Marks, Peak, Window, peaks
+from comnsense_ros.server.archive import archived
 
 DECISIVE = math.log(100)
 ANYWHERE = -12.5
@@ -86,6 +87,9 @@ def best_match(
     return matcher.best()
 
 
+_searched = archived(peaks)
+
+
 class _Matcher:
     def __init__(self, fitter: Fitter, priors: Sequence[PosePrior]) -> None:
         self._fitter, self._track, self._others = fitter, fitter.track, fitter.others
@@ -111,29 +115,27 @@ class _Matcher:
         mine = self._fitter.laid(scans, prior.motion)
         if len(near := self._others.near(mine, self._others.keys, window.reach)):
             theirs = Marks.of(self._others.neighbourhood(near))
-            for peak in peaks(Marks.of(mine), theirs, TRIED_NEARBY, window):
-                motion = peak.motion @ prior.motion
+            for peak in peaks([Marks.of(mine)], theirs, TRIED_NEARBY, window)[0]:
+                motion = peak.motion() @ prior.motion
                 self.attempt(self.seed(scans, motion), motion)
 
     def search_anywhere(self, most: int, furnished: bool) -> None:
         track, others = self._track, self._others
         self._unclaimed = ANYWHERE - math.log1p(len(others.keys) / 30)
-        blocks = [
-            (keys, Marks.of(others.neighbourhood(keys), furnished)) for keys in others.cover(_BLOCK)
-        ]
+        pieces = list(track.cover(_PIECE))
+        mine = tuple(Marks.of(track.neighbourhood(scans), furnished) for scans in pieces)
         found: list[tuple[Peak, Ints, Ints]] = []
-        for scans in track.cover(_PIECE):
-            mine = Marks.of(track.neighbourhood(scans), furnished)
-            for keys, theirs in blocks:
-                found += [(peak, scans, keys) for peak in peaks(mine, theirs, most)]
+        for keys in others.cover(_BLOCK):
+            theirs = Marks.of(others.neighbourhood(keys), furnished)
+            for scans, best in zip(pieces, _searched(mine, theirs, most), strict=True):
+                found += [(peak, scans, keys) for peak in best]
         for peak, scans, keys in sorted(found, key=lambda one: -one[0].score)[:most]:
             # A raster has no heights, so the two nearest scans are put on one floor.
-            landed = peak.motion.apply(track.centres(scans))
+            landed = peak.motion().apply(track.centres(scans))
             apart = np.abs(landed[:, None] - others.centres(keys)).round(6)
             own, other = divmod(int(apart.argmin()), len(keys))
-            peak.motion.heights[:] = others.poses.heights[keys[other]]
-            peak.motion.heights[:] -= track.poses.heights[scans[own]]
-            self.attempt(int(scans[own]), peak.motion)
+            rise = others.poses.heights[keys[other]] - track.poses.heights[scans[own]]
+            self.attempt(int(scans[own]), peak.motion(rise))
 
     def examine_finalists(self) -> None:
         """The best fits take in more of the track, and are tested for a twin."""

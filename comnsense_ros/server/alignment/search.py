@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import cmath
 import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Bools, Floats
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Bools, Floats, Ints, Pose2
+from comnsense_ros.core.geometry.raster import dilated
 from comnsense_ros.core.model.report import OBSTACLE_CELL
 from comnsense_ros.server.alignment.plane import Points, Poses, cut
 from comnsense_ros.server.alignment.submap import SPACING, FaceKind, Neighbourhood
+from comnsense_ros.server.store.anchor import Origin
 
 CELL = 0.25  # m; drift moves a wall by about as much
 SAME_PEAK = 0.75  # m
@@ -22,6 +28,8 @@ _REGULAR = 25.0  # m of wall, beyond which more in common says less
 _DOOR = 3.0  # m of wall that a metre of door is worth
 _CROSSED, _MISSED = 6.0, 2.0  # what a metre of wall or furniture costs in free floor
 _NEARBY = np.outer([0.8, 1, 0.8], [0.8, 1, 0.8]) - 1
+
+Shape = tuple[int, ...]
 
 
 class Window(NamedTuple):
@@ -36,7 +44,12 @@ EVERYWHERE = Window(math.inf, math.pi)
 
 class Peak(NamedTuple):
     score: float
-    motion: Poses
+    x: float
+    y: float
+    yaw: float
+
+    def motion(self, rise: float = 0.0) -> Poses:
+        return Poses.of([Origin(Pose2(self.x, self.y, self.yaw), rise)])
 
 
 class Marks(NamedTuple):
@@ -44,7 +57,7 @@ class Marks(NamedTuple):
 
     points: Points
     directions: Points
-    """Those on faces have the face's, and as their length the share of a cell that they fill."""
+    """Of the points on faces. The length of each is the share of a cell that it fills."""
     layers: Floats
     """(4, n): how much each adds to the doors, furniture, long walls and free floor."""
     has_tiles: bool
@@ -61,12 +74,12 @@ class Marks(NamedTuple):
         layers[2, : len(points)] = shares * local.faces.is_long_wall[faces]
         layers[1, len(points) : len(points) + len(cells)] = OBSTACLE_CELL / CELL if furnished else 0
         layers[3, len(points) + len(cells) :] = 1
-        directions = np.zeros(layers.shape[1], complex)
-        directions[: len(points)] = spans / np.abs(spans) * shares * (kinds != FaceKind.DOOR)
+        directions = spans / np.abs(spans) * shares * (kinds != FaceKind.DOOR)
         return cls(np.concatenate([points, cells, floor]), directions, layers, local.has_tiles)
 
     def part(self, kept: Bools) -> Marks:
-        return Marks(self.points[kept], self.directions[kept], self.layers[:, kept], self.has_tiles)
+        directions = self.directions[kept[: len(self.directions)]]
+        return Marks(self.points[kept], directions, self.layers[:, kept], self.has_tiles)
 
     def drawn(self, middle: complex, turn: complex, margin: int) -> tuple[Floats, complex]:
         """The eight layers, when turned about `middle`, and the centre of their first cell."""
@@ -75,54 +88,83 @@ class Marks(NamedTuple):
         left, low = columns.min() - 1, rows.min() - 1
         shape = rows.max() - low + 2, columns.max() - left + 2
         index = (rows - low) * shape[1] + columns - left
-        sides = (self.directions * turn * _SIDES[:, None]).real.clip(0)
-        layers = [np.bincount(index, one, math.prod(shape)) for one in (*sides, *self.layers)]
-        raster = np.minimum(layers, 1, dtype=np.float32).reshape(-1, *shape)
+        sides = (self.directions * (turn * _SIDES[:, None])).real
+        raster = _summed(index, sides, self.layers, math.prod(shape)).reshape(-1, *shape)
         hits = raster[:_DOORS].any(axis=0) | (raster[_FURNITURE] > 0)
-        from scipy import ndimage
-
-        raster[_FREE] *= ~ndimage.maximum_filter(hits, 2 * margin + 1)
+        for _ in range(margin):
+            hits = dilated(hits)
+        raster[_FREE] *= ~hits
         raster[_DOORS] *= raster[_WALLS] == 0
         return raster, complex(left, low) * CELL
 
 
-def peaks(mine: Marks, theirs: Marks, most: int, window: Window = EVERYWHERE) -> list[Peak]:
-    """The best motions that lay my marks on theirs."""
-    from scipy import ndimage
-
-    if not (mine.directions.any() and theirs.directions.any()):
-        return []
-    middle, their_middle = complex(mine.points.mean()), complex(theirs.points.mean())
-    axis, margin = _axis(theirs), 2 if mine.has_tiles or theirs.has_tiles else 1
-    fixed, their_corner = theirs.drawn(their_middle, 1 / axis, margin)
-    blurred = ndimage.grey_dilation(fixed[:_WALLS], structure=_NEARBY[None])
-    fixed = np.concatenate([fixed, blurred])
-    turns = [turn for turn in _turns(mine, theirs) if abs(np.angle(turn)) <= window.turn]
-    found = []
-    for turn in turns:
-        moving, corner = mine.drawn(middle, turn / axis, margin)
-        scores = _scores(moving, fixed)
-        is_peak = (scores > 0) & (scores == ndimage.maximum_filter(scores, 2 * SAME_PEAK / CELL))
-        rows, columns = np.nonzero(is_peak)
-        shifts = (columns + 1 - moving.shape[2] + 1j * (rows + 1 - moving.shape[1])) * CELL
-        lands = their_middle + axis * (their_corner + shifts - corner)
-        ranked = np.argsort(-scores[is_peak], kind="stable")
-        for at in ranked[np.abs(lands[ranked] - middle) <= window.reach][:most]:
-            motion = Poses(*np.atleast_1d(lands[at] - middle * turn, turn, 0.0))
-            found.append(Peak(float(scores[rows[at], columns[at]]), motion))
-    return sorted(found, key=lambda peak: -peak.score)[:most]
+@compiled("i8[:] f8[:,:] f8[:,:] i8")
+def _summed(cells: Ints, sides: Floats, layers: Floats, size: int) -> Floats:
+    """The marks' weights by layer and cell, up to 1. Only the first marks have `sides`."""
+    sums = np.zeros((len(sides) + len(layers), size), np.float32)
+    for layer in range(len(sums)):
+        weights = sides[layer] if layer < len(sides) else layers[layer - len(sides)]
+        for k, weight in enumerate(weights):
+            if weight > 0:
+                sums[layer, cells[k]] = min(sums[layer, cells[k]] + weight, 1)
+    return sums
 
 
-def _scores(moving: Floats, fixed: Floats) -> Floats:
+class _Target:
+    """A map's raster, on which other maps are laid."""
+
+    def __init__(self, marks: Marks, has_tiles: bool) -> None:
+        from scipy import fft, ndimage
+
+        self._marks, self._margin = marks, 2 if has_tiles or marks.has_tiles else 1
+        self._middle, self._axis = complex(marks.points.mean()), _axis(marks)
+        layers, self._corner = marks.drawn(self._middle, 1 / self._axis, self._margin)
+        blurred = ndimage.grey_dilation(layers[:_WALLS], structure=_NEARBY[None])
+        self._size = layers.shape[1:]
+        self._spectra = lru_cache(4)(partial(fft.rfft2, np.concatenate([layers, blurred])))
+
+    def peaks(self, mine: Marks, most: int, window: Window) -> tuple[Peak, ...]:
+        middle, axis, found = complex(mine.points.mean()), self._axis, []
+        for turn in _turns(mine, self._marks):
+            if abs(cmath.phase(turn)) > window.turn:
+                continue
+            moving, corner = mine.drawn(middle, turn / axis, self._margin)
+            highest = scores = _scores(moving, self._spectra, self._size)
+            for _ in range(round(SAME_PEAK / CELL)):
+                highest = dilated(highest)
+            rows, columns = np.nonzero(is_peak := (scores > 0) & (scores == highest))
+            shifts = (columns + 1 - moving.shape[2] + 1j * (rows + 1 - moving.shape[1])) * CELL
+            lands = self._middle + axis * (self._corner + shifts - corner)
+            ranked = np.argsort(-scores[is_peak], kind="stable")
+            for at in ranked[np.abs(lands[ranked] - middle) <= window.reach][:most]:
+                shift = complex(lands[at]) - middle * turn
+                score = float(scores[rows[at], columns[at]])
+                found.append(Peak(score, shift.real, shift.imag, cmath.phase(turn)))
+        return tuple(sorted(found, key=lambda peak: -peak.score)[:most])
+
+
+def peaks(
+    pieces: Sequence[Marks], theirs: Marks, most: int, window: Window = EVERYWHERE
+) -> tuple[tuple[Peak, ...], ...]:
+    """For each piece of my map, the best motions that lay its marks on theirs."""
+    if not theirs.directions.any():
+        return ((),) * len(pieces)
+    target = _Target(theirs, any(mine.has_tiles for mine in pieces))
+    return tuple(target.peaks(x, most, window) if x.directions.any() else () for x in pieces)
+
+
+def _scores(moving: Floats, spectra: Callable[[Shape], Points], size: Shape) -> Floats:
     """What agrees, less what stands in the other's free floor, for every shift.
 
-    `fixed` has its eight layers, and then a blurred copy of those that can agree.
+    `spectra` transforms the other's eight layers, and a blurred copy of those that can agree.
     """
     from scipy import fft
 
-    height, width = np.add(moving.shape[1:], fixed.shape[1:]) - 1
-    shape = fft.next_fast_len(height, True), fft.next_fast_len(width, True)
-    mine, theirs = fft.rfft2(moving[:, ::-1, ::-1], shape), fft.rfft2(fixed, shape)
+    height, width = np.add(moving.shape[1:], size) - 1
+    shape = _padded(int(height)), _padded(int(width))
+    # The rows that only pad the smaller raster need no transform.
+    mine = fft.fft(fft.rfft(moving[:, ::-1, ::-1], shape[1]), shape[0], axis=1, overwrite_x=True)
+    theirs = spectra(shape)
     agreed = mine[:_WALLS] * theirs[_FREE + 1 :]
     in_free = mine[_FURNITURE:_FREE] * theirs[_FREE] + theirs[_FURNITURE:_FREE] * mine[_FREE]
     # The jambs leave nothing of a doorway's free floor, though it tells hallways apart.
@@ -132,6 +174,12 @@ def _scores(moving: Floats, fixed: Floats) -> Floats:
     nets = CELL * fft.irfft2([walls, furniture], shape)
     scores: Floats = (_REGULAR * np.arcsinh(nets / _REGULAR)).sum(axis=0)
     return scores[:height, :width].round(3)
+
+
+def _padded(length: int) -> int:
+    """There are few such lengths, so that most pieces and turns share the other's spectra."""
+    step = 1 << max(length.bit_length() - 3, 0)
+    return -(-length // step) * step
 
 
 def _axis(marks: Marks) -> complex:
