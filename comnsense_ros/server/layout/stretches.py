@@ -24,7 +24,7 @@ from comnsense_ros.server.layout.sides import Sides
 NARROWEST = 0.5  # m of a passage
 SINGLE_DOOR = 1.3  # m; a wider passage is a door only beside a jamb or under a lintel
 USUAL_DOOR = 0.85  # m
-POSSIBLE = 0.005  # the least probability of a doorway, where there must be one
+POSSIBLE = 0.01  # the least probability of a doorway, where there must be one
 JAMB = 0.3  # m
 HIDDEN = 1.0  # m; a shorter gap in a seen wall is not set apart
 COVERAGE = 1.96  # standard deviations
