@@ -125,13 +125,16 @@ def _clear_fit(levels: Iterable[Level], steps: Floats, points: Floats) -> _Fit |
         return None
     best, middle = max(fits, key=lambda fit: fit.score), as_point(points.mean(axis=0))
     rivals = [
-        fit.score
+        fit
         for fit in fits
         if fit.level is not best.level
         or math.cos(fit.pose.yaw - best.pose.yaw) < 0.9
         or math.dist(fit.pose.place(middle), best.pose.place(middle)) > SAME_PLACE
     ]
-    return best if best.score - max([0.0, *rivals]) > max(DECISIVE, LEAD * best.score) else None
+    finalists = best, *sorted(rivals, key=lambda fit: -fit.score)[:1]
+    best, *second = (_refined(x.level, points, x.pose, TURNS[1] - TURNS[0]) for x in finalists)
+    lead = best.score - max([0.0, *(fit.score for fit in second)])
+    return best if lead > max(DECISIVE, LEAD * best.score) else None
 
 
 def _refined(level: Level, points: Floats, pose: Pose2, turn: float) -> _Fit:
@@ -173,9 +176,8 @@ def _origin(reports: Sequence[Report], plan: Plan, start: StartPose | None) -> O
         own = _scores(level, WALL if is_own else ONE_FACE).under(points)
         if own.sum() > DECISIVE if is_own else own.mean() > FOLLOWS:
             return Origin()
-    if not (found := _clear_fit(plan.levels, steps, points)):
+    if not (fit := _clear_fit(plan.levels, steps, points)):
         return None
-    fit = _refined(found.level, points, found.pose, TURNS[1] - TURNS[0])
     own = _scores(fit.level, WALL).under(fit.pose.apply(points))
     # Any long hallway takes a straight walk, so the doors must bear it out by themselves.
     if own[np.abs(own) >= DOOR].sum() < DECISIVE / 2:

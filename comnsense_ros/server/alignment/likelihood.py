@@ -163,11 +163,8 @@ def distinctness(mine: Neighbourhood, theirs: Neighbourhood, evidence: FitEviden
     is_shared[: len(agreed)] = agreed
     poses = Poses.joined([mine.poses, theirs.poses])
     both = Marks.of(Neighbourhood([*mine.submaps, *theirs.submaps], poses), furnished)
-    best, second, *_ = [
-        *(peak.score for peak in peaks([own.part(is_shared)], both, 2)[0]),
-        0.0,
-        0.0,
-    ]
+    (found,) = peaks([own.part(is_shared)], both, 2)
+    best, second, *_ = *(peak.score for peak in found), 0.0, 0.0
     if accuracy == BENT:
         return best - second
     return min(best - second, _MOST_DISTINCT * evidence.agreed)

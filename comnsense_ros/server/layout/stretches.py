@@ -24,7 +24,7 @@ from comnsense_ros.server.layout.sides import Sides
 NARROWEST = 0.5  # m of a passage
 SINGLE_DOOR = 1.3  # m; a wider passage is a door only beside a jamb or under a lintel
 USUAL_DOOR = 0.85  # m
-POSSIBLE = 0.01  # the least probability of a doorway, where there must be one
+POSSIBLE = 0.02  # the least probability of a doorway between two rooms, where there must be one
 JAMB = 0.3  # m
 HIDDEN = 1.0  # m; a shorter gap in a seen wall is not set apart
 COVERAGE = 1.96  # standard deviations
@@ -59,10 +59,14 @@ class Stretches:
             ways = set(profile.half[(states >= 0) | (states == _PASSAGE)].tolist())
             entered.update(name for half in ways for name in self.graph.edges[half // 2].spaces)
         for profile, states in lines:
-            for half in sorted(set(profile.half[profile.doorway > POSSIBLE].tolist())):
-                if not self.visited.intersection(self.graph.edges[half // 2].spaces) - entered:
+            for half in profile.halves:
+                spaces = self.graph.edges[half // 2].spaces
+                if not (all(spaces) and self.visited.intersection(spaces) - entered):
                     continue
                 own = np.flatnonzero(profile.half == half)
+                least = 0 if self.hallways.intersection(spaces) else POSSIBLE
+                if profile.doorway[own].max(initial=0) <= least:
+                    continue
                 peak = own[profile.doorway[own].argmax()]
                 door = profile.pair == profile.pair[peak]
                 door &= np.abs(profile.at - profile.at[peak]) < USUAL_DOOR / 2
@@ -70,7 +74,7 @@ class Stretches:
                     places.append((profile.doorway[peak], half // 2, states, door))
         for _, edge, states, door in sorted(places, key=lambda place: -place[0]):
             spaces = self.graph.edges[edge].spaces
-            if all(spaces) and self.visited.intersection(spaces) - entered:
+            if self.visited.intersection(spaces) - entered:
                 entered.update(spaces)
                 states[door] = _INFERRED_DOOR
 

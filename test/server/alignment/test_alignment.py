@@ -112,7 +112,7 @@ def test_walls_that_run_on_in_line_confirm_a_shared_frame(walks):
 
 
 def test_a_recording_waits_aside_until_another_links_it(walks):
-    start, far = walks[0][3:], from_its_start(walks[2][:2])
+    start, far = walks[0][2:], from_its_start(walks[2][:2])
     alone = aligned(start + far)
     assert "walk from a mapped room" in alone.aside["device_3"]
     assert len(alone.scans) == len(start)
