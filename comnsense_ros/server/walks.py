@@ -17,6 +17,7 @@ from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level, Plan
 from comnsense_ros.core.model.report import PlacedScan, Report
 from comnsense_ros.core.settings.alignment import StartPose
+from comnsense_ros.server.alignment.matching import DECISIVE
 from comnsense_ros.server.store.anchor import Origin
 
 CELL = 0.2  # m
@@ -24,7 +25,7 @@ CELL = 0.2  # m
 HALLWAY, ROOM, DOOR, WALL = 0.05, 0.02, 0.5, -1.0
 ONE_FACE = -0.1
 """It stands for WALL under a claimed frame, as a wall seen from one side may hide a door."""
-DECISIVE = 6.0
+CONVINCING = 6.0  # the score that bears out a pose with no rival to compare it with
 FOLLOWS = 0.01  # the mean score of a walk that bears out the frame that it claims
 LEAD = 0.25  # share of its score by which the best place must beat any other
 SAME_PLACE = 2.0  # m
@@ -125,16 +126,13 @@ def _clear_fit(levels: Iterable[Level], steps: Floats, points: Floats) -> _Fit |
         return None
     best, middle = max(fits, key=lambda fit: fit.score), as_point(points.mean(axis=0))
     rivals = [
-        fit
+        fit.score
         for fit in fits
         if fit.level is not best.level
         or math.cos(fit.pose.yaw - best.pose.yaw) < 0.9
         or math.dist(fit.pose.place(middle), best.pose.place(middle)) > SAME_PLACE
     ]
-    finalists = best, *sorted(rivals, key=lambda fit: -fit.score)[:1]
-    best, *second = (_refined(x.level, points, x.pose, TURNS[1] - TURNS[0]) for x in finalists)
-    lead = best.score - max([0.0, *(fit.score for fit in second)])
-    return best if lead > max(DECISIVE, LEAD * best.score) else None
+    return best if best.score - max([0.0, *rivals]) > max(DECISIVE, LEAD * best.score) else None
 
 
 def _refined(level: Level, points: Floats, pose: Pose2, turn: float) -> _Fit:
@@ -170,17 +168,18 @@ def _origin(reports: Sequence[Report], plan: Plan, start: StartPose | None) -> O
             return None
         fit = _refined(level, points, given.pose, START_ERROR)
         as_given = _scores(level, WALL).under(given.pose.apply(points)).sum()
-        return Origin(fit.pose, given.z) if fit.score > as_given + DECISIVE else given
+        return Origin(fit.pose, given.z) if fit.score > as_given + CONVINCING else given
     if level and reports[0].frame_id == plan.frame_id:
         is_own = np.hypot(*reports[0].pose.apply(reports[0].trace[0])) < OWN_ORIGIN
         own = _scores(level, WALL if is_own else ONE_FACE).under(points)
-        if own.sum() > DECISIVE if is_own else own.mean() > FOLLOWS:
+        if own.sum() > CONVINCING if is_own else own.mean() > FOLLOWS:
             return Origin()
-    if not (fit := _clear_fit(plan.levels, steps, points)):
+    if not (found := _clear_fit(plan.levels, steps, points)):
         return None
+    fit = _refined(found.level, points, found.pose, TURNS[1] - TURNS[0])
     own = _scores(fit.level, WALL).under(fit.pose.apply(points))
     # Any long hallway takes a straight walk, so the doors must bear it out by themselves.
-    if own[np.abs(own) >= DOOR].sum() < DECISIVE / 2:
+    if own[np.abs(own) >= DOOR].sum() < CONVINCING / 2:
         return None
     return Origin(fit.pose, fit.level.elevation + CARRIED - z)
 
