@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ CARRIED = 1.2  # m above the floor, give or take the tolerance
 CARRIED_TOLERANCE = 1.5  # m
 FITTED_REACH = 210.0  # m from the middle of a walk; the rest only follows the fit
 START_ERROR = math.radians(10)
+_SIGMAS = 3.0  # of the prior on a turn, to the end of the range that is searched
 TURNS = np.radians(np.arange(-4, 5))
 
 ALONE = (
@@ -120,8 +122,10 @@ def _clear_fit(levels: Iterable[Level], steps: Floats, points: Floats) -> _Fit |
     for level in levels:
         walls = ends_of(level.walls)
         square = main_direction(walls, lengths_of(walls)) - heading + np.arange(4) * math.pi / 2
-        for yaw in np.add.outer(square, TURNS).ravel().tolist():
-            fits += _peaks(level, points, yaw, None)
+        for yaw, turn in product(square.tolist(), TURNS.tolist()):
+            fits += (
+                _turned(one, turn, TURNS[-1]) for one in _peaks(level, points, yaw + turn, None)
+            )
     if not fits:
         return None
     best, middle = max(fits, key=lambda fit: fit.score), as_point(points.mean(axis=0))
@@ -135,11 +139,18 @@ def _clear_fit(levels: Iterable[Level], steps: Floats, points: Floats) -> _Fit |
     return best if best.score - max([0.0, *rivals]) > max(DECISIVE, LEAD * best.score) else None
 
 
+def _turned(fit: _Fit, turn: float, most: float) -> _Fit:
+    """With a normal prior on its turn, as a slanting walk touches more cells of each door."""
+    return fit._replace(score=fit.score - (_SIGMAS * turn / most) ** 2 / 2)
+
+
 def _refined(level: Level, points: Floats, pose: Pose2, turn: float) -> _Fit:
     """The heading is searched within `turn`, and then again more finely."""
+    expected = pose.yaw
     for reach in turn, turn / 8:
         yaws, at = pose.yaw + np.linspace(-reach, reach, 9), pose.apply(points.mean(axis=0))
-        best = max((next(_peaks(level, points, yaw, at)) for yaw in yaws), key=lambda f: f.score)
+        fits = (next(_peaks(level, points, yaw, at)) for yaw in yaws)
+        best = max(fits, key=lambda fit: _turned(fit, fit.pose.yaw - expected, turn).score)
         pose = best.pose
     return best
 
