@@ -59,6 +59,12 @@ def _thinned_cloud(cloud: Cloud) -> Cloud:
 
 def _as_sweep(cloud: Cloud) -> LaserSweep | None:
     """Scan mergers and laser_geometry publish a 2D laser as a cloud."""
+    heights = cloud.points[:: len(cloud.points) // 50 | 1, 2]
+    heights = heights[np.isfinite(heights) & (heights != 0)]
+    if (
+        len(heights) and np.ptp(heights) > 100 * FLAT
+    ):  # a few points show that most clouds are not flat
+        return None
     x, y, z = cloud.points.T
     returned = np.isfinite(z) & ((x != 0) | (y != 0))
     if np.count_nonzero(returned) < 20 or np.ptp(z[returned]) > FLAT:

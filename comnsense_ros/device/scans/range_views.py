@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry.vectors import dot, row
 from comnsense_ros.core.model.frames import Cloud, DepthImage, LaserSweep, Reading
+from comnsense_ros.device.tracking.outlines import bearing_of
 
 FINEST_CLOUD_PIXEL = math.radians(1.3)
 _COVERAGE_CELL = math.radians(6.0)
@@ -77,37 +79,32 @@ def _project(
     points: NDArray[np.float32], pose: NDArray[np.float32]
 ) -> tuple[NDArray[np.float32], NDArray[np.uint16], float]:
     """Bin by bearing and elevation, with pixels as fine as the cloud's density allows."""
-    kept = np.empty((len(points), 5), np.float32)
-    count, ahead_x, ahead_y = 0, 0.0, 0.0
-    for point in points:
-        for axis in range(3):
-            kept[count, axis] = (
-                pose[axis, 0] * point[0] + pose[axis, 1] * point[1] + pose[axis, 2] * point[2]
-            )
-        reach = math.hypot(kept[count, 0], kept[count, 1])
-        if 0.05 < reach < 1e3 and abs(kept[count, 2]) < 1e3:
-            ahead_x += kept[count, 0] / reach
-            ahead_y += kept[count, 1] / reach
-            kept[count, 4] = math.atan(kept[count, 2] / reach) + math.pi / 2
-            count += 1
+    kept, count, ahead_x, ahead_y = np.empty((3, len(points) + 1), np.float32), 0, 0.0, 0.0
+    xs, ys, zs = kept[0], kept[1], kept[2]
+    for index in range(len(points)):
+        point, at = row(points, index), np.uintp(count)
+        x, y, z = dot(row(pose, 0), point), dot(row(pose, 1), point), dot(row(pose, 2), point)
+        reach = math.sqrt(x * x + y * y)
+        if 0.05 < reach < 1e3 and abs(z) < 1e3:
+            xs[at], ys[at], zs[at], count = x, y, z, count + 1
+            ahead_x, ahead_y = ahead_x + x / reach, ahead_y + y / reach
     if count == 0:
         return np.zeros((1, 1, 3), np.float32), np.zeros((1, 1), np.uint16), 1.0
-    kept = kept[:count]
+    behind, bearings, rises = bearing_of(ahead_x, ahead_y) - 0.5, np.empty(count), np.empty(count)
+    for k in range(count):
+        turns = bearing_of(xs[k], ys[k]) - behind
+        bearings[k] = math.tau * (turns - np.floor(turns))
+        rises[k] = math.tau * (bearing_of(np.sqrt(xs[k] ** 2 + ys[k] ** 2), zs[k]) - 0.25)
     covered = np.zeros((int(math.pi / _COVERAGE_CELL) + 2, int(math.tau / _COVERAGE_CELL) + 2))
-    ahead = math.atan2(ahead_y, ahead_x)
-    for row in kept:
-        row[3] = (math.atan2(row[1], row[0]) - ahead + math.pi) % math.tau
-        covered[int(row[4] / _COVERAGE_CELL), int(row[3] / _COVERAGE_CELL)] = 1
+    left, right, bottom, top = math.inf, 0.0, math.inf, 0.0
+    for k in range(count):
+        covered[int(rises[k] * (1 / _COVERAGE_CELL)), int(bearings[k] * (1 / _COVERAGE_CELL))] = 1
+        left, right = min(left, bearings[k]), max(right, bearings[k])
+        bottom, top = min(bottom, rises[k]), max(top, rises[k])
     pixel = max(FINEST_CLOUD_PIXEL, _COVERAGE_CELL * math.sqrt(covered.sum() / count))
-    left, bottom = kept[:, 3].min(), kept[:, 4].min()
-    height, width = (
-        int((kept[:, 4].max() - bottom) / pixel),
-        int((kept[:, 3].max() - left) / pixel),
-    )
-    rays = np.zeros((height + 1, width + 1, 3), np.float32)
-    filled = np.zeros((height + 1, width + 1), np.uint16)
-    for row in kept:
-        i, j = int((row[4] - bottom) / pixel), int((row[3] - left) / pixel)
-        rays[i, j] = row[:3]
-        filled[i, j] = 1
+    shape = int((top - bottom) / pixel) + 1, int((right - left) / pixel) + 1
+    rays, filled = np.zeros((*shape, 3), np.float32), np.zeros(shape, np.uint16)
+    for k in range(count):
+        i, j = np.uintp((rises[k] - bottom) / pixel), np.uintp((bearings[k] - left) / pixel)
+        rays[i, j, 0], rays[i, j, 1], rays[i, j, 2], filled[i, j] = xs[k], ys[k], zs[k], 1
     return rays, filled, pixel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Ints
 from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.device.tracking.outlines import outline_of
@@ -22,6 +22,7 @@ _BASELINE = 0.5  # m between two sensors, below which they share their faults
 _SAME_SURFACE, _BESIDE, _PARALLEL = 0.5, 0.12, math.cos(math.radians(25))
 _FEWEST_COMPARED = 150
 _REFITS = 6
+_CELL, _SIDE = 0.25, 128  # m and cells, of a grid that repeats
 _DRIFT_PRIOR = np.diag(1 / np.repeat([0.3, 0.3, 0.05], 2) ** 2)  # m, m and rad over half a scan
 
 
@@ -86,9 +87,7 @@ class Sightings:
     def _matches(self, pose_scale: float) -> tuple[Ints, Ints, Floats]:
         surfels = self._surfels.copy()
         surfels[:, :2] += pose_scale * self._places[self._views]
-        order = np.argsort(surfels[:, 0])
-        own, other, across = _nearest(surfels.take(order, axis=0), self._views[order], self._places)
-        return order[own], order[other], across
+        return _nearest(surfels, self._views, self._places)
 
     def _agreement(self, own: Ints, other: Ints, across: Floats) -> Agreement:
         misses = across**2 / (self._surfels[own, 4] ** 2 + self._surfels[other, 4] ** 2)
@@ -112,44 +111,67 @@ def agreement_of(frames: Sequence[Frame]) -> Agreement:
     return Sightings(spread_over(frames)).agreement()
 
 
+@subroutine
+def _cell_of(place: float) -> int:
+    return math.floor(place * (1 / _CELL))
+
+
+@subroutine
+def _sorted(surfels: Floats) -> tuple[Ints, Ints]:
+    """The order that sorts surfels by cell, and where each cell starts in it."""
+    cells, starts = np.empty(len(surfels), np.uint32), np.zeros(_SIDE * _SIDE + 1, np.uint32)
+    for k in range(len(surfels)):
+        cells[k] = _cell_of(surfels[k, 0]) % _SIDE * _SIDE + _cell_of(surfels[k, 1]) % _SIDE
+        starts[cells[k]] += 1
+    for cell in range(_SIDE * _SIDE):
+        starts[cell + 1] += starts[cell]
+    order = np.empty(len(surfels), np.uint32)
+    for k in range(len(surfels)):
+        starts[cells[k]] -= 1
+        order[starts[cells[k]]] = k
+    return order, starts
+
+
 @compiled("f8[:,:] i8[:] f8[:,:]")
 def _nearest(surfels: Floats, views: Ints, places: Floats) -> tuple[Ints, Ints, Floats]:
     """Pair each surfel with the best of its surface in each view from elsewhere.
 
-    The surfels are sorted by x. It gives both indices, and the distance along the first's normal.
+    It gives both indices, and the distance along the first's normal.
     """
-    most = len(surfels) * len(places)
+    most, (order, starts), count = len(surfels) * len(places), _sorted(surfels), 0
     owns, others, offsets = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
     misses, slots = np.empty(len(places)), np.full(len(places), -1)
-    count = first = 0
-    for own in range(len(surfels)):
-        x, y, normal_x, normal_y = (
-            surfels[own, 0],
-            surfels[own, 1],
-            surfels[own, 2],
-            surfels[own, 3],
+    near = np.empty(len(surfels) + 1, np.uint32)
+    for own in order:
+        x, y, u, v = surfels[own, 0], surfels[own, 1], surfels[own, 2], surfels[own, 3]
+        wide, tall = (
+            _SAME_SURFACE * abs(u) + _BESIDE * abs(v),
+            _SAME_SURFACE * abs(v) + _BESIDE * abs(u),
         )
-        while surfels[first, 0] < x - _SAME_SURFACE:
-            first += 1
-        begun = count
-        for other in range(np.uintp(first), np.uintp(len(surfels))):
-            dx, dy = surfels[other, 0] - x, surfels[other, 1] - y
-            if dx > _SAME_SURFACE:
-                break
-            across, along = dx * normal_x + dy * normal_y, dx * normal_y - dy * normal_x
-            if (abs(along) > _BESIDE) | (abs(across) > _SAME_SURFACE):
-                continue
-            view = views[other]
+        begun, found = count, 0
+        for column in range(_cell_of(x - wide), _cell_of(x + wide) + 1):
+            for row in range(_cell_of(y - tall), _cell_of(y + tall) + 1):
+                cell = np.uintp(column % _SIDE * _SIDE + row % _SIDE)
+                for at in range(starts[cell], starts[cell + np.uintp(1)]):
+                    other = near[np.uintp(found)] = order[np.uintp(at)]
+                    dx, dy = surfels[other, 0] - x, surfels[other, 1] - y
+                    found += (
+                        (abs(dx * v - dy * u) <= _BESIDE)
+                        & (abs(dx * u + dy * v) <= _SAME_SURFACE)
+                        & (surfels[other, 2] * u + surfels[other, 3] * v > _PARALLEL)
+                    )
+        for k in range(found):
+            other, view = near[k], views[near[k]]
             dx, dy = (
                 places[view, 0] - places[views[own], 0],
                 places[view, 1] - places[views[own], 1],
             )
-            is_parallel = surfels[other, 2] * normal_x + surfels[other, 3] * normal_y > _PARALLEL
-            if is_parallel and dx * dx + dy * dy > _BASELINE**2:
+            if dx * dx + dy * dy > _BASELINE**2:
+                across = (surfels[other, 0] - x) * u + (surfels[other, 1] - y) * v
                 miss = across**2 / (surfels[own, 4] ** 2 + surfels[other, 4] ** 2)
                 if slots[view] < begun:
                     slots[view], misses[view], count = count, np.inf, count + 1
                 if miss < misses[view]:
-                    at, misses[view] = slots[view], miss
-                    owns[at], others[at], offsets[at] = own, other, across
+                    slot, misses[view] = slots[view], miss
+                    owns[slot], others[slot], offsets[slot] = own, other, across
     return owns[:count], others[:count], offsets[:count]

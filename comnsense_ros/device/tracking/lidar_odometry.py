@@ -47,8 +47,7 @@ class LidarOdometry:
             return None
         assert isinstance(cloud, Cloud)
         cloud = self._deskewed(cloud)
-        returns = returns_of(cloud, _MOST_RETURNS)
-        returns = returns[np.einsum("ij,ij->i", returns, returns) > _NEAREST**2]
+        returns = returns_of(cloud, _MOST_RETURNS, _NEAREST)
         if len(returns) < _FEWEST:
             return None
         points = small_gicp.voxelgrid_sampling(returns, _VOXEL).points()[:, :3]

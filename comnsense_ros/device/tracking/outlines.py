@@ -9,7 +9,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Pose2
-from comnsense_ros.core.geometry.vectors import row
+from comnsense_ros.core.geometry.vectors import dot, put, row
 from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Reading, sees_around
 from comnsense_ros.device.extraction.normals import Depth
 
@@ -49,17 +49,25 @@ class Outline:
         return replace(self, surfels=surfels)
 
 
-def returns_of(reading: Reading, most: int = _MOST_POINTS) -> Floats:
+def returns_of(reading: Reading, most: int = _MOST_POINTS, nearest: float = 0.1) -> Floats:
     """(n, 3) finite returns in the sensor's frame. A sweep's keep their order."""
     if isinstance(reading, DepthImage):
         return _image_returns(reading, most, np.eye(4))
     if isinstance(reading, LaserSweep) or len(reading.points) <= most:
-        points = reading.points[:: len(reading.points) // most + 1].astype(float)
+        points = reading.points[:: len(reading.points) // most + 1]
     else:
-        points = reading.points[(_SPREAD[:most] * len(reading.points)).astype(int)].astype(float)
-    squares = np.einsum("ij,ij->i", points, points)
-    usable: Floats = points[(squares > 0.01) & (squares < REACH**2)]
-    return usable
+        points = reading.points.take((_SPREAD[:most] * len(reading.points)).astype(int), axis=0)
+    return _in_range(points, nearest)
+
+
+@compiled("f4[:,:] f8")
+def _in_range(points: Floats, nearest: float) -> Floats:
+    kept, count = np.empty((len(points) + 1, 3)), 0
+    for index in range(len(points)):
+        put(kept, count, row(points, index))
+        square = dot(row(kept, count), row(kept, count))
+        count += (square > nearest**2) & (square < REACH**2)
+    return kept[:count]
 
 
 def _image_returns(image: DepthImage, most: int, pose: Floats) -> Floats:
@@ -116,8 +124,8 @@ def _noise(reach: float, growth: float) -> float:
 
 
 @subroutine
-def _bearing(x: float, y: float) -> float:
-    """It is the arc tangent to within a tenth of a degree, in turns from -x, and far cheaper."""
+def bearing_of(x: float, y: float) -> float:
+    """A quick arc tangent, in turns from -x, to within a tenth of a degree."""
     slope = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-30)
     angle = slope * (math.pi / 4 + (1 - slope) * (0.2447 + 0.0663 * slope))
     angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
@@ -131,7 +139,7 @@ def _tallest_by_bearing(points: Floats, growth: float) -> Floats:
     flat, reaches = points.reshape(-1), np.empty(len(points))
     for index in range(len(points)):
         x, y = flat[3 * index], flat[3 * index + 1]
-        bearings[index] = np.int32(min(_bearing(x, y) * _BEARINGS, _BEARINGS - 1))
+        bearings[index] = np.int32(min(bearing_of(x, y) * _BEARINGS, _BEARINGS - 1))
         reaches[index] = math.sqrt(x * x + y * y)
     for own in bearings:
         starts[own] += 1
