@@ -64,9 +64,10 @@ class CloudRecording(Recording):
         floors = ", ".join(f"{floor + middle[2]:.2f}" for floor in self.cloud.floors)
         self.contents = [
             f"a registered cloud of {size} m, with {len(surfels):,} points at {SPACING:g} m",
-            f"{len(self.cloud.floors)} storey(s), with the floor at z = {floors}"
-            + f"; {len(stations)} known places of the scanner" * bool(len(stations)),
+            f"{len(self.cloud.floors)} storey(s), with the floor at z = {floors}",
         ]
+        if len(stations):
+            self.contents[-1] += f"; {len(stations)} known places of the scanner"
 
     def _levelling(self, up: Floats, settings: RecordingSettings) -> tuple[Floats, Floats]:
         """The rotation that levels the cloud, and its part that only swaps axes."""

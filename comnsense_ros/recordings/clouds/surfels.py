@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.compiled import compiled
+from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.geometry.vectors import covariance, eigenvalues, eigenvector, put, row
 from comnsense_ros.core.model.surfels import Surfels
 from comnsense_ros.recordings.clouds.loading import thinned
 
@@ -46,14 +48,25 @@ def _fitted(points: Floats, neighbours: int) -> _Fit:
     tree = KDTree(points, balanced_tree=False)
     normals, roughness = np.zeros(points.shape, np.float32), np.ones(len(points), np.float32)
     reaches, kept = np.zeros(len(points), np.float32), np.zeros(len(points), bool)
-    for start in range(0, len(points) * (len(points) >= neighbours), _BATCH):
+    for start in range(0, len(points) if len(points) >= neighbours else 0, _BATCH):
         rows = slice(start, start + _BATCH)
         distances, nearest = tree.query(points[rows], neighbours)
-        offsets = points[nearest]
-        offsets -= offsets.mean(axis=1, keepdims=True)
-        variances, axes = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)
-        roughness[rows] = (variances[:, 0] + 1e-5) / (variances[:, 1] + 1e-5)
-        normals[rows] = axes[:, :, 0] * (roughness[rows, None] < _FLAT)
+        _fit_planes(points, nearest, normals[rows], roughness[rows])
         reaches[rows] = np.minimum(0.45 * distances[:, 8], _WIDEST)
         kept[rows] = distances[:, 8] < _LONELY
     return _Fit(Surfels(points, normals, reaches)[kept], roughness[kept])
+
+
+@compiled("f8[:,:] i8[:,:] &f4[:,:] &f4[:]")
+def _fit_planes(points: Floats, nearest: Ints, normals: Floats, roughness: Floats) -> None:
+    """Principal components of each row of neighbours. Only a flat one gets a normal."""
+    count = nearest.shape[1]
+    near = np.empty((count, 3))
+    for index in range(len(nearest)):
+        for k in range(count):
+            put(near, k, row(points, nearest[index, k]))
+        spread = covariance(near, count)
+        _, middle, least = eigenvalues(spread)
+        roughness[index] = (count * least + 1e-5) / (count * middle + 1e-5)
+        if roughness[index] < _FLAT:
+            put(normals, index, eigenvector(spread, least))
