@@ -119,16 +119,18 @@ def _peaks(level: Level, points: Floats, yaw: float, start: Floats | None) -> It
 
 def _clear_fit(levels: Iterable[Level], steps: Floats, points: Floats) -> _Fit | None:
     heading, fits = main_direction(steps, lengths_of(steps) ** 2), list[_Fit]()
+    priors: list[float] = []
     for level in levels:
         walls = ends_of(level.walls)
         square = main_direction(walls, lengths_of(walls)) - heading + np.arange(4) * math.pi / 2
         for yaw, turn in product(square.tolist(), TURNS.tolist()):
-            fits += (
-                _turned(one, turn, TURNS[-1]) for one in _peaks(level, points, yaw + turn, None)
-            )
+            found = [*_peaks(level, points, yaw + turn, None)]
+            fits += found
+            priors += [_turn_prior(turn, TURNS[-1])] * len(found)
     if not fits:
         return None
-    best, middle = max(fits, key=lambda fit: fit.score), as_point(points.mean(axis=0))
+    best = fits[int(np.argmax(np.add([fit.score for fit in fits], priors)))]
+    middle = as_point(points.mean(axis=0))
     rivals = [
         fit.score
         for fit in fits
@@ -139,9 +141,9 @@ def _clear_fit(levels: Iterable[Level], steps: Floats, points: Floats) -> _Fit |
     return best if best.score - max([0.0, *rivals]) > max(DECISIVE, LEAD * best.score) else None
 
 
-def _turned(fit: _Fit, turn: float, most: float) -> _Fit:
-    """With a normal prior on its turn, as a slanting walk touches more cells of each door."""
-    return fit._replace(score=fit.score - (_SIGMAS * turn / most) ** 2 / 2)
+def _turn_prior(turn: float, most: float) -> float:
+    """Its log density. Without it a walk would slant, so as to touch more cells of each door."""
+    return -((_SIGMAS * turn / most) ** 2) / 2
 
 
 def _refined(level: Level, points: Floats, pose: Pose2, turn: float) -> _Fit:
@@ -150,7 +152,7 @@ def _refined(level: Level, points: Floats, pose: Pose2, turn: float) -> _Fit:
     for reach in turn, turn / 8:
         yaws, at = pose.yaw + np.linspace(-reach, reach, 9), pose.apply(points.mean(axis=0))
         fits = (next(_peaks(level, points, yaw, at)) for yaw in yaws)
-        best = max(fits, key=lambda fit: _turned(fit, fit.pose.yaw - expected, turn).score)
+        best = max(fits, key=lambda fit: fit.score + _turn_prior(fit.pose.yaw - expected, turn))
         pose = best.pose
     return best
 
