@@ -11,6 +11,7 @@ from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats, Ints, left_of
 from comnsense_ros.core.geometry.segments import ends_of
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.joints import JOINT_REACH, Joints, joined
 
@@ -62,6 +63,7 @@ def _unjoined(level: Level) -> tuple[Floats, shapely.STRtree, shapely.STRtree]:
     return walls, shapely.STRtree(np.asarray(shapely.polygons(walls))), floors
 
 
+@remembered
 def bodies_of(level: Level) -> Bodies:
     walls, tree, floors = _unjoined(level)
     doors, jambs = _doorways(ends_of(level.doors), walls, tree)
@@ -176,9 +178,8 @@ def _doorways(ends: Floats, walls: Floats, tree: shapely.STRtree) -> tuple[Float
 
 def rings_of(outline: Polygon) -> list[Floats]:
     """The anticlockwise outline, then clockwise holes, without the closing corner."""
-    rings = shapely.get_rings(outline)
-    forward = shapely.is_ccw(rings) == (np.arange(len(rings)) == 0)
+    rings = shapely.get_rings(outline) if outline.interiors else [outline.exterior]
     return [
-        shapely.get_coordinates(ring)[:-1][:: 1 if keep else -1]
-        for ring, keep in zip(rings, forward, strict=True)
+        shapely.get_coordinates(ring)[:-1][:: 1 if ring.is_ccw == (k == 0) else -1]
+        for k, ring in enumerate(rings)
     ]

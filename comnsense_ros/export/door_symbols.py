@@ -9,6 +9,7 @@ import shapely
 
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.segments import ends_of, extended, lines_of
+from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.swings import ANGLES, is_sliding, leaves, swing_of
 from comnsense_ros.export.bodies import middles_of
@@ -78,6 +79,7 @@ def _clear_part(face: Floats, side: Floats, walls: shapely.STRtree) -> Floats:
     return np.asarray(shapely.get_coordinates(kept)[[0, -1]] - side * _FRONT)
 
 
+@remembered
 def door_symbols(level: Level, doorways: Floats) -> list[list[Floats]]:
     """For each door, (n, 2) lines. One that was found closed has a line across it too."""
     return [

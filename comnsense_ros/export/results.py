@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 
+from comnsense_ros.core.memo import Memo
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.storage.files import Tell, warn, write_files
 from comnsense_ros.export.changes_json import changes_to_json
@@ -33,7 +34,8 @@ def write_results(
         "plan.svg": survey_drawing(outcome.plan),
         "report.html": page_parts(report_data(outcome, traces)),
     }
-    files: dict[str, str | bytes] = {**assembled(parted, folder)}
+    with Memo().in_use():  # the drawing and the page share their walls and doors
+        files: dict[str, str | bytes] = {**assembled(parted, folder)}
     files |= {"changes.json": changes_to_json(outcome), "run.json": run_json(outcome)}
     if settings_yaml is not None:
         files["settings.yaml"] = settings_yaml

@@ -8,7 +8,7 @@ from html import escape
 
 import numpy as np
 
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry import Floats, Pose2
 from comnsense_ros.export.drawing.sheet import DASHES, Shape, Sheet, Text, baseline
 from comnsense_ros.export.parts import Piece, text_of
 from comnsense_ros.export.text import printable
@@ -43,11 +43,15 @@ def marks_of(sheet: Sheet) -> str:
     return "".join(f"{mark}\n" for mark in (*map(_shape, sheet.shapes), *map(_text, sheet.texts)))
 
 
-def path_data(lines: Iterable[Floats], closed: bool, decimals: int = 2) -> str:
-    """It returns SVG path data, with y turned to point down."""
+def path_data(
+    lines: Iterable[Floats], closed: bool, decimals: int = 2, pose: Pose2 | None = None
+) -> str:
+    """SVG path data of lines that are moved by `pose`, with y turned to point down."""
+    lines = [line for line in lines if len(line)]
+    points = np.concatenate([*lines, np.empty((0, 2))])
+    numbers = ((pose.apply(points) if pose else points) * (1, -1)).round(decimals).ravel().tolist()
     end = "Z" if closed else ""
-    numbers = (np.round(line * (1, -1), decimals).ravel().tolist() for line in lines if len(line))
-    return "".join(f"M{' '.join(map(str, line))}{end}" for line in numbers)
+    return "".join([f"M%r %r{' %r %r' * (len(line) - 1)}{end}" for line in lines]) % tuple(numbers)
 
 
 def _escaped(text: str) -> str:

@@ -82,14 +82,12 @@ def _parts(plan: Plan, level: Level) -> Iterator[tuple[str, str, list[Prism]]]:
     footprints = apart(footprints_of(level, bodies), level)
     spans = [span_of(window, height) for window in level.windows]
     groups: dict[str, list[Prism]] = defaultdict(list)
+    hosted = defaultdict(list)
+    for window, pane, span, host in zip(level.windows, panes, spans, hosts, strict=True):
+        hosted[host, window.status].append((pane, span))
     for index, (wall, parts) in enumerate(zip(level.walls, footprints, strict=True)):
         group = "walls" if wall.thickness else "walls_one_face"
-        # A guess cuts no hole in a wall that was measured.
-        holes = [
-            (pane, span)
-            for window, pane, span, host in zip(level.windows, panes, spans, hosts, strict=True)
-            if host == index and window.status == wall.status
-        ]
+        holes = hosted[index, wall.status]  # a guess cuts no hole in a wall that was measured
         top = height if holes else low.get(wall.id, height)
         for part in parts:
             groups[group if wall.status == "measured" else "inferred"] += _pierced(part, holes, top)

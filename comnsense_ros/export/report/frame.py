@@ -38,7 +38,7 @@ class PageFrame:
         return placed
 
     def path(self, lines: Iterable[Floats], closed: bool = False, decimals: int = DECIMALS) -> str:
-        return path_data(map(self.pose.apply, lines), closed, decimals)
+        return path_data(lines, closed, decimals, self.pose)
 
     def shape(self, geometry: BaseGeometry | None, decimals: int = DECIMALS) -> str:
         """Any geometry as SVG path data. A point becomes a line of no length."""

@@ -9,7 +9,10 @@ import shapely
 from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
 
-from comnsense_ros.core.geometry import left_of
+from comnsense_ros.core.geometry import Bools, Floats, left_of
+from comnsense_ros.core.geometry.raster import Grid
+from comnsense_ros.core.geometry.tiles import clipped
+from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.core.geometry.polygons import closed, polygons_in
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
 from comnsense_ros.core.geometry.strips import part_of
@@ -33,11 +36,18 @@ def checks_of(
 ) -> tuple[Check, ...]:
     """All of these are the level's own. What a person drew, confirmed or dismissed is left out."""
     found = list(_walked_through(level, scans, changes))
-    if not level.seen_floor.is_empty:
+    if level.seen_floor:
         named = {check.feature for check in found}
         vouched = shapely.union_all(_places(corrections, "confirm", "room"))
-        found += (check for check in _seen_through(level) if check.feature not in named)
-        found += (*_floor_left_out(level), *_floor_unseen(level, vouched), *_barriers(level))
+        # Cells say quickly where to look, and outlines then decide.
+        floors, outlines = shapely.get_parts(level.seen_floor), [s.outline for s in level.spaces]
+        grid = Grid.around([*floors, *outlines], CELL)
+        seen, planned = grid.fill(list(floors)), grid.fill(outlines)
+        found += (one for one in _seen_through(level, grid, seen) if one.feature not in named)
+        if len(_roomy_cells(grid, seen & ~planned)):
+            found += _floor_left_out(level)
+        unseen = planned & ~seen & ~grid.fill([one.outline for one in level.fixtures])
+        found += (*_floor_unseen(level, _roomy_cells(grid, unseen), vouched), *_barriers(level))
     areas = [check.area for check in found]
     dismissed = counterparts(_places(corrections, "dismiss"), areas, _SAME_PLACE)
     return tuple(check for k, check in enumerate(found) if k not in dismissed)
@@ -68,21 +78,24 @@ def _walked_through(
 
 def _floor_around(level: Level, shape: BaseGeometry) -> BaseGeometry:
     """Work on a whole storey's floor would cost more with each room."""
-    left, bottom, right, top = np.add(shape.bounds, [-1, -1, 1, 1])
-    return shapely.clip_by_rect(level.seen_floor, left, bottom, right, top).buffer(0)
+    return clipped(level.seen_floor, shape.bounds, 1.0).buffer(0)
 
 
-def _seen_through(level: Level) -> Iterator[Check]:
+def _seen_through(level: Level, grid: Grid, seen: Bools) -> Iterator[Check]:
     walls = [wall for wall in level.walls if not wall.edited and wall.length > _STRIDE]
     points, owners = points_along(ends_of(walls), _STRIDE / 4)
-    aside = 0.9 * _BLUR * left_of(directions_of(ends_of(walls)))[owners]
-    shapely.prepare(level.seen_floor)
-    spots = np.stack([points - aside, points, points + aside])
-    for k in np.unique(owners[shapely.contains_xy(level.seen_floor, *spots.T).all(axis=1)]):
+    aside = _BLUR / 2 * left_of(directions_of(ends_of(walls)))[owners]
+    is_clear = seen[grid.cells(np.stack([points - aside, points, points + aside]))].all(axis=0)
+    for k in np.flatnonzero(np.bincount(owners[is_clear]) > 1):
         line = LineString(walls[k].ends)
         if (inside := line & _floor_around(level, line).buffer(-_BLUR)).length > _STRIDE:
             reason = "this wall stands on floor that was seen clear"
             yield Check(level.index, inside.convex_hull.buffer(_MARK), reason, walls[k].id)
+
+
+def _roomy_cells(grid: Grid, floor: Bools) -> Floats:
+    """The centres of some cells in each piece that `_roomy` would find."""
+    return grid.centres(*np.nonzero(floor & ~grid.grown(~floor, _STRIDE - 2 * grid.cell)))
 
 
 def _roomy(floor: BaseGeometry) -> list[Polygon]:
@@ -97,26 +110,27 @@ def _floor_left_out(level: Level) -> Iterator[Check]:
         yield Check(level.index, area, "floor was seen here, but it is in no space")
 
 
-def _floor_unseen(level: Level, vouched: BaseGeometry) -> Iterator[Check]:
+def _floor_unseen(level: Level, suspects: Floats, vouched: BaseGeometry) -> Iterator[Check]:
     fixtures = shapely.STRtree([one.outline for one in level.fixtures])
-    for space in level.spaces:
-        if space.status == "measured":
-            parts = polygons_in(space.outline - _floor_around(level, space.outline))
-            unseen: BaseGeometry = shapely.MultiPolygon(parts)
-            if unseen.area >= _LEAST_FLOOR:
-                unseen -= shapely.union_all(fixtures.geometries[fixtures.query(space.outline)])
-                unseen = shapely.MultiPolygon(polygons_in(unseen)) - vouched
-                reason = "this part of the space was never seen"
-                yield from (Check(level.index, area, reason, space.id) for area in _roomy(unseen))
+    spaces = [space for space in level.spaces if space.status == "measured"]
+    points = shapely.STRtree(np.asarray(shapely.points(suspects)))
+    outlines = np.array([space.outline for space in spaces], object)
+    for space in (spaces[k] for k in np.unique(points.query(outlines, "intersects")[0])):
+        taken = fixtures.geometries[fixtures.query(space.outline)]
+        taken = shapely.union_all([*taken, _floor_around(level, space.outline), vouched])
+        for area in _roomy(space.outline - taken):
+            yield Check(level.index, area, "this part of the space was never seen", space.id)
 
 
 def _barriers(level: Level) -> Iterator[Check]:
     obstacles = [one.outline for one in level.fixtures if one.kind == "obstacle"]
     tree = shapely.STRtree(obstacles)
-    for space in level.spaces:
-        floor = space.outline.buffer(-_BLUR)
-        parts = len(polygons_in(floor, _LEAST_FLOOR))
-        for k in np.sort(tree.query(floor.boundary, "dwithin", _BLUR)):
-            if len(polygons_in(floor - obstacles[k].buffer(_BLUR), _LEAST_FLOOR)) > parts:
-                reason = "this obstacle cuts the space in two, so it may be a wall"
-                yield Check(level.index, obstacles[k], reason, space.id)
+    floors = shapely.buffer(np.array([space.outline for space in level.spaces], object), -_BLUR)
+    pairs = tree.query(shapely.boundary(floors), "dwithin", _BLUR)
+    rests = floors[pairs[0]] - shapely.buffer(tree.geometries[pairs[1]], _BLUR, quad_segs=4)
+    for (own, k), rest in zip(pairs.T, rests, strict=True):
+        if shapely.get_num_geometries(rest) > 1 and (
+            len(polygons_in(rest, _LEAST_FLOOR)) > len(polygons_in(floors[own], _LEAST_FLOOR))
+        ):
+            reason = "this obstacle cuts the space in two, so it may be a wall"
+            yield Check(level.index, obstacles[k], reason, level.spaces[own].id)
