@@ -11,6 +11,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry.polygons import closed
 from comnsense_ros.core.geometry.segments import lengths_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.export.bodies import Bodies, middles_of, widened
@@ -82,9 +83,10 @@ def _areas(corners: Floats) -> Shapes:
 
 def _fill_cavities(walls: Shapes, built: BaseGeometry) -> None:
     """Each cavity goes to the wall with which it shares most of its edge."""
-    closed = built.buffer(CAVITY / 2, join_style="mitre").buffer(-CAVITY / 2, join_style="mitre")
+    with np.errstate(invalid="ignore"):  # GEOS raises the flag at a mitre between parallel lines
+        cavities = polygons_in(closed(built, CAVITY) - built)
     tree = shapely.STRtree(walls.copy())
-    for cavity in polygons_in(closed - built):
+    for cavity in cavities:
         rim = cavity.buffer(2 * HAIR, join_style="mitre", mitre_limit=2)
         near = tree.query(rim, "intersects")
         shared = shapely.length(shapely.intersection(tree.geometries[near], rim.boundary))

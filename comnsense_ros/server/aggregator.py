@@ -364,11 +364,19 @@ class Aggregator:
     def edit(self, action: str, arguments: Sequence[str], level: int = 0) -> str:
         """Store a correction to the last plan, or undo one, and say what was done."""
         with self._book_lock:
-            dates = self._book.dates()
+            dates, placings = self._book.dates(), self._book.placings()
             done = self._book.edit(action, arguments, level)
+            for undone in (one for one in placings if one not in self._book.placings()):
+                starts = {**self._start_poses, **undone.replaced}
+                self.relocate(self._anchor, {key: at for key, at in starts.items() if at})
             with self._lock:
                 self.revision += dates != self._book.dates()
         return done
+
+    def note_placing(self, arguments: Sequence[str], before: Mapping[str, StartPose]) -> int:
+        """List the change from these start poses as a correction, and give its number."""
+        with self._book_lock:
+            return self._book.note_placing(arguments, before, self._start_poses)
 
     def give_date(self, recordings: Collection[str], day: str) -> None:
         for one in self.store.called(recordings):

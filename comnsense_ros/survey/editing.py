@@ -101,7 +101,9 @@ def carry_out(
     elif request.action == "place":
         from comnsense_ros.server.placing import place
 
+        before = aggregator.store.start_poses()
         done = place(aggregator, outcome(), request.arguments, request.level)
+        done = f"correction {aggregator.note_placing(request.arguments, before)}: {done}"
     else:
         if not aggregator.has_plan:
             outcome()

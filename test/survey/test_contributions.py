@@ -168,6 +168,18 @@ def test_a_recording_is_placed_moved_to_another_storey_and_set_aside_again(out):
     assert middles(out) == [alone] and "annex" in read_survey(out).aside
 
 
+def test_undo_gives_a_recording_the_place_that_it_had(out):
+    (alone,) = middles(out)
+    edit_survey(out, "place", "annex", "-40,-20,0")
+    assert edit_survey(out, "place", "annex", "-40,-40,0,-3").startswith("correction 2: annex")
+    with pytest.raises(CorrectionError, match="correction 2 placed it again"):
+        edit_survey(out, "undo", "1")
+    edit_survey(out, "undo")
+    assert middles(out) == [[*alone, 23, 23]]
+    edit_survey(out, "undo")
+    assert middles(out) == [alone] and not read_survey(out).corrections
+
+
 def test_a_recording_that_is_kept_aside_goes_to_its_best_candidate(tmp_path):
     with Aggregator(tmp_path, None, Settings()) as server:
         for scan in range(2):

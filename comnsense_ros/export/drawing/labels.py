@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -151,10 +152,15 @@ def _label(space: Space, clear: BaseGeometry, size: float, reading: float) -> li
         [least],
     ]
     places = [extent.middle, roomiest_point(clear)] if clear.area else []
+    corners = shapely.get_coordinates(space.outline)
+    room = {a: np.ptp(Pose2(yaw=-a).rotate(corners), axis=0).tolist() for a in (level, upright)}
     for choices, shrinking, angle in product(layouts, SHRINKING, (level, upright)):
-        for lines, place in product(choices, places):
-            if _fits(clear, lines, size * shrinking, Pose2(*place, angle)):
-                return _set(lines, size * shrinking, Pose2(*place, angle))
+        for lines in choices:
+            width, height = _block(tuple(lines))
+            if size * shrinking < min(room[angle][0] / width, room[angle][1] / height):
+                for pose in (Pose2(*place, angle) for place in places):
+                    if _fits(clear, lines, size * shrinking, pose):
+                        return _set(lines, size * shrinking, pose)
     along = level if abs(math.cos(extent.frame.yaw - level)) > 0.5 else upright
     return _set(least, size * SHRINKING[-1], Pose2(*extent.middle, along))
 
@@ -168,9 +174,15 @@ def _texts(space: Space) -> list[str]:
     return [name, size_text(space), area_text(space), *ceiling]
 
 
+@lru_cache
+def _block(lines: tuple[str, ...]) -> tuple[float, float]:
+    """The width and height of a label, in multiples of its name's size."""
+    widths = [text_width(line, DETAIL_SIZE if i else 1) for i, line in enumerate(lines)]
+    return max(widths) + 0.6, len(lines) * LINE_SPACING
+
+
 def _fits(area: BaseGeometry, lines: list[str], size: float, pose: Pose2) -> bool:
-    widths = [text_width(line, size * (DETAIL_SIZE if i else 1)) for i, line in enumerate(lines)]
-    width, height = max(widths) + 0.6 * size, len(lines) * LINE_SPACING * size
+    width, height = (size * side for side in _block(tuple(lines)))
     corners = pose.apply(box(-width / 2, -height / 2, width, height))
     return bool(area.contains(shapely.polygons(corners)))
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 import io
 import math
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import ezdxf
 import numpy as np
+import shapely
 from ezdxf import bbox, zoom
 from ezdxf.enums import TextEntityAlignment
+from ezdxf.math import BoundingBox
 from shapely import Polygon
 
 from comnsense_ros.core.geometry import Floats
@@ -55,7 +58,12 @@ def _drawing(plan: Plan, level: Level, view: PaperView) -> str:
     _add_windows(model, level, bodies)
     _add_fixtures(model, plan, level, view)
     _add_dimensions(model, level, view)
-    if (extents := bbox.extents(model, fast=True)).has_data:
+    # ezdxf's own search through all entities would be a quarter of the export.
+    outlines = [level.seen_floor, *(one.outline for one in level.spaces + level.fixtures)]
+    points = [shapely.get_coordinates(outlines), *bodies.walls, *chain.from_iterable(symbols)]
+    dimensioned = bbox.extents(model.query("DIMENSION"), fast=True)
+    extents = BoundingBox([*dimensioned, *np.vstack(points).tolist()])
+    if extents.has_data:
         model.reset_extents(extents.extmin, extents.extmax)
         document.header["$EXTMIN"], document.header["$EXTMAX"] = extents.extmin, extents.extmax
         zoom.window(model, extents.extmin, extents.extmax)

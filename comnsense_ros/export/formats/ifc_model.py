@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import ifcopenshell
@@ -37,6 +38,7 @@ class IfcModel:
         file.header.file_name.originating_system = "comnsense"
         self.up = file.createIfcDirection((0.0, 0.0, 1.0))
         self.identity = self._axes(Pose2(), 0.0)
+        self._point = cache(file.createIfcCartesianPoint)
         flat = file.createIfcAxis2Placement2D(file.createIfcCartesianPoint((0.0, 0.0)))
         context = file.createIfcGeometricRepresentationContext
         self.world, plan = (
@@ -178,7 +180,7 @@ class IfcModel:
         )
 
     def _line(self, corners: Floats, closed: bool = False) -> Entity:
-        points = [self.file.createIfcCartesianPoint(at) for at in np.round(corners, 5).tolist()]
+        points = [self._point(tuple(at)) for at in np.round(corners, 5).tolist()]
         return self.file.createIfcPolyline([*points, points[0]] if closed else points)
 
     def _ring(self, ring: Floats) -> Entity:

@@ -31,11 +31,13 @@ _SENTENCES = {
     "dismiss": "Dismissed a thing to check",
     "locate": "Put the plan on the Earth",
     "project": "Named the project “{value}”",
+    "place": "Placed the recording of {first}",
     "date": "Dated the recording of {first} to {value}",
 }
 _BY_LAST_WORD = {
     ("name", ""): "Cleared the name of {id}",
     ("project", ""): "Cleared the project's name",
+    ("place", "none"): "Forgot the pose of {first}",
     ("kind", "opening"): "Made {id} an opening",
     ("swing", "hinge"): "Hinged {id} at its other end",
     ("swing", "side"): "Let {id} open the other way",

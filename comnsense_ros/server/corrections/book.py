@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Space
+from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.corrections.applying import (
     Applied,
     apply_edits,
@@ -45,6 +46,7 @@ class _Edits:
     kept: tuple[Edit, ...] = ()
 
 
+StartPoses = Mapping[str, StartPose]
 Storeys = dict[int, CorrectedStorey]
 
 
@@ -215,6 +217,17 @@ class CorrectionBook:
         self._shelf.put_known(replace(register, revisions={}), rows, corrections=corrections)
         self._edits = corrections
 
+    def note_placing(self, arguments: Sequence[str], old: StartPoses, new: StartPoses) -> int:
+        """Give a change of start poses the next number, by which it can be undone."""
+        replaced = {key: old.get(key) for key in {*old, *new} if old.get(key) != new.get(key)}
+        edit = Edit(self._edits.last_number + 1, "place", tuple(arguments), replaced=replaced)
+        edits = _Edits(edit.number, (*self._edits.kept, edit))
+        self._store_edits(edits, self._shelf.register(), None)
+        return edit.number
+
+    def placings(self) -> list[Edit]:
+        return [edit for edit in self._edits.kept if edit.replaced]
+
     def edit(self, action: str, arguments: Sequence[str], level: int) -> str:
         return self._undo(arguments) if action == "undo" else self._add(action, arguments, level)
 
@@ -257,6 +270,9 @@ class CorrectionBook:
             raise CorrectionError(
                 f"there is no correction {wanted!r:.40}; `list` shows the numbers"
             )
+        for later in self.placings():
+            if later.number > edit.number and later.replaced.keys() & edit.replaced.keys():
+                raise CorrectionError(f"correction {later.number} placed it again; undo that first")
         register, done = self._shelf.register(), f"correction {edit.number} is undone: {edit.text}"
         edits = replace(self._edits, kept=tuple(e for e in self._edits.kept if e is not edit))
         changed = None

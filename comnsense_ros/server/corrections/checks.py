@@ -10,12 +10,12 @@ from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats, left_of
-from comnsense_ros.core.geometry.raster import Grid
-from comnsense_ros.core.geometry.tiles import clipped
-from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.core.geometry.polygons import closed, polygons_in
+from comnsense_ros.core.geometry.raster import Grid
 from comnsense_ros.core.geometry.segments import directions_of, ends_of, lines_of, points_along
 from comnsense_ros.core.geometry.strips import part_of
+from comnsense_ros.core.geometry.tiles import clipped
+from comnsense_ros.core.model.evidence import CELL
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.report import PlacedScan
 from comnsense_ros.core.model.review import Change, Check, Correction
@@ -116,8 +116,8 @@ def _floor_unseen(level: Level, suspects: Floats, vouched: BaseGeometry) -> Iter
     points = shapely.STRtree(np.asarray(shapely.points(suspects)))
     outlines = np.array([space.outline for space in spaces], object)
     for space in (spaces[k] for k in np.unique(points.query(outlines, "intersects")[0])):
-        taken = fixtures.geometries[fixtures.query(space.outline)]
-        taken = shapely.union_all([*taken, _floor_around(level, space.outline), vouched])
+        near = fixtures.geometries[fixtures.query(space.outline)]
+        taken = shapely.union_all([*near, _floor_around(level, space.outline), vouched])
         for area in _roomy(space.outline - taken):
             yield Check(level.index, area, "this part of the space was never seen", space.id)
 

@@ -6,12 +6,13 @@ import math
 import re
 import shlex
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.geometry import Point
+from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.corrections.ids import Known
 from comnsense_ros.server.corrections.places import TiedShape
 
@@ -52,6 +53,8 @@ class Edit:
     """The features that it added or parted, so that they get the same ids in every plan."""
     recording: str | None = None
     """The one that it gives a date."""
+    replaced: Mapping[str, StartPose | None] = field(default_factory=dict)
+    """The start poses that `place` changed, as they were before."""
 
     @property
     def place(self) -> TiedShape | None:
