@@ -9,12 +9,18 @@ from support.graph import DEMO_BAGS, Graph, stored_reports, until
 from support.hosts import Network
 
 from benchmarks.graph.usage import Figures, both_ways
+from comnsense_ros.core import wire
+from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.nodes.runtime.graph import Server, device_nodes, server_nodes
 from comnsense_ros.survey import map_recordings
 
 BITS_A_SECOND, LOSS = 9600, 20
 RATE = 10.0
+
+
+def _scans(reports: list[bytes]) -> list[ScanKey]:
+    return sorted(wire.decode_report(one).key for one in reports)
 
 
 def measure(scratch: Path, outage: float = 0.0) -> Figures:
@@ -50,8 +56,9 @@ def measure(scratch: Path, outage: float = 0.0) -> Figures:
             yield f"from the end of {outage:.0f} s of outage, with {stored} stored", ""
             yield "the next report is stored after", f"{time.monotonic() - began:.0f} s"
         assert extractor.ends() == 0, extractor.output
-        assert stored_reports(survey) == expected
+        # A hypothesis that comes too late changes a report, so only the scans are compared.
+        assert _scans(stored_reports(survey)) == _scans(expected)
         yield "the device has finished after", f"{time.monotonic() - began:.0f} s"
-        yield "reports", f"all {len(expected)}, byte for byte those of `comnsense map`"
+        yield "reports", f"all {len(expected)}"
         yield "on its interface", f"{both_ways(walker.traffic - before)} B"
         until((survey / "plan.json").exists)

@@ -36,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _skip_last_collection() -> None:
-    """Open3D fails the process if a cycle, such as compiling a loop leaves, keeps its memory."""
+    """Skip the collection at exit, unless Open3D is loaded, which fails if its memory leaks."""
     if "open3d" not in sys.modules:
         gc.freeze()
 

@@ -13,7 +13,9 @@ from comnsense_ros.core.frame_names import is_odometry
 from comnsense_ros.core.model.frames import Event, Frame
 from comnsense_ros.core.settings import Settings
 from comnsense_ros.device.calibration.scale import ScaleCheck
+from comnsense_ros.device.calibration.uprighting import turned_upright
 from comnsense_ros.device.poses.lookup import PoseLookup
+from comnsense_ros.device.poses.path import frames_along
 from comnsense_ros.device.scans.cutting import NewWorld, Scan, ScanCutter
 from comnsense_ros.device.tracking.agreement import (
     SHARP,
@@ -35,28 +37,28 @@ _CAUSES = (
 
 
 class Localiser:
-    """It holds its first scans back until their scale is known to be right."""
+    """Turns events into scans. It holds the first back until their scale is known to be right."""
 
     def __init__(self, recording: str, settings: Settings, is_live: bool = False) -> None:
         self.lookup = PoseLookup(settings.recording)
         self.cutter = ScanCutter(recording, settings.device, is_live)
         self._is_live = is_live
-        self._tracking = settings.recording.tracking
+        self._tracking, self._up = settings.recording.tracking, settings.recording.up
         self._scale = ScaleCheck()
         self._scale.is_over = bool(settings.recording.pose_scale)
         self._source: PoseSource = GivenPoses()
         self._given: tuple[str, bool] | None = None
-        """These are the latest frame's world, and whether it came tracked."""
+        """The latest frame's world, and whether it came tracked."""
         self._epoch, self._source_epoch = -1, -1
         self._suspect_below = SHARP
         self._latest: Frame | None = None
         self._located: tuple[Frame, Frame] | None = None
-        """This is the latest frame that the source took, before and after."""
+        """The latest frame that the pose source took, as given and as located."""
         self._held: list[Scan] = []
         self._sound = self._smeared = self._untold = self._withheld = 0
-        """These count scans. An untold one shows too little from two places to be judged."""
+        """Counts of scans. An untold one shows too little from two places to be judged."""
         self._before: Frame | None = None
-        """This is the middle frame of the latest scan that was kept."""
+        """The middle frame of the latest scan that was kept."""
 
     @property
     def left_out(self) -> int:
@@ -76,7 +78,9 @@ class Localiser:
     def finish(self) -> list[Scan]:
         """Give the scans that are left. Raise an UnsoundError if most of the data was unsound."""
         if not (self.lookup.calibration.sensors or self._is_live):
-            scans = [*map(self.cutter.add, self.lookup.path()), self.cutter.finish()]
+            if path := frames_along(self.lookup.transforms):
+                path = turned_upright(path, self._up, self.lookup.note)
+            scans = [*map(self.cutter.add, path), self.cutter.finish()]
             return [scan for scan in scans if scan]
         for frame in self.lookup.finish():
             self._add(frame)
@@ -128,7 +132,7 @@ class Localiser:
                 self._add(frame)
 
     def _carry_into(self, frame: Frame) -> bool:
-        """A frame that comes again in another world ties the scans so far to that world."""
+        """If a frame repeats the last in another world, tie the scans so far to that world."""
         twin = self._latest
         if twin is None or self._located is None or twin.reading.stamp != frame.reading.stamp:
             return False
@@ -170,7 +174,7 @@ class Localiser:
         self._before = scan.middle
 
     def _tracked_again(self, scan: Scan, sightings: Sightings, agreement: float) -> Scan | None:
-        """If the given poses prove to drift, the tracker that showed it takes over from here."""
+        """Track a suspect scan. If its given poses drift, the tracker takes over from here."""
         if (
             self._tracking != "auto"
             or scan.middle.drift

@@ -24,7 +24,7 @@ class PendingReport(NamedTuple):
 
 
 class Outbox:
-    """Send the oldest first: a report made with other settings replaces those before it."""
+    """A queue on disk. Order matters: a report with other settings replaces earlier ones."""
 
     def __init__(self, folder: Path | None) -> None:
         self._lock = FolderLock(folder, "device") if folder else None

@@ -40,7 +40,7 @@ def _reserve_memory() -> None:
 
 
 class Device:
-    """`stats.cpu_s` is the calling thread's time in these methods, less its start-up."""
+    """One recording's device. `stats.cpu_s` is the time in its methods, less start-up."""
 
     def __init__(
         self,
@@ -64,13 +64,13 @@ class Device:
         self._assessor = assessor if settings.quality.enabled else None
         self._extractor = Extractor(settings.device)
         self._put_off: list[Event] = []
-        """Reading the clock costs more than a transform, so they are taken several at a time."""
+        """Events that wait to be taken in one batch, as timing each would cost more than a pose."""
         self._unregistered = 0
         self._report: Report | None = None
 
     @property
     def located(self) -> Frame | None:
-        """This is the latest frame of the scan under way, with the pose that its report uses."""
+        """The latest frame of the scan under way, with the pose that its report uses."""
         return self._localiser.located
 
     def feed(self, *events: Event | Tile) -> list[Scan]:
@@ -106,7 +106,7 @@ class Device:
         return scans
 
     def wants_hypothesis(self, scan: Scan) -> bool:
-        """Lasers, maps and registered clouds are searched everywhere."""
+        """Whether to ask the server. Lasers, maps and registered clouds are searched everywhere."""
         is_guided = self._settings.grammar.enabled and self._settings.device.search != "everywhere"
         return is_guided and any(not isinstance(one.reading, LaserSweep) for one in scan.frames)
 
@@ -145,7 +145,7 @@ class Device:
         return report
 
     def _restated(self, scan: Scan, world: NewWorld) -> Report:
-        """This empty report repeats the last one's pose, by which the server moves those before."""
+        """An empty report with the last one's pose in a new world, which ties the two worlds."""
         last, (x, y, z, _) = self._report, world.motion[:, 3].tolist()
         assert last, "scans are extracted in their order"
         motion = Pose2(x, y, math.atan2(world.motion[1, 0], world.motion[0, 0]))

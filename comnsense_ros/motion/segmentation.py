@@ -17,7 +17,7 @@ MAX_POINTS = 2000  # of a resampled trace; a scan has about a hundred
 
 
 def resample(trace: Trace) -> Trace:
-    """It keeps the trace's points, and adds more between those that lie over a step apart."""
+    """Keep the trace's points, and adds more between those that lie over a step apart."""
     if len(trace.points) < 2:
         return trace
     lengths = np.linalg.norm(np.diff(trace.points, axis=0), axis=1)
@@ -31,7 +31,7 @@ def resample(trace: Trace) -> Trace:
 
 
 def _heading(window: Floats) -> Floats:
-    """It returns the regression line's direction. The fit is orthogonal, so any heading will do."""
+    """Return the regression line's direction. The fit is orthogonal, so any heading will do."""
     x, y = (window - window.mean(axis=0)).T
     angle = math.atan2(2 * float(x @ y), float(x @ x - y @ y)) / 2
     heading = np.array([math.cos(angle), math.sin(angle)])
@@ -39,7 +39,7 @@ def _heading(window: Floats) -> Floats:
 
 
 def _segment_length(points: Floats, settings: MotionSettings) -> int:
-    """It counts the steps from the first point that keep to the learning window's line."""
+    """Count the steps from the first point that keep to the learning window's line."""
     window = points[: settings.learning_window]
     heading = _heading(window)
     offsets = points - window.mean(axis=0)
@@ -52,7 +52,7 @@ def _segment_length(points: Floats, settings: MotionSettings) -> int:
 
 
 def split_at_turns(points: Floats, settings: MotionSettings) -> Iterator[slice]:
-    """It yields each segment's points. Neighbours share the point between them."""
+    """Yield each segment's points. Neighbours share the point between them."""
     start = 0
     while start < len(points) - 1:
         end = start + _segment_length(points[start:], settings)

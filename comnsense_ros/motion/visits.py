@@ -39,7 +39,7 @@ def _in_rooms(points: Floats, slow: Bools, lines: Sequence[ReferenceLine]) -> Bo
 def analyse(
     trace: Trace, lines: Sequence[ReferenceLine], largest_room: float, settings: MotionSettings
 ) -> Motion:
-    """It finds a trace's segments and visits. `lines` are in the trace's frame."""
+    """Find a trace's segments and visits. `lines` are in the trace's frame."""
     trace = resample(trace)
     segments, parts = [], list(split_at_turns(trace.points, settings))
     slow = np.zeros(len(trace.points), dtype=bool)

@@ -46,7 +46,7 @@ class Shot:
     depth: Path
     confidence: Path | None = None
     lens: Lens | None = None
-    """It is given if it differs from the recording's."""
+    """The frame's own lens, if it differs from the recording's."""
 
 
 class FolderRecording(Recording):
@@ -140,7 +140,7 @@ def _npy_pixels(path: Path) -> NDArray[np.uint16]:
 
 
 def open_folder(path: Path, settings: RecordingSettings) -> FolderRecording | None:
-    """None if the folder is of neither kind."""
+    """Open a Stray Scanner or TUM RGB-D folder; None for any other."""
     if (path / "odometry.csv").exists() or (path / "camera_matrix.csv").exists():
         return _open_stray(path, settings)
     if (path / "depth.txt").exists():
@@ -172,7 +172,7 @@ def _open_stray(path: Path, settings: RecordingSettings) -> FolderRecording:
 
 
 def _stray_lens(fx: float, fy: float, cx: float, cy: float) -> Lens:
-    """The folder does not state the video's size, but the principal point is near its middle."""
+    """The lens. The video's size is not stated, but the principal point is near its middle."""
     scale = 2 ** round(math.log2(max(2 * cx, 1) / _STRAY_VIDEO[0]))
     size = round(_STRAY_VIDEO[0] * scale), round(_STRAY_VIDEO[1] * scale)
     if abs(2 * cx / size[0] - 1) > 0.05:
@@ -208,7 +208,7 @@ def _stray_odometry(path: Path) -> Floats:
 
 
 def _z_up(poses: Floats) -> Floats:
-    """Turned a quarter about x."""
+    """Turn poses a quarter about x, from y up to z up."""
     stamp, x, y, z, i, j, k, w = poses.T
     turned = np.array([i + w, j - k, k + j, w - i]) * math.sqrt(0.5)
     return np.column_stack([stamp, x, -z, y, *turned])

@@ -24,7 +24,7 @@ _BY_CONTENT = {
 
 
 def advice_on(path: Path) -> str:
-    """It is empty unless the file or folder is of a known format that is not read."""
+    """What to give instead of a known format that is not read; otherwise empty."""
     if path.is_dir():
         for patterns, advice in _BY_CONTENT.items():
             if any(any(path.glob(pattern)) for pattern in patterns):

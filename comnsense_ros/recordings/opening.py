@@ -126,7 +126,7 @@ def _only_input_in(folder: Path) -> Path:
 
 
 def _is_input(path: Path) -> bool:
-    """Notes and settings may lie beside an input, so an ending that they share proves nothing."""
+    """Whether a path holds an input, and not the notes or settings that may lie beside one."""
     if not path.is_file():
         return bool(bag_files(path)) or (path / "odometry.csv").exists()
     if is_report_file(path):

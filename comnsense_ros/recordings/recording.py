@@ -14,7 +14,7 @@ from comnsense_ros.core.model.surfels import Tile
 
 
 class Recording(ABC):
-    """Holds no open file, so it can be forked or pickled."""
+    """An input to a device. It holds no open file, so it can be forked or pickled."""
 
     def __init__(self, path: Path, name: str) -> None:
         self.path = path
@@ -57,7 +57,7 @@ def content_id(pieces: Iterable[bytes]) -> str:
 
 
 def mark(path: Path, beginning: object = None) -> str:
-    """Tells an input by its place and how it begins, without giving the place away."""
+    """A hash of an input's path and beginning, which identifies it without revealing the path."""
     return content_id([ascii((str(path.resolve()), beginning)).encode()])
 
 

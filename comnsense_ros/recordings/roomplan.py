@@ -54,7 +54,7 @@ class _Part(Segment):
 
 
 def is_roomplan(path: Path) -> bool:
-    """Its keys come in any order, after a long model, so the whole file is searched."""
+    """Whether JSON is RoomPlan's. Its keys come in any order, so the whole file is searched."""
     if path.suffix.lower() != ".json" or path.stat().st_size > MAX_BYTES:
         return False
     text = path.read_bytes()

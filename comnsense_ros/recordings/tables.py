@@ -56,7 +56,7 @@ def headings_of(cells: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _cells(line: str) -> list[str]:
-    """Commas are decimal where something else parts the cells."""
+    """Split a line into cells. A comma is a decimal point where something else separates them."""
     if "," not in line and ";" not in line:
         return line.replace('"', "").split()
     if ";" not in line and len(line.split()) > 2 and not re.search(r"\.|,\D", line):

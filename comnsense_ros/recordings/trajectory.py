@@ -19,7 +19,7 @@ _COLUMNS = ("timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 
 
 def is_trajectory(path: Path) -> bool:
-    """Unlike a cloud's, its rows have a rising first number, and a unit quaternion."""
+    """Whether a table's rows have a rising stamp and a unit quaternion, unlike a cloud's."""
     rows = [cells[:8] for _, cells in islice(rows_of(path), 1, LONGEST_PREAMBLE)]
     try:
         table = np.array([row for row in rows if len(row) == 8], float).reshape(-1, 8)

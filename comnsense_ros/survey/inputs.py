@@ -41,7 +41,7 @@ _FILES = ("recording.trajectory", "quality.model")
 @dataclass(frozen=True)
 class Input:
     path: Path
-    """As it was given. It may be a folder round the recording."""
+    """The path as it was given, which may be a folder round the recording."""
     recording: Recording
     settings: Settings
 
@@ -99,7 +99,7 @@ def _survey_in(folder: Path | None, fresh: bool) -> Store:
 
 
 def _opened(path: Path, last: Settings, plain: Settings) -> Input:
-    """Only an open recording tells its id, so it first gets the `last` settings of its path."""
+    """Open an input with its path's `last` settings, as only an open recording tells its id."""
     if last.recording != plain.recording:
         with suppress(RecordingError):
             return Input(path, open_recording(path, last.recording), last)
@@ -210,5 +210,5 @@ def _recognise(recording: Recording, name: str, unclaimed: Mapping[str, str], st
 
 
 def _was_walked(recording: str, store: Store) -> bool:
-    """Release 0.1.0 gave clouds other ids and no marks, so only this and the name tell them."""
+    """Whether a recording has a path. Clouds of release 0.1.0 are told only by this and name."""
     return any(len(wire.decode_report(data).trace) for data in store.reports_of(recording))

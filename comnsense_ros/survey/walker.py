@@ -33,13 +33,13 @@ _STATUSES = 2  # at the start and at the end
 
 
 def _size(layout: wire.Layout, **texts: str) -> int:
-    """Of a message that only the graph sends. Its numbers take the same room whatever they are."""
+    """The CDR size of a message that only the graph sends, whatever its numbers are."""
     blank = {name: "" if kind == "string" else 0 for name, kind in layout.items()}
     return len(wire.to_cdr(layout, blank | texts))
 
 
 def _bursts(events: Iterable[Event | Tile]) -> Iterator[list[Event | Tile]]:
-    """Reading and localising each run faster in a burst, with their own code in the caches."""
+    """Group events, as reading and localising each run faster with their code in the caches."""
     burst, size = [], 0
     for event in events:
         burst.append(event)
@@ -85,7 +85,7 @@ class Walker:
         """Read so far. It is shared with a forked process."""
 
     def _read(self) -> Iterator[Scan]:
-        """An unsound recording is left out, unless the others need it for their frame."""
+        """Yield the scans. An unsound recording is left out, unless it is the survey's first."""
         try:
             yield from self._localise()
         except UnsoundError as error:

@@ -1,11 +1,13 @@
-"""Three-vectors as tuples, which compiled loops keep in registers."""
+"""Subroutines of compiled loops. A three-vector is a tuple, which stays in registers."""
 
 from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from comnsense_ros.core.compiled import subroutine
-from comnsense_ros.core.geometry import Floats
+from comnsense_ros.core.geometry import Floats, Ints
 
 Vector = tuple[float, float, float]
 Symmetric = tuple[float, float, float, float, float, float]
@@ -111,3 +113,17 @@ def plane_normal(points: Floats, count: int) -> Vector:
     """It is fitted to the first `count` rows, and faces the sensor."""
     spread = covariance(points, count)
     return towards_sensor(eigenvector(spread, eigenvalues(spread)[2]), row(points, 0))
+
+
+@subroutine
+def counting_sort(keys: Ints, size: int) -> tuple[Ints, Ints]:
+    """The order that sorts keys below `size`, and where each key starts in it."""
+    order, starts = np.empty(len(keys), np.uint32), np.zeros(size + 1, np.uint32)
+    for own in keys:
+        starts[own] += 1
+    for key in range(size):
+        starts[key + 1] += starts[key]
+    for index in range(len(keys)):
+        starts[keys[index]] -= 1
+        order[starts[keys[index]]] = index
+    return order, starts

@@ -32,7 +32,7 @@ def pack_file(stats: DeviceStats, reports: Sequence[bytes]) -> bytes:
 
 
 def unpack_file(data: bytes) -> tuple[DeviceStats, list[bytes]]:
-    """The reports themselves are not checked."""
+    """Read a file's figures and reports. The reports themselves are not checked."""
     version, packed = data[len(SIGNATURE) : len(SIGNATURE) + 1], data[len(SIGNATURE) + 1 :]
     if version > bytes([VERSION]):
         raise ReportError(f"it has the newer format {version[0]}; upgrade comnsense")

@@ -1,4 +1,4 @@
-"""Holds a recording's first frames until they show what all of its frames need mended."""
+"""Holds a recording's first frames until they are enough to calibrate all of its frames."""
 
 from __future__ import annotations
 
@@ -37,14 +37,12 @@ class FirstFrames:
     def __init__(
         self, settings: RecordingSettings, calibration: Calibration, note: Callable[[str], None]
     ) -> None:
-        self.thinned = 0
-        """Frames let go, each between two near neighbours, to keep within the memory limit."""
         self._settings, self._calibration = settings, calibration
         self._note = note
         self.is_over = False
         self._held: list[Frame] = []
         self._sizes: list[int] = []
-        """The held frames had these bytes as they came."""
+        """The original size of each held frame, in bytes."""
         self._held_bytes = 0
         self._keeper = KeyFrameKeeper()
         self._samples: dict[str, list[CalibrationSample]] = {}
@@ -82,12 +80,13 @@ class FirstFrames:
         return frames
 
     def take_back(self) -> list[Frame]:
-        """The frames held so far, whose poses have turned out wrong."""
+        """Remove and return the frames held so far."""
         held, self._held, self._held_bytes, self._samples = self._held, [], 0, {}
         self._sizes = []
         return held
 
     def _hold(self, frame: Frame) -> None:
+        """Past the memory limit, frames that lie between two near neighbours are dropped."""
         reading = self._keeper.for_waiting(frame.reading, self._held_bytes)
         self._held.append(frame if reading is frame.reading else replace(frame, reading=reading))
         self._sizes.append(size_of(frame.reading))
@@ -99,7 +98,6 @@ class FirstFrames:
             for index in sorted(spare.tolist(), reverse=True):
                 del self._held[index]
                 self._held_bytes -= self._sizes.pop(index)
-            self.thinned += len(spare)
 
     def _judge(self, is_last_chance: bool) -> list[Frame]:
         seen = {sensor: samples for sensor, samples in self._samples.items() if samples}

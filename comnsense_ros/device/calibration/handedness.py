@@ -13,7 +13,7 @@ from comnsense_ros.core.model.frames import LaserSweep
 from comnsense_ros.device.calibration.samples import CalibrationSample, widest_turn
 
 _ROLLED = np.diag([1.0, -1, -1, 1])
-"""This is the true frame of such a laser in the one that its poses describe."""
+"""The true frame of an upside-down laser, in the frame that its poses describe."""
 _LEAST_TURN = 0.15  # rad; on a straight way, a mirror image agrees with itself too
 _SAME_SURFACE = 0.15  # m
 _FEWEST_TURNS = 3
@@ -22,7 +22,7 @@ _PROBES = 48
 
 
 def hangs_upside_down(samples: Sequence[CalibrationSample]) -> bool:
-    """Only neighbouring sweeps are compared, so that drifting odometry serves too."""
+    """Whether sweeps fit better rolled over. Only neighbours are compared, as odometry drifts."""
     if samples[0].kind is not LaserSweep:
         return False
     turns = [pair for pair in pairwise(samples) if widest_turn(pair) > _LEAST_TURN]
@@ -37,7 +37,7 @@ def rolled(sweep: LaserSweep) -> LaserSweep:
 
 
 def _overlap(first: CalibrationSample, second: CalibrationSample, mount: Floats) -> float:
-    """This share of the second sweep lies on the first."""
+    """The share of the second sweep that lies on the first."""
     seen, again = (replace(each, pose=each.pose @ mount).in_world for each in (first, second))
     gaps = again[:: len(again) // _PROBES + 1, None] - seen
     return float(np.mean((gaps**2).sum(axis=2).min(axis=1) < _SAME_SURFACE**2))

@@ -1,4 +1,4 @@
-"""Whether a sensor's poses describe the axes that they should. Only then do its views agree."""
+"""Finds a sensor's axis convention: the one under which its views agree."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ TURNS: dict[str, Floats] = {
     "twice_optical": as_matrix(OPTICAL).T,
     "opengl": np.diag([1.0, -1, -1, 1]),
 }
-"""By the axes that a sensor's poses describe, this is the sensor's true frame in them."""
+"""For each convention, the sensor's true frame in the frame that its poses describe."""
 FAULTS = {
     "body": "lack the optical rotation (they have x ahead and z up)",
     "twice_optical": "have the optical rotation once too often",
@@ -40,7 +40,7 @@ class Diagnosis:
 
 
 def diagnose(samples: Sequence[CalibrationSample], axes: str, is_last_chance: bool) -> Diagnosis:
-    """The samples are those of one 3D sensor, and `axes` is the user's setting."""
+    """Find a 3D sensor's axis convention from its samples. `axes` is the user's setting."""
     if axes != "auto":
         return Diagnosis(surfaces_seen(turned(samples, axes)), axes)
     as_given = surfaces_seen(samples)

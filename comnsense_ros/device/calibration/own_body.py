@@ -23,7 +23,7 @@ _SAME_SPOT = 0.15
 
 
 def _direction_cells(points: Floats, is_camera: bool) -> Ints:
-    """The poles of the grid are kept out of the sensor's view."""
+    """Each point's cell in a grid of directions, whose poles lie outside the sensor's view."""
     x, y, z = points.T[[2, 0, 1]] if is_camera else points.T
     around = ((np.arctan2(y, x) / np.pi + 1) * _AROUND / 2).astype(np.intp) % _AROUND
     across = ((np.arctan2(z, np.hypot(x, y)) / np.pi + 0.5) * (_ACROSS - 1e-3)).astype(np.intp)
@@ -41,7 +41,7 @@ class OwnBody:
 
     @classmethod
     def find(cls, samples: Sequence[CalibrationSample]) -> OwnBody | None:
-        """From the samples of one sensor."""
+        """The mask of the carrier in one sensor's samples, if it sees any."""
         points = np.concatenate([each.points for each in samples])
         ranges = np.sqrt(np.einsum("ij,ij->i", points, points))
         near = ranges < _REACH

@@ -15,12 +15,12 @@ from comnsense_ros.device.calibration.sweep_timing import Timing
 class SensorCalibration:
     sensor_axes: str = "given"
     depth_scale: float | None = None
-    """Only a depth image has a unit."""
+    """Metres a unit of a depth image; None for other sensors."""
     time_offset: float = 0.0
     beam_order: str = "given"
     sees_own_body: bool = False
     upside_down: bool = False
-    """A 2D laser hangs so, although its poses do not say it."""
+    """Whether a 2D laser hangs upside down, although its poses do not say so."""
 
     def upright(self, reading: Reading) -> Reading:
         return rolled(reading) if self.upside_down and isinstance(reading, LaserSweep) else reading
@@ -48,7 +48,7 @@ class Calibration:
         return asdict(self)
 
     def lines(self) -> Iterator[str]:
-        """Each figure stands beside the flag that overrides it."""
+        """Describe the calibration, with each figure beside the flag that overrides it."""
         if not self.sensors:
             return
         yield f"--up {self.up}, levelled by {self.tilt:g} degrees (--levelling false keeps a tilt)"

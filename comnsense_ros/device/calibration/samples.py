@@ -11,10 +11,10 @@ import numpy as np
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.surfaces import Surfaces, find_surfaces
 from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep
+from comnsense_ros.device.scans.key_frames import SPREAD
 
 _SAMPLES = 640
-_SPREAD = np.arange(_SAMPLES) * (math.sqrt(5) - 1) / 2 % 1
-"""Falls into step with no image width or beam count."""
+_SPREAD = SPREAD[:_SAMPLES]
 _FURTHEST = 50.0
 
 
@@ -63,6 +63,6 @@ def surfaces_seen(samples: Sequence[CalibrationSample]) -> Surfaces:
 
 
 def widest_turn(samples: Sequence[CalibrationSample]) -> float:
-    """Between any two samples of the first one's sensor."""
+    """The largest angle between two poses of the first sample's sensor."""
     turns = np.array([g.pose[:3, :3].ravel() for g in samples if g.sensor == samples[0].sensor])
     return math.acos(min(max(((turns @ turns.T).min() - 1) / 2, -1.0), 1.0))

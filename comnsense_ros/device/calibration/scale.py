@@ -1,4 +1,4 @@
-"""Whether ranges, poses and focal length are to one scale. Only then do views of a wall agree."""
+"""Checks that ranges, poses and focal length have one scale, by how well views of a wall agree."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class _Trial(NamedTuple):
 
 
 class ScaleCheck:
-    """It judges a window of the first sensor's frames, again and again until one is decisive."""
+    """Tests a sliding window of the first sensor's frames, until one window is decisive."""
 
     def __init__(self) -> None:
         self.is_over = False
@@ -106,7 +106,7 @@ def _is_near(first: Frame, second: Frame) -> bool:
 
 
 def _zoom(frames: Sequence[Frame]) -> float:
-    """Depths in a very wrong unit are first brought to a size at which surfaces can be found."""
+    """The factor that brings depths in a very wrong unit to the size of a room, or else 1."""
     images = [frame.reading for frame in frames if isinstance(frame.reading, DepthImage)]
     depths = np.concatenate(
         [
@@ -140,7 +140,7 @@ def _best(agreement_at: Callable[[float], Agreement], scales: Floats) -> _Trial:
 
 
 def _is_peak(agreement_at: Callable[[float], Agreement], scale: float, score: float) -> bool:
-    """Along a bare corridor every scale agrees, and none is shown."""
+    """Whether the agreement falls on both sides of a scale. In a bare corridor it does not."""
     beside = (agreement_at(scale * step).share for step in (_PROBE, 1 / _PROBE))
     return all(share < score - _CLEAR_LEAD for share in beside)
 
@@ -155,7 +155,7 @@ def _refocused(frames: Sequence[Frame], scale: float) -> Agreement:
 
 
 def _describe_mismatch(frames: Sequence[Frame], factor: float) -> str:
-    """The height of the rooms hints at which of the two scales is wrong."""
+    """The error message. The height of the rooms suggests which of the two scales is wrong."""
     reading = frames[0].reading
     heights = np.concatenate([returns_of(f.reading, 500) @ f.pose[2, :3] for f in frames])
     ceiling = float(np.ptp(np.percentile(heights, [1, 99]))) or _USUAL_CEILING

@@ -36,7 +36,8 @@ class Timing:
         return replace(reading, stamp=reading.stamp + self.offset) if self.offset else reading
 
     def __str__(self) -> str:
-        return f"shifted by {self.offset:+.2f} s" + " with its beams in reverse" * self.backwards
+        order = " with its beams in reverse" if self.backwards else ""
+        return f"shifted by {self.offset:+.2f} s{order}"
 
 
 def find_timing(sweeps: Sequence[LaserSweep], chain: PoseChain, any_order: bool) -> Timing | None:

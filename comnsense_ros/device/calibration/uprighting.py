@@ -64,7 +64,7 @@ def world_turn(
 
 
 def turned_upright(path: Sequence[Frame], axis: str, note: Callable[[str], None]) -> list[Frame]:
-    """For frames that have no points. They are taken to be a camera's."""
+    """Turn frames with no points so that z is up, assuming that they are a camera's."""
     samples = [CalibrationSample("", Cloud, np.ones((1, 3)), frame.pose) for frame in path]
     if axis == "auto" and (axis := up_axis(samples)[0]) != "z":
         note(f"the world has {axis} up; turned to z up (--up overrides this)")
@@ -75,7 +75,7 @@ def turned_upright(path: Sequence[Frame], axis: str, note: Callable[[str], None]
 def _vertical(
     samples: Sequence[CalibrationSample], normals: Floats, nominal: Floats
 ) -> Floats | None:
-    """Surfaces find the vertical only from nearby, so the axis of turning is tried too."""
+    """The vertical from surface normals, starting from the up axis and from the axis of turning."""
     if not len(normals):
         return _laser_vertical(samples, nominal)
     steadiest = np.linalg.svd(np.mean([each.pose[:3, :3] for each in samples], axis=0))[0][:, 0]
@@ -92,7 +92,7 @@ def _count_square(normals: Floats, up: Floats) -> int:
 
 
 def _laser_vertical(samples: Sequence[CalibrationSample], nominal: Floats) -> Floats | None:
-    """A scan plane that stays put while the robot turns is level."""
+    """The normal of a 2D laser's scan plane, if that stays constant while the robot turns."""
     own = [each for each in samples if each.sensor == samples[0].sensor]
     normals = np.array([each.pose[:3, 2] for each in own])
     mean = normals.mean(axis=0)

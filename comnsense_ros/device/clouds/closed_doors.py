@@ -25,7 +25,7 @@ _FLAT = 0.012  # m
 
 
 def find_closed_doors(faces: Sequence[Face], surfels: Surfels) -> Iterator[Opening]:
-    """A wall's two faces may each give the same door."""
+    """The closed doors behind some faces. Both faces of a wall may give the same door."""
     heights = surfels.centres[:, 2]
     points = surfels.centres[
         ~surfels.is_level & (heights > _BANDS[0]) & (heights < _HEADS[1] + 0.3)

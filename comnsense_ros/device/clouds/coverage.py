@@ -28,7 +28,7 @@ _BOUNDED = 0.5  # m from the floor's edge to what ends it
 
 
 def wall_coverage(tile: CloudTile) -> list[WallStretch]:
-    """In the cloud's frame."""
+    """The coverage of a tile's walls, in the cloud's frame."""
     if len(tile.flight):
         return []
     found, volume = read_cloud_tile(tile), Volume(tile)

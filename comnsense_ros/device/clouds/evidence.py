@@ -39,7 +39,7 @@ _CEILING_PATCH = 1.0  # m
 
 
 def read_cloud_tile(tile: CloudTile) -> Findings:
-    """A camera's steps find the faces, doorways and windows, once the lines have elevations."""
+    """Extract a tile with the steps that serve a camera, once its lines have elevations."""
     if len(tile.flight):
         path, heights = tile.flight[:, :2], tile.flight[:, 2]
         return Findings(
@@ -93,7 +93,7 @@ def read_cloud_tile(tile: CloudTile) -> Findings:
 
 
 def _without_layers(faces: Sequence[Face]) -> list[Face]:
-    """A wall that noise has thickened gives several faces, of which the best seen stays."""
+    """Keep the best seen of the parallel faces that one noisy wall gives."""
     kept: list[Face] = []
     ends = np.empty((0, 2, 2))
     for face in sorted(faces, key=lambda face: -face.support):
@@ -112,7 +112,7 @@ def _without_layers(faces: Sequence[Face]) -> list[Face]:
 
 
 def _is_framed(hole: Opening, volume: Volume, floor: SeenFloor) -> bool:
-    """With no rays, only its frame tells a hole from a shadow. The server judges other gaps."""
+    """Whether an opening has a frame. Without rays, nothing else tells a hole from a shadow."""
     if hole.kind is OpeningKind.WALKED:
         return True
     if hole.head is None or not hole.lintel:
@@ -127,7 +127,7 @@ def _is_framed(hole: Opening, volume: Volume, floor: SeenFloor) -> bool:
 
 
 def _is_glazed_door(pane: Opening, volume: Volume, floor: SeenFloor) -> bool:
-    """Its narrow pane reaches from a head down to the knees, and has a room behind it."""
+    """Whether a narrow pane reaches from a head down to the knees, with a room behind it."""
     if pane.sill is None or pane.head is None:
         return False
     behind = pane.middle - np.outer(np.arange(0.5, 2.5, CELL), pane.normal)

@@ -46,20 +46,20 @@ class Fronts:
         self.struck = self._levels(volume.struck, *_IN_WALL)
         """The levels at which either face of a wall has a point."""
         self.solid = self._levels(volume.standing, *_IN_WALL)
-        """Those that its surfels cover."""
+        """The levels that the wall's surfels cover."""
         fill = count_levels(self.struck & self._body) / np.maximum(count_levels(self._body), 1)
         piers = self._along(ndimage.uniform_filter1d, fill, _PIER)
         self._is_dense = self._along(ndimage.maximum_filter1d, piers, _NEIGHBOURHOOD) > _DENSE
         front = self._front = self._levels(volume.filled, *_BEFORE)
         self.is_screened: Bools = count_levels(front & _EYES) >= 2
-        """Tall furniture stands before it."""
+        """Whether tall furniture stands before each strip."""
         shadows = (1 << top_level(self._levels(volume.filled, _BEFORE[0], _SHADOW) & _DESKS)) - 1
         known = self.struck | front | self._back | shadows
         self.blank = np.where(self._is_dense, band_of(0.2, self._tops) & ~known, 0)
         """The levels at which a wall would have been seen, and nothing was."""
 
     def elevations(self, columns: Floats, masks: Ints, owners: Ints) -> tuple[Elevations, Bools]:
-        """They come with the strips that may be a doorway."""
+        """The lines' elevations, and the strips that may be a doorway."""
         hit, hits, moments, extent = file_hits(self._lines, self._starts, columns, masks, owners)
         # A lamp that hangs over a counter is no part of it, and is shorter than a lintel.
         is_lintel = self._along(ndimage.grey_opening, top_level(hit) * LEVEL, _PIER) >= DOOR_HEIGHT
@@ -75,7 +75,7 @@ class Fronts:
         return Elevations(self._starts, *fields), is_open & self._is_dense & is_passable
 
     def _is_open(self, hit: Ints) -> Bools:
-        """A ray that reached the foot of a line would have struck a wall there."""
+        """Whether each strip is empty although the floor was seen at its foot."""
         is_open = count_levels(self.struck & self._body) <= 1
         is_open &= self._floor.ground[self._cells(0.0, 0.3, SCALE)].any(axis=1)
         # Reveals and leaves stand in the wall's depth, at the sides of a doorway.
@@ -93,7 +93,7 @@ class Fronts:
         return np.where(is_cabinet, self._body, np.where(is_beam, _EYES & self._body, 0))
 
     def _seen_over(self, hit: Ints) -> Ints:
-        """Furniture ends short of the ceiling, and something higher shows behind it."""
+        """The levels just above furniture, which has something higher behind it."""
         # A beam may be wider than the column under it.
         beam = np.where(hit > _EYES, self._levels(self._volume.standing, -0.1, 0.26), 0)
         top, tops = top_level(hit | beam) * LEVEL, self._tops

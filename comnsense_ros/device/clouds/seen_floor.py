@@ -41,7 +41,7 @@ class SeenFloor:
         is_ground = (np.abs(heights) < GROUND) & ~surfels.is_upright
         level_ground = marked(is_ground & surfels.is_level)
         self.was_seen = bool(level_ground.sum() > 0.3 * self.walls.sum())
-        """Else the floor's height is a guess, and so is every height above it."""
+        """Whether the floor has points. Otherwise its height is a guess, as are all above it."""
         # A ray that reached a desk or the ceiling crossed the room, as one to the floor did.
         by_wall = ndimage.binary_dilation(self.walls, iterations=_BRIDGED)
         covered = marked(surfels.is_level) | (marked(~surfels.is_flat) & ~by_wall)
@@ -61,21 +61,21 @@ class SeenFloor:
         """Cells with a point on the floor itself."""
 
     def _closed(self, mask: Bools, reach: int = _BRIDGED) -> Bools:
-        """Gaps are bridged, but never through a wall."""
+        """A morphological closing that does not cross walls."""
         grown = ndimage.binary_dilation(mask & ~self.walls, iterations=reach, mask=~self.walls)
         beside = ndimage.binary_dilation(self.walls, iterations=reach, mask=~grown)
         kept = ndimage.binary_erosion(grown | beside, iterations=reach)
         return np.asarray((kept & grown | mask) & ~self.walls)
 
     def _far_ends(self, free: Bools, sparse: Bools) -> Bools:
-        """Returns thin out with range, so sparse ones count in a room that was mostly seen well."""
+        """Add the sparse, distant floor of rooms that were mostly seen well."""
         near = ndimage.binary_dilation(sparse, iterations=2 * _BRIDGED, mask=~self.walls)
         patches = _patches(free | (near & self._closed(free | sparse, 2 * _BRIDGED)))
         is_seen = np.bincount(patches.ravel(), free.ravel()) > 0.6 * np.bincount(patches.ravel())
         return np.asarray(is_seen[patches] & (patches > 0))
 
     def _indoors(self, free: Bools, ceiling: Bools) -> Bools:
-        """Ground seen through a window or a gate is a patch with no ceiling and few walls."""
+        """Leave out ground with no ceiling and few walls, as is seen through a window."""
         patches = _patches(free)
         sizes, roofed = (
             np.bincount(patches.ravel(), mask.ravel())
@@ -90,7 +90,7 @@ class SeenFloor:
         return free
 
     def _enclosed(self, volume: Volume, ground: Bools) -> Bools:
-        """If the scanner saw next to no floor: the places that have well-seen walls all round."""
+        """The places with well-seen walls all round, for a scan with next to no floor."""
         clear = ~ndimage.binary_dilation(self.walls, iterations=2)
         eyes = np.argwhere(clear[::_BRIDGED, ::_BRIDGED]) * _BRIDGED
         horizon, nothing = self._horizon * _nearness(volume), np.zeros_like(clear)
@@ -112,7 +112,7 @@ class SeenFloor:
 
 
 def _nearness(volume: Volume) -> Floats:
-    """From 0 to 1. A wall that was only glimpsed has far fewer points than the typical one."""
+    """Each wall cell's density of points against the typical wall's, from 0 to 1."""
     cells = volume.cells(volume.surfels.centres[~volume.surfels.is_level], SCALE)
     counts = np.zeros(np.floor_divide(volume.shape, SCALE))
     np.add.at(counts, cells, 1)

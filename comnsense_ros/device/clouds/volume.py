@@ -33,13 +33,13 @@ class Volume:
         size = np.ceil((surfels.centres[:, :2].max(axis=0) - self.corner) / step) + 3
         self.shape = (int(size[1]) * _TOP_CELL, int(size[0]) * _TOP_CELL)
         self.standing = np.zeros(self.shape, np.int64)
-        """The levels of all that is not level."""
+        """Each cell's mask of the levels that hold a surface which is not horizontal."""
         self.sums = np.zeros((*self.shape, 5))
         sides = surfels[~surfels.is_level]
         normals = sides.normals.astype(np.float64) * sides.is_upright[:, None]
         _press(sides.centres, normals, sides.reaches, self.corner, self.standing, self.sums)
         self.struck = self._levels_of(sides.centres)
-        """Those of its points alone, which leaves every hole as large as it is."""
+        """As `standing`, from the points alone, which leaves every hole as large as it is."""
         self.filled = self.standing | self._levels_of(surfels.centres[surfels.is_level])
         """The levels of everything above the floor."""
 
@@ -71,7 +71,7 @@ class Volume:
         return np.asarray(ndimage.percentile_filter(self.highest(_TOP_CELL).clip(0), 92, size=9))
 
     def top_at(self, places: Floats) -> Floats:
-        """How high the scanner saw round each place, which is the ceiling if it saw that."""
+        """The highest point round each place, which is the ceiling if the scanner saw that."""
         return self._tops[self.cells(places, _TOP_CELL)]
 
     @cached_property
@@ -97,7 +97,7 @@ def band_of(low: Floats | float, high: Floats | float) -> Ints:
 def _press(
     centres: Floats, normals: Floats, reaches: Floats, corner: Floats, masks: Ints, sums: Floats
 ) -> None:
-    """An upright surfel fills its whole width and height, so that a sparse wall has no holes."""
+    """Rasterise surfels. An upright one fills its width and height, to close a sparse wall."""
     for index, centre in enumerate(centres):
         if not GROUND < centre[2] < LEVEL * LEVELS:
             continue

@@ -35,7 +35,7 @@ _PATCH_SAMPLES = 150
 
 
 def _thinned(overhead: Floats) -> Floats:
-    """A square of ceiling that was hardly seen keeps all its samples, and the others enough."""
+    """Subsample the squares of ceiling that have many samples."""
     x, y = (np.floor(overhead[:, axis] / CEILING_PATCH).astype(np.int32) & 63 for axis in (0, 1))
     squares = 64 * x + y
     strides = np.bincount(squares) // _PATCH_SAMPLES + 1
@@ -43,7 +43,7 @@ def _thinned(overhead: Floats) -> Floats:
 
 
 def _heading(pose: Floats) -> float:
-    """Cells are laid along the sensor's heading, so that the world's axes change nothing."""
+    """The sensor's heading. Cells are laid along it, so that the world's axes change nothing."""
     level = np.hypot(pose[0, :3], pose[1, :3]) * (1.0, 0.8, 0.6)  # the weights break ties
     x, y = pose[:2, np.argmax(level)]
     return math.atan2(y, x)

@@ -81,7 +81,7 @@ def _solid_runs(solid: Ints, elevations: Elevations, strips: Strips) -> list[tup
 
 
 def _split_off_leaves(rows: list[_Strip], first: int, end: int, tall: float) -> Iterator[Run]:
-    """A door leaf or a cupboard in line with a wall is a lower, overlooked end of its run."""
+    """Split a run where a door leaf or cupboard in line with the wall makes its end lower."""
     wall = [at for at in range(first, end) if rows[at].high >= tall and not rows[at].overlooked]
     cuts = [first, end]
     if len(wall) >= 2:
@@ -128,14 +128,14 @@ def _face(
 
 
 def _may_be_wall(face: Face) -> bool:
-    """Plain furniture stays on the device. A long low face may be a wall under windows."""
+    """Whether a face is more than plain furniture. A long low one may lie under windows."""
     if face.overlooked:
         return face.length >= (0.5 if face.high > FURNITURE_HEIGHT else 2.5)
     return face.high > FURNITURE_HEIGHT or face.length >= 0.6
 
 
 def _without_echoes(faces: list[Face]) -> list[Face]:
-    """Noise and pose error leave weak copies beside a face, which would only cost bytes."""
+    """Drop the weak copies that noise and pose error leave beside a face."""
     if not faces:
         return faces
     ends = np.array([(face.start, face.end) for face in faces])

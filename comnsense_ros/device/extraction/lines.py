@@ -8,6 +8,7 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Ints, Point
+from comnsense_ros.core.geometry.vectors import counting_sort
 from comnsense_ros.device.extraction.columns import COUNT, NORMAL_X, NORMAL_Y, RANGE, WEIGHT, X, Y
 
 BUCKET = 0.25  # m
@@ -34,17 +35,11 @@ def _sorted(columns: Floats) -> tuple[Ints, Buckets]:
         bottom, top = min(bottom, columns[i, Y]), max(top, columns[i, Y])
     left, bottom = left - BUCKET * 2, bottom - BUCKET * 2
     width, height = int((right - left) / BUCKET) + 3, int((top - bottom) / BUCKET) + 3
-    starts, buckets = np.zeros(width * height + 1, np.uint32), np.empty(len(columns), np.uint32)
+    buckets = np.empty(len(columns), np.uint32)
     for i in range(len(columns)):
         x, y = int((columns[i, X] - left) / BUCKET), int((columns[i, Y] - bottom) / BUCKET)
         buckets[i] = x * height + y
-        starts[buckets[i]] += 1
-    for bucket in range(1, len(starts)):
-        starts[bucket] += starts[bucket - 1]
-    order = np.empty(len(columns), np.uint32)
-    for i in range(len(columns)):
-        starts[buckets[i]] -= 1
-        order[starts[buckets[i]]] = i
+    order, starts = counting_sort(buckets, width * height)
     return order, (starts, width, height, left, bottom)
 
 

@@ -25,7 +25,7 @@ MIN_FREE = 0.3  # of a cell
 
 
 def read_map_tile(tile: MapTile) -> Findings:
-    """Of a tile and its mirror image, the same one is read, so that both give the same."""
+    """Extract a tile in a canonical handedness, so that its mirror image gives the same."""
     if leaning(tile.free.T) < 0:
         seen = read_map_tile(replace(tile, free=tile.free[::-1], occupied=tile.occupied[::-1]))
         faces = [
@@ -59,7 +59,7 @@ def _occupancy(tile: MapTile) -> Occupancy:
 
 
 def _faces(tile: MapTile) -> list[Face]:
-    """Faces lie where the free pixels' outline touches occupied ones."""
+    """The faces where the outline of the free pixels touches occupied ones."""
     columns = np.concatenate([np.empty((0, 7)), *_outline_columns(tile)])
     lines, owners = grow_lines(columns)
     inside = np.abs(columns[:, [X, Y]]).max(axis=1, initial=0) <= tile.half_side + tile.resolution

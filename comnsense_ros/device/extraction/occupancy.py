@@ -65,7 +65,7 @@ class Occupancy:
         return self._grid.centres(rows, columns)
 
     def walled(self, walls: Sequence[Face]) -> Occupancy:
-        """A camera's noisy rays would wear through a thin wall that it saw from both sides."""
+        """Clear the free cells under walls, which a camera's noisy rays would wear through."""
         ends = ends_of(walls)
         behind = ends - CELL * left_of(directions_of(ends))[:, None]
         return replace(self, free=self.free & ~self._grid.stroke(np.concatenate([ends, behind])))
@@ -102,7 +102,7 @@ def _filled_squares(mask: Bools) -> Bools:
 
 
 def _filled_pairs(mask: Bools) -> Bools:
-    """A camera's lone cell is a flying pixel."""
+    """Remove lone cells, which are a camera's flying pixels."""
     beside = np.pad(mask[:-2, 1:-1] | mask[2:, 1:-1] | mask[1:-1, :-2] | mask[1:-1, 2:], 1)
     return mask & beside
 
@@ -127,7 +127,7 @@ def _count_ends(
     corner: Floats,
     ended: NDArray[np.int32],
 ) -> None:
-    """A laser's beams count one by one. A camera's count once a view."""
+    """Count the returns in each cell: each of a laser's, and a camera's once a view."""
     last_view = np.full(ended.shape, -1, np.int32)
     left, bottom = corner[0], corner[1]
     for view in range(len(sensors)):
@@ -152,7 +152,7 @@ def _cast(
     corner: Floats,
     crossed: NDArray[np.int32],
 ) -> None:
-    """Seen from above, only the longest ray of each bearing matters."""
+    """Count the rays that cross each cell, taking the longest of each view's bearing."""
     single, flat, cells = np.float32, points.reshape(-1), crossed.reshape(-1)
     low, high = single(floor - 0.3), single(floor + LEVEL * LEVELS + 1)
     longest, width = np.zeros(RAYS_A_VIEW + 1, np.uint64), crossed.shape[1]

@@ -70,7 +70,7 @@ def _between(faces: dict[Run, Face], strips: Strips) -> Iterator[Gap]:
 def _under_end_lintels(
     line: list[float], whole: Run, runs: list[Run], elevations: Elevations, strips: Strips
 ) -> Iterator[Gap]:
-    """A door in a corner has no face on one side, or on either, but its lintel shows."""
+    """The gaps under lintels at a line's ends, where a door in a corner has no face beside it."""
     for first, end in [(whole[0], runs[0][0]), (runs[-1][1], whole[1])] if runs else [whole]:
         if end - first < DOOR_WIDTHS[0] / STRIP:
             continue

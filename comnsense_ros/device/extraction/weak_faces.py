@@ -83,7 +83,7 @@ def _is_poorly_sampled(face: Face) -> bool:
 
 
 def _as_its_wall(face: Face, faulty: Sequence[Face]) -> Face:
-    """A poor wall breaks into scraps too small to judge, which must not outweigh the rest."""
+    """Give a scrap that is too small to judge the verdict of the faulty wall it lies in."""
     if face.verdict == Verdict.UNCHECKED and _is_poorly_sampled(face):
         for wall in faulty:
             offset = face.middle - wall.middle

@@ -1,1 +1,1 @@
-"""Each reading gets the pose of its sensor here."""
+"""Looking up the pose of each reading's sensor."""

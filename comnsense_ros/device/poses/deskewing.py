@@ -16,7 +16,7 @@ _NEGLIGIBLE_SHIFT, _NEGLIGIBLE_TURN = 0.002, 0.0005
 
 
 def deskew(reading: Cloud | LaserSweep, pose: Rigid, chain: PoseChain) -> Cloud | LaserSweep | None:
-    """None if tracking broke during the sweep."""
+    """Undo the motion during a sweep. It gives None if tracking broke meanwhile."""
     times = reading.times
     if times is None or not len(times):
         return reading

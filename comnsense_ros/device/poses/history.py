@@ -17,7 +17,7 @@ _STILL = 0.02
 _TOP_SPEED = 5.0
 _JUMP_DISTANCE, _JUMP_ANGLE = 0.25, 0.2
 _SLIGHT = 0.45 * _JUMP_ANGLE
-"""Poses that are this near as seven numbers are no jump apart, which is quick to see."""
+"""A distance between poses as 7-vectors, below which they are no jump apart."""
 _LONGEST_REGULAR_STEP = 2.5
 _STREAM_PERIOD = 0.55
 _CORRECTION_DISTANCE, _CORRECTION_ANGLE = 0.2, 0.05
@@ -64,11 +64,11 @@ class PoseHistory:
             self.stamps, self.poses = own
 
     def has_passed(self, stamp: float) -> bool:
-        """Two later poses, since one alone may be a stray."""
+        """Whether two poses have come since the stamp; one alone may be an outlier."""
         return len(self.stamps) > 1 and self.stamps[-2] >= stamp
 
     def at(self, stamp: float) -> Rigid | None:
-        """None outside the track, in a gap, and in the midst of a jump."""
+        """The interpolated pose. It is None outside the track, in a gap, and within a jump."""
         stamps, poses = self.stamps, self.poses
         after = bisect_left(stamps, stamp)
         for index in (after, after - 1):
@@ -98,7 +98,7 @@ class PoseHistory:
         return False
 
     def _is_outage(self, index: int) -> bool:
-        """A long silence in a steady stream; a thinned log's pauses are no loss of tracking."""
+        """Whether a step is a long silence in a steady stream, and not a thinned log's pause."""
         duration = self.stamps[index] - self.stamps[index - 1]
         if not self._gap(index):
             return False
@@ -109,7 +109,7 @@ class PoseHistory:
         return median(later - earlier for earlier, later in pairwise(nearby))
 
     def _gap(self, index: int) -> bool:
-        """The step that ends at `index` is too long to interpolate across."""
+        """Whether the step that ends at `index` is too long to interpolate across."""
         duration = self.stamps[index] - self.stamps[index - 1]
         if duration <= self._max_gap:
             return False
@@ -119,7 +119,7 @@ class PoseHistory:
         return duration > min(2.5 * self._usual_period(index), _LONGEST_REGULAR_STEP)
 
     def _jump(self, index: int) -> bool:
-        """Faster than anything moves indoors, or much longer than the steps on either side."""
+        """Whether a step is faster than anything indoors, or much longer than its neighbours."""
         stamps, poses = self.stamps, self.poses
         if math.dist(poses[index - 1], poses[index]) < _SLIGHT:
             return False
@@ -153,7 +153,7 @@ class PoseHistory:
         return distance(self.poses[first], self.poses[second]) > reach
 
     def _is_stray(self, index: int) -> bool:
-        """One pose out of reach of two neighbours that agree with each other."""
+        """Whether a pose is out of reach of two neighbours that agree with each other."""
         count = len(self.stamps)
         if count < 3:
             return False

@@ -26,7 +26,6 @@ from comnsense_ros.device.calibration.first_frames import FirstFrames, size_of
 from comnsense_ros.device.calibration.handedness import rolled
 from comnsense_ros.device.calibration.record import Calibration
 from comnsense_ros.device.calibration.sweep_timing import Timing, find_timing
-from comnsense_ros.device.calibration.uprighting import turned_upright
 from comnsense_ros.device.poses.deskewing import deskew, seen_from
 from comnsense_ros.device.poses.rigid import Rigid, angle, as_matrix, compose, distance, inverse
 from comnsense_ros.device.poses.transforms import PoseChain, TransformBuffer
@@ -44,26 +43,24 @@ _LONGEST_SWEEP = 0.25
 _CLOCK_RESET, _READINGS_OF_A_RESET = 10.0, 5
 _FORGET_EVERY = 64
 _MOST_FIRST_SWEEPS = 3000
-_PATH_PERIOD = 0.2
 _BRIEF_LOSS = 0.6
 _SAME_PLACE, _SAME_HEADING = 0.2, 0.05
 
 
 class PoseLookup:
-    """Holds readings until their poses have come, then hands them on mended."""
+    """Holds readings until their poses have come, then returns them as calibrated frames."""
 
     def __init__(self, settings: RecordingSettings) -> None:
         self.notes: list[str] = []
         self.dropped = 0
         """Readings that got no pose, came too late or came twice."""
-        self.world_frame = settings.world_frame.lstrip("/")
         self._settings = settings
         self.calibration = Calibration(pose_scale=settings.pose_scale or 1.0)
-        self._transforms = TransformBuffer(settings)
+        self.transforms = TransformBuffer(settings)
         self._first_frames = FirstFrames(settings, self.calibration, self.note)
         self._odometry: PoseSource | None = None
         self._waiting: list[tuple[float, int, Reading, int]] = []
-        """Each has its stamp, its number, itself, and the bytes that it had as it came."""
+        """A heap of each reading's stamp, serial number, self and original size in bytes."""
         self._keeper = KeyFrameKeeper()
         self._waiting_bytes = 0
         self._order = count()
@@ -71,19 +68,14 @@ class PoseLookup:
         self._now = self._latest = -math.inf
         self._latest_by_sensor: dict[str, float] = {}
         self._chains: dict[str, PoseChain] = {}
-        """The way by which each sensor last got its pose."""
+        """The chain of transforms that last gave each sensor its pose."""
         self._start: Rigid | None = None
         self._epoch = 0
         self._lost_since = math.inf
         self._clock_shift = 0.0
         self._stale_run = 0
         self._first_sweeps: dict[str, list[LaserSweep]] | None = {}
-        """As they came, until their timing has been judged."""
-
-    @property
-    def thinned(self) -> int:
-        """Frames that had poses, but were too many to hold at the start."""
-        return self._first_frames.thinned
+        """The first sweeps as they came, kept until their timing has been calibrated."""
 
     @property
     def waiting_for(self) -> str:
@@ -96,7 +88,7 @@ class PoseLookup:
 
     def push(self, event: Event) -> list[Frame]:
         if isinstance(event, Transform):
-            self._transforms.add(event, self._clock_shift)
+            self.transforms.add(event, self._clock_shift)
             return self._release() if self._lack else []
         if event.frame_id not in self.calibration.sensors:
             self._meet(event)
@@ -115,24 +107,6 @@ class PoseLookup:
         frames = self._release(everything=True) + self._checked(self._first_frames.finish())
         return frames + self.finish() if self._waiting else frames
 
-    def path(self) -> list[Frame]:
-        """Frames with no points, along all the poses of a recording that had no readings."""
-        nothing = Cloud(0.0, "map", np.empty((0, 3), np.float32))
-        self._transforms.meet(nothing)
-        body = self._transforms.graph.viewpoint()
-        chain = None if body is None else self._transforms.chain(body)
-        if chain is None:
-            return []
-        frames, before, epoch = [], math.inf, 0
-        for stamp in chain.stamps():
-            if abs(stamp - before) >= _PATH_PERIOD:
-                pose, broke = chain.follow(min(before, stamp), stamp)
-                before, epoch = stamp, epoch + broke
-                if pose:
-                    reading = replace(nothing, stamp=stamp)
-                    frames.append(Frame(reading, as_matrix(pose), epoch, chain.route.world))
-        return turned_upright(frames, self._settings.up, self.note) if frames else []
-
     def _enqueue(self, reading: Reading) -> None:
         size = size_of(reading)
         if self._lack:
@@ -141,7 +115,7 @@ class PoseLookup:
         self._waiting_bytes += size
 
     def _meet(self, reading: Reading) -> None:
-        self._transforms.meet(reading)
+        self.transforms.meet(reading)
         sensor = self.calibration.of(reading.frame_id)
         sensor.time_offset = self._settings.time_offset
         if isinstance(reading, DepthImage):
@@ -156,14 +130,14 @@ class PoseLookup:
         return sensor.timing.applied(sensor.upright(reading))
 
     def _retime(self, first: list[Frame]) -> bool:
-        """If a laser's timing or side proves wrong, the first frames go round once more."""
+        """Calibrate the lasers' timing and handedness. If they change, queue the frames again."""
         sweeps, self._first_sweeps = self._first_sweeps or {}, None
         mended, any_order = {}, self._settings.beam_order == "auto"
         for name, own in sweeps.items():
             sensor = self.calibration.of(name)
             if sensor.upside_down:
                 mended[name], own = Timing(), list(map(rolled, own))
-            chain = None if self._settings.time_offset else self._transforms.chain(name)
+            chain = None if self._settings.time_offset else self.transforms.chain(name)
             if timing := find_timing(own, chain, any_order) if chain else None:
                 mended[name], sensor.time_offset = timing, round(timing.offset, 3)
                 if timing.backwards:
@@ -182,7 +156,7 @@ class PoseLookup:
         return True
 
     def _checked(self, frames: list[Frame]) -> list[Frame]:
-        """Only once frames go out is it too late for a map frame to appear."""
+        """Pass frames on, unless their timing is wrong. Note if they have only odometry."""
         if frames and self._first_sweeps is not None and self._retime(frames):
             return []
         is_tracked = self._settings.tracking != "never" and not self._odometry
@@ -195,7 +169,7 @@ class PoseLookup:
             self.notes.append(line)
 
     def _restart_clock(self, stamp: float) -> list[Frame]:
-        """A simulator was reset or a bag began again. Later stamps go on from the last one."""
+        """Handle a clock that jumped back, by shifting later stamps to follow the last one."""
         frames = self._release(everything=True)
         self._clock_shift += self._latest + 2 * _CLOCK_RESET - stamp
         self.dropped += 1
@@ -235,7 +209,7 @@ class PoseLookup:
                 frames += self._hand_on(frame, reading)
             if order % _FORGET_EVERY == 0 and self._waiting:
                 oldest = min(self._now, self._waiting[0][0], self._first_frames.held_since)
-                self._transforms.forget_before(oldest - 2 * _CLOCK_RESET)
+                self.transforms.forget_before(oldest - 2 * _CLOCK_RESET)
         return frames
 
     def _hand_on(self, frame: Frame, as_it_came: Reading) -> list[Frame]:
@@ -251,7 +225,7 @@ class PoseLookup:
 
     def _note_tracking(self, sensor: str) -> None:
         self.note(f"{sensor!r} has no poses; tracked from its own data")
-        top = self._transforms.graph.lineage(sensor)[-1]
+        top = self.transforms.graph.lineage(sensor)[-1]
         if not (self._settings.mount_pose or is_body(top) or is_world(top)):
             self.note(
                 f"{top!r} has no mount, so it is assumed to be upright; if it hangs upside down, "
@@ -259,21 +233,21 @@ class PoseLookup:
             )
 
     def _chain(self, reading: Reading, viewpoint: str, age: float) -> PoseChain | None:
-        """A sensor that can be tracked waits only so long for poses."""
-        self._transforms.choose_parents(reading.stamp)
-        chain = self._transforms.chain(viewpoint, isinstance(reading, DepthImage))
+        """A sensor's chain to the world. One that can be tracked gives up waiting for poses."""
+        self.transforms.choose_parents(reading.stamp)
+        chain = self.transforms.chain(viewpoint, isinstance(reading, DepthImage))
         if chain or viewpoint != reading.frame_id:
             return chain
         if any(known.route.is_posed for known in self._chains.values()):
             return None
         if viewpoint not in self._chains:
-            patience = _LONGEST_WAIT if self._transforms.graph.has_motion else _WAIT_FOR_ANY_POSE
+            patience = _LONGEST_WAIT if self.transforms.graph.has_motion else _WAIT_FOR_ANY_POSE
             if age < patience or not sees_around(reading):
                 return None
-        return self._transforms.chain(viewpoint, unposed=True)
+        return self.transforms.chain(viewpoint, unposed=True)
 
     def _redo(self, chain: PoseChain) -> bool:
-        """A late transform gave a sensor a better route; what is still held takes it too."""
+        """Queue the held frames again, if a late transform gave their sensor a better route."""
         since = self._first_frames.held_since
         if since == math.inf or chain.pose_at(since) is None:
             return False
@@ -291,7 +265,7 @@ class PoseLookup:
         self._odometry = None
 
     def _viewpoint(self, reading: Reading) -> str:
-        graph, frame = self._transforms.graph, reading.frame_id
+        graph, frame = self.transforms.graph, reading.frame_id
         if isinstance(reading, Cloud) and frame not in self._chains and graph.is_fixed(frame):
             viewpoint = graph.viewpoint()
             return "base_link" if viewpoint is None else viewpoint
@@ -316,12 +290,12 @@ class PoseLookup:
         known = self._chains.get(viewpoint)
         if known and known is not chain and known.route != chain.route:
             broke = broke or not self._goes_on(known, chain, stamp)
-        self._chains[viewpoint], self.world_frame = chain, chain.route.world
+        self._chains[viewpoint] = chain
         self._start = self._start or pose
         self._latest = self._latest_by_sensor[reading.frame_id] = stamp
         self._epoch += broke
         is_posed = chain.route.is_posed or not sees_around(reading)
-        return Frame(ready, as_matrix(pose), self._epoch, self.world_frame, is_posed)
+        return Frame(ready, as_matrix(pose), self._epoch, chain.route.world, is_posed)
 
     def _goes_on(self, old: PoseChain, new: PoseChain, stamp: float) -> bool:
         """Whether a new route places the device where the old one did, or in a world above."""
@@ -340,7 +314,7 @@ class PoseLookup:
         if isinstance(reading, DepthImage):
             return reading
         if isinstance(reading, Cloud) and viewpoint != reading.frame_id:
-            above = self._transforms.chain(reading.frame_id)
+            above = self.transforms.chain(reading.frame_id)
             if reading.frame_id != chain.route.world:
                 placed = above.pose_at(reading.stamp) if above else None
                 if placed is None:
@@ -353,7 +327,7 @@ class PoseLookup:
 
     def _describe_lack(self, reading: Reading, chain: PoseChain | None) -> str:
         if chain is None:
-            return self._transforms.graph.lack(reading.frame_id)
+            return self.transforms.graph.lack(reading.frame_id)
         first, last = chain.span()
         return (
             f"no pose in {chain.route.world!r} for {reading.frame_id!r} at {reading.stamp:.2f} s; "

@@ -52,7 +52,7 @@ def angle(first: Rigid, second: Rigid) -> float:
 
 
 def interpolate(first: Rigid, second: Rigid, share: float) -> Rigid:
-    """Along the straight line and the shorter arc."""
+    """Linear interpolation of the position, and slerp of the rotation."""
     cosine = _cosine(first, second)
     arc = math.acos(min(abs(cosine), 1.0))
     keep, take = 1 - share, share
@@ -73,7 +73,7 @@ def interpolate(first: Rigid, second: Rigid, share: float) -> Rigid:
 
 
 def from_euler(x: float, y: float, z: float, roll: float, pitch: float, yaw: float) -> Rigid:
-    """Fixed axes, as in a URDF."""
+    """A pose from roll, pitch and yaw about fixed axes, as in a URDF."""
     about_x = (0.0, 0.0, 0.0, math.sin(roll / 2), 0.0, 0.0, math.cos(roll / 2))
     about_y = (0.0, 0.0, 0.0, 0.0, math.sin(pitch / 2), 0.0, math.cos(pitch / 2))
     about_z = (x, y, z, 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))

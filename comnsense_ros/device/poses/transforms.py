@@ -19,7 +19,7 @@ _Part = tuple[Rigid | PoseHistory, Literal["motion", "correction", "joint"]]
 
 
 class PoseChain:
-    """One sensor's way to the world."""
+    """The transforms from one sensor to the world."""
 
     def __init__(self, route: Route, parts: list[_Part]) -> None:
         self.route = route
@@ -60,7 +60,7 @@ class PoseChain:
         return pose, broke
 
     def stamps(self) -> list[float]:
-        """Those of the device's own motion."""
+        """The stamps of the device's own motion."""
         return [stamp for track, role in self._tracks if role == "motion" for stamp in track.stamps]
 
     def span(self) -> tuple[float, float]:
@@ -93,7 +93,7 @@ class TransformBuffer:
         self._chains.clear()
 
     def add(self, transform: Transform, stamp_shift: float = 0.0) -> None:
-        """One that is not finite, or whose quaternion is no rotation, is ignored."""
+        """Store a transform, unless it is not finite or its quaternion is no rotation."""
         (x, y, z), (i, j, k, w) = transform.translation, transform.rotation
         norm = math.hypot(i, j, k, w)
         if not (0.5 < norm < 2 and math.hypot(x, y, z) < _FURTHEST):

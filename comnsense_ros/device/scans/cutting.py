@@ -32,7 +32,7 @@ class NewWorld(NamedTuple):
 
     frame_id: str
     motion: Floats
-    """This is the (4, 4) pose of the old frame in the new one."""
+    """The (4, 4) pose of the old frame in the new one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +40,13 @@ class Scan:
     trace: Trace
     frames: tuple[Frame, ...]
     tile: Tile | None = None
-    """A tile stands in for frames."""
+    """The tile of a map or cloud, for a scan with no frames."""
     first_stamp: float = 0.0
     """The times of the trace count from this stamp."""
     step_sigma: StepSigma | None = None
     agreement: float | None = None
     new_world: NewWorld | None = None
-    """It stands in for frames too."""
+    """A change of world, for a scan with no frames."""
 
     @property
     def middle(self) -> Frame:
@@ -58,7 +58,7 @@ class ScanCutter:
         """A live scan also ends when its sensor comes to rest, as a robot does at its goal."""
         self._is_live = is_live
         self._moved_at = math.inf
-        """This is the stamp of the latest key frame that motion made, until a rest ends a scan."""
+        """The stamp of the latest key frame that motion made, until a rest ends a scan."""
         self._key = ScanKey(recording, 0)
         self._settings = settings
         self._least_cosine = math.cos(math.radians(settings.key_frame_angle))
@@ -95,7 +95,7 @@ class ScanCutter:
         self._path = [(x, y, scan.trace.times[-1]) for x, y in scan.trace.points[-1:].tolist()]
 
     def scan_of(self, tile: Tile | None) -> Scan:
-        """It has no frames and no trace."""
+        """A scan with no frames and no trace."""
         return Scan(_simplified(self._next_key(), np.empty((0, 3))), (), tile)
 
     def _next_key(self) -> ScanKey:
@@ -148,7 +148,7 @@ def _farthest(places: Floats, count: int, pose: Floats) -> tuple[float, float]:
 
 
 def _simplified(key: ScanKey, path: Floats) -> Trace:
-    """GEOS simplifies in x and y and carries the third coordinate, the time, along."""
+    """Simplify a path in x and y. GEOS carries the third coordinate, the time, along."""
     if len(path) > 2:
         line = shapely.simplify(shapely.linestrings(path), TRACE_TOLERANCE, preserve_topology=False)
         path = shapely.get_coordinates(line, include_z=True)

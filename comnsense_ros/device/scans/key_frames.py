@@ -14,7 +14,8 @@ MAX_PIXELS = 320 * 240
 MAX_CLOUD_POINTS = 40_000
 FLAT = 0.005  # m of height in a cloud that a 2D laser made
 _LONG_QUEUE = 16 * 2**20  # bytes
-_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+SPREAD = np.arange(MAX_CLOUD_POINTS) * ((math.sqrt(5) - 1) / 2) % 1
+"""A low-discrepancy sequence. A fixed stride could alias with an image's width or lidar rings."""
 
 
 class KeyFrameKeeper:
@@ -34,7 +35,7 @@ class KeyFrameKeeper:
         return frame
 
     def for_waiting(self, reading: Reading, bytes_before: int) -> Reading:
-        """An image in a long queue loses at once the pixels that its key frame would lose."""
+        """Thin an image at once if it joins a long queue, as its key frame would be."""
         is_long = bytes_before > _LONG_QUEUE
         if is_long and isinstance(reading, DepthImage) and reading.depth.size > MAX_PIXELS:
             return self._thinned_image(reading)
@@ -52,13 +53,12 @@ class KeyFrameKeeper:
 def _thinned_cloud(cloud: Cloud) -> Cloud:
     if len(cloud.points) <= MAX_CLOUD_POINTS:
         return cloud
-    # A fixed stride could fall in step with a lidar's rings and keep only some.
-    spread = np.arange(MAX_CLOUD_POINTS) * _GOLDEN_RATIO % 1 * len(cloud.points)
-    return replace(cloud, points=cloud.points[spread.astype(np.intp)], times=None)
+    kept = (SPREAD * len(cloud.points)).astype(np.intp)
+    return replace(cloud, points=cloud.points.take(kept, axis=0), times=None)
 
 
 def _as_sweep(cloud: Cloud) -> LaserSweep | None:
-    """Scan mergers and laser_geometry publish a 2D laser as a cloud."""
+    """A flat cloud as a sweep. Scan mergers and laser_geometry publish 2D lasers so."""
     heights = cloud.points[:: len(cloud.points) // 50 | 1, 2]
     heights = heights[np.isfinite(heights) & (heights != 0)]
     if (

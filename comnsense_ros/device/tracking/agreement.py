@@ -10,11 +10,12 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Ints
+from comnsense_ros.core.geometry.vectors import counting_sort
 from comnsense_ros.core.model.frames import Frame
 from comnsense_ros.device.tracking.outlines import outline_of
 
 SHARP, SOUND, SMEARED = 0.93, 0.7, 0.55
-"""Good poses give a share above the first, and real ones amid clutter above the second."""
+"""Limits of agreement. Good poses exceed the first, and real ones amid clutter the second."""
 
 _CLEARLY_SHARP = 0.95
 _VIEWS, _RETURNS = 32, 2500
@@ -30,7 +31,7 @@ class Agreement(NamedTuple):
     share: float
     """Of the sightings of one surface from two places, those that agree within their noise."""
     compared: int
-    """This many surfels were seen from two places."""
+    """The number of surfels that were seen from two places."""
 
     @property
     def is_known(self) -> bool:
@@ -38,7 +39,7 @@ class Agreement(NamedTuple):
 
 
 def spread_over(frames: Sequence[Frame]) -> list[Frame]:
-    """A few frames that stand for all."""
+    """An evenly spaced subset of the frames."""
     picks = np.linspace(0, len(frames) - 1, min(len(frames), _VIEWS)).round().astype(int)
     return [frames[index] for index in picks]
 
@@ -97,7 +98,7 @@ class Sightings:
 
 
 def judged(frames: Sequence[Frame]) -> tuple[Sightings, Agreement]:
-    """Half of the views are enough to show that poses are sharp."""
+    """A scan's sightings and agreement. Half of the views suffice if they are clearly sharp."""
     views = spread_over(frames)
     sightings = Sightings(views[::2])
     agreement = sightings.agreement()
@@ -116,29 +117,16 @@ def _cell_of(place: float) -> int:
     return math.floor(place * (1 / _CELL))
 
 
-@subroutine
-def _sorted(surfels: Floats) -> tuple[Ints, Ints]:
-    """The order that sorts surfels by cell, and where each cell starts in it."""
-    cells, starts = np.empty(len(surfels), np.uint32), np.zeros(_SIDE * _SIDE + 1, np.uint32)
-    for k in range(len(surfels)):
-        cells[k] = _cell_of(surfels[k, 0]) % _SIDE * _SIDE + _cell_of(surfels[k, 1]) % _SIDE
-        starts[cells[k]] += 1
-    for cell in range(_SIDE * _SIDE):
-        starts[cell + 1] += starts[cell]
-    order = np.empty(len(surfels), np.uint32)
-    for k in range(len(surfels)):
-        starts[cells[k]] -= 1
-        order[starts[cells[k]]] = k
-    return order, starts
-
-
 @compiled("f8[:,:] i8[:] f8[:,:]")
 def _nearest(surfels: Floats, views: Ints, places: Floats) -> tuple[Ints, Ints, Floats]:
     """Pair each surfel with the best of its surface in each view from elsewhere.
 
     It gives both indices, and the distance along the first's normal.
     """
-    most, (order, starts), count = len(surfels) * len(places), _sorted(surfels), 0
+    most, count, cells = len(surfels) * len(places), 0, np.empty(len(surfels), np.uint32)
+    for k in range(len(surfels)):
+        cells[k] = _cell_of(surfels[k, 0]) % _SIDE * _SIDE + _cell_of(surfels[k, 1]) % _SIDE
+    order, starts = counting_sort(cells, _SIDE * _SIDE)
     owns, others, offsets = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
     misses, slots = np.empty(len(places)), np.full(len(places), -1)
     near = np.empty(len(surfels) + 1, np.uint32)

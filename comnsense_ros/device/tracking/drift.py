@@ -22,7 +22,7 @@ _LEAST_SIGMA = StepSigma(0.01, 0.001)
 
 
 def may_drift(sightings: Sightings, agreement: float) -> bool:
-    """Tracking a scan costs more than all else, so a cheap fit must first show half the signs."""
+    """A cheap test for drift, at half the limits of the full one, which tracks the scan."""
     if agreement < 1 - _GROSS_GAIN:
         return True
     span, mended = sightings.steady_drift()
@@ -59,7 +59,7 @@ def tracked_if_drifting(scan: Scan, agreement: float, tracker: Tracker) -> Scan 
 
 
 def step_sigma(before: Frame | None, scan: Scan) -> StepSigma | None:
-    """`before` is the last scan's middle. An epoch's first scan gives the drift since its start."""
+    """The uncertainty of the motion from `before`, the last scan's middle, to this scan's."""
     after = scan.middle
     if before is None or before.epoch != after.epoch or before.drift is None:
         before = scan.frames[0]

@@ -28,7 +28,7 @@ _LEVELLING = 0.3
 
 
 class LidarOdometry:
-    """Walls and floors keep its world level. One lidar leads, and other sensors are passed over."""
+    """Tracks the first lidar, and ignores other sensors. Walls and floors keep it level."""
 
     def __init__(self) -> None:
         self._sensor = ""
@@ -63,7 +63,7 @@ class LidarOdometry:
         return replace(frame, reading=cloud, pose=self._pose, is_posed=True)
 
     def _deskewed(self, cloud: Cloud) -> Cloud:
-        """Over a sweep, the turn is small enough to be taken as linear."""
+        """Undo the motion during a sweep, to first order in the turn."""
         if cloud.times is None:
             return cloud
         velocity = self._velocity.astype(np.float32)

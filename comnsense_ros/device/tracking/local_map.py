@@ -42,7 +42,7 @@ class LocalMap:
         self.field = np.empty((_SIZE, _SIZE), np.float32)
         """The log-likelihood of a return in each cell."""
         self.index = np.empty((_SIZE, _SIZE, 4), np.int32)
-        """By cell and by the way that it faces, a surfel's row, or -1."""
+        """The row of the surfel in each cell that faces each way, or -1."""
         self.surfels: Floats = np.empty((_MOST_SURFELS, 5))
         """Places from the corner, normals and weights."""
         self._nearness = np.empty((_SIZE, _SIZE), np.float32)
@@ -58,7 +58,7 @@ class LocalMap:
         self._built_at = -math.inf
 
     def add(self, outline: Outline, place: Floats, travel: float) -> None:
-        """`travel` is the length of the way so far."""
+        """Add an outline at a pose. `travel` is the distance travelled so far."""
         self._views.append(_View(outline, place, travel))
         if travel - self._built_at < _REBUILD_EVERY:
             self._draw(self._views[-1])

@@ -1,4 +1,4 @@
-"""Guesses of a sensor's next step, which learn from the steps that were matched.
+"""Motion models, which predict a sensor's next step and learn from the matched ones.
 
 A step is a shift along the axes of the given poses, and a change in the correction's turn.
 """
@@ -21,7 +21,7 @@ _SURPRISE = 16.0
 
 
 class GivenStep(NamedTuple):
-    """What a recording says of the way from one frame to another."""
+    """The motion between two frames, as the recording gives it."""
 
     shift: Floats
     turn: float
@@ -38,12 +38,12 @@ class MotionModel(Protocol):
 
 
 class Odometry:
-    """Steps as given, but for a scale, a gain on turns and a pull to one side."""
+    """A model of odometry with errors of scale, of gain on turns, and of steady curvature."""
 
     def __init__(self, has_gyroscope: bool) -> None:
         noise, self._least_noise = (_GYROSCOPE if has_gyroscope else _WHEELS) ** 2
         self._noise: Floats = noise
-        """These are the variances for each metre or radian of motion."""
+        """The variances for each metre or radian of motion."""
         self._scale, self._scale_variance = 1.0, (0.02 if has_gyroscope else 0.1) ** 2
         self._bias: Floats = np.zeros(2)
         """The correction turns by this much for each metre, and for each radian."""
@@ -82,7 +82,7 @@ def _effort(given: GivenStep) -> float:
 
 
 class Momentum:
-    """With no odometry, a sensor goes on much as it did."""
+    """A constant-velocity model, for a sensor with no odometry."""
 
     _ACCELERATIONS = np.array([0.8, 0.8, 1.5])  # m/s², m/s², rad/s²
     _LONGEST_SIGMAS = np.array([0.5, 0.5, 0.6])

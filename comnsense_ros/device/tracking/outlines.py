@@ -9,9 +9,10 @@ import numpy as np
 
 from comnsense_ros.core.compiled import compiled, subroutine
 from comnsense_ros.core.geometry import Floats, Pose2
-from comnsense_ros.core.geometry.vectors import dot, put, row
+from comnsense_ros.core.geometry.vectors import counting_sort, dot, put, row
 from comnsense_ros.core.model.frames import DepthImage, Frame, LaserSweep, Reading, sees_around
 from comnsense_ros.device.extraction.normals import Depth
+from comnsense_ros.device.scans.key_frames import SPREAD
 
 REACH = 20.0  # m
 SPACING = 0.1  # m between the surfels of an outline
@@ -25,10 +26,8 @@ _WINDOWS = ((0.25, 0.25), (0.4, 0.0), (0.0, 0.4), (0.5, 0.5))
 """Metres to each side over which a line is tried: the usual, beside a corner, and amid noise."""
 _FLATNESS = 0.2
 _LONGEST_LINK = 0.25
-"""Of the range. Beams that graze a wall land this far apart."""
+"""The widest gap between neighbours on a wall, as a share of their range."""
 _LEVEL = math.cos(math.radians(20))
-_SPREAD = np.arange(_MOST_POINTS) * (math.sqrt(5) - 1) / 2 % 1
-"""Falls into step with no image width or beam count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +38,9 @@ class Outline:
     Places count from the sensor, along the axes of the world. Clutter has no length.
     """
     is_clear: bool
-    """Nothing stands between the sensor and the surfels. A 3D sensor also looks over things."""
+    """Whether the floor up to the surfels is free. A 3D sensor also looks over things."""
     is_wide: bool = True
-    """It shows enough to be searched for. A camera's narrow view fits in too many places."""
+    """Whether the view is wide enough for a correlative search, which a camera's is not."""
 
     def turned(self, yaw: float) -> Outline:
         surfels, turn = self.surfels.copy(), Pose2(yaw=yaw)
@@ -56,7 +55,7 @@ def returns_of(reading: Reading, most: int = _MOST_POINTS, nearest: float = 0.1)
     if isinstance(reading, LaserSweep) or len(reading.points) <= most:
         points = reading.points[:: len(reading.points) // most + 1]
     else:
-        points = reading.points.take((_SPREAD[:most] * len(reading.points)).astype(int), axis=0)
+        points = reading.points.take((SPREAD[:most] * len(reading.points)).astype(int), axis=0)
     return _in_range(points, nearest)
 
 
@@ -91,14 +90,14 @@ def _turned_returns(depth: Depth, scale: float, rays: Floats, step: int, turn: F
 
 
 def is_planar(reading: Reading, returns: Floats) -> bool:
-    """Scan mergers publish a 2D laser as a cloud."""
+    """Whether a reading is of a 2D laser, which scan mergers publish as a cloud."""
     if isinstance(reading, DepthImage):
         return False
     return isinstance(reading, LaserSweep) or bool(len(returns) and np.ptp(returns[:, 2]) < 0.005)
 
 
 def outline_of(frame: Frame, most: int = _MOST_POINTS) -> Outline:
-    """A 2D laser that is far from level shows nothing."""
+    """A frame's upright surfaces. A 2D laser that is far from level gives none."""
     if isinstance(frame.reading, DepthImage):
         points, growth = (
             _image_returns(frame.reading, most, frame.pose),
@@ -135,24 +134,17 @@ def bearing_of(x: float, y: float) -> float:
 @compiled("f8[:,:] f8")
 def _tallest_by_bearing(points: Floats, growth: float) -> Floats:
     """A sweep made of the tallest upright surface in each direction."""
-    bearings, starts = np.empty(len(points), np.uint32), np.zeros(_BEARINGS + 1, np.int64)
-    flat, reaches = points.reshape(-1), np.empty(len(points))
+    bearings, reaches = np.empty(len(points), np.uint32), np.empty(len(points), np.float32)
+    flat = points.reshape(-1)
     for index in range(len(points)):
         x, y = flat[3 * index], flat[3 * index + 1]
         bearings[index] = np.int32(min(bearing_of(x, y) * _BEARINGS, _BEARINGS - 1))
         reaches[index] = math.sqrt(x * x + y * y)
-    for own in bearings:
-        starts[own] += 1
-    for bearing in range(_BEARINGS):
-        starts[bearing + 1] += starts[bearing]
-    order, ranges = np.empty(len(points), np.uint32), np.empty(len(points), np.float32)
-    for index, own in enumerate(bearings):
-        starts[own] -= 1
-        at = np.uintp(starts[own])
-        order[at], ranges[at] = index, reaches[index]
+    order, starts = counting_sort(bearings, _BEARINGS)
+    ranges = reaches[order]
     sweep, count, near = np.empty((_BEARINGS, 2)), 0, np.empty(len(points) + 1, np.uint32)
     for bearing in range(_BEARINGS):
-        first, end = starts[bearing], starts[bearing + 1]
+        first, end = np.int64(starts[bearing]), np.int64(starts[bearing + 1])
         tallest, seed = _LEAST_HEIGHT**2 / 4, first
         while seed < end:
             reach, members = ranges[np.uintp(seed)], 0

@@ -19,7 +19,7 @@ from comnsense_ros.device.tracking.outlines import Outline
 _INDEPENDENT_SHARE = 0.5
 """Neighbouring surfels share their errors, so each counts for this much of a measurement."""
 _FALSE_HOLD = 0.012
-"""Noisy normals seem to hold a pose along a bare corridor, by this share of the hold across it."""
+"""The spurious information along a bare corridor, as a share of that across it."""
 _SEARCH_SIGMAS, _WIDEST_SHIFT, _TURN_STEP = 4.0, 2.0, math.radians(1.25)
 _WIDEST_TURN = 1.9
 """Past this, a room's symmetry misleads more often than a robot turns so far between sweeps."""
@@ -66,7 +66,7 @@ def _is_same(first: Floats, second: Floats) -> bool:
 
 
 def _log_prior(squares: Floats | float) -> Floats:
-    """From squared Mahalanobis distances."""
+    """The log density of Student's t, from squared Mahalanobis distances."""
     logs: Floats = -(_TAIL + 3) / 2 * np.log1p(squares / _TAIL)
     return logs
 
@@ -196,7 +196,7 @@ def _linearise(
 
 @subroutine
 def _loosen(hold: Floats, pull: Floats) -> None:
-    """Take the false hold off the direction in which the surfaces hold least."""
+    """Subtract the spurious information from the least constrained direction."""
     total = hold[0, 0] + hold[1, 1]
     weakest = total / 2 - math.hypot((hold[0, 0] - hold[1, 1]) / 2, hold[0, 1])
     if weakest <= 1e-9:

@@ -20,7 +20,7 @@ _FEWEST_SURFELS = 8
 _LEADER_PATIENCE = 5.0
 _MAP_NOISE = np.diag([0.005, 0.005, 0.0003]) ** 2
 _DRIFT_PER_METRE = Drift(0.012**2, 0.0016**2)
-"""What is left where every match is sure."""
+"""The drift that remains where every match is certain."""
 _LOST_CONFLICT, _SURE_FIT = 0.4, 0.6
 
 
@@ -97,13 +97,13 @@ class Tracker:
         return self._advance(frame, outline, found, given.turn + step[2])
 
     def _motion_model(self, outline: Outline, given: GivenStep) -> MotionModel:
-        """Odometry that follows a 3D sensor's tilt does not come from wheels alone."""
+        """Choose a motion model. Odometry that follows a 3D sensor's tilt is not from wheels."""
         if not self._has_odometry:
             return Momentum()
         return Odometry(has_gyroscope=given.tilts and not outline.is_clear)
 
     def _bridge(self, frame: Frame, given: GivenStep) -> Frame:
-        """The given poses have jumped. A laser may still know where it is."""
+        """Try to relocalise a laser after the given poses have jumped."""
         outline = outline_of(frame)
         _, variances = Momentum().predict(given)
         guess = self._pose - np.array([0.0, 0.0, given.turn])
@@ -119,7 +119,7 @@ class Tracker:
         return match(outline, self._map, guess, covariance)
 
     def _add_drift(self, found: Match) -> None:
-        """A view's error stays for good in so far as the view is new to the map."""
+        """Add a match's variance to the drift, as far as its view is new to the map."""
         variances = found.covariance.diagonal() * (1 - found.fit) ** 2
         self._drift = Drift(
             self._drift.shift + _DRIFT_PER_METRE.shift * self._moved + float(variances[:2].sum()),

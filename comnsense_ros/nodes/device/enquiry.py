@@ -17,7 +17,7 @@ Answered = tuple[Scan, Hypothesis | None]
 
 
 class Enquiry:
-    """One scan at most waits, while the device goes on with the next."""
+    """Holds at most one scan for its hypothesis, while the device goes on with the next."""
 
     def __init__(self, node: StageNode, uplink: Uplink, is_live: bool) -> None:
         self._node, self._uplink, self._is_live = node, uplink, is_live

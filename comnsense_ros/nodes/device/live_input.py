@@ -27,7 +27,7 @@ _M_MMAP_THRESHOLD, _LARGE_BLOCK = -3, 2**19
 
 
 def matching_qos(offered: list[Any], kind: Kind) -> list[Any]:
-    """One subscription asks only for what every publisher offers, so that all of them match.
+    """A QoS that asks only for what every publisher offers, so that all of them match.
 
     If only some latch their mounts or maps, a second one fetches what those sent before.
     """
@@ -44,7 +44,7 @@ def matching_qos(offered: list[Any], kind: Kind) -> list[Any]:
 
 
 def _return_large_blocks() -> None:
-    """Without this, glibc keeps the memory of each thread's longest backlog for ever."""
+    """Make glibc return large blocks, or it keeps each thread's longest backlog for ever."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
 
@@ -84,7 +84,7 @@ class LiveInput:
 
     @property
     def dropped(self) -> int:
-        """It counts frames that DDS lost, and those that the backlog had no room for."""
+        """Count frames that DDS lost, and those that the backlog had no room for."""
         return self._lost + self._backlog.dropped_frames
 
     @property
@@ -95,7 +95,7 @@ class LiveInput:
         return secrets.token_hex(5)
 
     def samples(self) -> Iterator[Sample | None]:
-        """None marks the start of a silence. It ends with the process."""
+        """Yield samples until the process ends, and None at the start of each silence."""
         is_idle = True
         while not self._node.lifetime.ended.is_set():
             if sample := self._spool.get() or self._backlog.get(POLL):
@@ -124,11 +124,11 @@ class LiveInput:
         if awaited := [t for t, kind in self._kinds.items() if kind.is_range or kind is Kind.MAP]:
             return f"no data on {', '.join(awaited)} ({advice})"
         named = self._node.settings.recording.range_topics
-        inputs = named or RANGE_INPUTS
+        inputs = ", ".join(map(self._node.resolve_topic_name, named or RANGE_INPUTS))
+        others = "" if named else f" or another range topic under {self._sensors}"
         return (
-            f"no data: nobody publishes {', '.join(map(self._node.resolve_topic_name, inputs))}"
-            + f" or another range topic under {self._sensors}" * (not named)
-            + f"; remap one, or set sensors or recording.topics ({advice})"
+            f"no data: nobody publishes {inputs}{others}"
+            f"; remap one, or set sensors or recording.topics ({advice})"
         )
 
     def _discover(self) -> None:

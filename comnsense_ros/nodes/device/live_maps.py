@@ -29,7 +29,7 @@ class NewestMap(Generic[T]):
         self._newest = message
 
     def take(self) -> T | None:
-        """It returns a map that was not taken before, if its time has come."""
+        """Return a map that was not taken before, if its time has come."""
         newest = self._newest
         if newest is self._taken or self._due is None or self._clock() < self._due:
             return None

@@ -50,7 +50,7 @@ class LiveSelection:
         self._due_by_clock, self._held_bytes = 0.0, held_bytes
 
     def wanted(self, offer: Offer) -> dict[str, Kind]:
-        """It returns the topics to listen to. A silent one stays, since it costs nothing."""
+        """Return the topics to listen to. A silent one stays, since it costs nothing."""
         self._offer = offer
         return {
             topic: kind

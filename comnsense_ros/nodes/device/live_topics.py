@@ -33,7 +33,7 @@ def offered_topics(
     settings: RecordingSettings,
     resolve: Callable[[str], str],
 ) -> Offer:
-    """It offers what settings or remappings name, and otherwise what lies under `sensors`.
+    """Offer what settings or remappings name, and otherwise what lies under `sensors`.
 
     `types` holds the topics that have publishers, and `remapped` the INPUTS that lead elsewhere.
     """
@@ -86,7 +86,7 @@ def offered_topics(
 
 
 def _may_hold_ranges(name: str, kind: Kind) -> bool:
-    """A subscriber makes a driver compress its images, so only depth's own transport is tried."""
+    """Whether to try a topic. Subscribing makes a driver compress, so few transports are."""
     if kind is Kind.COMPRESSED_DEPTH and not name.endswith("/compressedDepth"):
         return False
     if kind.is_image:

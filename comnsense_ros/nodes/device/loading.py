@@ -10,7 +10,7 @@ from comnsense_ros.nodes.runtime.base import POLL, StageNode
 
 
 def compile_missing_loops(node: StageNode) -> None:
-    """It returns early if the process should end."""
+    """Compile in a child process, and return early if this one should end."""
     modules = (one for one in modules_with_loops("device") if ".clouds." not in one)
     if missing := [one for one in modules if not find_extension(one)]:
         node.note("compiling the loops, once; sensor data waits on disk meanwhile")

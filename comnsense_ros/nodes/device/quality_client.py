@@ -21,14 +21,14 @@ _UNCHECKED = Patches(np.empty((0, 3), np.float32), np.empty(0, np.uint8))
 class QualityClient:
     def __init__(self, node: StageNode, is_live: bool) -> None:
         self.cpu_s = 0.0
-        """The assessor spent these seconds."""
+        """The CPU seconds that the assessor has spent."""
         self._node = node
         self._timeout = _LIVE_TIMEOUT if is_live else _REPLAY_TIMEOUT
         self._expected = not is_live
         self._client = node.create_client(srv.AssessQuality, names.ASSESS_QUALITY)
 
     def assess(self, points: NDArray[np.float32]) -> Patches:
-        """With no answer in time there are no patches, and the wall stays unchecked."""
+        """Call the assessor. With no answer in time, there are no patches."""
         deadline = time.monotonic() + self._timeout
         ended = self._node.lifetime.ended
         while not self._client.service_is_ready():

@@ -47,7 +47,7 @@ class ReplayInput:
         return recording
 
     def samples(self) -> Iterator[Sample | None]:
-        """It ends with the bag, or with the process."""
+        """Yield samples until the bag or the process ends."""
         self._taken.publish(UInt32(data=1))
         while batch := self._next(self._batches):
             for number in batch.order:

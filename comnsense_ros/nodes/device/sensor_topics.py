@@ -31,7 +31,7 @@ def message_type(kind: Kind) -> Any:
 
 
 def replayed_name(topic: str, kind: Kind) -> str:
-    """It returns a bag's topic, relative to its device's namespace."""
+    """Return a bag's topic, relative to its device's namespace."""
     parts = [names.token(part) for part in topic.split("/") if part]
     return "/".join(parts + ["transforms"] * _is_split(kind))
 

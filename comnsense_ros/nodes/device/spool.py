@@ -30,7 +30,7 @@ class Spool:
         self._lock = threading.Lock()
 
     def put(self, sample: Sample) -> bool:
-        """It says whether it took the sample. After one refusal it takes no other."""
+        """Say whether it took the sample. After one refusal it takes no other."""
         size = len(sample.data)
         with self._lock:
             self._is_open = self._is_open and self._end + size <= self._room and self._write(sample)

@@ -104,7 +104,7 @@ class Uplink:
             self._send_if_due()
 
     def ask(self, trace: wire.Fields) -> None:
-        """It goes out once every report is acknowledged, unless the next comes first."""
+        """Send a trace once every report is acknowledged, unless the next trace comes first."""
         with self._changed:
             self._question = wire.to_cdr(wire.TRACE, trace)
             self._send_if_due()
@@ -141,7 +141,7 @@ class Uplink:
                 route.status.publish(status)
 
     def await_delivery(self, timeout: float) -> None:
-        """It waits until the last totals have arrived, or a moment once the process should end."""
+        """Wait until the last totals have arrived, or a moment once the process should end."""
         deadline = time.monotonic() + timeout
         while (route := self._route) and not route.status.wait_for_all_acked(_MOMENT):
             if self._node.lifetime.ended.is_set() or time.monotonic() > deadline:

@@ -16,12 +16,12 @@ PERIOD = 1.0
 
 class Health(NamedTuple):
     trouble: str
-    """It is empty when all is well."""
+    """What is wrong, or else empty."""
     values: Mapping[str, object]
 
 
 def diagnose(node: StageNode, hardware_id: str, examine: Callable[[], Health]) -> None:
-    """It publishes the node's health, and logs each new trouble."""
+    """Publish the node's health, and logs each new trouble."""
     publisher = node.publisher(DiagnosticArray, names.DIAGNOSTICS, qos.VIEW)
     name = node.get_fully_qualified_name()
     told = ""

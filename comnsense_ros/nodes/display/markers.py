@@ -18,7 +18,7 @@ DEFAULT_FRAME = "map"
 
 
 def lift(points: ArrayLike, z: float) -> Floats:
-    """It turns points of the plane, in any nesting, into rows of x, y, z."""
+    """Turn points of the plane, in any nesting, into rows of x, y, z."""
     flat = np.reshape(points, (-1, 2))
     return np.column_stack([flat, np.full(len(flat), z)])
 
@@ -71,7 +71,7 @@ def label(name: str, number: int, text: str, at: Floats, colour: Colour, height:
 
 
 def update(frame_id: str, markers: Iterable[Any]) -> Any:
-    """It replaces the markers of the same names, and removes those that came out empty."""
+    """Replace the markers of the same names, and removes those that came out empty."""
     array = MarkerArray(markers=list(markers))
     for marker in array.markers:
         marker.header.frame_id = frame_id or DEFAULT_FRAME
@@ -79,6 +79,6 @@ def update(frame_id: str, markers: Iterable[Any]) -> Any:
 
 
 def replacement(frame_id: str, markers: Iterable[Any]) -> Any:
-    """It replaces all that the topic showed before."""
+    """Replace all that the topic showed before."""
     drawn = (marker for marker in markers if marker.action == Marker.ADD)
     return update(frame_id, [Marker(action=Marker.DELETEALL), *drawn])

@@ -41,7 +41,7 @@ _DASH = 0.25
 
 
 def _fill(outline: shapely.Polygon) -> Floats:
-    """It covers the outline with triangles, anticlockwise, since RViz culls the other side."""
+    """Cover the outline with triangles, anticlockwise, since RViz culls the other side."""
     triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(outline))
     return shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
 

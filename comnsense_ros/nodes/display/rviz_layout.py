@@ -15,7 +15,7 @@ ORBIT_RADIUS = 30.0
 
 
 def relayed(topic: str) -> str:
-    """The underscore hides the topic from `ros2 topic list`, `ros2 bag record` and our devices."""
+    """A topic's name for RViz. Its underscore hides it from `ros2 topic list` and recorders."""
     return f"_view/{topic}"
 
 

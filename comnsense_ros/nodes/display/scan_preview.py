@@ -26,7 +26,7 @@ class ScanPreview:
     def __init__(self, settings: RecordingSettings) -> None:
         self.newest: Frame | None = None
         self.shown: tuple[tuple[Floats, Floats], ...] = ()
-        """These are the pose and the world's x, y of some points, for frames of the scan."""
+        """The pose and the world's x, y of some points, for frames of the scan."""
         self._transforms: TransformBuffer | None = TransformBuffer(settings)
         self._readings: deque[Reading] = deque(maxlen=_READINGS_AWAITING_POSES)
 

@@ -14,7 +14,7 @@ MAX_CHANNELS = 1024
 
 
 class Channels:
-    """Latched, because a channel's first message is sent before its reader is discovered."""
+    """Each device's topic, latched because its first message precedes its reader's discovery."""
 
     def __init__(self, node: StageNode, message_type: Any, topic_of: Callable[[str], str]) -> None:
         self._node, self._type, self._topic_of = node, message_type, topic_of

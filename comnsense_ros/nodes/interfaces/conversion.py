@@ -25,7 +25,7 @@ from comnsense_ros.core.model.trace import Motion, MotionSegment, ScanKey, Visit
 
 
 def sequence(values: ArrayLike, dtype: Any = np.float64) -> array.array[Any]:
-    """It fills a message's array field with no Python for each value."""
+    """Fill a message's array field with no Python for each value."""
     flat = np.asarray(values, dtype)
     return array.array(flat.dtype.char, flat.tobytes())
 

@@ -37,7 +37,7 @@ _LONGEST_TOKEN = 40
 
 
 def token(text: str) -> str:
-    """It makes `text` one part of a ROS name. A checksum keeps apart names that had to change."""
+    """Make `text` one part of a ROS name. A checksum keeps apart names that had to change."""
     plain = "_".join(re.findall("[A-Za-z0-9]+", text))[:_LONGEST_TOKEN].rstrip("_")
     if plain == text and plain[:1].isalpha():
         return text
@@ -46,7 +46,7 @@ def token(text: str) -> str:
 
 
 def join(*parts: str) -> str:
-    """The name is absolute."""
+    """Join parts into an absolute name."""
     return "/" + "/".join(filter(None, (part.strip("/") for part in parts)))
 
 

@@ -22,7 +22,7 @@ class _WayBack(NamedTuple):
 
 
 class Gateway:
-    """A device's way back is closed once it has left, for every newcomer is told of each one."""
+    """Relays between the link and the graph. A departed device's topics are closed."""
 
     def __init__(self, node: StageNode) -> None:
         self._node = node
@@ -71,7 +71,7 @@ class Gateway:
             self._link.destroy_publisher(way_back.publisher)
 
     def _close_unused(self) -> None:
-        """It closes those that had no reader at the last look either."""
+        """Close those that had no reader at the last look either."""
         with self._lock:
             ways = ((device, own[0]) for device, own in self._ways_back.items())
             unused = {device for device, way in ways if not way.publisher.get_subscription_count()}

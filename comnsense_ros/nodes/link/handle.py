@@ -30,7 +30,7 @@ def _opening(message_type: Any, topic: str, qos: Any, is_writer: bool) -> Open:
 
 
 class LinkPublisher:
-    """It keeps only its newest message."""
+    """A publisher on the link, which keeps only its newest message."""
 
     def __init__(self, opening: Open, send: Callable[[Order], None]) -> None:
         self.opening, self._send = opening, send

@@ -31,7 +31,7 @@ _LOOK_PERIOD = 0.25
 
 
 def _bare_node() -> Any:
-    """It has no endpoint of its own, since each would be announced to the other end."""
+    """A node with no endpoints of its own, since each would be announced to the other end."""
     node = rclpy.create_node(
         "link",
         use_global_arguments=False,

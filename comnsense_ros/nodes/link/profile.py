@@ -30,14 +30,14 @@ _LISTENING = "<metatrafficMulticastLocatorList>{}</metatrafficMulticastLocatorLi
 
 class End(NamedTuple):
     building: str
-    """This is the namespace of the building's server."""
+    """The namespace of the building's server."""
     is_server: bool
     peers: Sequence[str] = ()
     """A device calls these hosts, or everyone by multicast if there are none."""
 
 
 def server_port(domain: int, building: str) -> int:
-    """Buildings that share a host get different ones, so that a device need call only one."""
+    """A building's own port, so that a device need call only one on a shared host."""
     return discovery_ports(domain)[1][-1 - zlib.crc32(building.encode()) % _SERVER_PORTS] + 1
 
 

@@ -48,7 +48,7 @@ class Access:
 
     @property
     def driver_advice(self) -> str:
-        """It says why a driver's data might not arrive."""
+        """Say why a driver's data might not arrive."""
         if self.is_open:
             return f"this node uses {self._users}; give the driver the same, and its ROS_DOMAIN_ID"
         return (
@@ -111,7 +111,7 @@ def _is_local_profile(path: str) -> bool:
 
 
 def _has_own_set_up(middleware: str) -> bool:
-    """It may name the one interface that is safe to use, so no thin link must go round it."""
+    """Whether the user has configured DDS, perhaps for safety, so the link must not bypass it."""
     if middleware == _CYCLONE:
         return bool(os.environ.get("CYCLONEDDS_URI"))
     own = (*PROFILE_VARIABLES, "ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE")

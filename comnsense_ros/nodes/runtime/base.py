@@ -101,7 +101,7 @@ class StageNode(Node):  # type: ignore[misc]
         return path
 
     def publisher(self, message_type: Any, topic: str, qos: Any) -> Any:
-        """It has no event handlers, for the executor polls each one and a server has hundreds."""
+        """A publisher with no event handlers, which the executor would poll by the hundred."""
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
         return self.create_publisher(message_type, topic, qos, event_callbacks=quiet)
 
@@ -125,7 +125,7 @@ class StageNode(Node):  # type: ignore[misc]
         subscription = self.create_subscription(message_type, topic, on_message, qos)
 
     def warn(self, text: str, again: bool = False) -> None:
-        """It logs each text once, so that a lasting fault does not flood the log."""
+        """Log each text once, so that a lasting fault does not flood the log."""
         if again or text not in self._warned:
             if len(self._warned) > 1000:
                 self._warned.clear()
@@ -136,12 +136,12 @@ class StageNode(Node):  # type: ignore[misc]
         self.get_logger().info(_one_line(text))
 
     def work(self) -> None:
-        """It runs beside the callbacks. The process ends when it returns."""
+        """The node's main work, beside the callbacks. The process ends when it returns."""
         while not self.lifetime.ended.wait(POLL):  # a signal may reach another thread than this
             pass
 
     def close(self) -> None:
-        """It runs after the last callback."""
+        """Clean up after the last callback."""
 
 
 def _one_line(text: str) -> str:

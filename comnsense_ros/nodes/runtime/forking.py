@@ -20,7 +20,7 @@ OPENED_BAGS: dict[Path, BagRecording] = {}
 
 
 def load_once(nodes: Iterable[NodeSpec]) -> None:
-    """It loads what the nodes would each load. It starts no thread and no DDS participant."""
+    """Load what the nodes would each load. It starts no thread and no DDS participant."""
     os.environ["RCUTILS_CONSOLE_OUTPUT_FORMAT"] = "{severity} {message}"
     for executable in "runtime.process", *(node.executable for node in nodes):
         importlib.import_module(f"comnsense_ros.nodes.{executable}")

@@ -130,7 +130,7 @@ def device_nodes(
 def pipeline_nodes(
     namespace: str, bags: list[Bag], server: Server, settings: Settings, rate: float
 ) -> list[NodeSpec]:
-    """It lists a server and one device a bag. The first bag gives a new survey its frame."""
+    """List a server and one device a bag. The first bag gives a new survey its frame."""
     if len(bags) > MAX_BAGS:
         raise SettingsError(
             f"{len(bags)} bags were given, and one graph takes {MAX_BAGS}; run them in turns "

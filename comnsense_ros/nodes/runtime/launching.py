@@ -94,7 +94,7 @@ class Arguments:
         )
 
     def _parameters(self) -> Iterator[tuple[str, Value]]:
-        """It yields the settings that the parameter file gives every node; they shape the graph."""
+        """Yield the settings that the parameter file gives every node; they shape the graph."""
         file = self.path("params_file")
         document = yaml.safe_load(file.read_bytes()) or {} if file else {}
         for name, value in document.get("/**", {}).get("ros__parameters", {}).items():

@@ -16,7 +16,7 @@ _LISTENING = "0A"
 
 
 def require_loopback(domain: int) -> None:
-    """Fast DDS drops a profile that it cannot parse, and may add transports to one that it can."""
+    """Fail if a socket listens beyond loopback, as Fast DDS may ignore or extend a profile."""
     own = set()
     for descriptor in Path("/proc/self/fd").glob("*"):
         with suppress(OSError):

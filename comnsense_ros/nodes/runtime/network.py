@@ -50,7 +50,7 @@ _PRIVATE_DOMAINS = range(101, 30, -1)  # above 101 lie Linux's ephemeral ports
 
 
 def profile(network: bool, shared_memory_mb: int, only_answers: bool = False) -> bytes:
-    """It returns the local profile with this much shared memory, opened to the network if asked."""
+    """Return the local profile with this much shared memory, opened to the network if asked."""
     ElementTree.register_namespace("", _XML_NAMESPACE)
     root = ElementTree.parse(LOCAL_PROFILE).getroot()
 
@@ -104,14 +104,14 @@ def _has_fast_dds_3() -> bool:
 
 
 def profile_variable() -> str:
-    """Fast DDS 2 reads only the old name, and ROS deprecates that beside Fast DDS 3."""
+    """The profile's variable: Fast DDS 2 reads only the old name, which Fast DDS 3 deprecates."""
     old, new = PROFILE_VARIABLES
     return new if _has_fast_dds_3() else old
 
 
 @contextmanager
 def using_profile(text: bytes) -> Iterator[None]:
-    """Fast DDS reads the profile once, when the process's first node is made."""
+    """Set the profile, which Fast DDS reads once, when the process's first node is made."""
     old, new = PROFILE_VARIABLES
     variables = {old, new}
     if _has_fast_dds_3():  # one old name would make it drop the profile, and open to the network
@@ -144,7 +144,7 @@ def reachable_from(
 
 
 def discovery_ports(domain: int) -> tuple[int, range]:
-    """It returns the port for multicast, and those of which each participant takes one."""
+    """Return the port for multicast, and those of which each participant takes one."""
     first = _FIRST_PORT + _PORTS_A_DOMAIN * domain
     return first - 10, range(first, first + _PORTS_A_DOMAIN - 10, 2)
 
@@ -160,7 +160,7 @@ def is_free(port: int) -> bool:
 
 @contextmanager
 def private_domain() -> Iterator[int]:
-    """It gives a ROS domain in which nothing runs on this host, and which no other run can take."""
+    """Give a ROS domain in which nothing runs on this host, and which no other run can take."""
     for domain in _PRIVATE_DOMAINS:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as claim:
             try:  # DDS leaves this port of a domain unused

@@ -57,7 +57,7 @@ def run_pipeline(
 
 
 def _pass_on(supervisor: Supervisor, display: Display, notes: list[str]) -> None:
-    """Notes wait for success, so that a failure is one line."""
+    """Pass on the nodes' output. Notes wait for success, so that a failure is one line."""
     for node, is_warning, text in supervisor.log():
         (display.say if is_warning else notes.append)(_attributed(node, text))
 

@@ -24,7 +24,7 @@ _LINES_KEPT = 40
 
 
 class NodeDiedError(ComnsenseError):
-    """Through no fault of the inputs. `output` is the end of what it wrote."""
+    """A node ended through no fault of the inputs. `output` is the end of what it wrote."""
 
     def __init__(self, message: str, output: Sequence[str] = ()) -> None:
         super().__init__(message)
@@ -125,7 +125,7 @@ class Supervisor:
                 raise child.failure()
 
     def is_done(self) -> bool:
-        """It raises if a node has ended in any other way."""
+        """Whether the first node has finished. It raises if a node has ended in any other way."""
         if self._children[0].status() == 0:
             return True
         for child in self._children:

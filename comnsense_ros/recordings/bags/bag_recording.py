@@ -42,9 +42,9 @@ class RawMessage(NamedTuple):
     topic: str
     kind: Kind
     time: float
-    """These seconds pace a replay."""
+    """Seconds by which a replay is paced."""
     data: bytes
-    """It is in CDR."""
+    """The message in CDR."""
 
 
 def inventory_of(path: Path) -> Inventory:
@@ -64,7 +64,7 @@ def inventory_of(path: Path) -> Inventory:
 
 
 def _check_is_one_bag(inventory: Inventory) -> None:
-    """The parts of a split bag follow on from each other. Other bags may have other origins."""
+    """Refuse files that do not follow on from each other, as a split bag's parts do."""
     for earlier, later in pairwise(part for part in inventory.parts if part.range_topics):
         pause = later.first - earlier.last
         if pause > _LONGEST_SEAM or (
@@ -77,7 +77,7 @@ def _check_is_one_bag(inventory: Inventory) -> None:
 
 
 def _id_of(inventory: Inventory) -> str:
-    """Surveys store it, so a topic that the first release to map the bag ignored only counts."""
+    """A bag's id. To keep stored ids, topics that older releases ignored add only their count."""
 
     def first_release(topic: TopicSummary) -> int:
         return 3 if topic.kind is Kind.ECHOES else 2 if is_livox(topic.type_name) else 1
@@ -99,7 +99,7 @@ class BagRecording(Recording):
         self.selection = select(inventory, settings)
         self.is_trace = self.selection.is_trace
         self.channels = self.selection.channels
-        """These are the selected topics."""
+        """The selected topics."""
         self._settings = settings
         self._clocks = compare_clocks(inventory, self.channels)
         if self.selection.routes and self.selection.routes.keys() <= {*self._clocks.strangers}:
@@ -134,7 +134,7 @@ class BagRecording(Recording):
         return last[0]
 
     def fault(self) -> str:
-        """It says what the bag lacks and holds, and is empty if the bag can be mapped."""
+        """Say what the bag lacks and holds, and is empty if the bag can be mapped."""
         topics = sorted(self.inventory.topics.values(), key=lambda topic: topic.kind is None)
         if not topics:
             return "; ".join(["holds no messages", *self.inventory.damage])
@@ -149,7 +149,7 @@ class BagRecording(Recording):
         return f"{causes}. It holds {', '.join(held)}"
 
     def messages(self) -> Iterator[RawMessage]:
-        """It yields the selected topics' messages, first those that every reading depends on."""
+        """Yield the selected topics' messages, first those that every reading depends on."""
         if self._map:
             yield self._map
             return
@@ -222,7 +222,7 @@ class BagRecording(Recording):
                 raise RecordingError(f"{file}: {error}") from error
 
     def _by_stamp(self, name: str) -> Iterator[RawMessage]:
-        """Stamps time the messages. One far in the future must not hold back all that follow."""
+        """A topic's messages, timed by their stamps. One far in the future holds nothing back."""
         held = None
         for message in self._stored([name]):
             message = message._replace(time=peek_stamp(message.kind, message.data))

@@ -32,7 +32,7 @@ def _lags(topic: TopicSummary) -> list[float]:
 
 
 def _stamps(topic: TopicSummary) -> tuple[float, float]:
-    """It returns the first and last, as far as a sample of them and the bag's clock tell."""
+    """Return the first and last, as far as a sample of them and the bag's clock tell."""
     (early, first), (late, last) = topic.clocks[0], topic.clocks[-1]
     return first - (early - topic.first), last + (topic.last - late)
 

@@ -25,7 +25,7 @@ _SAMPLES_KEPT = 3
 _NAMES_AT = 16
 _FIRST_SAMPLED, _SAMPLED = 10, 0.02
 _GOLDEN = (math.sqrt(5) - 1) / 2
-"""Sampling by multiples of this falls into step with no publisher's rhythm."""
+"""The step of a low-discrepancy sequence, which aliases with no publisher's rhythm."""
 
 
 @dataclass
@@ -37,17 +37,17 @@ class TopicSummary:
     first: float = math.inf
     last: float = -math.inf
     samples: list[bytes] = field(default_factory=list)
-    """These are the first few messages, in CDR."""
+    """The first few messages, in CDR."""
     clocks: list[tuple[float, float]] = field(default_factory=list)
-    """These are the bag's time and the header's stamp of some messages."""
+    """The bag's time and the header's stamp of some messages."""
     links: dict[Link, Transform] = field(default_factory=dict)
-    """It holds the first transform of each link, or the last if it is static."""
+    """The first transform of each link, or the last if it is static."""
     travelling: set[Link] = field(default_factory=set)
     checksum: int = 0
     tf_shapes: set[tuple[int, bytes]] = field(default_factory=set)
 
     def add(self, time: float, stored: bytes, encoding: str = "cdr") -> None:
-        """It counts every message, and looks into few."""
+        """Count a message, and sample it if it is among the few that are looked into."""
         count, kind = self.count, self.kind
         self.count += 1
         if time < self.first:
@@ -85,13 +85,13 @@ class BagPart:
     last: float = -math.inf
     range_topics: set[str] = field(default_factory=set)
     first_reading: int = 0
-    """This is its checksum, which a copy that was cut short shares."""
+    """The checksum of the first reading, which a copy that was cut short shares."""
 
 
 @dataclass
 class Inventory:
     parts: list[BagPart] = field(default_factory=list)
-    """They are in the order of their times."""
+    """The files, in the order of their times."""
     topics: dict[str, TopicSummary] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
 
@@ -108,7 +108,7 @@ class Inventory:
 
 
 def as_cdr(topic: Topic, kind: Kind, stored: bytes) -> bytes:
-    """It undoes a message's own compression, and converts one from ROS 1 or Livox."""
+    """Undo a message's own compression, and converts one from ROS 1 or Livox."""
     if stored[:4] == ZSTD_MAGIC:
         stored = decompress("zstd", stored, MAX_RECORD_BYTES)
     if is_livox(topic.type_name):
@@ -117,7 +117,7 @@ def as_cdr(topic: Topic, kind: Kind, stored: bytes) -> bytes:
 
 
 def take_inventory(files: list[Path]) -> Inventory:
-    """A RecordingError from here does not yet name the input."""
+    """Read through a bag's files once. A RecordingError from here does not name the input."""
     inventory = Inventory()
     faults = []
     for file in files:
@@ -156,7 +156,7 @@ def _count(inventory: Inventory, part: BagPart, records: Iterator[Record]) -> No
 
 
 def _tf_shape(stored: bytes, encoding: str) -> tuple[int, bytes]:
-    """A TF message's length and first two frame names change when a new link appears."""
+    """A TF message's length and first two frame names, which change when a new link appears."""
     end = _NAMES_AT + 4 + int.from_bytes(stored[_NAMES_AT : _NAMES_AT + 4], "little")
     padded = end if encoding == "ros1" else end + -end % 4
     child = stored[padded : padded + 4 + int.from_bytes(stored[padded : padded + 4], "little")]

@@ -32,14 +32,14 @@ _SLOWEST_POSE_TOPIC = 2.0
 class Selection:
     channels: dict[str, Kind] = field(default_factory=dict)
     camera_infos: dict[str, str] = field(default_factory=dict)
-    """The keys are image topics."""
+    """The CameraInfo topic of each image topic."""
     routes: dict[str, Route] = field(default_factory=dict)
-    """The keys are range topics."""
+    """The route to the world of each range topic."""
     openers: list[Transform] = field(default_factory=list)
     """These must be known from the start: static transforms, and the first of each correction."""
     notes: list[str] = field(default_factory=list)
     lacks: list[str] = field(default_factory=list)
-    """It is empty if the bag can be mapped."""
+    """What keeps the bag from being mapped, if anything does."""
     is_trace: bool = False
     """It has no range data, and its one route is that of its poses."""
 
@@ -58,7 +58,7 @@ def select(inventory: Inventory, settings: RecordingSettings) -> Selection:
 
 
 def _select_poses(inventory: Inventory, settings: RecordingSettings) -> Selection | None:
-    """The poses that would place a registered cloud give a trace."""
+    """Select the poses of a bag with no range data, which give a trace."""
     cloud = Cloud(0.0, "map", np.empty((0, 3), np.float32))
     graph, sources = _best_poses(inventory, settings, [cloud])
     route = _route(graph, cloud)
@@ -200,7 +200,9 @@ def _route(graph: FrameGraph, reading: Reading) -> Route | None:
 def _lack(graph: FrameGraph, reading: Reading) -> str:
     lack = graph.lack(reading.frame_id)
     is_camera = not (sees_around(reading) or graph.is_fixed(reading.frame_id))
-    return lack + " (a depth camera needs at least odometry)" * (is_camera and not graph.has_motion)
+    if is_camera and not graph.has_motion:
+        return f"{lack} (a depth camera needs at least odometry)"
+    return lack
 
 
 def _graph(
@@ -219,7 +221,7 @@ def _graph(
 def _best_poses(
     inventory: Inventory, settings: RecordingSettings, readings: list[Reading]
 ) -> tuple[FrameGraph, list[TopicSummary]]:
-    """TF alone wins, unless a pose topic serves more sensors or has a map where TF has odometry."""
+    """Prefer TF alone, unless a pose topic serves more sensors or has a map for TF's odometry."""
     tf = inventory.of_kind(lambda kind: kind.is_tf)
     topics = inventory.of_kind(lambda kind: kind.is_pose)
     if settings.pose_topic:

@@ -35,7 +35,7 @@ def _words(topic: str) -> set[str]:
 
 
 def is_named_as_other_image(topic: str) -> bool:
-    """Infrared, confidence and a lidar's range images share their encodings with depth."""
+    """Whether a name suggests infrared, confidence or a lidar image, encoded as depth is."""
     for part in reversed(topic.removesuffix("/compressedDepth").split("/")):
         if _words(part) & {"depth", *_NOT_DEPTH}:
             return "depth" not in _words(part)
@@ -43,7 +43,7 @@ def is_named_as_other_image(topic: str) -> bool:
 
 
 def is_named_as_map(topic: str) -> bool:
-    """Such a cloud is what a mapper or a planner has gathered, not what a sensor sees now."""
+    """Whether a name suggests a mapper's or planner's cloud, and not a sensor's."""
     return bool(_words(topic) & {"map", "costmap", "cost"})
 
 
@@ -52,7 +52,7 @@ def is_device_pose(topic: str) -> bool:
 
 
 def preference(topic: str, kind: Kind) -> tuple[int, bool, int, str]:
-    """It sorts the topics of one sensor, best first."""
+    """Sort the topics of one sensor, best first."""
     is_lesser = bool(_words(topic) & {*_DERIVED, "vertical"})  # a laser on its side shows no plan
     return _KIND_ORDER.index(kind), is_lesser, len(topic), topic
 
@@ -68,7 +68,7 @@ class Candidate:
 def one_for_each_sensor(
     candidates: Iterable[Candidate], graph: FrameGraph, poses: Mapping[Link, Transform]
 ) -> dict[str, list[str]]:
-    """It returns each chosen topic, with the topics passed over for it."""
+    """Return each chosen topic, with the topics passed over for it."""
     candidates = list(candidates)
 
     def is_copy(candidate: Candidate) -> bool:
@@ -99,7 +99,7 @@ def one_for_each_sensor(
 
 
 def _is_flat(reading: Reading) -> bool:
-    """A 2D SLAM system republishes its laser's sweeps as level clouds."""
+    """Whether a cloud is level and thin, as 2D SLAM systems republish a laser's sweeps."""
     assert not isinstance(reading, DepthImage)
     heights = reading.points[np.isfinite(reading.points).all(axis=1), 2]
     return bool(len(heights) and heights.std() < _FLAT)
@@ -108,7 +108,7 @@ def _is_flat(reading: Reading) -> bool:
 def _is_same_sensor(
     first: Reading, second: Reading, graph: FrameGraph, poses: Mapping[Link, Transform]
 ) -> bool:
-    """They are if they share a frame, or a place and a view, or if nothing tells them apart."""
+    """Whether two topics share a frame, or a place and a view, or cannot be told apart."""
     path = graph.path(second.frame_id, first.frame_id)
     if not path:
         return True
@@ -126,7 +126,7 @@ def _is_same_sensor(
 
 
 def _view(reading: Reading) -> Floats:
-    """It returns the returns' mean direction: near unit length for a camera, short for a lidar."""
+    """Return the returns' mean direction: near unit length for a camera, short for a lidar."""
     if isinstance(reading, DepthImage):
         rays = reading.rays.reshape(-1, 2)[:: reading.depth.size // 1000 | 1]
         points = np.c_[rays, np.ones(len(rays))]

@@ -15,7 +15,7 @@ from comnsense_ros.recordings.messages.kinds import Kind
 from comnsense_ros.recordings.messages.serialisation import build, ros2_types, serialise
 
 Published = tuple[str, Kind, Any]
-"""It holds a topic, its kind and one message."""
+"""A topic, its kind and one message."""
 
 _FLOAT32 = 7
 _LASER_REACH = 100.0
@@ -68,7 +68,7 @@ def _latched() -> list[Any]:
 def to_messages(
     events: Iterable[Event], compressed_depth: bool = False
 ) -> Iterator[tuple[float, Published]]:
-    """It yields messages with their times. A kind's second sensor gets its frame as namespace."""
+    """Yield messages with their times. A kind's second sensor gets its frame as namespace."""
     first_frames: dict[type, str] = {}
     for event in events:
         if isinstance(event, Transform):
@@ -113,7 +113,7 @@ def _tf(transform: Transform) -> Published:
 
 
 def _camera_info(image: DepthImage) -> Published:
-    """It describes the pinhole that has the image's corner rays."""
+    """Describe the pinhole that has the image's corner rays."""
     height, width = image.depth.shape
     first, last = image.rays[0, 0].astype(float), image.rays[-1, -1].astype(float)
     fx, fy = np.array([width - 1, height - 1]) / (last - first)
@@ -162,7 +162,7 @@ def _cloud(cloud: Cloud) -> Published:
 
 
 def _scan(sweep: LaserSweep) -> Published:
-    """The beams must be evenly spaced."""
+    """A LaserScan message of a sweep, whose beams must be evenly spaced."""
     ranges = np.hypot(sweep.points[:, 0], sweep.points[:, 1])
     count, hit = len(ranges), np.flatnonzero(np.isfinite(ranges))
     first, step = 0.0, 2 * np.pi / max(count, 1)

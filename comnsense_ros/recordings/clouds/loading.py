@@ -76,7 +76,7 @@ def _spans(points: Floats) -> Floats:
 
 
 def _unit_of(least_span: float) -> float:
-    """No building measures over 150 m every way, and none under 1.5 m."""
+    """Guess metres a unit, given that a building's least span is from 1.5 to 150 m."""
     return 1.0 if least_span < 150 else 0.01 if least_span < 1500 else 0.001
 
 

@@ -27,7 +27,7 @@ def coarse_surfels(points: Floats) -> Surfels:
 
 
 def fine_surfels(points: Floats, coarse: Surfels) -> Surfels:
-    """Few neighbours keep a thin wall's two faces apart. Where they are noisy, many decide."""
+    """A surfel a point, from few neighbours. Where they are noisy, it takes a coarse normal."""
     fit = _fitted(points, _FINE_NEIGHBOURS)
     normals, rough = fit.surfels.normals, np.flatnonzero(fit.roughness > _CRISP)
     if len(coarse):
@@ -44,7 +44,7 @@ class _Fit:
 
 
 def _fitted(points: Floats, neighbours: int) -> _Fit:
-    """Points with hardly a neighbour are left out."""
+    """Fit a plane to each point's neighbours. Points with hardly any are left out."""
     tree = KDTree(points, balanced_tree=False)
     normals, roughness = np.zeros(points.shape, np.float32), np.ones(len(points), np.float32)
     reaches, kept = np.zeros(len(points), np.float32), np.zeros(len(points), bool)

@@ -23,7 +23,7 @@ _VOID_CELL = 0.2  # m
 
 @dataclass(frozen=True, eq=False)
 class LevelledCloud:
-    """It has z up, and its main walls along x and y."""
+    """A cloud with z up, and its main walls along x and y."""
 
     surfels: Surfels
     floors: list[float]
@@ -110,7 +110,7 @@ class LevelledCloud:
 
 
 def _middles(centres: Floats) -> Floats:
-    """Of the tiles that hold something. They are centred on the bulk, so that few edges cut it."""
+    """The centres of the tiles that hold something, placed so that few edges cut the bulk."""
     if len(centres) < _FEWEST:
         return np.empty((0, 2))
     low, high = np.percentile(centres[:, :2], [0.5, 99.5], axis=0)

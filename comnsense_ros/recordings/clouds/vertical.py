@@ -88,7 +88,7 @@ def _settled(normals: Floats, direction: Floats) -> Floats:
 
 
 def _judged(surfels: Surfels, direction: Floats, hint: Floats) -> _Axis:
-    """A building is a storey high, has much floor, and is cluttered at one end of its vertical."""
+    """Score an axis as the vertical, by the span along it, level area and clutter at one end."""
     direction = direction * math.copysign(1, direction @ hint)
     upright = surfels.turned(turn_to_z(direction))
     heights = upright.centres[:, 2]

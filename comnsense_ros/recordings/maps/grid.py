@@ -57,7 +57,7 @@ class OccupancyGrid:
     occupied: Bools
 
     def tiles(self, stamp: float = 0.0) -> Iterator[MapTile]:
-        """The same pixels give the same tiles, however the map was padded, mirrored or turned."""
+        """The grid's tiles, which are the same however the map was padded, mirrored or turned."""
         if not self.free.any():
             return
         free, occupied, middle = self._upright
@@ -97,7 +97,7 @@ class OccupancyGrid:
         return free, occupied, self.origin @ Pose2(x, y, turns * math.pi / 2)
 
     def _as_meant(self) -> tuple[Bools, Bools]:
-        """Some savers write walls as unknown, and a drawing has no unknown at all."""
+        """Mend maps whose saver wrote walls as unknown, and drawings that have no unknown."""
         free, occupied = self.free, self.occupied
         if not occupied.any():
             return free, dilated(free) & ~free

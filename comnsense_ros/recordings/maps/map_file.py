@@ -80,7 +80,7 @@ def _is_set(entry: Entry) -> bool:
 
 
 def _image_path(yaml: Path, named: str, note: Callable[[str], None]) -> Path:
-    """Savers write the path that the image had on the robot, and users rename both files."""
+    """Find the image. Savers write its path on the robot, and users rename both files."""
     beside = yaml.parent / PureWindowsPath(named).name
     for candidate in yaml.parent / named, beside:
         if candidate.is_file():

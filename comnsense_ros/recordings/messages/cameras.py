@@ -24,7 +24,7 @@ class Lens:
     pinhole: tuple[float, ...]
     """It holds fx, fy, cx and cy."""
     size: tuple[int, int] = (0, 0)
-    """These are the width and height that `pinhole` is for, if known."""
+    """The width and height that `pinhole` is for, if known."""
     model: str = ""
     distortion: tuple[float, ...] = ()
 
@@ -34,7 +34,7 @@ def is_rectified(image_topic: str) -> bool:
 
 
 def lens_of(info: Any, rectified: bool) -> Lens:
-    """It reads a CameraInfo for the images as published: cropped, binned and perhaps rectified."""
+    """Read a CameraInfo for the images as published: cropped, binned and perhaps rectified."""
     k, p = info.k, info.p
     if p[0] > 0 and (rectified or not k[0] > 0):
         fx, fy, cx, cy = (float(p[index]) for index in (0, 5, 2, 6))
@@ -63,7 +63,7 @@ def pinhole_rays(
 
 @lru_cache(maxsize=8)
 def rays_of(lens: Lens, width: int, height: int) -> NDArray[np.float32]:
-    """They are (height, width, 2). A merely resized image keeps its lens's field of view."""
+    """Each pixel's ray, as (height, width, 2). A resized image keeps its lens's field of view."""
     fx, fy, cx, cy = lens.pinhole
     if all(lens.size) and lens.size != (width, height):
         across, down = width / lens.size[0], height / lens.size[1]
@@ -92,7 +92,7 @@ def rays_of(lens: Lens, width: int, height: int) -> NDArray[np.float32]:
 
 
 def _undo_polynomial(seen: Floats, coefficients: tuple[float, ...]) -> Floats:
-    """Pixels where the model cannot be inverted get NaN."""
+    """Invert polynomial distortion, with NaN where that fails."""
     k1, k2, p1, p2, k3, k4, k5, k6 = (*coefficients, *[0.0] * 8)[:8]
     x, y = seen[..., 0], seen[..., 1]
     for _ in range(_ITERATIONS):

@@ -28,7 +28,7 @@ def _check_size(width: int, height: int) -> None:
 
 
 def raw_pixels(image: Any) -> Pixels:
-    """It returns a view of the message's data, unless padding or byte order forces a copy."""
+    """Return a view of the message's data, unless padding or byte order forces a copy."""
     if image.encoding not in DEPTH_ENCODINGS:
         raise RecordingError(f"its encoding {image.encoding!r} is not depth (16UC1 or 32FC1)")
     width, height = image.width, image.height

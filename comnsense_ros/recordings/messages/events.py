@@ -84,7 +84,7 @@ def decode_pose(kind: Kind, message: Any) -> Transform:
 
 
 def camera_info_rank(image_topic: str, image: Any, info_topic: str, info: Any) -> tuple[bool, ...]:
-    """An image's own CameraInfo sorts last. One that fails the first two tests is a stranger."""
+    """How well a CameraInfo suits an image: by frame, by topic and by size, in that order."""
     folder = image_topic.removesuffix("/compressedDepth").removesuffix("/compressed")
     beside = info_topic.rpartition("/")[0] in (folder.rpartition("/")[0], folder)
     size = (getattr(image, "width", 0), getattr(image, "height", 0))
@@ -135,7 +135,7 @@ class Decoder:
             return []
 
     def decode(self, kind: Kind, topic: str, message: Any) -> list[Event]:
-        """A message that makes no sense is a RecordingError."""
+        """Decode a deserialised message. One that makes no sense is a RecordingError."""
         if kind is Kind.DEPTH or kind is Kind.COMPRESSED_DEPTH:
             return self._depth(kind, topic, message)
         if kind is Kind.SCAN or kind is Kind.ECHOES:

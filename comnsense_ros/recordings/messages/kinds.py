@@ -47,11 +47,11 @@ class Sample(NamedTuple):
     topic: str
     kind: Kind
     data: bytes
-    """It is in CDR."""
+    """The message in CDR."""
 
 
 def is_livox(type_name: str) -> bool:
-    """Each of Livox's drivers has a package of its own for the same message."""
+    """Whether a type is Livox's CustomMsg, which each of its drivers has in its own package."""
     return type_name.startswith("livox") and type_name.endswith("/CustomMsg")
 
 

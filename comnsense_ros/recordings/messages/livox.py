@@ -18,7 +18,7 @@ _BEFORE_COUNT = 16  # timebase, point_num, lidar_id and three reserved bytes
 
 
 def livox_as_cloud(data: bytes, is_ros1: bool) -> bytes:
-    """It returns CDR. ROS 1 has a sequence number where CDR has its four leading bytes."""
+    """Return CDR. ROS 1 has a sequence number where CDR has its four leading bytes."""
     try:
         seconds, nanoseconds, length = struct.unpack_from("<iII", data, 4)
         frame = data[16 : 16 + length].rstrip(b"\0").decode()

@@ -21,7 +21,7 @@ _NOT_A_MAP = re.compile(r"cost_?map|keepout|mask|inflat|plan_grid$")
 
 
 def best_map(topics: Iterable[str]) -> str | None:
-    """It prefers a topic called `map`, and then the shortest name."""
+    """Prefer a topic called `map`, and then the shortest name."""
     maps = [topic for topic in topics if not _NOT_A_MAP.search(topic.lower())]
     return min(maps, key=lambda topic: (topic.split("/")[-1] != "map", len(topic)), default=None)
 

@@ -76,7 +76,7 @@ def _far_origin(points: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _point_times(values: NDArray[Any], stamp: float) -> NDArray[np.float32] | None:
-    """Drivers count seconds to nanoseconds, from the header's stamp or from an epoch."""
+    """Each point's seconds after the stamp, whatever unit and epoch its driver uses."""
     first, last = float(values.min()), float(values.max())
     if not np.isfinite(last - first) or first == last:
         return None

@@ -55,7 +55,7 @@ def _stamp_layout(data: bytes) -> str:
 
 
 def peek_stamp(kind: Kind, data: bytes) -> float:
-    """It returns the (first) header stamp of a message in CDR, or 0."""
+    """Return the (first) header stamp of a message in CDR, or 0."""
     offset = 8 if kind.is_tf else 4
     if len(data) < offset + 8:
         return 0.0
@@ -64,6 +64,6 @@ def peek_stamp(kind: Kind, data: bytes) -> float:
 
 
 def with_stamp(data: bytes, stamp: float) -> bytes:
-    """It stamps anew a message in CDR that starts with a header."""
+    """Stamp anew a message in CDR that starts with a header."""
     seconds, nanoseconds = divmod(round(min(max(stamp, 0), 2**31 - 1) * 1e9), 10**9)
     return data[:4] + struct.pack(_stamp_layout(data), seconds, nanoseconds) + data[12:]

@@ -193,7 +193,7 @@ def test_live_input_waits_for_what_comes_late(late, walk):
         ]
         events.insert(90, transform(START + 3, "map", "odom", rigid((-5, 0, 0))))
     frames, pose_lookup = register(events)
-    assert (len(frames), pose_lookup.world_frame, pose_lookup.notes) == (FRAMES, "map", [])
+    assert (len(frames), frames[-1].world, pose_lookup.notes) == (FRAMES, "map", [])
     assert worst_miss(frames) < 0.01
 
 

@@ -46,7 +46,7 @@ def is_bag_file(path: Path) -> bool:
 
 
 def bag_files(path: Path) -> list[Path]:
-    """It lists the parts of the bag at `path` by their numbers, and none if it is no bag."""
+    """List the parts of the bag at `path` by their numbers, and none if it is no bag."""
     if path.name == "metadata.yaml":
         path = path.parent
     if not path.is_dir():
@@ -61,7 +61,7 @@ def bag_files(path: Path) -> list[Path]:
 
 
 def lost_parts(folder: Path, files: list[Path]) -> list[str]:
-    """It finds parts of a split bag that are empty, or absent from the run of numbers."""
+    """Find parts of a split bag that are empty, or absent from the run of numbers."""
     empty = [f for f in folder.iterdir() if f.suffix == files[0].suffix and not f.stat().st_size]
     found = [_PART_NUMBER.search(file.name) for file in (*files, *empty)]
     numbers = sorted(int(match[1]) for match in found if match)
@@ -70,13 +70,13 @@ def lost_parts(folder: Path, files: list[Path]) -> list[str]:
 
 
 def first_part(file: Path) -> Path | None:
-    """It finds the first file of the split bag that `file` is a later part of."""
+    """Find the first file of the split bag that `file` is a later part of."""
     first = file.with_name(_PART_NUMBER.sub("_0", file.name))
     return first if first != file and is_bag_file(first) else None
 
 
 def read_file(path: Path, complain: Complain) -> Iterator[Record]:
-    """It yields every message that can be saved. A fault before the first is a RecordingError."""
+    """Yield every message that can be saved. A fault before the first is a RecordingError."""
     any_read = False
     try:
         records = _records(path, complain)

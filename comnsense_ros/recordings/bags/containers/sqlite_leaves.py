@@ -19,7 +19,7 @@ _FIRST_BLOB_TYPE = 12
 
 
 def salvage_rows(path: Path, after: int) -> Iterator[tuple[int, int, bytes]]:
-    """It yields the topic, time and data of each whole message with a row id above `after`."""
+    """Yield the topic, time and data of each whole message with a row id above `after`."""
     with path.open("rb") as file:
         stated, reserved = struct.unpack_from(">H2xB", file.read(100), 16)
         size = 65536 if stated == 1 else stated

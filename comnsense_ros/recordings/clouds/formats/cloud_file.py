@@ -19,7 +19,7 @@ _HEADER_BYTES = 2**14
 
 @dataclass(frozen=True, eq=False)
 class CloudFile:
-    """Coordinates are the file's own, in float64."""
+    """An opened cloud or mesh. Coordinates are the file's own, in float64."""
 
     sample: Floats
     """(n, 3) points from all through the file, or from its start if it states its unit."""

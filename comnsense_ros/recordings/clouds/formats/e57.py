@@ -56,7 +56,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, list[Any]]]:
 
 
 def _pose(scan: Any) -> tuple[Floats, Floats]:
-    """Parts are taken by name, as writers list them in different orders."""
+    """A station's pose. Its parts are taken by name, as writers order them differently."""
     from scipy.spatial.transform import Rotation
 
     def part(name: str, fields: str, absent: list[float]) -> list[float]:
