@@ -192,7 +192,7 @@ def _origin(reports: Sequence[Report], plan: Plan, start: StartPose | None) -> O
     fit = _refined(found.level, points, found.pose, TURNS[1] - TURNS[0])
     own = _scores(fit.level, WALL).under(fit.pose.apply(points))
     # Any long hallway takes a straight walk, so the doors must bear it out by themselves.
-    if own[np.abs(own) >= DOOR].sum() < CONVINCING / 2:
+    if own[np.abs(own) >= DOOR].sum() < DECISIVE:
         return None
     return Origin(fit.pose, fit.level.elevation + CARRIED - z)
 
