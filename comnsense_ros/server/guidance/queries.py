@@ -131,7 +131,8 @@ def door_needs(level: Level, proposals: Sequence[Proposal], floor: Floor) -> Ite
             door, -margin, door.length + margin, side * USUAL_PARTITION, side * BEHIND_A_DOOR
         )
         stand = floor.stand_near(door.middle - side * BEFORE_A_DOOR * door.normal, known)
-        if known.kind == "room" and door.confidence < SURE_DOOR and not door.closed:
+        is_doubtful = door.status == "measured" and door.confidence < SURE_DOOR
+        if known.kind == "room" and is_doubtful and not door.closed:
             reason = "This may be a door, or a gap between furniture: look through it."
             yield Need(DOORLESS_GAIN, area, reason, stand, "look_through", door.middle)
         else:

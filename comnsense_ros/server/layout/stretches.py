@@ -56,7 +56,7 @@ class Stretches:
         entered: set[str | None] = set()
         places = []
         for profile, states in lines:
-            ways = set(profile.half[(states >= 0) | (states == _PASSAGE)].tolist())
+            ways = set(profile.half[(states != _SEEN) & (states != _UNSEEN)].tolist())
             entered.update(name for half in ways for name in self.graph.edges[half // 2].spaces)
         for profile, states in lines:
             for half in profile.halves:
@@ -105,6 +105,13 @@ class Stretches:
             elif np.count_nonzero(is_seen) * STEP >= min(JAMB, profile.stops[-1] / 2):
                 is_hidden = _tidied(~is_seen, JAMB, HIDDEN, np.zeros(high - low, bool))
                 states[low:high] = np.where(is_hidden, _UNSEEN, _SEEN)
+        # Where the prior keeps a wall that rays passed through, there is glass or a doorway.
+        is_wall = (states == _SEEN) | (states == _UNSEEN)
+        for low, high in true_runs(is_wall & profile.is_clear & ~is_solid):
+            if (high - low) * STEP >= NARROWEST and profile.leads_on[low:high].mean() > 0.5:
+                is_door = (high - low) * STEP < SINGLE_DOOR and _is_framed(profile, low, high)
+                is_door &= len(self.scene.steps) > 0  # a walker can be sent to find out
+                states[low:high] = _INFERRED_DOOR if is_door else _UNSEEN
         return states
 
     def _hang_doors(self, profile: Profile, states: Ints) -> None:
@@ -223,13 +230,7 @@ class Stretches:
         has_jamb = np.count_nonzero(between) * STEP - (high - low) > 2 * JAMB
         seen_by = tuple(sorted({key for _, key in reported})) or jambs.seen_by
         widest = self.widest_door if has_jamb or has_lintel else min(SINGLE_DOOR, self.widest_door)
-        near = round(JAMB / STEP)
-        is_framed = all(
-            not near <= end <= len(profile.at) - near
-            or profile.is_covered[end - near : end + near].any()
-            or profile.is_struck[end - near : end + near].any()
-            for end in (samples.start, samples.stop)
-        )
+        is_framed = _is_framed(profile, samples.start, samples.stop)
         is_door = NARROWEST - STEP <= high - low <= widest and (is_framed or has_lintel)
         # A sensor that sees lintels would have seen that of a door across a hallway.
         spaces = self.graph.edges[profile.half[samples.start] // 2].spaces
@@ -250,6 +251,17 @@ class Stretches:
             closed=state >= 0 and profile.doorways[state][0].kind == OpeningKind.CLOSED,
             head=round(median(heads), 3) if heads else None,
         )
+
+
+def _is_framed(profile: Profile, first: int, last: int) -> bool:
+    """Each end of the stretch has a jamb near it, or the end of its line."""
+    near = round(JAMB / STEP)
+    return all(
+        not near <= end <= len(profile.at) - near
+        or profile.is_covered[end - near : end + near].any()
+        or profile.is_struck[end - near : end + near].any()
+        for end in (first, last)
+    )
 
 
 @compiled("&b1[:] f8 f8 b1[:]")
