@@ -20,6 +20,7 @@ from comnsense_ros.server.guidance.poses import posed
 from comnsense_ros.server.guidance.robot_floor import RobotFloor
 
 SAME_PLACE = 1.0  # m of way, within which a sensor sees much the same
+BEFORE_A_GAP = 0.3  # m likewise, as little is seen through a gap from its side
 SAME_HEADING = math.radians(45)
 PROGRESS = 0.5  # m
 PATIENCE = 60.0  # s without progress
@@ -165,7 +166,8 @@ def _stands(queries: Sequence[Query]) -> Floats:
 
 
 def _is_near(floor: RobotFloor, places: Floats, queries: Sequence[Query]) -> Bools:
-    return np.isfinite(floor.way_lengths(places, _stands(queries), SAME_PLACE))
+    reach = [BEFORE_A_GAP if one.action == "look_through" else SAME_PLACE for one in queries]
+    return floor.way_lengths(places, _stands(queries), SAME_PLACE) <= reach
 
 
 def _swept(scans: Sequence[PlacedScan]) -> Floats:

@@ -18,6 +18,7 @@ from comnsense_ros.server.guidance.frontiers import with_frontiers
 from comnsense_ros.server.guidance.robot_floor import RobotFloor
 
 FARTHEST = 3.0  # m that a place to stand is moved, to be reachable
+SIGHT = 10.0  # m likewise, towards floor that was never seen
 GAZE = 1.5  # m ahead lies the point that a moved pose still faces
 
 
@@ -67,7 +68,7 @@ def _placed(query: Query, floor: RobotFloor, home: shapely.Polygon | None, stays
     if stays:
         return replace(query, reachable=True)
     # Floor in the next room is no use, however near.
-    stand = floor.nearest(query.stand, home, FARTHEST)
+    stand = floor.nearest(query.stand, home, SIGHT if query.action == "explore" else FARTHEST)
     if stand is None:
         return replace(query, reachable=False)
     ahead = GAZE * np.array([math.cos(query.heading), math.sin(query.heading)])

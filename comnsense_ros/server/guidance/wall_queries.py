@@ -10,6 +10,7 @@ import shapely
 from comnsense_ros.core.geometry import Floats
 from comnsense_ros.core.geometry.intervals import true_runs
 from comnsense_ros.core.geometry.segments import ends_of, lines_of
+from comnsense_ros.core.model.free_floor import is_surveyed
 from comnsense_ros.core.model.plan import Level, Space, Wall
 from comnsense_ros.core.model.report import Verdict
 from comnsense_ros.server.completion.rows import box
@@ -23,7 +24,7 @@ SAMPLE = 0.25  # m along an outline
 WALL_REACH = 0.5  # m from an outline to its wall's centre line
 GAIN_A_METRE = 0.03
 MOST_GAIN = 0.25  # A wall ranks below a doubtful room.
-OPEN_HALLWAY_GAIN = 0.8  # Whole rows may lie beyond.
+OPEN_END_GAIN = 0.8  # of a hallway, or of a room whose floor fades out; whole rows may lie beyond
 
 _ADVICE = {
     Verdict.SPARSE: "This wall's points are sparse: go closer and scan it again.",
@@ -80,14 +81,17 @@ def unseen_side_needs(level: Level, floor: Floor) -> Iterator[Need]:
     """Furniture that hides a wall would hide it from the next scan too."""
     seen = lines_of(ends_of((*(x for x in level.walls if x.status == "measured"), *level.doors)))
     walls = shapely.STRtree([*seen, *(fixture.outline for fixture in level.fixtures)])
+    shapely.prepare(level.seen_floor)
     for space in floor.spaces:
         for points in _unseen_stretches(space, walls, floor) if space.confidence < 1 else ():
             side = shapely.LineString(points)
             length = side.length + 2 * WALL_REACH
             hallway = space.kind == "hallway"
             if hallway or side.length >= SHORTEST:
+                is_unseen = ~shapely.dwithin(level.seen_floor, shapely.points(points), CLOSE)
+                goes_on = hallway or (is_surveyed(level) and is_unseen.sum() * SAMPLE > 2 * CLOSE)
                 yield Need(
-                    OPEN_HALLWAY_GAIN if hallway else min(GAIN_A_METRE * length, MOST_GAIN),
+                    OPEN_END_GAIN if goes_on else min(GAIN_A_METRE * length, MOST_GAIN),
                     side.simplify(0.05).buffer(MARGIN, cap_style="square", join_style="bevel"),
                     f"No wall was seen along {length:.1f} m: the {space.kind} may go on, "
                     "or this is too far or glass. Go closer, face it and scan it.",
