@@ -94,7 +94,7 @@ def _windows(level: Level, walls: Floats, tree: shapely.STRtree) -> tuple[Floats
 
 
 def widened(bodies: Floats, along: float, across: float) -> Floats:
-    """Each body grown by so much at both ends, and at both sides."""
+    """The bodies grown by `along` at both ends and by `across` at both sides."""
     directions = _directions(bodies)[:, None]
     lengthwise = np.array([-along, along, along, -along])[:, None]
     sideways = np.array([-across, -across, across, across])[:, None]
@@ -124,7 +124,7 @@ def leaf_in(doorway: Floats) -> Floats:
 
 
 def _assumed_sides(ends: Floats, floors: shapely.STRtree) -> Floats:
-    """Behind each face, and thinner where another space's floor comes closer."""
+    """Offsets of walls with one known face. The body lies behind it, short of any other floor."""
     depths = np.linspace(0, ASSUMED_THICKNESS, 5)[1:]
     offsets = np.stack([depths, -depths])[..., None] * 0.99
     probes = ends.mean(axis=1)[:, None, None] + offsets * left_of(_directions(ends))[:, None, None]
@@ -159,7 +159,7 @@ def _dot(first: Floats, second: Floats) -> Floats:
 
 
 def _doorways(ends: Floats, walls: Floats, tree: shapely.STRtree) -> tuple[Floats, Ints]:
-    """A doorway is as deep as the walls that it interrupts."""
+    """Each doorway's body, as deep as the walls that it interrupts, and its pairs with those."""
     directions = _directions(ends)
     jamb, wall = _near(tree, ends.reshape(-1, 2), JOINT_REACH)
     in_line = np.abs(_dot(directions[jamb // 2], _directions(walls)[wall])) >= PARALLEL

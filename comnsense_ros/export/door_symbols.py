@@ -68,7 +68,7 @@ def hangings_of(level: Level, doorways: Floats) -> list[Hanging]:
 
 
 def _clear_part(face: Floats, side: Floats, walls: shapely.STRtree) -> Floats:
-    """A wall that ends at a doorway may cover a little of it, and the leaf is so much narrower."""
+    """The part of a doorway's face that no wall covers."""
     front = shapely.LineString(face + side * _FRONT)
     covering = walls.geometries[walls.query(front, "intersects")]
     if not len(covering):

@@ -22,7 +22,7 @@ class Storey:
 
 
 def storeys_of(plan: Plan, radius: float) -> list[Storey]:
-    """It warns of each place that the lanes do not reach."""
+    """Find each level's lanes, and warn of the places that they do not reach."""
     shafts: list[Zone] = []
     storeys = []
     for level in plan.levels:

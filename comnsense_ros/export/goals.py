@@ -29,7 +29,7 @@ class Goal:
 
 
 def goals_of(level: Level, roadmap: Roadmap) -> list[Goal]:
-    """A space in which the robot fits nowhere has no goal."""
+    """The goal of each measured space in which the robot fits."""
     goals, stations = [], shapely.MultiPoint([one.at for one in level.stations])
     for space in level.spaces:
         nodes = roadmap.nodes_in(space.outline)
@@ -75,7 +75,7 @@ class Goals:
         self._known: dict[int, dict[str, Goal]] = {}
 
     def find(self, wanted: str) -> tuple[Level, Goal]:
-        """It takes an id or else a name, which may differ in case and spacing."""
+        """Find a goal by id or else by name, ignoring case and spacing."""
         spaces = [(level, space) for level in self.plan.levels for space in level.spaces]
         found = (
             [pair for pair in spaces if pair[1].id == wanted]

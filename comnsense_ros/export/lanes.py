@@ -69,7 +69,7 @@ def _far_stops(goals: list[Goal], roadmap: Roadmap) -> Iterator[int]:
 
 
 def _routes(roadmap: Roadmap, stops: set[int]) -> Graph:
-    """Every node belongs to its nearest stop. Each two stops that border get their best route."""
+    """The cheapest route between each two stops whose Voronoi cells on the roadmap meet."""
     links, count = roadmap.links, len(roadmap.nodes)
     # A squeeze costs up to twice its length.
     tightness = roadmap.radius / roadmap.clearances[links].min(axis=1)
@@ -96,7 +96,7 @@ def _routes(roadmap: Roadmap, stops: set[int]) -> Graph:
 
 
 def _prune(graph: Graph, ends: set[int]) -> None:
-    """It removes the branches that lead to none of the `ends`."""
+    """Remove the branches that lead to none of the `ends`."""
     leaves = list(graph)
     while leaves:
         node = leaves.pop()
@@ -106,7 +106,7 @@ def _prune(graph: Graph, ends: set[int]) -> None:
 
 
 def _runs(graph: Graph, stops: set[int]) -> Iterator[list[int]]:
-    """It gives the paths between junctions and stops."""
+    """The paths between junctions and stops."""
     junctions = {node for node, others in graph.items() if node in stops or len(others) != 2}
     for start in sorted(junctions):
         for step in sorted(graph[start]):
@@ -119,7 +119,7 @@ def _runs(graph: Graph, stops: set[int]) -> Iterator[list[int]]:
 
 
 def _straightened(run: list[int], roadmap: Roadmap) -> Iterator[tuple[int, int]]:
-    """This is Douglas and Peucker's method, which here also splits a lane that is too tight."""
+    """Douglas-Peucker simplification, which also splits a lane with too little clearance."""
     points = roadmap.nodes[run]
     chord = shapely.LineString(points[[0, -1]])
     offsets = np.asarray(shapely.distance(shapely.points(points), chord))

@@ -24,6 +24,7 @@ CAVITY = 0.3
 """A narrower gap between walls, or between a wall and a floor, is part of the wall."""
 
 
+@np.errstate(invalid="ignore", divide="ignore")  # GEOS raises these flags at parallel lines
 def footprints_of(level: Level, bodies: Bodies) -> Shapes:
     """Each wall's area. They may overlap where walls cross, and one may be empty."""
     walls = _areas(bodies.walls)
@@ -72,7 +73,7 @@ def merged(shapes: Shapes) -> list[Polygon]:
 
 
 def polygons_in(shape: BaseGeometry) -> list[Polygon]:
-    """Less the slivers that set operations leave."""
+    """A shape's polygons, without the slivers that set operations leave."""
     parts = shapely.get_parts(shapely.make_valid(shape.simplify(HAIR / 10), method="structure"))
     return [part for part in parts if part.area > HAIR * part.length]
 
@@ -82,11 +83,9 @@ def _areas(corners: Floats) -> Shapes:
 
 
 def _fill_cavities(walls: Shapes, built: BaseGeometry) -> None:
-    """Each cavity goes to the wall with which it shares most of its edge."""
-    with np.errstate(invalid="ignore"):  # GEOS raises the flag at a mitre between parallel lines
-        cavities = polygons_in(closed(built, CAVITY) - built)
+    """Add each narrow cavity to the wall with which it shares most of its edge."""
     tree = shapely.STRtree(walls.copy())
-    for cavity in cavities:
+    for cavity in polygons_in(closed(built, CAVITY) - built):
         rim = cavity.buffer(2 * HAIR, join_style="mitre", mitre_limit=2)
         near = tree.query(rim, "intersects")
         shared = shapely.length(shapely.intersection(tree.geometries[near], rim.boundary))

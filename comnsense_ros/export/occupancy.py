@@ -66,7 +66,7 @@ def occupancy_of(
 
 
 def keep_out_mask(level: Level, resolution: float = 0.05) -> LevelOccupancy:
-    """It has the map's cells. Those that a keep-out zone touches are occupied, and others free."""
+    """A grid of the map's shape, occupied where a keep-out zone touches it, and else free."""
     grid = occupancy_of(level, resolution)
     zones = [zone.outline for zone in level.zones if zone.kind == "keep_out"]
     touched = [zone.buffer(resolution * math.sqrt(0.5), quad_segs=2) for zone in zones]
@@ -108,7 +108,7 @@ def _layers(level: Level, touch: float, walls_only: bool) -> Iterator[tuple[list
 
 
 def _coverings(fixtures: Sequence[Fixture], touch: float) -> list[Polygon]:
-    """An obstacle's outline is blurred already, and grows less unless it could slip through."""
+    """Outlines grown to cover each cell that they touch. A wide obstacle grows less."""
     outlines = np.array([one.outline for one in fixtures], dtype=object)
     is_wide = np.array([one.kind == "obstacle" for one in fixtures], dtype=bool)
     # An area larger than a strip along its whole outline must have a core.

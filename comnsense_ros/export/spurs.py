@@ -27,14 +27,14 @@ _STEPS = np.arange(0.0, 2.5, 0.1)
 
 
 def automatic_doors(level: Level) -> list[Door]:
-    """Less those of lifts, which the lift opens."""
+    """The automatic doors, except those of lifts, which the lift opens."""
     cabins = [zone.outline for zone in level.zones if zone.kind == "lift"]
     doors = (door for door in level.doors if door.automatic)
     return [one for one in doors if not shapely.dwithin(cabins, Point(one.middle), AT_A_LIFT).any()]
 
 
 class Spurs:
-    """New nodes are numbered on from the roadmap's own."""
+    """A level's spurs. Their nodes are numbered on from the roadmap's own."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Spurs:
                 self._lift(zone)
 
     def _gate(self, door: Door, swept: BaseGeometry) -> None:
-        """Open-RMF holds a robot at either end of the lane through a door, while it opens."""
+        """Add the lane through a door. Open-RMF holds a robot at either end while it opens."""
         sides = [islice(self._waits(door, way, swept), 40) for way in (door.normal, -door.normal)]
         for (first, before), (second, after) in product(*sides):
             lane = LineString([first, second])
@@ -84,7 +84,7 @@ class Spurs:
                 yield at, node
 
     def _station(self, station: Station) -> None:
-        """A charger stands at a wall, so the way to it may be as tight as its own place."""
+        """Join a station. It may stand at a wall, so its lane may be as tight as its place."""
         at = np.round(station.at, 3)
         gaps = self._edge.query_nearest(Point(at), return_distance=True)[1]
         clearance = min(self._radius, 0.95 * gaps.max(initial=0.0))
@@ -93,7 +93,7 @@ class Spurs:
             self.places[station.id] = self._add(at, node)
 
     def _lift(self, cabin: Zone) -> None:
-        """It is entered by a side with no measured wall, and by one with a door if there is one."""
+        """Join a lift by a side with no measured wall, preferably one with a door."""
         level, extent = self._level, extent_of(cabin.outline)
         centre = np.round((extent.frame.x, extent.frame.y), 3)
         walls = lines_of(ends_of(wall for wall in level.walls if wall.status == "measured"))

@@ -86,7 +86,7 @@ def carry_out(
     settings: Settings,
     folder: Path,
 ) -> list[str]:
-    """What was done comes first among the lines. `outcome` gives the plan as it then stands."""
+    """Make a change, write the results, and return lines that say so. `outcome` gives the plan."""
     name = " ".join(request.arguments)
     if request.action == "readmit":
         aggregator.readmit(name)

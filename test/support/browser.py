@@ -79,5 +79,7 @@ def touch(page, *moments):
     screen = page.context.new_cdp_session(page)
     kinds = ["touchStart", *["touchMove"] * (len(moments) - 1), "touchEnd"]
     for kind, fingers in zip(kinds, [*moments, []], strict=True):
+        if kind == "touchEnd":  # lifted in motion they start a fling, which swallows the next tap
+            page.wait_for_timeout(150)
         points = [{"x": x, "y": y} for x, y in fingers]
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})

@@ -27,7 +27,7 @@ _DETAIL = 0.01  # m, well under the cells in which floor is seen
 
 
 def is_surveyed(level: Level) -> bool:
-    """A plan that was drawn by hand, or by release 0.1.0, does not say which floor was seen."""
+    """Whether it has seen floor. Plans drawn by hand or by release 0.1.0 have none."""
     return not level.seen_floor.is_empty
 
 
@@ -37,7 +37,7 @@ def is_shut(door: Door) -> bool:
 
 
 def known_floors(level: Level) -> list[shapely.Polygon]:
-    """They are the seen floor, or else the measured spaces, and the doorways that these lack."""
+    """The seen floor, or else the measured spaces, and the doorways that these lack."""
     passable = [door for door in level.doors if door.status == "measured" and not is_shut(door)]
     spaces = {space.id: space.outline for space in level.spaces if space.status == "measured"}
     if is_surveyed(level):
@@ -88,14 +88,14 @@ class FreeFloor:
 
 
 def _closed(seen: BaseGeometry, doorways: shapely.STRtree) -> BaseGeometry:
-    """Seen floor stops a cell short of a wall, but a doorway's jambs were measured."""
+    """The seen floor with its slits closed, and grown in doorways, whose jambs were measured."""
     grown = seen.buffer(SLIT, quad_segs=2)
     floor = grown.buffer(-SLIT, quad_segs=2).simplify(_DETAIL, preserve_topology=False)
     return floor | grown & shapely.union_all(doorways.geometries[doorways.query(grown)])
 
 
 def _doorway(door: Door, spaces: Mapping[str, shapely.Polygon]) -> shapely.Polygon:
-    """It is as deep as the wall between its spaces."""
+    """A door's floor, as deep as the wall between its spaces."""
     middle = shapely.Point(door.middle)
     gaps = (spaces[name].distance(middle) for name in door.connects if name in spaces)
     depth = max(THRESHOLD, min(max(gaps, default=0.0), DEEPEST) + 2 * SEAM)

@@ -53,7 +53,7 @@ class Drag:
 
 
 def with_wall_moved(graph: FloorGraph, indices: Sequence[int], shift: Floats) -> Drag:
-    """The edges move sideways, with all that continues them between the same spaces."""
+    """Move edges sideways, with all that continue them between the same spaces."""
     pairs = {frozenset(graph.edges[k].spaces) for k in indices}
     chain = extended_by(graph, indices, lambda edge: frozenset(edge.spaces) in pairs)
     junctions = {at for k in chain for at in (graph.edges[k].start, graph.edges[k].end)}
@@ -82,7 +82,7 @@ def with_wall_moved(graph: FloorGraph, indices: Sequence[int], shift: Floats) ->
 
 
 def with_corner_moved(graph: FloorGraph, corner: Point, shift: Floats) -> Drag:
-    """The walls that meet near a point turn about their next corners."""
+    """Move the corner nearest a point. Its walls turn about their next corners."""
     nearby = graph.half_ends[::2][near(graph, shapely.Point(corner), THICKEST_WALL)].reshape(-1, 2)
     corners = [at for at in map(as_point, nearby) if not _is_mid_wall(graph, at)]
     junction = min(corners, key=lambda at: float(np.hypot(*np.subtract(at, corner))), default=None)

@@ -25,7 +25,7 @@ WALL = Traits("wall", "measured", 1.0, edited=True)
 DOOR = Traits("door", "measured", 1.0, edited=True)
 OPENING = Traits("opening", "measured", 1.0, edited=True)
 VACATED = Traits("opening", "inferred", edited=True)
-"""Where a wall was removed. It gives way to a wall that is drawn in its stead."""
+"""The opening that a removed wall leaves. A wall that is drawn near it replaces it."""
 
 SMALLEST_SPACE = 0.25  # m²
 NARROWEST = 0.3  # m of a space, a door or an opening
@@ -63,7 +63,7 @@ def _faces(edges: Sequence[Edge]) -> tuple[dict[str | None, Polygon], list[Sides
 
 
 def _between(edge: Edge, spaces: Sides) -> Edge:
-    """An outer wall that gets a space behind it gets a back face too."""
+    """The edge between these spaces. An outer wall that gains a space gains a back face."""
     if spaces == edge.spaces:
         return edge
     left, right = edge.offsets
@@ -112,7 +112,7 @@ def rebuilt(
 
 
 def _parted(edges: Sequence[Edge], spaces: Collection[str]) -> list[Edge]:
-    """Of these spaces, each that lies in several faces gives way to its parts."""
+    """Replace each of these spaces that lies in several faces by provisional parts."""
     faces, sides = _faces(edges)
     owners = {
         face: space
@@ -222,7 +222,7 @@ def is_seen_wall(edge: Edge) -> bool:
 
 
 def without_scraps(graph: FloorGraph) -> FloorGraph:
-    """A new face with no room to stand in joins the space to which it lies open, or is solid."""
+    """Join each new face that is too small to the space that it opens to, or make it solid."""
     for space in sorted(filter(is_provisional, spaces_of(graph.edges))):
         own = excerpt(graph, {space})
         floor = own.faces_within(face_ends(own))[space] & own.regions[space]

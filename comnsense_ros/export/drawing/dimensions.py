@@ -107,7 +107,7 @@ def _main_corners(space: Space) -> Floats:
 
 
 def _overall_tolerance(level: Level, turn: Pose2, axis: int, span: tuple[float, float]) -> float:
-    """It comes from the walls that stand at the two ends of the span."""
+    """The combined tolerance of the walls at the two ends of a span."""
     places = turn.apply(ends_of(level.walls))[..., axis]
     at_ends = (np.flatnonzero(np.abs(places - end).max(axis=1) < 2 * SAME) for end in span)
     longest = (max(own, key=lambda k: level.walls[k].length) for own in at_ends if len(own))
@@ -115,7 +115,7 @@ def _overall_tolerance(level: Level, turn: Pose2, axis: int, span: tuple[float, 
 
 
 def _box(space: Space, turn: Pose2) -> Floats | None:
-    """It returns the corners of a space that is square to the sheet, spaced as its label says."""
+    """The lower and upper corner of a rectangular space that is square to the sheet."""
     extent = extent_of(space.outline)
     frame = turn @ extent.frame
     if not extent.rectangular or abs(math.sin(2 * frame.yaw)) > 2 * ASKEW:

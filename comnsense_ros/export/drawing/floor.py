@@ -115,7 +115,7 @@ class _Floor:
         return sheet
 
     def _lone_label(self, space: Space) -> list[LabelLine]:
-        """It works out only the doors whose leaves can reach the space."""
+        """One space's label, for which only the doors near it are hung."""
         level, ends = self._level, ends_of(self._level.doors)
         reach = lengths_of(ends) + 2 * THICKEST_WALL
         is_near = shapely.distance(space.outline, lines_of(ends)) < reach

@@ -14,7 +14,7 @@ _LOG = logging.getLogger("comnsense_ros")
 
 
 def fonts_for(text: str) -> list[str]:
-    """It returns family names, in the order in which to look for each character."""
+    """Family names, in the order in which to look for each character."""
     installed = font_manager.get_font_names()
     families = [family for family in PREFERRED if family in installed]
     missing = {ord(c) for c in text if unicodedata.category(c)[0] not in "CZ"}

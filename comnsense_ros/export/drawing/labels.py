@@ -33,7 +33,7 @@ from comnsense_ros.export.text import area_text, is_approximate, length_text, sh
 LINE_SPACING = 1.25
 DETAIL_SIZE = 0.82
 STEEPEST_FALL = math.radians(38)
-"""It is short of 45 degrees, so that the labels of a diagonal wing all rise the same way."""
+"""The steepest downward tilt of a label. Under 45°, a diagonal wing's labels all rise."""
 SHRINKING = (1.0, 0.85, 0.7, 0.55)
 NOTE_SIZE = 0.62
 """Of door tags and of the lengths along walls, as a share of a name's size."""
@@ -71,7 +71,7 @@ def labels_of(level: Level, symbols: list[list[Floats]], view: PaperView) -> lis
 
 
 def door_tags(level: Level, symbols: list[list[Floats]], view: PaperView) -> list[LabelLine]:
-    """Each lies in the swing of its door, or beside a door that has none."""
+    """The doors' tags, each in its door's swing, or beside a door that has none."""
     tags, size = [], _size(view) * NOTE_SIZE
     for door, (line, *_) in zip(level.doors, symbols, strict=True):
         mark, at = shortened(mark_of(door), 8), door.middle + door.normal * (0.15 + size)
@@ -84,7 +84,7 @@ def door_tags(level: Level, symbols: list[list[Floats]], view: PaperView) -> lis
 
 
 def stairs_label(stairs: Fixture, level: Level, view: PaperView) -> LabelLine:
-    """It lies across the way, just before the first step."""
+    """The label of stairs, across the way and just before the first step."""
     is_down = stairs.leads_to is not None and stairs.leads_to < level.index
     text = f"{'down' if is_down else 'up'} to {stairs.leads_to}"
     way = shapely.get_coordinates(way_of(stairs))[:: -1 if is_down else 1]
@@ -94,7 +94,7 @@ def stairs_label(stairs: Fixture, level: Level, view: PaperView) -> LabelLine:
 
 
 def _size(view: PaperView) -> float:
-    """Of a name, in metres."""
+    """The type size of a name, in metres."""
     return (3.2 if view.scale <= LEGIBLE else 2.4) / view.mm_per_metre
 
 
@@ -166,7 +166,7 @@ def _label(space: Space, clear: BaseGeometry, size: float, reading: float) -> li
 
 
 def _texts(space: Space) -> list[str]:
-    """The last ones go first where room is short."""
+    """A space's lines of text. The last are dropped first where room is short."""
     name = shortened(title_of(space), 40)
     if space.status == "inferred":
         return [name, status_text(space), size_text(space), area_text(space)]

@@ -17,7 +17,7 @@ from comnsense_ros.core.geometry.segments import lines_of
 INK = "#1c2128"
 FAINT_INK = "#57606a"
 LETTER_WIDTH = 0.56
-"""This is a generous mean, as a share of the type size."""
+"""A generous mean, as a share of the type size."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Shape:
 class Text:
     text: str
     at: Point
-    """This lies half way up its capitals."""
+    """Its anchor, half way up the capitals."""
     size: float
     anchor: Literal["start", "middle", "end"] = "start"
     angle: float = 0.0

@@ -17,7 +17,7 @@ FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 
 def sheets_to_svg(sheets: Sequence[Sheet]) -> str:
-    """It prints to scale."""
+    """One SVG document, which prints to scale."""
     return text_of(stacked([(sheet, [marks_of(sheet)]) for sheet in sheets], to_scale=True))
 
 

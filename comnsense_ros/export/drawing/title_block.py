@@ -77,7 +77,7 @@ def draw_title_block(sheet: Sheet, plan: Plan, level: Level, scale: int, turn: f
 
 
 def draw_legend(sheet: Sheet) -> None:
-    """It lists what the sheet holds so far."""
+    """Draw the legend of the styles that the sheet has used so far."""
     used, left = {shape.style for shape in sheet.shapes}, sheet.width - BORDER - 196
     entries = [(style, meaning) for style, meaning in LEGEND if style in used]
     rows = max(5, math.ceil(len(entries) / 2))

@@ -82,7 +82,7 @@ def render_plan(plan: Plan, name: str, options: Options) -> Files:
 
 
 def write_exports(plan: Plan, files: Files, folder: Path, tell: Tell = warn) -> list[Path]:
-    """Our files of a storey that is gone are removed, whatever their format."""
+    """Write the files, and remove ours of any storey that is gone, whatever their format."""
     storeys = {f"level_{level.index}" for level in plan.levels}
 
     def is_stale(name: str) -> bool:

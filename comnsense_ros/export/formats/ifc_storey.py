@@ -242,7 +242,7 @@ class Storey:
         self._bounds.append(Bound(element, outline, 0, height))
 
     def _stairs(self, stairs: Fixture) -> None:
-        """They belong to their lower storey. Those that lead to no known level rise by one."""
+        """Add stairs to their lower storey. Those that lead to no known level rise by one."""
         rise = (
             self.height + SLAB
             if stairs.leads_to is None

@@ -18,13 +18,13 @@ Files = dict[str, str | bytes]
 @dataclass(frozen=True)
 class Options:
     place: Georeference | None = None
-    """It stands in for the plan's own location."""
+    """A location to use instead of the plan's own."""
     resolution: float = 0.05
     """Of an occupancy grid, in metres."""
     robot_radius: float = ROBOT_RADIUS
     """Lanes and goals keep this many metres from walls and obstacles."""
     scale: int | None = None
-    """A drawing is at 1 to this."""
+    """The denominator of a drawing's scale."""
     paper: str | None = None
     notes: bool = False
     """A drawing also shows the obstacles, and where to scan next."""

@@ -7,7 +7,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, astuple
-from typing import Any
 
 import numpy as np
 import shapely
@@ -22,11 +21,10 @@ from comnsense_ros.export.grammar_picture import followers_text
 from comnsense_ros.export.measures import corners_of
 from comnsense_ros.export.parts import Part, Piece, part, separated
 from comnsense_ros.export.report.features import features_of
-from comnsense_ros.export.report.frame import PageFrame
+from comnsense_ros.export.report.frame import Json, PageFrame
 from comnsense_ros.export.report.remarks import correction_remark, remarks_of
 from comnsense_ros.export.text import counted
 
-Json = dict[str, Any]
 EVIDENCE_DECIMALS = 2
 PARTED = ("levels", "evidence", "traces", "hypotheses")
 
@@ -68,7 +66,7 @@ def json_parts(data: Json) -> Iterator[Piece]:
 
 
 def json_text(value: object) -> str:
-    """It cannot end the script element that holds it."""
+    """Compact JSON that cannot end the script element that holds it."""
     text = json.dumps(value, separators=(",", ":"), default=lambda number: number.item())
     return text.replace("<", "\\u003c")
 
@@ -84,7 +82,7 @@ def _corners(outcome: Outcome) -> Floats:
 
 
 def _storey(outcome: Outcome, level: Level, frame: PageFrame, traces: bool) -> tuple[Part, ...]:
-    """Its parts, in the order of `PARTED`."""
+    """A level's parts, in the order of `PARTED`."""
     own, only = set(level.scans), len(outcome.plan.levels) <= 1
     scans = [scan for scan in outcome.scans if only or scan.report.key in own]
     steps = {scan.report.key: step for step, scan in enumerate(scans, 1)}
@@ -149,7 +147,7 @@ def _hypothesis(scan: PlacedScan, walls: Floats | None, frame: PageFrame) -> str
 
 
 def _devices(outcome: Outcome) -> list[Json]:
-    """Those of earlier runs have scans but no figures."""
+    """A row for each device. One of an earlier run has a count of scans, but no figures."""
     scans = Counter(scan.report.device for scan in outcome.scans)
     rows = [asdict(device) | {"scans": scans[device.name]} for device in outcome.devices]
     present = {device.name for device in outcome.devices}
@@ -157,7 +155,7 @@ def _devices(outcome: Outcome) -> list[Json]:
 
 
 def _learned_rules(plan: Plan) -> list[Json]:
-    """The rules that measured rooms bore out. Their widths stand in for their names."""
+    """The grammar's rules that measured rooms confirm, named by their widths."""
     if not plan.grammar:
         return []
     rules, counts = plan.grammar.rules, plan.grammar.counts

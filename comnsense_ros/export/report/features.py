@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import shapely
@@ -17,10 +16,9 @@ from comnsense_ros.export.door_symbols import door_symbols
 from comnsense_ros.export.drawing.labels import STEEPEST_FALL
 from comnsense_ros.export.measures import extent_of
 from comnsense_ros.export.report.facts import Facts, Feature, quality_of
-from comnsense_ros.export.report.frame import PageFrame
+from comnsense_ros.export.report.frame import Json, PageFrame
 from comnsense_ros.export.text import area_text
 
-Json = dict[str, Any]
 WINDOW_DEPTH = 0.16  # m, as drawn
 STATION = np.array([(0.35, 0), (-0.25, 0.25), (-0.1, 0), (-0.25, -0.25)])
 
@@ -83,7 +81,7 @@ def features_of(
 
 
 def _mark(mark: Station | Zone, path: str, step: int) -> Json:
-    """A person made it, so no scan bears it out."""
+    """A station or zone. A person drew it, so it has no scans."""
     names = {"id": mark.id, "name": mark.name or ""}
     state = {"kind": mark.kind, "status": "measured", "edited": True, "step": step}
     return names | state | {"path": path, "facts": [("Id", mark.id)]}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import shapely
@@ -17,6 +18,7 @@ from comnsense_ros.export.bodies import rings_of
 from comnsense_ros.export.drawing.svg import path_data
 from comnsense_ros.export.measures import corners_of, steady_turn
 
+Json = dict[str, Any]
 DECIMALS = 3
 """The page measures between these points, and states the result to a centimetre."""
 
@@ -24,7 +26,7 @@ DECIMALS = 3
 @dataclass(frozen=True)
 class PageFrame:
     pose: Pose2
-    """It takes the plan's points to the page's, before y is turned over."""
+    """From the plan's frame to the page's, before y is flipped."""
 
     @classmethod
     def of(cls, plan: Plan) -> PageFrame:

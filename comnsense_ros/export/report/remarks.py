@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import shapely
 from shapely import Point
@@ -13,10 +12,9 @@ from comnsense_ros.core.model.plan import Level, Query
 from comnsense_ros.core.model.review import Change, Check, Correction, day_of
 from comnsense_ros.export.measures import name_of
 from comnsense_ros.export.report.facts import mention
-from comnsense_ros.export.report.frame import PageFrame
+from comnsense_ros.export.report.frame import Json, PageFrame
 from comnsense_ros.export.report.wording import sentence_of
 
-Json = dict[str, Any]
 BESIDE = 0.5  # m between a place and a space that can name it
 
 
@@ -54,7 +52,7 @@ class _Places:
 def _remark(
     kind: str, title: str, where: str, text: str, shape: BaseGeometry | None, frame: PageFrame
 ) -> Json:
-    """Its id and its middle let a selection outlast a new plan, in which ranks may differ."""
+    """The fields that all remarks have. The page finds one again in a new plan by id or middle."""
     path, middle = frame.shape(shape), shape and frame.points(shape.centroid.coords)
     words = {"kind": kind, "title": title, "where": where, "text": text}
     return words | {"id": f"{kind} {text} {path[:40]}", "path": path, "middle": middle}

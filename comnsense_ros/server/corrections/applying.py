@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from comnsense_ros.core.errors import ComnsenseError, CorrectionError
 from comnsense_ros.core.model.georeference import Georeference
-from comnsense_ros.core.model.plan import Level, Plan
+from comnsense_ros.core.model.plan import Level, Plan, Space
 from comnsense_ros.core.model.review import Correction
 from comnsense_ros.server.corrections import lines, marks, spaces
 from comnsense_ros.server.corrections.edits import Edit, place_on_earth
@@ -17,6 +17,8 @@ from comnsense_ros.server.corrections.ids import IdRegister
 from comnsense_ros.server.corrections.places import ScanFrames
 from comnsense_ros.server.corrections.step import Step
 from comnsense_ros.server.corrections.tying import tied
+
+_MOST_NAMED = 6  # ids in a line that says what a correction did
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def apply_edits(
 
 
 def apply_to_plan(plan: Plan, edit: Edit, frames: ScanFrames) -> tuple[Plan, Correction]:
-    """For a correction that changes no level."""
+    """Apply a correction that changes no level, such as the project's name or the location."""
     state = _state(edit, frames)
     if edit.action == "project":
         return replace(plan, project=edit.arguments[0] or None), state
@@ -128,7 +130,7 @@ def _state(edit: Edit, frames: ScanFrames, problem: str | None = None) -> Correc
 def without(
     number: int, draft: Level, edits: Sequence[Edit], frames: ScanFrames, register: IdRegister
 ) -> Applied:
-    """All the corrections but one. Later moves and flips of what it changed start from there."""
+    """Apply all corrections but one. Later moves and flips of what it changed are tied anew."""
     at = [edit.number for edit in edits].index(number)
     applied = apply_edits(Applied(draft), edits[:at], frames, register)
     changed: set[str] = set()
@@ -142,3 +144,21 @@ def without(
                 edit = tied(edit, [applied.level], 0, frames)
         applied = apply_edits(applied, [edit], frames, register)
     return applied
+
+
+def difference(before: Level, after: Level, edit: Edit) -> str:
+    """What a correction did, as clauses to follow its text."""
+    old, new = ({one.id: one for _, one in features_of(level)} for level in (before, after))
+    lists = {"new": [i for i in new if i not in old], "gone": [i for i in old if i not in new]}
+    if edit.action == "merge":
+        was, now = old[edit.targets[0].id], new[edit.targets[0].id]
+        if isinstance(was, Space) and isinstance(now, Space) and was.status != now.status:
+            lists["inferred until you confirm it"] = [now.id]
+    if edit.action == "split" and not any(isinstance(new[i], Space) for i in lists["new"]):
+        lists["still one space, until you cut its other arm too"] = [edit.targets[0].id]
+    return "".join(f"; {word}: {_some(ids)}" for word, ids in lists.items() if ids)
+
+
+def _some(ids: Sequence[str]) -> str:
+    more = len(ids) - _MOST_NAMED
+    return ", ".join(ids[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -10,17 +10,16 @@ from pathlib import Path
 
 from comnsense_ros.core.errors import CorrectionError
 from comnsense_ros.core.model.outcome import Outcome
-from comnsense_ros.core.model.plan import Level, Space
 from comnsense_ros.core.settings.alignment import StartPose
 from comnsense_ros.server.corrections.applying import (
     Applied,
     apply_edits,
     apply_to_plan,
+    difference,
     storey_of,
     without,
 )
 from comnsense_ros.server.corrections.edits import Edit, noon_of, parse_edit
-from comnsense_ros.server.corrections.features import features_of
 from comnsense_ros.server.corrections.ids import (
     IdRegister,
     Known,
@@ -37,7 +36,6 @@ from comnsense_ros.server.corrections.tying import tied
 from comnsense_ros.server.store.database import Store
 
 MOST_CORRECTIONS = 5_000
-_MOST_NAMED = 6  # ids in a line that says what a correction did
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ Storeys = dict[int, CorrectedStorey]
 
 
 class CorrectionBook:
-    """It keeps all of this among the store's facts. One thread may use it at a time.
+    """A survey's ids, corrections and draft, kept in its store. One thread may use it at a time.
 
     Each step is done storey by storey, and only for those whose draft or corrections changed.
     """
@@ -62,7 +60,7 @@ class CorrectionBook:
         self.forget_draft()
 
     def forget_draft(self) -> None:
-        """Call it when the store has dropped its plan."""
+        """Drop the plan in memory, after the store has dropped its own."""
         self._draft: Outcome | None = None
         self._storeys: Storeys = {}
         self._inputs, self._is_stored = "", True
@@ -71,7 +69,7 @@ class CorrectionBook:
 
     @staticmethod
     def stamp_of(store: Store) -> str:
-        """It changes with every plan and every correction that is stored."""
+        """A token that changes with every plan and every correction that is stored."""
         return str(store.fact("stamp") or "")
 
     def inherit_ids(self, plan_file: Path) -> None:
@@ -160,7 +158,7 @@ class CorrectionBook:
         return storeys
 
     def corrected(self, draft: Outcome) -> Outcome:
-        """It takes the result of `draft`. Nothing is stored, so this may run beside a server."""
+        """The result of `draft` with its corrections and checks. Nothing is stored."""
         return self._finished(draft, self._storeys, check=True)
 
     def _finished(self, draft: Outcome, storeys: Storeys, check: bool) -> Outcome:
@@ -179,7 +177,7 @@ class CorrectionBook:
         )
 
     def store_draft(self) -> None:
-        """This lets other processes read the last plan that was settled."""
+        """Store the last settled plan, so that other processes can read it."""
         if self._draft:
             self._store_with(self._storeys, self._spared)
 
@@ -252,7 +250,7 @@ class CorrectionBook:
                 after = apply_edits(before.applied, [edit], frames, register)
                 changed = CorrectedStorey(before.draft, after, draft, self._shelf)
                 if not (problem := after.states[-1].problem):
-                    done += _difference(before.applied.level, after.level, edit)
+                    done += difference(before.applied.level, after.level, edit)
             if problem:
                 raise CorrectionError(problem)
         elif action not in ("date", "project"):
@@ -315,23 +313,6 @@ class CorrectionBook:
 
 
 def _updated(edits: _Edits, storeys: Iterable[CorrectedStorey]) -> _Edits:
-    """Applying a correction may issue it ids, or tie it anew."""
+    """The corrections as they were applied, which may have issued them ids or tied them anew."""
     applied = {edit.number: edit for one in storeys for edit in one.applied.edits}
     return replace(edits, kept=tuple(applied.get(edit.number, edit) for edit in edits.kept))
-
-
-def _difference(before: Level, after: Level, edit: Edit) -> str:
-    old, new = ({one.id: one for _, one in features_of(level)} for level in (before, after))
-    lists = {"new": [i for i in new if i not in old], "gone": [i for i in old if i not in new]}
-    if edit.action == "merge":
-        was, now = old[edit.targets[0].id], new[edit.targets[0].id]
-        if isinstance(was, Space) and isinstance(now, Space) and was.status != now.status:
-            lists["inferred until you confirm it"] = [now.id]
-    if edit.action == "split" and not any(isinstance(new[i], Space) for i in lists["new"]):
-        lists["still one space, until you cut its other arm too"] = [edit.targets[0].id]
-    return "".join(f"; {word}: {_some(ids)}" for word, ids in lists.items() if ids)
-
-
-def _some(ids: Sequence[str]) -> str:
-    more = len(ids) - _MOST_NAMED
-    return ", ".join(ids[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -34,7 +34,7 @@ def checks_of(
     changes: Sequence[Change] = (),
     corrections: Sequence[Correction] = (),
 ) -> tuple[Check, ...]:
-    """All of these are the level's own. What a person drew, confirmed or dismissed is left out."""
+    """Check a level against its scans. What a person drew, confirmed or dismissed is left out."""
     found = list(_walked_through(level, scans, changes))
     if level.seen_floor:
         named = {check.feature for check in found}
@@ -77,7 +77,7 @@ def _walked_through(
 
 
 def _floor_around(level: Level, shape: BaseGeometry) -> BaseGeometry:
-    """Work on a whole storey's floor would cost more with each room."""
+    """The seen floor near a shape, so that an overlay's cost does not grow with the storey."""
     return clipped(level.seen_floor, shape.bounds, 1.0).buffer(0)
 
 

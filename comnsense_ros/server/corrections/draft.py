@@ -19,7 +19,7 @@ LAYOUT_VERSION = 4
 
 
 def fingerprint(reports: Iterable[bytes], dates: Mapping[str, float]) -> str:
-    """It changes with the evidence, and with the dates that a person gave."""
+    """A digest of the reports, and of the dates that a person gave them."""
     given = repr((LAYOUT_VERSION, sorted(dates.items()))).encode()
     return hashlib.sha256(b"".join((given, *reports))).hexdigest()
 

@@ -70,7 +70,7 @@ def _drawn(graph: FloorGraph, lines: Sequence[Segment], step: Step) -> FloorGrap
 
 
 def _opened(graph: FloorGraph, line: Segment, traits: Traits) -> FloorGraph:
-    """A door that is mostly covered gives way to the new one."""
+    """Lay a door or opening. It replaces any door that it mostly covers."""
     _require_width(line.length, traits.kind)
     for index, (low, high) in along(graph, line, SHORTFALL).items():
         edge = graph.edges[index]
@@ -95,7 +95,7 @@ def _require_hung(graph: FloorGraph, line: Segment, kind: str) -> None:
 
 
 def _closed(graph: FloorGraph, door: Sequence[int]) -> FloorGraph:
-    """The wall that a door hung in closes. A door across a corridor leaves the way open."""
+    """Remove a door. One in a wall becomes wall, and one across a corridor an opening."""
     in_a_wall = any(graph.edges[k].traits.kind == "wall" for k in in_line(graph, door))
     return turned_into(graph, door, WALL if in_a_wall else OPENING)
 
@@ -181,7 +181,7 @@ def set_thickness(level: Level, step: Step) -> Level:
 
 
 def move(level: Level, step: Step) -> Level:
-    """It goes to where the person put it, wherever later scans have drawn it."""
+    """Move a line to where the person put it, wherever later scans have drawn it."""
     then, distance = step.line, metres(step.value)
     if step.target.group == "doors":
         return _move_door(level, step, shifted(then, distance * then.direction))

@@ -39,7 +39,7 @@ def set_swing(level: Level, step: Step) -> Level:
 
 
 def add_window(level: Level, step: Step) -> Level:
-    """It takes the place of any that it overlaps."""
+    """Add a window, in place of any that it overlaps."""
     line = step.line
     walls = [wall for wall in level.walls if shared_length(line, wall, THICKEST_WALL / 2) > 0]
     if not (walls and is_in_a_wall(level.graph, line)):
@@ -56,7 +56,7 @@ def add_window(level: Level, step: Step) -> Level:
 
 
 def add_fixture(level: Level, step: Step) -> Level:
-    """It takes the place of any that it mostly covers. Stairs lead up, unless this is the top."""
+    """Add a fixture, in place of any that it mostly covers. Stairs lead up, except at the top."""
     kind, outline = cast(FixtureKind, step.edit.action), step.shape
     _require_floor(level, outline, kind)
     others = [index for index in step.storeys if abs(index - level.index) == 1]
@@ -71,7 +71,7 @@ def add_fixture(level: Level, step: Step) -> Level:
 
 
 def around(feature: Feature, level: Level, step: Step) -> Level:
-    """The floor follows a column that comes or goes."""
+    """Outline the spaces again around a column or stairs that were added or removed."""
     if isinstance(feature, Fixture) and feature.kind != "obstacle":
         return redrawn(level, level.graph, step, also=[feature.outline])
     return level

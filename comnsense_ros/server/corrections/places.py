@@ -48,7 +48,7 @@ class TiedShape:
 
 
 class ScanFrames:
-    """Where the scans of one plan lie."""
+    """The poses of one plan's scans, by which shapes are tied and found again."""
 
     def __init__(self, plan: Plan, scans: Sequence[PlacedScan]) -> None:
         self.elevations = {level.index: level.elevation for level in plan.levels}

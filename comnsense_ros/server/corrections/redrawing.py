@@ -95,7 +95,7 @@ def _within(zone: shapely.STRtree, lines: Sequence[Any]) -> list[Any]:
 
 
 def _with_parts_named(level: Level, graph: FloorGraph, step: Step) -> tuple[Level, FloorGraph]:
-    """Each provisional face becomes a space. The parts of a space are like it."""
+    """Make a space of each provisional face. A part inherits the fields of its whole."""
     present = spaces_of(graph.edges)
     if not (provisional := sorted(filter(is_provisional, present))):
         return level, graph
@@ -168,7 +168,7 @@ def _key(line: Line) -> object:
 
 
 def _like(new: Line, old: Line) -> Line:
-    """It takes over the id and the direction, and what a person said of a door."""
+    """The new line with the old one's id and direction, and with a door's swing and motor."""
     if new.direction @ old.direction < 0 and not (isinstance(new, Wall) and not new.thickness):
         new = replace(new, start=new.end, end=new.start)
     if math.dist(new.start, old.start) + math.dist(new.end, old.end) < 1e-6:

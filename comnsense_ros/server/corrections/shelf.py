@@ -32,14 +32,14 @@ _DECODED: WeakValueDictionary[str, Storey] = WeakValueDictionary()
 
 
 class Shelf:
-    """Whoever writes through it must be the only one who does."""
+    """It caches what it has read, so a process that writes must be the only one."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known: dict[str, dict[str, Known]] = {}
 
     def register(self) -> IdRegister:
-        """Changes to it count only once it is put back."""
+        """A copy of the stored register."""
         return from_record(IdRegister, self._store.fact("ids") or {})
 
     def known(self, storeys: Iterable[str]) -> list[Known]:

@@ -31,7 +31,7 @@ def merge(level: Level, step: Step) -> Level:
 
 
 def space_around(level: Level, known: Known, step: Step) -> Space:
-    """The space itself, or the one that has swallowed it."""
+    """The known space, or else the one that now contains it."""
     shape = step.shape_of(known)
     around = (s for s in level.spaces if (s.outline & shape).area > SAME_FEATURE * shape.area)
     found: Space = step.find(level, known) or next(around, None) or step.require(level, known)
@@ -39,7 +39,7 @@ def space_around(level: Level, known: Known, step: Step) -> Space:
 
 
 def merged(level: Level, first: Space, second: Space, step: Step) -> Level:
-    """It is measured only if both were."""
+    """Join two spaces under the first one's id. The result is measured only if both were."""
     areas = first.outline.area, second.outline.area
     tolerances = [s.area_tolerance for s in (first, second) if s.area_tolerance is not None]
     is_measured = first.status == second.status == "measured"
@@ -96,7 +96,7 @@ def add_room(level: Level, step: Step) -> Level:
 
 
 def confirm(level: Level, space: Space, step: Step) -> Level:
-    """A person vouches for an inferred space, and for the lines around it."""
+    """Mark an inferred space and the lines around it as measured."""
     if space.status == "measured":
         return level
     own = [level.graph.edges[k] for k in bounding(level.graph, {space.id})]
@@ -115,13 +115,13 @@ def confirmed(edge: Edge) -> Edge:
 
 
 def remove(level: Level, step: Step) -> Level:
-    """Its walls and doors stay where they belong to another space."""
+    """Remove a space. Walls and doors that it shares with another stay."""
     space = step.require(level, step.target)
     return redrawn(_without_queries(level, space), level.graph.relabelled({space.id: None}), step)
 
 
 def _without_queries(level: Level, space: Space) -> Level:
-    """Nobody is asked to scan the space any more."""
+    """The level without the queries that lie mostly in the space."""
     queries = [q for q in level.queries if (q.area & space.outline).area <= q.area.area / 2]
     ranked = (replace(q, rank=k) for k, q in enumerate(sorted(queries, key=lambda q: q.rank), 1))
     return replace(level, queries=tuple(ranked))

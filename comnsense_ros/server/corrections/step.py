@@ -1,4 +1,4 @@
-"""One correction at work: what it names in today's plan, and the ids of what it makes."""
+"""The context of one correction: it finds its targets in a level, and issues its ids."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Step:
 
     @property
     def shape(self) -> Any:
-        """What its points stand for."""
+        """The correction's line or outline, or else its target's, where that lies today."""
         return self._frames.shape_of(self.edit.line or self.target.place)
 
     @property
@@ -79,13 +79,13 @@ class Step:
         return swapped(level, self.target.group, old, replace(old, **changes))
 
     def expect(self, known: Known, shape: BaseGeometry) -> None:
-        """What it makes in this place is to have that id."""
+        """Reserve an id for a feature that the correction makes in this place."""
         self._unused.insert(0, replace(known, place=self._frames.tie(shape, self.level.index)))
 
     def earlier_ids(
         self, group: Group, shapes: Sequence[BaseGeometry], least: float = 0.0
     ) -> dict[int, str]:
-        """The ids that it gave to any of these shapes in earlier plans. Each is given once."""
+        """By index: the ids that the correction gave these shapes in earlier plans, each once."""
         earlier = [one for one in self._unused if one.group == group]
         pairs = counterparts(list(map(self.shape_of, earlier)), shapes, least)
         ids = {new: earlier[old].id for new, old in pairs.items()}
@@ -114,16 +114,16 @@ class Step:
 
     @property
     def once_parted(self) -> bool:
-        """Whether it made a space in an earlier plan."""
+        """Whether the correction made a space in an earlier plan."""
         return any(one.group == "spaces" for one in self.edit.made)
 
     def parts_lacking(self, level: Level) -> list[Known]:
-        """The spaces that it once made, and that neither it nor the scans have drawn so far."""
+        """The spaces that the correction made in earlier plans, and that this level lacks."""
         apart = self._drawn_apart(level).values()
         return [one for one in self._unused if one.group == "spaces" and one.id not in apart]
 
     def with_ids_of_parts(self, level: Level) -> Level:
-        """The spaces that it once made, and that scans now show, get their ids back."""
+        """Give back their ids to spaces that the correction once made and the scans now show."""
         return renumbered(level, self._drawn_apart(level))
 
     def _drawn_apart(self, level: Level) -> dict[str, str]:
@@ -138,6 +138,6 @@ class Step:
 
 
 def _is_later(id_: str, other: str) -> bool:
-    """An id that was issued before the correction is someone's already, and must stay."""
+    """Whether an id was issued after another. An earlier one is in use, and must stay."""
     (kind, _, number), (other_kind, _, other_number) = id_.rpartition("_"), other.rpartition("_")
     return kind != other_kind or not number.isdigit() or int(number) > int(other_number)

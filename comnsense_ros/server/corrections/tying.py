@@ -1,4 +1,4 @@
-"""Fixing what the ids and points of a new correction stand for, so that later plans agree."""
+"""Tying a new correction's ids and points to scans, so that later plans can find them."""
 
 from __future__ import annotations
 
@@ -108,7 +108,7 @@ def _shape(edit: Edit, points: list[Point], level: Level, checks: Sequence[Check
 
 
 def _rectangle(diagonal: Segment, level: Level) -> Polygon:
-    """It is square to the nearest wall of some length."""
+    """The rectangle with this diagonal, square to the nearest wall of over 1 m."""
     walls: list[Segment] = [edge for edge in level.graph.edges if edge.length > 1] or [diagonal]
     wall = walls[int(distances(np.array([one.ends for one in walls]), diagonal.middle).argmin())]
     near, far = (diagonal.ends - wall.start) @ wall.normal

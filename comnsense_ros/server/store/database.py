@@ -164,7 +164,7 @@ class Store:
         self._rows("DELETE FROM recordings WHERE recording = ? AND withdrawn", recording)
 
     def revision(self) -> str:
-        """It changes with all that the results depend on. Releases up to 0.2.0 stored none."""
+        """A token that changes with all that the results depend on. 0.2.0 stored none."""
         return self.fact("revision") or ""
 
     def change_premises(self, **facts: object) -> None:
@@ -231,7 +231,7 @@ class Store:
         return Anchor(stored["frame_id"], pins)
 
     def building(self) -> Building | None:
-        """The one last used, so that the plan can be rebuilt without its file."""
+        """The building last used, so that the plan can be rebuilt without its file."""
         if not (stored := self.fact("building")):
             return None
         grammar = stored["grammar"]

@@ -32,7 +32,7 @@ class SurveyFolder:
             raise
 
     def begin_draft(self) -> None:
-        """Call it before reports, start poses, settings or the building are replaced."""
+        """Continue in memory, before reports, start poses, settings or the building change."""
         if not self.is_draft and len(self.store):
             self.store.continue_in(None)
             self.is_draft = True
@@ -53,7 +53,7 @@ class SurveyFolder:
         self.is_draft = self._is_new = False
 
     def back_up(self) -> None:
-        """Takes the place of a draft where each report must be on disk at once."""
+        """Copy the survey to a dated backup. A live server does this, as it can use no draft."""
         self.store.copy_to(backup := dated(self.database))
         self._tell(f"the survey as it was before is kept as {backup}")
 

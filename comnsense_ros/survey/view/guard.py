@@ -26,7 +26,7 @@ class Guard:
     def __init__(self) -> None:
         self._secret = secrets.token_urlsafe(24)
         self.ticket: str | None = secrets.token_urlsafe(24)
-        """It stands in for the secret once. Other users can read a browser's command line."""
+        """A single-use secret for the browser's command line, which other users can read."""
 
     @property
     def path(self) -> str:

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 from shapely import box
@@ -6,6 +7,7 @@ from support.small_office import moved, small_office, small_survey
 
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.plan import Level, Plan, Space
+from comnsense_ros.server.corrections.book import CorrectionBook
 from comnsense_ros.server.corrections.features import features_of, renumbered
 
 
@@ -38,6 +40,17 @@ def test_features_keep_their_ids_however_they_are_numbered_and_a_little_moved():
     office.redraw(scrambled(moved(small_office(), Pose2(0.05, -0.08, 0.005))))
     assert list(office.features) == before
     assert office["door_2"].connects == ("hallway_1", "room_2")
+
+
+def test_ids_that_were_stored_before_they_were_kept_by_storey_last():
+    office = Corrected(small_office())
+    before, store = list(office.features), office.store
+    for name, record in store.facts("ids/*").items():
+        store.put_facts({name: None, f"ids/{record['id']}": json.dumps(record)})
+    store.put_fact("ids", {key: store.fact("ids")[key] for key in ("survey", "issued")})
+    office.book = CorrectionBook(store)
+    assert list(office.redraw(scrambled(small_office())).features) == before
+    assert not store.names("ids/[a-z]*")
 
 
 def test_ids_follow_alignment_even_by_a_whole_room():

@@ -78,6 +78,8 @@ def test_a_ring_corridor_is_cut_one_arm_at_a_time():
     assert (ring.at(5, 1).connects, ring.area("room_1")) == (("room_1",), 57.6)
     ring.edit("split room_1 5,8.5 5,9.5")
     assert (ring.area("room_1"), ring.area("room_3")) == (28.8, 28.8)
+    at_once = Corrected(Plan("map", (level,))).edit("split room_1 5,0.5 5,9.5")
+    assert [at_once.area(id_) for id_ in ("room_1", "room_3")] == [28.8, 28.8]
 
 
 def test_a_removed_room_takes_its_own_walls_and_its_query_along(office):

@@ -20,7 +20,7 @@ function layerOf(feature) {
 
 class Floor {
   constructor(root, level, remarks, bounds, colours) {
-    Object.assign(this, { root, level, timed: [], pickable: [], labels: [], pins: [] });
+    Object.assign(this, { root, level, timed: [], pickable: [], labels: [], pins: [], spaces: [] });
     this.layers = Object.fromEntries(LAYERS.map((name) => [name, svg("g", { class: name })]));
     this.layers.seen = svg("mask", { id: "seen", maskUnits: "userSpaceOnUse", ...maskBox(bounds) });
     root.replaceChildren(...Object.values(this.layers));
@@ -60,6 +60,15 @@ class Floor {
     if (!isSpace(feature)) return;
     this.labels.push(new Label(feature));
     this.add(`labels ${status}`, step, this.labels.at(-1).node);
+    this.spaces.push([feature, group]);
+  }
+
+  // For a plan in which only the names of spaces changed.
+  rename() {
+    this.spaces.forEach(([space, group], k) => {
+      group.classList.toggle("edited", space.edited);
+      if (this.labels[k].name !== space.name) this.labels[k].setText(space);
+    });
   }
 
   addRemark(remark) {

@@ -28,6 +28,11 @@ class Label {
     Object.assign(this, space.label);
     this.text = svg("g");
     this.node = pinned(space.label.at, this.text);
+    this.setText(space);
+  }
+
+  setText(space) {
+    this.name = space.name;
     const names = space.name ? [[space.title], wrapped(space.title)] : [[space.title]];
     const details = space.status === "inferred" ? [["inferred", space.areaText], ["inferred"]] : [[space.areaText]];
     const layout = (name, rest, turned) =>

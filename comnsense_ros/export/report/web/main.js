@@ -88,7 +88,10 @@ class Page {
     const level = levels.find((one) => one.index === index) ?? levels[0];
     if (this.floor && level.index !== this.floor.level.index && !this.tools.placing) this.tools.use("select");
     const own = [...level.remarks, ...corrections.filter((one) => (one.level ?? level.index) === level.index)];
-    this.floor = new Floor(byId("floor"), level, own, bounds, this.colours);
+    const inputs = [level, level.scans, level.traces, level.hypotheses, bounds, this.data.devices];
+    if (inputs.every((one, k) => one === this.drawn?.[k])) this.floor.rename();
+    else this.floor = new Floor(byId("floor"), level, own, bounds, this.colours);
+    this.drawn = inputs;
     this.floor.scaleTo(this.viewport.pixel);
     this.tools.planChanged();
     this.replay.follow(this.floor);
