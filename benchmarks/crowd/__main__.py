@@ -1,18 +1,14 @@
-"""Measure placement, drift, bad contributors and scale, and rewrite the tables in docs/crowd.md."""
+"""Measure placement, drift, bad contributors and patrols, and rewrite the tables in docs/crowd.md."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
 
-from benchmarks.crowd import contributors, drift, pairs, patrol, repeats, scale
+from benchmarks.crowd import contributors, drift, pairs, patrol, repeats
 from benchmarks.tables import DOCS, Table
 
 PARTS = {
-    "scale": (
-        scale.rows,
-        ("Rooms", "Found", "Whole plan, s", "After a report, s", "Slowest, s", "Memory, MB"),
-    ),
     "patrol": (
         patrol.rows,
         (
