@@ -84,7 +84,14 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         cache = (arguments.cache or Path(scratch)).resolve()
-        header = "Rooms", "Found", "First plan, s", "In wall time", "After a report, s", "Memory, MB"
+        header = (
+            "Rooms",
+            "Found",
+            "First plan, s",
+            "In wall time",
+            "After a report, s",
+            "Memory, MB",
+        )
         for rooms in () if arguments.only == "map" else LIVE_ROOMS:
             crowd = [*campus(rooms // ROOMS_A_BLOCK, cached(cache, "block", block_walk)).values()]
             row = f"{rooms:,}", *cells(partial(live, crowd=crowd))

@@ -1,4 +1,4 @@
-"""Measure placement, drift, bad contributors and patrols, and rewrite the tables in docs/crowd.md."""
+"""Measure placement, drift, bad contributors and patrols, and rewrite the tables of crowd.md."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ PARTS = {
     ),
     "bags": (
         patrol.bag_rows,
-        ("Bag", "Scans stored", "Scans drawn", "Rooms", "Changes", "Server, s"),
+        ("Bag", "Scans stored", "Scans drawn", "Rooms", "Changes", "`map`, s"),
     ),
     "repeats": (
         repeats.rows,

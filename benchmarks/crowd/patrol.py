@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import resource
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,9 +21,11 @@ from benchmarks.rebuilds import FIRST_DAY, covers
 from benchmarks.tables import Row
 from comnsense_ros.core import wire
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.outcome import DeviceStats
 from comnsense_ros.core.model.plan import Plan
 from comnsense_ros.core.model.trace import ScanKey
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.wire.report_file import pack_file
 from comnsense_ros.evaluation.devices import SimulatedDevice
 from comnsense_ros.evaluation.rebuilds import rebuild
 from comnsense_ros.evaluation.scene import Scene
@@ -28,6 +33,7 @@ from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.tracking import Tracking
 from comnsense_ros.evaluation.walks import ROBOT, walk_through
 from comnsense_ros.server.aggregator import Aggregator
+from comnsense_ros.survey import read_survey
 
 HOUR = 3600.0
 REBUILT = range(730, 790)
@@ -92,10 +98,10 @@ def rows(cache: Path | None) -> Iterator[Row]:
 
 
 def bag_rows(cache: Path | None) -> Iterator[Row]:
-    """Each round is a bag with its own name and origin, for which the survey is opened anew."""
+    """Each round is a file of reports with its own name and origin, which `map` adds."""
     plan, random = rebuild(1).before, np.random.default_rng(0)
     walks = [cached(cache, f"bag_{k}", partial(_walk, plan, k, DRIFT)) for k in range(ROUTES)]
-    seconds = []
+    seconds, stored = [], 0
     with tempfile.TemporaryDirectory() as folder:
         for number in range(1, BAGS[-1] + 1):
             name, origin = f"round_{number}", Pose2(*random.normal(0, DOCKING))
@@ -109,15 +115,15 @@ def bag_rows(cache: Path | None) -> Iterator[Row]:
                 )
                 for report in walks[number % ROUTES].reports
             ]
-            started = time.process_time()
-            with Aggregator(Path(folder), None, Settings()) as server:
-                for report in reports:
-                    server.submit(wire.encode_report(report), paced=False)
-                if not any(0 <= last - number <= ROUTES for last in BAGS):
-                    continue
-                outcome, stored = server.outcome(), len(server.store)
-            seconds.append(time.process_time() - started)
+            bag, survey = Path(folder, f"{name}.comnsense"), Path(folder, "survey")
+            bag.write_bytes(pack_file(DeviceStats(name), [*map(wire.encode_report, reports)]))
+            command = [sys.executable, "-m", "comnsense_ros.cli", "map", bag, "-o", survey]
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            subprocess.run(command, check=True, capture_output=True)
+            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+            stored += len(reports)
             if number in BAGS:
+                outcome = read_survey(survey)
                 rooms = [one for one in outcome.plan.levels[0].rooms if one.status == "measured"]
                 counts = number, stored, len(outcome.scans), len(rooms), len(outcome.changes)
                 yield *map(str, counts), f"{statistics.mean(seconds[-ROUTES:]):.2f}"

@@ -34,7 +34,7 @@ class _Call:
 
 
 class Memo:
-    """It holds what the last `with memo.in_use()` needed, and no more. One thread may use it."""
+    """A cache of the results that the last `with memo.in_use()` needed, for one thread."""
 
     def __init__(self) -> None:
         self._calls: WeakValueDictionary[Hashable, _Call] = WeakValueDictionary()
@@ -68,7 +68,7 @@ _current: ContextVar[Memo | None] = ContextVar("memo", default=None)
 
 
 def remembered(step: Step) -> Step:
-    """The step takes positional arguments, and nobody may change them or its result.
+    """Cache a pure function of positional arguments. Nobody may change those or its result.
 
     Numbers, text, poses, segments and arrays of numbers are compared by value, tuples and lists by
     their items, objects that have a `memo_key` by that, and all else by identity.

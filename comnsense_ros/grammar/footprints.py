@@ -23,7 +23,7 @@ PAST_THE_END = 1.5  # m that a row may reach beyond its line
 @dataclass(frozen=True, eq=False)
 class _Footprint:
     corners: Floats
-    """They outlive the line that they were measured along."""
+    """Its corners in the plan, which stay valid when its line changes."""
     rule: Rule
 
 
@@ -49,7 +49,7 @@ class Footprints:
     def add(
         self, outline: Floats, lines: Sequence[ReferenceLine], chain: MarkovChain
     ) -> InferredRule | None:
-        """It returns the most probable rule for a visit, or None if it lies in no row."""
+        """Add a visit, and give its most probable rule, or None if it lies in no row."""
         rows = [line for line in lines if _in_row(outline, line)]
         if not rows:
             return None
@@ -70,7 +70,7 @@ class Footprints:
         return InferredRule(rule, float(probabilities.max()), line, (covered[0][0], covered[-1][1]))
 
     def _join_earlier_stay(self, outline: Floats, line: ReferenceLine) -> Floats:
-        """It returns the box around this stay and any earlier one in its room, and drops those."""
+        """The box round this stay and any earlier ones in its room, which are dropped."""
         span = _span(outline, line)
         same = [
             earlier
@@ -86,7 +86,7 @@ class Footprints:
     def _run_of_rooms(
         self, span: tuple[float, float], line: ReferenceLine
     ) -> tuple[list[tuple[float, float]], Rule | None]:
-        """It returns the spans of the rooms just visited door by door, and the neighbour's rule."""
+        """The spans of the rooms just visited door by door, and the neighbour's rule."""
         spans, neighbour = [span], None
         for earlier in reversed(self._recent):
             before = _span(earlier.corners, line)

@@ -21,6 +21,7 @@ from comnsense_ros.core.settings.alignment import StartPose, parse_start_poses
 from comnsense_ros.core.settings.files import changes_of
 from comnsense_ros.core.storage.files import Tell, warn
 from comnsense_ros.grammar.building_file import load_building
+from comnsense_ros.server.archive import Archive
 from comnsense_ros.server.corrections.book import CorrectionBook
 from comnsense_ros.server.corrections.draft import fingerprint
 from comnsense_ros.server.corrections.edits import noon_of
@@ -52,7 +53,7 @@ _OTHER_FRAME = (
 
 
 class Aggregator:
-    """Any thread may call any method, and planning never holds up `submit`.
+    """A survey's server. Any thread may call any method, and planning never holds up `submit`.
 
     With no `folder` the survey lives in memory. With no `building` it uses the survey's last.
     `anchor` is the recording whose frame a new survey takes; by default the first with a face.
@@ -105,7 +106,8 @@ class Aggregator:
 
     def _open(self, folder: Path | None, building: Building | None) -> None:
         store = self.store
-        self._erase(self.erased.append)
+        if self._folder:
+            erasure.finish(self._folder, self.erased.append)
         self.notes += self.erased
         self._building = building or store.building() or load_building(None)
         self._earlier_starts = store.start_poses()
@@ -213,7 +215,7 @@ class Aggregator:
         return Acknowledgement(Status.STORED if is_new else Status.DUPLICATE)
 
     def _moves_corrections(self, report: Report) -> bool:
-        """A live server replaces at once. A live map stays in its frame, but a bag's may differ."""
+        """Whether a replacing report lies elsewhere than the walk that corrections are tied to."""
         from comnsense_ros.server.replacement import coincide
 
         recording = report.key.recording
@@ -294,21 +296,20 @@ class Aggregator:
 
     def replan(self) -> Planned:
         """From every report stored before the call."""
-        from comnsense_ros.server.archive import Archive
         from comnsense_ros.server.snapshot import plan_snapshot
 
         self.place_replacements()
-        planned = self._planned
-        if not planned or planned.revision != self.revision:
-            # After the first plan, the memo has all that the archive would.
-            archive = Archive(self.store)
-            recalling = archive.in_use() if self._folder and not planned else nullcontext()
-            with self._planning_lock, self._planning_memo.in_use(), recalling:
-                made = plan_snapshot(self.snapshot())
-            with self._lock:
-                if self._folder and not planned and made.revision == self.revision:
-                    archive.save()
-            self.adopt(planned := made)
+        if self._planned and self._planned.revision == self.revision:
+            return self._planned
+        # After the first plan, the memo has all that the archive would.
+        archive = Archive(self.store) if self._folder and not self._planned else None
+        recalling = archive.in_use() if archive else nullcontext()
+        with self._planning_lock, self._planning_memo.in_use(), recalling:
+            planned = plan_snapshot(self.snapshot())
+        with self._lock:
+            if archive and planned.revision == self.revision:  # so nobody withdrew meanwhile
+                archive.save()
+            self.adopt(planned)
         return planned
 
     def outcome(self) -> Outcome:
@@ -328,7 +329,7 @@ class Aggregator:
 
     @uncollected()
     def publishable(self, planned: Planned, *, settle: bool = True, check: bool = False) -> Outcome:
-        """This is the quick part of `outcome_of`. It stores only the ids.
+        """`outcome_of` without storing the plan, which is slow. Only the ids are stored.
 
         A plan from the middle of a batch must not `settle`, or its timing would decide the ids.
         """
@@ -398,40 +399,22 @@ class Aggregator:
 
         `tell` gets a line for each other file that is changed.
         """
-        from comnsense_ros.server.snapshot import align_snapshot
+        from comnsense_ros.server.snapshot import anchor_without
 
         found = self.store.called([name])
         if self._folder and not found:
             found = erasure.only_in_backups(self._folder.database.parent, name)
         found = found or self._called(name)
         recordings = {one.recording for one in found}
-        # What it showed of the others' frames stays known; without the anchor, all their places do.
-        loses_a_pin = bool(recordings & self._anchor.pins.keys())
-        pins = {
-            recording: origin
-            for recording, origin in align_snapshot(self.snapshot()).origins.items()
-            if recording not in recordings
-            and (loses_a_pin or origin == Origin() or recording in self._anchor.pins)
-        }
-        anchor = replace(self._anchor, pins=pins)
+        anchor = anchor_without(self.snapshot(), recordings)
         with self._book_lock, self._lock:
             self.store.withdraw(recordings, anchor, name)
             self._book = CorrectionBook(self.store)
             self._anchor = anchor
             self.revision += 1
-            self._erase(tell)
+            if self._folder:
+                erasure.finish(self._folder, tell)
         return sum(one.scans for one in found)
-
-    def _erase(self, tell: Tell) -> None:
-        """The rest of a withdrawal. It is noted in the survey, so that a killed one is finished."""
-        if self._folder and (recordings := self.store.erasing()):
-            database = self._folder.database
-            copies = erasure.backups_in(database.parent)
-            for copy in [*copies, database] if self._folder.is_draft else copies:
-                erasure.erase_from(copy, recordings, tell)
-            everyone = [*recordings, *(one.recording for one in self.contributors())]
-            erasure.remove_leftovers(database.parent, everyone, tell)
-            self.store.put_fact("erasing", [])
 
     def readmit(self, name: str) -> None:
         """Take a withdrawn contributor's reports again when it next sends them."""

@@ -35,11 +35,11 @@ _CAUSE = (
 @dataclass(frozen=True)
 class CrossCheck:
     scans: tuple[PlacedScan, ...]
-    """These are the ones that were kept."""
+    """The scans that were kept."""
     agreement: float | None
     """Of the wall that other scans saw or saw through, this share was seen, before any left."""
     left_out: dict[str, str]
-    """This says by device name how many of its scans were left out, and why."""
+    """By device name: how many of its scans were left out, and why."""
 
 
 def cross_check(scans: Sequence[PlacedScan]) -> CrossCheck:

@@ -25,7 +25,7 @@ _PREFIX = "draft-steps/"  # the store drops these with the draft, as on a withdr
 
 
 class Archive:
-    """It serves one plan."""
+    """The stored results that one plan reads and makes."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

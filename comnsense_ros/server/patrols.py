@@ -23,7 +23,7 @@ from comnsense_ros.server.changes.walls import Draw
 from comnsense_ros.server.storeys import split_storeys
 
 PASSES = 2 * WITNESSES
-"""So many scans of each place are needed anyway."""
+"""The number of scans of each place that are never spared."""
 _WORTH_FLOOR, _WORTH_WALL = 3.0, 1.5  # square metres and metres, for which a scan is needed
 _FEWEST_SCANS = 16  # that are thinned at a time
 _PLACE = 2.0  # m
@@ -52,7 +52,7 @@ def passes(scans: Iterable[Scan]) -> float:
 
 @dataclass(frozen=True)
 class Progress:
-    """What is known after the first `count` rounds. It names rounds by their numbers."""
+    """The rounds that are kept, by their numbers, after the first `count`."""
 
     count: int = 0
     first: Numbers = ()
@@ -69,7 +69,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Patrol:
-    """A round is a whole recording, or one scan of a long one. They are in the order of capture."""
+    """A robot's rounds in the order of capture. Each is a recording, or a scan of a long one."""
 
     rounds: Sequence[Sequence[Scan]]
     place: Place
@@ -102,7 +102,7 @@ class Patrol:
         return {*state.first, *latest, *range(state.count, len(self.rounds))}.union(*state.changes)
 
     def _thinned(self, state: Progress) -> Progress:
-        """The rounds are aligned only if their own poses leave most of the new ones needed."""
+        """Drop the waiting rounds that add nothing. They are aligned only if most seem to."""
 
         def witnesses(kept: Numbers, step: int) -> Numbers:
             numbers = (*kept, *state.waiting)[::step]
@@ -116,7 +116,7 @@ class Patrol:
             return replace(state, first=first, latest=witnesses(state.latest, -1), waiting=())
 
     def _watched(self, state: Progress) -> Progress:
-        """The last view may be of a floor that was half rebuilt, so the one before is tried too."""
+        """End a watch, and note a change if its view differs from either of the last two."""
         view = tuple(k for k in state.latest if k >= state.watch)
         before = next((one for one in state.views[::-1] if self._differ(one, view)), None)
         views = (state.latest,) if before else (*state.views[-1:], state.latest)

@@ -107,7 +107,7 @@ def relate(server: Aggregator, relations: Mapping[str, Relation]) -> None:
 
 
 def _called(store: Store, name: str, outcome: Outcome) -> Contributor:
-    """Of a device's several recordings, the one that is kept aside is meant."""
+    """The recording that a name means. Of a device's several, that is the one kept aside."""
     found = [one for one in store.called([name]) if one.scans]
     aside = {one.recording for one in outcome.unplaced}
     found = [one for one in found if one.recording in aside] or found

@@ -43,7 +43,7 @@ def make_plan(
     settings: Settings,
     walks: Sequence[PlacedScan] = (),
 ) -> Plan:
-    """Its ids are provisional. `walks` hold only a trace, and lie at the elevations of storeys."""
+    """The plan, with provisional ids. `walks` are traces alone, at the elevations of storeys."""
     ordered = sorted(scans, key=lambda scan: scan.report.key)
     levels: list[Level] = []
     free: list[MultiPolygon] = []
@@ -69,7 +69,7 @@ def make_plan(
 def _storey(
     scans: Sequence[PlacedScan], index: int, elevation: float, settings: PlanSettings
 ) -> Drawn:
-    """Each building is drawn by itself, in its own directions."""
+    """A storey as it was measured. Each building is drawn by itself, in its own directions."""
     hulls = np.array([_hull(scan) for scan in scans], object)
     groups = groups_of(len(scans), *shapely.STRtree(hulls).query(hulls, "dwithin", APART))
     buildings = [

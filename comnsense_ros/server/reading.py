@@ -26,7 +26,7 @@ Patrols = Mapping[str, Sequence[Any]]
 
 
 class _Stored:
-    """A report that no plan needs is held only as its bytes."""
+    """A stored report, which is held only as bytes while no plan needs it."""
 
     __slots__ = ("_report", "data", "date", "digest", "key", "places", "source", "time")
 
@@ -56,7 +56,7 @@ class _Stored:
 
 
 class ReportReader:
-    """What it gives depends only on the reports, but it is quicker if they have merely grown."""
+    """Decodes reports and spares a patrol's. It keeps its work from one plan to the next."""
 
     def __init__(self, place: Place, draw: Draw) -> None:
         self._place, self._draw = place, draw
@@ -69,7 +69,7 @@ class ReportReader:
         apart: Collection[str],
         known: Patrols,
     ) -> tuple[list[Report], Patrols]:
-        """The recordings `apart` have a place of their own. `known` is an earlier call's result."""
+        """The reports to plan from. Recordings `apart` are judged alone; `known` is a cache."""
         groups: dict[object, list[_Stored]] = defaultdict(list)
         before, self._stored = self._stored, {}
         for data in reports:
@@ -108,7 +108,7 @@ class ReportReader:
 
 
 def _rounds(scans: Iterable[_Stored]) -> list[list[_Stored]]:
-    """A recording that is no patrol by itself stays whole, as a part might not be placed."""
+    """The scans as rounds. A recording that is no patrol by itself is one round."""
     recordings: dict[str, list[_Stored]] = defaultdict(list)
     for one in sorted(scans, key=lambda one: (one.time, one.key)):
         recordings[one.key.recording].append(one)

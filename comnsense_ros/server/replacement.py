@@ -30,11 +30,11 @@ class Reframing:
     after: Snapshot
     """The survey with its pins, start poses and reference lines moved."""
     motion: Origin = field(default_factory=Origin)
-    """It takes the plan's old frame to its new one, which is still the anchor's."""
+    """From the plan's old frame to its new one, which is still the anchor's."""
     frames: dict[str, Pose2] = field(default_factory=dict)
     """By recording: the pose of its new frame in its old one, where they differ."""
     lost: list[str] = field(default_factory=list)
-    """These recordings do not match what they replace."""
+    """The recordings that do not match what they replace."""
 
     def notes(self, names: Mapping[str, str]) -> Iterator[str]:
         for recording in self.lost:

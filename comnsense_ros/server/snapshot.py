@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -25,7 +25,7 @@ from comnsense_ros.server.guidance.linking import with_linking_query
 from comnsense_ros.server.late_frames import carried
 from comnsense_ros.server.planner import make_plan
 from comnsense_ros.server.reading import Patrols, ReportReader
-from comnsense_ros.server.store.anchor import Anchor
+from comnsense_ros.server.store.anchor import Anchor, Origin
 from comnsense_ros.server.walks import place_walks, split_off_walks
 
 
@@ -57,6 +57,18 @@ def align_snapshot(snapshot: Snapshot) -> Alignment:
     return _aligned(snapshot)[0]
 
 
+def anchor_without(snapshot: Snapshot, recordings: Set[str]) -> Anchor:
+    """The anchor after a withdrawal. Shared frames stay pinned, or all places if a pin goes."""
+    pins = snapshot.anchor.pins
+    kept = {
+        recording: origin
+        for recording, origin in align_snapshot(snapshot).origins.items()
+        if recording not in recordings
+        and (recordings & pins.keys() or origin == Origin() or recording in pins)
+    }
+    return replace(snapshot.anchor, pins=kept)
+
+
 def _drawer(snapshot: Snapshot) -> partial[Plan]:
     given = snapshot.building, snapshot.settings
     return steadied(partial(make_plan, building=given[0], settings=given[1]), repr(given))
@@ -81,7 +93,7 @@ def _aligned(snapshot: Snapshot) -> tuple[Alignment, Mapping[str, Sequence[Repor
 
 @uncollected()
 def plan_snapshot(snapshot: Snapshot) -> Planned:
-    """With a memo in use, only what the last plan's inputs lacked is worked out anew."""
+    """Align, check and draw. With a memo in use, only what changed is worked out anew."""
     alignment, walks, patrols = _aligned(snapshot)
     checked = cross_check(alignment.scans)
     scans = sorted(checked.scans, key=lambda scan: scan.report.key)

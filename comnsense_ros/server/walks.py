@@ -25,7 +25,7 @@ CELL = 0.2  # m
 # The log-likelihood ratio of a walk over a cell, against one that is misplaced.
 HALLWAY, ROOM, DOOR, WALL = 0.05, 0.02, 0.5, -1.0
 ONE_FACE = -0.1
-"""It stands for WALL under a claimed frame, as a wall seen from one side may hide a door."""
+"""In place of WALL under a claimed frame, as a wall seen from one side may hide a door."""
 CONVINCING = 6.0  # the score that bears out a pose with no rival to compare it with
 FOLLOWS = 0.01  # the mean score of a walk that bears out the frame that it claims
 LEAD = 0.25  # share of its score by which the best place must beat any other
@@ -70,7 +70,7 @@ class _Scores:
     cells: Floats
 
     def under(self, points: Floats) -> Floats:
-        """A cell counts once, however often it was walked."""
+        """The scores of the cells under the points, each once."""
         flat = np.ravel_multi_index(self.grid.cells(points), self.grid.shape)
         return self.cells.take(np.unique(flat))
 
@@ -142,12 +142,12 @@ def _clear_fit(levels: Iterable[Level], steps: Floats, points: Floats) -> _Fit |
 
 
 def _turn_prior(turn: float, most: float) -> float:
-    """Its log density. Without it a walk would slant, so as to touch more cells of each door."""
+    """The log prior of a turn. Without it a walk would slant to touch more of each door."""
     return -((_SIGMAS * turn / most) ** 2) / 2
 
 
 def _refined(level: Level, points: Floats, pose: Pose2, turn: float) -> _Fit:
-    """The heading is searched within `turn`, and then again more finely."""
+    """The best fit within `turn` of a pose, from a coarse search and then a fine one."""
     expected = pose.yaw
     for reach in turn, turn / 8:
         yaws, at = pose.yaw + np.linspace(-reach, reach, 9), pose.apply(points.mean(axis=0))
@@ -163,7 +163,7 @@ def _level_at(levels: Sequence[Level], z: float) -> Level | None:
 
 
 def _origin(reports: Sequence[Report], plan: Plan, start: StartPose | None) -> Origin | None:
-    """It is fitted on the storey where the walk was longest."""
+    """The walk's origin in the plan, fitted on the storey where it was longest."""
     heights = np.array([one.floor_z for one in reports])
     walked = (np.abs(heights[:, None] - heights) < 1) @ [one.path_length for one in reports]
     z = float(heights[walked.argmax()])

@@ -28,14 +28,14 @@ class Surveyed(Reported):
 
 
 def is_survey(path: Path, output: Path | None) -> bool:
-    """A recording's own folder may hold its survey too, and then means the recording."""
+    """Whether the path is another survey's folder, and holds no recording of its own."""
     if not (path / FILE_NAME).is_file() or (output and output.resolve() == path.resolve()):
         return False
     return all(file.suffix == ".db" for file in bag_files(path))  # such as an outbox
 
 
 def recordings_in(folder: Path, tell: Tell) -> list[Surveyed]:
-    """The anchor comes first. The folder is only read."""
+    """Read a survey's recordings, with its anchor first."""
     found = []
     with closing(Store(folder / FILE_NAME, copy=True)) as store:
         dates, relations = CorrectionBook(store).dates(), relations_in(store)

@@ -51,7 +51,7 @@ class Pose2:
         return placed
 
     def place(self, point: Point) -> Point:
-        """This is `apply` for one point, at a tenth of the cost."""
+        """`apply` for one point, at a tenth of the cost."""
         cos, sin, (x, y) = math.cos(self.yaw), math.sin(self.yaw), point
         return float(x * cos - y * sin + self.x), float(x * sin + y * cos + self.y)
 

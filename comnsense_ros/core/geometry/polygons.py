@@ -28,7 +28,7 @@ def largest(shape: BaseGeometry) -> Polygon:
 
 
 def polygons_in(shape: BaseGeometry, least_area: float = 1e-6) -> list[Polygon]:
-    """The largest comes first."""
+    """The polygons in a shape, largest first."""
     parts = [p for p in shapely.get_parts(shape) if isinstance(p, Polygon) and p.area >= least_area]
     return sorted(parts, key=lambda part: -part.area)
 

@@ -68,7 +68,7 @@ def _boxes(ends: Floats, order: Ints) -> Floats:
 
 @compiled("f8[:,:,:] f8[:,:,:] i8[:] f8[:,:] f8")
 def _near(first: Floats, second: Floats, order: Ints, boxes: Floats, distance: float) -> Ints:
-    """Each pair comes as one number. A point is a segment with one end."""
+    """The near pairs, each packed into one number. A point is a segment with one end."""
     pairs, stack, leaves = [0][:0], np.zeros(32 * _FAN, np.intp), len(boxes) - len(second)
     for i in range(len(first) if len(second) else 0):
         left, low, right, high = _bounds(first, i)

@@ -78,7 +78,7 @@ class Grid:
     def outline(
         self, mask: Bools, level: float = 0.5, tolerance: float = 0.0
     ) -> list[shapely.Polygon]:
-        """With a `level` under a half, cells that touch at a corner are joined.
+        """The polygons round a mask. With a `level` under a half, cells join at their corners.
 
         Each ring is simplified by itself, so a `tolerance` may make a polygon invalid.
         """

@@ -68,7 +68,7 @@ def abreast(
 
 
 def ring_edges(ring: Floats) -> Floats:
-    """It returns the (..., n, 2, 2) edges of unclosed (..., n, 2) rings."""
+    """The (..., n, 2, 2) edges of unclosed (..., n, 2) rings."""
     return np.stack([ring, np.concatenate([ring[..., 1:, :], ring[..., :1, :]], -2)], axis=-2)
 
 

@@ -52,7 +52,7 @@ class Patch:
 
     @cached_property
     def free(self) -> Bools:
-        """A camera also looks over low obstacles, so a cell can be both free and struck."""
+        """The cells seen free. A camera looks over low obstacles, so some are struck too."""
         return np.asarray((self.layers[Layer.FREE] > 0) | dilated(self.walked))
 
     @cached_property
@@ -67,7 +67,7 @@ class Patch:
 
     @cached_property
     def seen_through(self) -> Bools:
-        """No wall can stand in these cells."""
+        """The cells that rays or a walk passed through, where no wall can stand."""
         passed = self.layers[Layer.MISSES] * (self.struck < 0.1) + self.layers[Layer.HIGH_MISSES]
         return np.asarray(((passed > 0) & (self.tall < 0.1)) | self.walked)
 
@@ -91,7 +91,7 @@ class Returns:
 
     @cached_property
     def obstacles(self) -> tuple[SegmentIndex, SegmentIndex]:
-        """Those that sensors of heights saw, and those of unknown height."""
+        """Indexes of the obstacles that cameras saw, and of those that 2D lasers saw."""
 
         def index(planar: bool) -> SegmentIndex:
             own = (one.obstacles for one in self._sightings if one.scan.report.planar == planar)
@@ -112,7 +112,7 @@ class News(NamedTuple):
 
 
 class EvidenceMap:
-    """Its coordinates are those of `frame`, a pose in the anchor's frame.
+    """The summed evidence of some scans, in `frame`, which is a pose in the anchor's frame.
 
     A map of one visit's scans answers for that visit alone.
     """
@@ -192,7 +192,7 @@ class EvidenceMap:
         return np.concatenate(found), np.arange(len(found) - 1).repeat([*map(len, found[1:])])
 
     def news_in(self, scan: PlacedScan) -> News:
-        """What a scan would add. Where a wall has come or gone since, both looked at its place."""
+        """What a scan would add to the map. A wall that has come or gone is no news."""
         own = sighting_of(scan, self.frame)
         looked, struck = sums = np.zeros((2, *own.grid.shape), np.int32)
         for one in self._within(own.first_cell, own.grid.shape):

@@ -30,7 +30,7 @@ from comnsense_ros.core.model.trace import ScanKey
 Status = Literal["measured", "inferred"]
 EdgeKind = Literal["wall", "door", "opening"]
 Labeller = Callable[[Sequence[Polygon]], Sequence[str | None]]
-"""It names the space of each face, or gives None for one that is outside the plan."""
+"""A function that names each face's space, or gives None for a face outside the plan."""
 
 PARTITION = 0.12  # m: the thickness of a wall that was not measured
 THICKEST_WALL = 0.7  # m
@@ -57,7 +57,7 @@ class Traits:
 
 @dataclass(frozen=True)
 class Edge(Segment):
-    """It runs between two junctions. A door is an edge between two edges of its wall."""
+    """A line between two junctions. A door is an edge between two edges of its wall."""
 
     spaces: tuple[str | None, str | None] = (None, None)
     """The ids of the spaces on its left and on its right."""
@@ -73,7 +73,7 @@ class Edge(Segment):
 
     @property
     def is_needed(self) -> bool:
-        """A line that parts no two spaces is drawn only where it is a wall that was seen."""
+        """Whether it parts two spaces, or else is a measured wall."""
         is_seen_wall = self.traits.kind == "wall" and self.traits.status == "measured"
         return is_seen_wall or self.spaces[0] != self.spaces[1]
 
@@ -221,7 +221,7 @@ class FloorGraph:
         return FloorGraph(tuple(edges)), between
 
     def changed(self, indices: Iterable[int], change: Callable[[Edge], Edge]) -> FloorGraph:
-        """The change must leave each edge's ends where they are."""
+        """The graph with `change` applied to some edges, whose ends must stay where they are."""
         edges = list(self.edges)
         for index in indices:
             edges[index] = change(edges[index])

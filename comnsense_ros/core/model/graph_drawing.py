@@ -121,13 +121,13 @@ def _met(graph: FloorGraph, line: Segment) -> Point | None:
 
 
 def _closed_off(graph: FloorGraph, new: Sequence[Edge]) -> FloorGraph:
-    """Where new edges close an area outside the spaces, it becomes a space."""
+    """Make a space of each outside area that new edges enclose."""
     lines = shapely.MultiLineString(ends_of(new).tolist())
     own = (graph.edges[k] for k in near(graph, lines, 1e-3))
     outside = [e for e in own if not any(e.spaces) and lines.dwithin(shapely.Point(e.middle), 1e-3)]
 
     def closed(voids: list[Polygon]) -> list[Polygon]:
-        """Of the two parts of a courtyard, the larger stays one."""
+        """The voids beside the new edges. Of a courtyard's two parts, the smaller."""
         chosen = []
         for edge in outside:
             sides = [shapely.Point(edge.middle + side * edge.normal) for side in (1e-4, -1e-4)]
@@ -139,7 +139,7 @@ def _closed_off(graph: FloorGraph, new: Sequence[Edge]) -> FloorGraph:
 
 
 def with_outer_faces(graph: FloorGraph, lines: Sequence[Segment]) -> FloorGraph:
-    """A wall that was drawn with no space behind it has its face on the drawn line."""
+    """Put the face of each new outer wall on the line that was drawn."""
 
     def face(edge: Edge) -> Edge:
         centre = (edge.offsets[0] - edge.offsets[1]) / 2
@@ -184,7 +184,7 @@ def in_line(graph: FloorGraph, indices: Sequence[int]) -> list[int]:
 
 
 def without_wall(graph: FloorGraph, indices: Sequence[int]) -> FloorGraph:
-    """The spaces on its two sides stay two, and meet in the open. A small void becomes floor."""
+    """Replace a wall with an open boundary. A small void behind it becomes floor."""
     if outer := [e for k in indices if any((e := graph.edges[k]).spaces) and not all(e.spaces)]:
         (space,), middle = spaces_of(outer[:1]), shapely.Point(outer[0].middle)
         area = excerpt(graph, {space}).regions[space].area
@@ -230,7 +230,7 @@ def walls_instead(graph: FloorGraph, lines: Sequence[Segment]) -> FloorGraph:
 
 
 def _joined_up(graph: FloorGraph, line: Segment) -> FloorGraph:
-    """A free wall out in front of a removed one is joined to the ends of that."""
+    """Join a new free wall to the ends of the removed wall behind it."""
     own = [graph.edges[k] for k in along(graph, line, SAME_LINE)]
     if len(own) != 1 or any(own[0].spaces):
         return graph

@@ -24,7 +24,7 @@ _NO_POINTS = np.empty((0, 2))
 
 
 class Layer(IntEnum):
-    """Each holds the summed weight of the scans that say so of a cell."""
+    """The rasters of an evidence map. Each cell holds the summed weight of its scans."""
 
     FREE = 0
     """Rays passed through or over it."""

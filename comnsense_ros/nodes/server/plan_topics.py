@@ -130,7 +130,7 @@ class PlanTopics:
         self._device_queries.open(device)
 
     def serve_devices(self, planned: Planned) -> None:
-        """It sends the queries, in each device's own frame, to subscribers that lack the newest."""
+        """Send the queries, in each device's own frame, to subscribers that lack the newest."""
         self._goals.serve()
         if time.monotonic() < self._serve_at:
             return

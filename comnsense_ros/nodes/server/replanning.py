@@ -60,7 +60,7 @@ def _resolved(new: Sequence[T | int], old: Sequence[T]) -> tuple[T, ...]:
 
 
 class _Planner:
-    """It lives in the child process."""
+    """The planner of the child process, which keeps its memo and its last plan."""
 
     _last = _NOTHING
 

@@ -22,7 +22,7 @@ class SurveyView:
         return cls(placements_from_message(message), message.frame_id, tuple(message.elevations))
 
     def place(self, recording: str, points: Floats, height: float) -> Floats:
-        """It turns a device's 2D points into x, y, z in the plan, once the device is placed."""
+        """A device's 2D points as x, y, z in the plan, once the device is placed."""
         placement = self.placements.get(recording)
         if placement is None:
             return lift([], 0.0)

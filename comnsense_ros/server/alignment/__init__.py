@@ -22,11 +22,11 @@ __all__ = ["Alignment", "align"]
 class Alignment:
     frame_id: str
     scans: tuple[PlacedScan, ...] = ()
-    """They are in the order of the reports."""
+    """In the order of the reports."""
     origins: Mapping[str, Origin] = field(default_factory=dict)
     """The keys are recordings."""
     aside: Mapping[str, str] = field(default_factory=dict)
-    """This says by device name why some or all of its scans are left out."""
+    """By device name: why some or all of its scans are left out."""
     unplaced: tuple[Unplaced, ...] = ()
 
 
@@ -36,7 +36,7 @@ def align(
     start_poses: Mapping[str, StartPose],
     settings: AlignmentSettings,
 ) -> Alignment:
-    """The result does not depend on the order of `reports`."""
+    """Place the reports in the anchor's frame. The result does not depend on their order."""
     tracks = tracks_of(reports)
     if not tracks:
         return Alignment(anchor.frame_id)

@@ -56,7 +56,7 @@ def _solve(atlas: Atlas, gate: float, rigid: Collection[int], softness: float = 
 
 
 def _straightened(atlas: Atlas, number: int) -> bool:
-    """A map that the rest hardly bend is made rigid again."""
+    """Make a map rigid again if the others hardly bend it, and say whether that was done."""
     nodes, whole = atlas.nodes(number), atlas.origin(number) @ atlas.tracks[number].reported
     tiles = atlas.neighbourhood(nodes)
     if np.abs(tiles.ends - tiles.at(whole).ends).sum() > LEAST_BEND * tiles.ends.size:
@@ -66,7 +66,7 @@ def _straightened(atlas: Atlas, number: int) -> bool:
 
 
 def _rounded(before: Poses, after: Poses) -> Poses:
-    """Each correction is rounded in its scan's own frame, so it turns with the world's axes."""
+    """Round each correction in its scan's own frame, so the world's axes do not matter."""
     moved = before.inverse() @ after
     shifts = (moved.positions / LEAST_SHIFT).round().astype(complex) * LEAST_SHIFT
     turns = np.round(np.angle(moved.headings) / LEAST_TURN) * LEAST_TURN

@@ -19,7 +19,7 @@ WANDER = (0.03, 0.005)
 """By this shift and turn a scan with a SLAM pose strays from its place in its track's frame."""
 UNRELATED = (3.0, 0.1)  # between scans that no short way through the graph joins
 BATCH = 12
-"""So many scans in a row are one remembered step."""
+"""The number of scans in a row that are cached as one step."""
 _LONGEST_SEARCH = 400  # nodes
 
 
@@ -35,7 +35,7 @@ class Atlas(Layout):
         submaps = [submap for track in tracks for submap in track.submaps]
         super().__init__(submaps, Poses.joined([self._reported]), np.empty(0, np.intp))
         self.held: dict[int, bool] = {}
-        """This tells of each placed track whether it is in the anchor's own frame."""
+        """For each placed track, whether it is in the anchor's own frame."""
         self._laid = np.zeros(len(self.poses), bool)
         self._edges: list[list[tuple[int, float, float]]] = [[] for _ in self.submaps]
         self._origins: dict[int, Poses] = {}
@@ -66,7 +66,7 @@ class Atlas(Layout):
         self.poses[nodes], self._laid[nodes] = self._reported[nodes], False
 
     def join(self, node: int, other: int, shift: float, turn: float) -> None:
-        """Now `other` can be reached from `node`, with these standard deviations."""
+        """Add a link from `node` to `other`, with these standard deviations."""
         self._edges[node].append((other, shift**2, turn**2))
 
     def hold(self, matched: Constraints) -> None:
@@ -89,7 +89,7 @@ class Atlas(Layout):
         return np.array([found.get(other, UNRELATED) for other in others.tolist()]).reshape(-1, 2)
 
     def close_loop(self) -> None:
-        """The last match's error is shared out along its loop."""
+        """Share the last match's error out along its loop."""
         self.solve(
             self._matched, (1e3, 30.0, 3.0, 1.0), {n for n, is_held in self.held.items() if is_held}
         )
@@ -131,7 +131,7 @@ class Atlas(Layout):
     def solve(
         self, matched: Sequence[Constraints], slacks: Sequence[float], rigid: Collection[int]
     ) -> None:
-        """The maps among the tracks `rigid` move as a whole, or not at all if they are held."""
+        """Relax the pose graph. A map among `rigid` moves as a whole, or not at all if held."""
         free, count = self._laid.copy(), len(self.submaps)
         steps, strays = np.ones((2, count, 2))
         framed, walked, parts = np.zeros(count, bool), self._laid[:count].copy(), [*matched]

@@ -43,7 +43,7 @@ class Claims:
             if (start := starts.get(recording) or starts.get(self._tracks[number].device))
         }
         self._frames: dict[int, bool] = {}
-        """This tells of each frame, by its first track, whether a device was localised in it."""
+        """For each known frame, by its first track: whether a device was localised in it."""
         self._placed: dict[str, list[int]] = defaultdict(list)
         scans = np.arange(len(atlas.submaps))
         self._heights = atlas.poses.heights[scans]
@@ -54,7 +54,7 @@ class Claims:
             self._reported = cKDTree(_places(atlas.centres(scans), self._heights))
 
     def note(self, number: int, keys: Ints) -> tuple[list[int], list[int]]:
-        """A track was placed, with new `keys`. This gives the tracks that a frame puts near.
+        """Record a placed track and its new `keys`, and give the tracks that a frame puts near.
 
         First come those on their storey, and then those on it or on the next.
         """
@@ -87,7 +87,7 @@ class Claims:
         return sorted(beside), sorted(near)
 
     def firm(self, number: int) -> list[PosePrior]:
-        """These claims come from the user or from the device's own tracking."""
+        """The priors from a user's start pose, or from the device's own tracking."""
         track = self._tracks[number]
         if placed := self._placed[track.recording]:
             at = bisect.bisect(placed, number)
@@ -107,7 +107,7 @@ class Claims:
         return [PosePrior(motion, 0.0, ROUGH, hinge)]
 
     def _after_jump(self, number: int, other: int) -> list[PosePrior]:
-        """The frame may be the same or a little off, or else the walk goes on where it was."""
+        """The priors after a jump: the same frame, one a little off, or a walk that goes on."""
         track, neighbour, atlas = self._tracks[number], self._tracks[other], self._atlas
         end = 0 if other < number else -1
         last = atlas.poses[int(atlas.nodes(other)[-1 - end])]
@@ -140,7 +140,7 @@ class Claims:
         return priors
 
     def runs_in_line(self, number: int, motion: Poses) -> bool:
-        """Two walls that face each other both run on beyond a gap, or stand over a storey's."""
+        """Whether two facing walls continue the plan's beyond a gap, or stand over a storey's."""
         track, atlas = self._tracks[number], self._atlas
         mine = Neighbourhood(track.submaps, motion @ track.poses)
         rises = np.abs(atlas.poses.heights[atlas.keys] - np.median(mine.poses.heights))

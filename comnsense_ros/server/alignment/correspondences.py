@@ -21,7 +21,7 @@ Overlap = tuple[int, int, float, float]
 
 
 def constraints(mine: Neighbourhood, theirs: Neighbourhood, gate: float) -> Constraints:
-    """Each stretch in common should meet at two points. Each side's nodes are its submaps."""
+    """Two point-to-line constraints for each shared stretch of face, between submaps."""
     my_weights, their_weights = (
         _STIFFNESS[one.faces.kinds] * one.faces.salience for one in (mine, theirs)
     )
@@ -93,7 +93,7 @@ def _sightings(
 def _overlaps(
     mine: Points, my_layers: Floats, theirs: Points, their_layers: Floats, gate: float
 ) -> list[Overlap]:
-    """Two faces correspond where they face one way and lie within `gate` of each other."""
+    """The pairs of faces that face one way and lie within `gate` of each other."""
     lengths = [abs(ends[1] - ends[0]) for ends in theirs]
     back = [
         (theirs[j, 1] - theirs[j, 0]).conjugate() * (1 / lengths[j]) for j in range(len(theirs))

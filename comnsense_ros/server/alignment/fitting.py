@@ -37,7 +37,7 @@ class Fit(NamedTuple):
 
 
 class Fitter:
-    """The key scans of `track` are fitted to those of `others`.
+    """Fits the key scans of `track` to those of `others`.
 
     `steps` holds the standard deviations by which the track may bend from scan to scan.
     """
@@ -47,7 +47,7 @@ class Fitter:
         self._variances = np.cumsum(steps**2, axis=0)
 
     def stretch(self, seed: int, most: int = STRETCH) -> Ints:
-        """The scans that lie surely enough beside the seed to be matched with it."""
+        """The scans whose poses relative to the seed are certain enough to be matched with it."""
         scans, positions = self.track.keys, self.track.poses.positions
         shift, turn = np.abs(self._variances[scans] - self._variances[seed]).T
         apart = np.abs(positions[scans] - positions[seed])
@@ -97,6 +97,6 @@ class Fitter:
 
 
 def carried(fit: Fit, poses: Poses, scans: Ints) -> Poses:
-    """Each scan moves as the nearest of those that were fitted."""
+    """The motion of each scan: that of the nearest scan that was fitted."""
     apart = np.abs(poses.positions[scans, None] - poses.positions[fit.scans])
     return fit.motions[apart.argmin(axis=1)]

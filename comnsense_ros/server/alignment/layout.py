@@ -17,7 +17,7 @@ _SAME_VIEW = 2.0  # m between the centres of two submaps
 
 
 class Layout:
-    """Only its key scans are matched against. A place gets two, so each lap costs the same."""
+    """Submaps at poses. Only key scans are matched against, and each place has two."""
 
     def __init__(self, submaps: Sequence[Submap], poses: Poses, keys: Ints) -> None:
         self.submaps, self.poses, self.keys = submaps, poses, keys
@@ -55,7 +55,7 @@ class Layout:
         return near
 
     def offer(self, node: int) -> None:
-        """The scan becomes a key scan, unless two that are about as rich show its place."""
+        """Make the scan a key scan, unless two with about as much wall show its place."""
         (distances,) = self._distances(
             self.centres(np.array([node])), self.poses.heights[[node]], self.keys
         )
@@ -81,7 +81,7 @@ class Layout:
     def near(
         self, mine: Neighbourhood, among: Ints, reach: float = TOUCHING, most: int = PARTNERS
     ) -> Ints:
-        """Each submap names those that may overlap it most. A single one has them in order."""
+        """The nodes `among` that may overlap each of my submaps most, nearest first."""
         centres = mine.poses.apply(np.array([submap.centre for submap in mine.submaps]))
         gaps = self._distances(centres, mine.poses.heights, among) - self._radii[among] / 2
         radii = np.array([[submap.radius] for submap in mine.submaps])
@@ -90,7 +90,7 @@ class Layout:
         return among[list(dict.fromkeys(best[touches].tolist()))]
 
     def gaps(self, poses: Poses, among: Ints) -> Floats:
-        """Each pose is this far from the nearest of some nodes, of which there may be none."""
+        """The distance from each pose to the nearest of the nodes `among`."""
         from scipy.spatial import cKDTree
 
         tree, rows = (

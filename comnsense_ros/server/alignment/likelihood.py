@@ -32,7 +32,7 @@ BENT = Accuracy(0.4, 5, 3, -6.0)
 
 # These weigh the evidence in log odds. docs/crowd.md says how they were fitted.
 COINCIDENCE = 10.0
-"""This is gained once a few metres of wall coincide, which they seldom do by chance."""
+"""The log odds from a few metres of coinciding wall, which seldom happens by chance."""
 DISTINCT, DOOR, CROSSED, KEPT, MISSED = 0.35, 0.7, -3.0, 4.0, -6.0
 """Each is for one unit of a figure of the evidence."""
 TWIN = 2.5
@@ -70,16 +70,16 @@ class FitEvidence(NamedTuple):
 
     @property
     def is_clean(self) -> bool:
-        """So little speaks against the fit that no other need be tried."""
+        """Whether so few walls are contradicted that no other fit need be tried."""
         return self.accuracy == TRUE and self.crossed < self.agreed / 40
 
     @property
     def is_refitted(self) -> bool:
-        """The dates allow for builders, and that explains the evidence best."""
+        """Whether rebuilding between the two dates explains the evidence best."""
         return self._if_refitted() > self._if_unchanged()
 
     def log_ratio(self, vouched: bool = True) -> float:
-        """The place is either as it was, or rebuilt and refurnished.
+        """The log-likelihood ratio, for a place that is either unchanged or rebuilt.
 
         A twin may explain the fit too, unless a frame or a person has `vouched` for it.
         """
@@ -171,7 +171,7 @@ def distinctness(mine: Neighbourhood, theirs: Neighbourhood, evidence: FitEviden
 
 
 def seen_through(mine: Neighbourhood, theirs: Neighbourhood) -> float:
-    """The length of my long walls that stands in their free floor. It is a quick test."""
+    """The length of my long walls that stands in their free floor."""
     walls = mine.faces.is_long_wall
     faces, points, lengths = cut(mine.ends[walls], 2 * SPACING)
     clear, occupied = theirs.look_up(points, mine.poses.heights[mine.owners[walls][faces]])

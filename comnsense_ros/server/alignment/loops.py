@@ -22,7 +22,7 @@ from comnsense_ros.server.alignment.tracks import Track
 from comnsense_ros.server.store.anchor import Origin
 
 STEP_ODDS, LOOP_ODDS = 4.0, -1.0
-"""These log odds say that a scan overlaps those just before it, and older ones near it."""
+"""The prior log odds that a scan overlaps those just before it, and older ones near it."""
 DRIFT_ODDS = -2.0  # of a track whose poses were said to come from a SLAM system
 RECENT = 4  # scans, which are matched together to close a loop
 _GATE = 0.15  # m
@@ -44,7 +44,7 @@ def _closed(track: Track) -> tuple[Poses, bool]:
 
 
 def lay_map(atlas: Atlas, number: int, origin: Poses, motions: Poses, held: bool) -> None:
-    """Each tile lies where its own motion takes it."""
+    """Put a map into the atlas, with each tile moved by its own motion."""
     atlas.open(number, origin, held)
     atlas.lay(atlas.nodes(number), motions @ atlas.tracks[number].poses)
     for batch in in_batches(atlas.nodes(number)):
@@ -54,7 +54,7 @@ def lay_map(atlas: Atlas, number: int, origin: Poses, motions: Poses, held: bool
 def follow(
     atlas: Atlas, number: int, seed: int, origin: Poses, held: bool, correct: bool = True
 ) -> None:
-    """This goes outwards from the scan `seed`, which `origin` places rightly."""
+    """Put a track into the atlas, outwards from the scan `seed`, which `origin` places."""
     track, nodes = atlas.tracks[number], atlas.nodes(number)
     atlas.open(number, origin, held)
     drifted = track.drifts
@@ -119,7 +119,7 @@ def _agreeing(layout: Layout, doubted: bool) -> tuple[int, Ints, list[Constraint
 
 
 def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses | None) -> None:
-    """A track has a `frame` for as long as its poses may be taken at their word."""
+    """Match a scan to its neighbours. `frame` is the track's, unless it is known to drift."""
     track, first = atlas.tracks[number], int(atlas.starts[number])
     node = first + scan
     is_seed = len(recent) == 1
@@ -162,7 +162,7 @@ def _match_scan(atlas: Atlas, number: int, scan: int, recent: Ints, frame: Poses
 
 
 def _groups(atlas: Atlas, node: int) -> Iterator[tuple[Ints, tuple[float, float]]]:
-    """The key scans nearby are grouped by how surely the scan lies beside them, surest first."""
+    """The nearby key scans in groups, by the uncertainty of their poses relative to the scan."""
     near = atlas.near(atlas.neighbourhood(np.array([node])), atlas.keys, 3.0, 2 * PARTNERS)
     sigmas = atlas.uncertainty(node, near)
     order = np.argsort(sigmas[:, 0], kind="stable")
@@ -173,7 +173,7 @@ def _groups(atlas: Atlas, node: int) -> Iterator[tuple[Ints, tuple[float, float]
 
 
 def _tie(atlas: Atlas, node: int, group: Ints, match: ScoredFit) -> None:
-    """The graph keeps the faces that the match brought together."""
+    """Add a match's corresponding faces to the pose graph."""
     mine = Neighbourhood([atlas.submaps[node]], match.fit.pose.motion @ atlas.poses[node])
     matched = constraints(mine, atlas.neighbourhood(group), _GATE).between(np.array([node]), group)
     atlas.hold(matched)

@@ -28,9 +28,9 @@ _PIECE, _BLOCK = 25.0, 80.0  # m round the middle of a track's part, and the pla
 class ScoredFit(NamedTuple):
     fit: Fit
     prior: PosePrior | None
-    """This claim explains the fit best, if any does."""
+    """The claim that explains the fit best, if any does."""
     log_odds: float
-    """They are against the track's lying nowhere on the map."""
+    """For this place, against the track's lying nowhere on the map."""
     rivals: tuple[ScoredFit, ...] = ()
     """The best fits in other places, in their order."""
 
@@ -49,7 +49,7 @@ class ScoredFit(NamedTuple):
 
     @property
     def motion(self) -> Poses:
-        """A claim that is borne out is kept exactly."""
+        """The fitted motion, or exactly the claimed one if the fit bears that out."""
         return self.prior.motion if self.prior and self.as_claimed else self.fit.pose.motion
 
 
@@ -138,7 +138,7 @@ class _Matcher:
             self.attempt(int(scans[own]), peak.motion(rise))
 
     def examine_finalists(self) -> None:
-        """The best fits take in more of the track, and are tested for a twin."""
+        """Extend the best fits over more of the track, and measure their distinctness."""
         is_searched = self._unclaimed > -math.inf
         best = self.best()
         finalists = (best, *best.rivals)[:FINALISTS] if best else ()

@@ -28,14 +28,14 @@ _SLIGHT = 4.0  # m of wall in common
 
 
 class Turn(IntEnum):
-    """Every turn applies the same test. A later one allows more candidates or less evidence."""
+    """The stages of placing a track. Later ones allow more candidates or less evidence."""
 
     CLAIMED = auto()
     """The track overlaps the plan at or near a claim."""
     IN_LINE = auto()
-    """It overlaps nothing, but in a shared frame its walls continue the plan's."""
+    """The track overlaps nothing, but in a shared frame its walls continue the plan's."""
     SEARCHED = auto()
-    """It overlaps the plan anywhere."""
+    """The track overlaps the plan anywhere."""
     TRUSTED = auto()
     """Nothing better was found than a claim that little contradicts."""
 
@@ -54,7 +54,7 @@ class Placer:
         self._searches: dict[tuple[int, int], ScoredFit | None] = {}
 
     def run(self, pins: Mapping[int, Origin]) -> None:
-        """A track gets another turn whenever the plan has grown in a way that may help it."""
+        """Place the pinned tracks, then try the others whenever the plan has grown near them."""
         for number, origin in pins.items():
             self._add(number, Poses.of([origin]), None)
         for number, track in enumerate(self._tracks):
@@ -76,7 +76,7 @@ class Placer:
             self._queues[turn] |= waiting
 
     def _may_fit(self, number: int) -> bool:
-        """A track that was searched for in vain must fit what is new, which is quicker to try."""
+        """Whether the track fits what was added to the plan since it was last searched for."""
         atlas, known = self.atlas, self._searched.get(number, 0)
         self._searched[number], new = len(atlas.keys), atlas.keys[known:]
         if number in self.claims.starts or not len(new):  # no look-alike overrules the user

@@ -33,7 +33,7 @@ class Constraints(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def between(self, first: Ints, second: Ints) -> Constraints:
-        """The nodes of either side get new numbers."""
+        """The same constraints, with the nodes of either side numbered anew."""
         return self._replace(first=first[self.first], second=second[self.second])
 
     def errors(self, poses: Poses) -> Floats:
@@ -44,7 +44,7 @@ class Constraints(NamedTuple):
 def springs(
     poses: Poses, first: Ints, second: Ints, sigmas: Floats, hinge: float = 0.5
 ) -> Constraints:
-    """These hold pairs of nodes as they lie now, to within (n, 2) shifts and turns.
+    """Constraints that hold pairs of nodes as they lie now, to within (n, 2) shifts and turns.
 
     A pair hinges at the share `hinge` of the way from its first node to its second.
     """
@@ -80,7 +80,7 @@ def seams(tiles: Poses) -> Constraints:
 def relax(
     poses: Poses, constraints: Constraints, free: Bools, slack: float = 1.0, damping: float = 1e-3
 ) -> tuple[Poses, Any]:
-    """This takes one Gauss-Newton step with Geman-McClure weights.
+    """Take one Gauss-Newton step with Geman-McClure weights.
 
     `slack` widens every tolerance. It also gives the free nodes' information matrix.
     """

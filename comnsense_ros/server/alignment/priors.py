@@ -22,14 +22,14 @@ WIDEST_WINDOW = 15.0  # m
 
 class Fitted(NamedTuple):
     motion: Poses
-    """It takes a track to where it fits."""
+    """The motion that takes a track to where it fits."""
     place: complex
-    """This point of the track was fitted."""
+    """The point of the track that was fitted."""
     covariance: Floats
-    """It is of that point's x and y, and of the turn."""
+    """Of that point's x and y, and of the turn."""
 
     def is_like(self, motion: Poses, place: complex, within: float = SAME_FIT) -> bool:
-        """A track may bend between two places, so their fits may differ by a little more."""
+        """Whether another motion agrees with this one, allowing for the track's bending."""
         within += 0.03 * abs(place - self.place)
         return bool(
             abs(self.motion.apply(place) - motion.apply(place))[0] < within
@@ -42,31 +42,31 @@ class Fitted(NamedTuple):
 
 
 class PosePrior(NamedTuple):
-    """A Student's t distribution lies round a motion of a track."""
+    """A Student's t distribution round a claimed motion of a track."""
 
     motion: Poses
     log_odds: float
-    """They are for the claim, against the track's lying nowhere on the map."""
+    """For the claim, against the track's lying nowhere on the map."""
     sigmas: tuple[float, float] = SHARP
     hinge: complex | None = None
     """The shift is of this point of the track; by default, of whichever was fitted."""
     held: bool = False
     """The motion is that of a track in the anchor's own frame."""
     vouched: bool = True
-    """It would not hold as well for a twin of the place, as a common starting point does."""
+    """The claim rules out a twin of the place, which a common starting point does not."""
 
     @property
     def is_sharp(self) -> bool:
         return self.sigmas == SHARP
 
     def window(self, scan: Poses) -> tuple[float, float]:
-        """It is worth searching this far, and turning this much, for a scan."""
+        """The shift and the turn within which to search for a scan."""
         shift, turn = self.sigmas
         lever = 0.0 if self.hinge is None else abs(scan.positions[0] - self.hinge)
         return min(WIDEST_WINDOW, 4 + 4 * math.hypot(shift, turn * lever)), 0.5 + 3 * turn
 
     def log_mass(self, fitted: Fitted) -> float:
-        """This much of the prior lies in the fit's basin."""
+        """The log of the prior's mass in the fit's basin."""
         if abs(fitted.motion.heights[0] - self.motion.heights[0]) > SAME_STOREY:
             return -math.inf
         hinge = fitted.place if self.hinge is None else self.hinge

@@ -33,7 +33,7 @@ _A_ROOM = 14.0  # m of wall
 
 
 def unplaced(placer: Placer) -> tuple[Unplaced, ...]:
-    """Of a recording's tracks, the lead or else the longest that was left out gives the reason."""
+    """The recordings with tracks left out, each explained by its lead or its longest such."""
     atlas, found = placer.atlas, []
     for recording, lead in leads(atlas.tracks).items():
         own = [n for n, track in enumerate(atlas.tracks) if track.recording == recording]

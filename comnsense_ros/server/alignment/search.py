@@ -33,7 +33,7 @@ Shape = tuple[int, ...]
 
 
 class Window(NamedTuple):
-    """A search moves the middle of a map at most so far, and turns it at most so much."""
+    """The most that a search may move the middle of a map, and turn it."""
 
     reach: float
     turn: float

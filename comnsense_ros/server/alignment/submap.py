@@ -92,7 +92,7 @@ class Submap:
             np.append(is_wall & (lengths > SHORTEST_WALL), np.zeros(len(bars), bool)),
         )
         self.long_walls: Ints = np.flatnonzero(self.faces.is_long_wall)
-        """These are indices of the report's faces too."""
+        """Their indices, which are those of the report's faces too."""
         spans = np.diff(faces[self.long_walls]).ravel()
         self.axis = _axis(spans)
         """The direction to which most of its walls are parallel or square, or 0 if none is."""

@@ -31,12 +31,12 @@ class Track:
         self.reports = tuple(reports)
         self.recording, self.device = reports[0].key.recording, reports[0].device
         self.began_at_origin = began_at_origin
-        """Such a recording most likely calls its own start the origin."""
+        """If so, the recording most likely has a frame of its own."""
         self.submaps = [_submap(report) for report in reports]
         self.length = sum(submap.length for submap in self.submaps)
         self.reported = Poses.of(Origin(report.pose, report.floor_z) for report in reports)
         self.poses = self.reported
-        """These are in the device's frame too, with the track's own loops closed."""
+        """In the device's frame too, with the track's own loops closed."""
         self.is_map = all(submap.is_tile for submap in self.submaps)
         """Nobody walked: the scans are tiles of one map or cloud, or a cloud's staircases."""
         self.drifts = any(report.step_sigma for report in reports)
@@ -82,7 +82,7 @@ def _track(reports: Sequence[Report], began_at_origin: bool) -> Track:
 
 
 def tracks_of(reports: Sequence[Report]) -> list[Track]:
-    """The tracks are sorted by recording and scan, whatever order the reports are in."""
+    """The reports' tracks, sorted by recording and scan."""
     runs: list[list[Report]] = []
     began_at_origin: dict[str, bool] = {}
     for report in sorted(reports, key=lambda report: report.key):
@@ -96,7 +96,7 @@ def tracks_of(reports: Sequence[Report]) -> list[Track]:
 
 
 def _began_at_origin(first: Report) -> bool:
-    """Every SLAM run does. So a map did, and a cloud unless it lies far off, above or below."""
+    """Whether it starts at its frame's origin, as SLAM runs, maps and most clouds do."""
     if len(first.trace):
         return math.hypot(*first.pose.apply(first.trace[0])) < OWN_ORIGIN
     is_near = math.hypot(first.pose.x, first.pose.y) < LONGEST_STEP
@@ -111,7 +111,7 @@ def _follows(last: Report, report: Report) -> bool:
 
 
 def leads(tracks: Sequence[Track]) -> dict[str, int]:
-    """A recording's first track of any size stands for its frame.
+    """By recording: the first track of any size, which stands for its frame.
 
     What comes before that is usually a tracker that had not yet found itself.
     """

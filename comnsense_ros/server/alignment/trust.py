@@ -25,7 +25,7 @@ _DOUBT = 60.0  # m of wall by which a small scan is judged as its recording is
 
 
 def weighed(atlas: Atlas) -> list[PlacedScan]:
-    """A scan's weight falls as it or its recording is seen through.
+    """The placed scans, with less weight where others saw through their walls.
 
     Glass and bustle are seen through for everyone, so only what exceeds the usual share counts.
     """
@@ -87,7 +87,7 @@ def _all_seen_through(layout: Layout, scans: Ints) -> list[Floats]:
 
 
 def _seen_through(layout: Layout, node: int) -> Floats:
-    """This gives how much of each long wall stands in free floor, and how long it is.
+    """For each long wall: how much of it stands in free floor, and its length.
 
     Nothing counts against a wall that another recording saw too, and a scan that saw a wall
     itself is no witness against it.

@@ -75,7 +75,7 @@ def differences(visits: Sequence[Visit], draw: Draw) -> Iterator[Lacking]:
 
 
 def _change(lacking: Lacking) -> Change:
-    """It may have come about during either visit."""
+    """A change, dated from the start of one visit to the end of the other."""
     visits = lacking.seen_by, lacking.missed_by
     after, before = min(one.first for one in visits), max(one.last for one in visits)
     change: Final = "removed" if lacking.is_removed else "added"

@@ -44,7 +44,7 @@ class Visit(EvidenceMap):
         return point[is_wall], face[is_wall]
 
     def is_solid(self, points: Floats, directions: Floats, high: Bools | bool = False) -> Bools:
-        """Where a point is `high`, a face that a camera saw over does not count."""
+        """Whether a face passes each point. At a `high` one, furniture does not count."""
         point, face = self.faces_at(points, np.broadcast_to(directions, points.shape), SAME_WALL)
         counts = ~(self.returns.is_furniture[face] & np.broadcast_to(high, len(points))[point])
         return np.isin(np.arange(len(points)), point[counts])
@@ -70,7 +70,7 @@ class Lacking(NamedTuple):
 
 
 def visits_of(scans: Sequence[PlacedScan]) -> list[Visit]:
-    """The earliest comes first. A scan without a date belongs to none."""
+    """The dated scans as visits, earliest first, or none if there is only one."""
     dated = [(s.report.captured, s) for s in scans if s.report.captured is not None]
     groups: list[list[PlacedScan]] = []
     began = last = -np.inf
@@ -99,7 +99,7 @@ def testimony(
     high: Bools,
     witnesses: Ints | int = 1,
 ) -> Testimony:
-    """A point is clear once so many scans saw it free. `high` ones lie above the furniture."""
+    """What other visits saw at some points. It takes `witnesses` scans to call one clear."""
     solid, clear = np.zeros((2, len(points)), bool)
     source, votes = np.full(len(points), -1), np.zeros(len(points), int)
     directions = np.broadcast_to(directions, points.shape)

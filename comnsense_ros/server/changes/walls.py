@@ -101,14 +101,14 @@ def _points_on(line: Segment) -> Floats:
 
 
 def _is_thin(line: Segment, visit: Visit, share: float = _SOME) -> bool:
-    """The visit saw both faces of this share of it."""
+    """Whether the visit saw both faces of this share of the line."""
     point, face = visit.walls_at(points := _points_on(line), line.direction, CLEARANCE)
     facing = directions_of(visit.returns.ends[face]) @ line.direction
     return all(len(np.unique(point[facing * x > 0])) > share * len(points) for x in (1, -1))
 
 
 def _is_barrier(line: Segment, visit: Visit) -> bool:
-    """A camera tells a wall by its height. To a laser it parts a floor from side to side."""
+    """Whether the line is a wall: it is tall, or it parts a floor from side to side."""
     point, face = visit.walls_at(points := _points_on(line), line.direction)
     free = visit.free_votes(points)
     if np.mean(free > visit.voices[np.unique(visit.returns.owners[face])].sum()) > 0.5:
@@ -127,7 +127,7 @@ def _is_barrier(line: Segment, visit: Visit) -> bool:
 
 
 def _stood_free(line: Segment, own: Visit, other: Visit) -> bool:
-    """It is no row of cupboards, behind which the other visit saw the wall."""
+    """Whether the line had floor on both sides, as a row of cupboards has not."""
     points = _points_on(line)
 
     def is_open_beside(side: int) -> bool:
@@ -142,7 +142,7 @@ def _stood_free(line: Segment, own: Visit, other: Visit) -> bool:
 
 
 def _is_sure(line: Segment, own: Visit, other: Visit, others: Sequence[Visit]) -> bool:
-    """The newer side of a change needs two scans, or one that went round the wall or through it."""
+    """Whether two scans bear out the newer state, or one that went round or through the wall."""
     point, face = own.walls_at(points := _points_on(line), line.direction)
     if own.first > other.first:
         scans = np.unique(own.returns.owners[face])
@@ -160,7 +160,7 @@ def _is_sure(line: Segment, own: Visit, other: Visit, others: Sequence[Visit]) -
 
 
 def _fits(visit: Visit, scan: int, other: Visit, line: Segment) -> bool:
-    """The other visit saw the scan's other walls too, so the scan is not out of place."""
+    """Whether the other visit saw the scan's other walls too, so that it is rightly placed."""
     ends = visit.sightings[scan].long_faces
     offsets = np.abs(relative(line.ends, ends.mean(axis=1))[1])
     ends = ends[(lengths_of(ends) >= _SHORTEST) & (offsets > SAME_WALL)]

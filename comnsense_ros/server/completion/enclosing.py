@@ -32,7 +32,7 @@ _SLIVER = 0.5  # m; a narrower strip is no part of a room
 
 @remembered
 def built_in(level: Level) -> Level:
-    """The graph loses the spaces that the level lacks, and gains its new rooms and doors."""
+    """The level with its graph rebuilt to hold exactly its spaces and inferred doors."""
     wanted, present = {space.id for space in level.spaces}, set(level.graph.half_spaces)
     new = [space for space in level.spaces if space.id not in present]
     guessed = [door for door in level.doors if door.status == "inferred"]
@@ -50,7 +50,7 @@ def built_in(level: Level) -> Level:
 
 
 def _facing(edge: Edge, seen: set[str | None]) -> Edge:
-    """Nobody saw the back of a wall between a space that was seen and a guessed one."""
+    """The edge as a single face, if it lies between a space that was seen and a guessed one."""
     left, right = (space in seen for space in edge.spaces)
     if left == right or not all(edge.spaces):
         return edge
@@ -83,7 +83,7 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
     names, tree = list(regions), shapely.STRtree([*regions.values()])
 
     def label(faces: Sequence[Polygon]) -> list[str | None]:
-        """Each space takes its largest face."""
+        """Name each space's largest face."""
         face, region = tree.query(shapely.point_on_surface(np.array(faces, object)), "within")
         by_size = np.argsort(shapely.area(np.array(faces, object))[face], kind="stable")
         face_of = dict(zip(region[by_size].tolist(), face[by_size].tolist(), strict=True))
@@ -101,7 +101,7 @@ def enclosing(graph: FloorGraph, rooms: Sequence[Space]) -> FloorGraph:
 
 
 def _flush(sides: Floats, graph: FloorGraph) -> Iterator[Edge]:
-    """A side that continues a space's wall has its face in line with that wall's."""
+    """The sides as edges, each with its face flush with the wall that it continues."""
     side, half, _, _ = abreast(extended(sides, _SLIVER), graph.half_ends, 2 * SNAP, same_way=True)
     pairs = zip(side.tolist(), map(graph.half_edge, half.tolist()), strict=True)
     offsets = {k: wall.offsets[0] for k, wall in pairs if wall.spaces[0]}

@@ -23,7 +23,7 @@ class Unentered:
     glimpsed: list[Space]
     proposed: list[Space]
     proposals: list[Proposal]
-    """They are cut back to the floor that is left, and include those too doubtful to draw."""
+    """Cut back to the floor that is left. Those too doubtful to draw are included."""
 
 
 def measured_part(level: Level) -> Level:
@@ -45,7 +45,7 @@ def choose_rooms(
     names: Iterator[str],
     visited: Sequence[VisitedRoom] = (),
 ) -> Unentered:
-    """The level's inferred spaces were glimpsed. One gives way to a room that takes most of it in.
+    """Choose the inferred rooms. A glimpsed one gives way to a room that takes most of it in.
 
     That room was walked, or is the grammar's, whose row knows the sides that nobody saw.
     """
@@ -76,7 +76,7 @@ def choose_rooms(
 
 
 def with_rooms(level: Level, rooms: Sequence[Space]) -> Level:
-    """A door with nothing known behind it leads to the room that lies there."""
+    """Add the rooms, and connect each to the doors that had nothing behind them."""
     tree = shapely.STRtree([room.outline for room in rooms])
     doors = list(level.doors)
     for index, door in enumerate(doors):

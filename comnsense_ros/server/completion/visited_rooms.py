@@ -100,7 +100,7 @@ def _stays(
 
 
 def _door(way: Floats, walls: shapely.STRtree, edges: Floats) -> Pose2:
-    """It is square to the walls round it, and faces the way that the walker went."""
+    """The door's pose: square to the walls round it, and facing the way that the walker went."""
     start = shapely.Point(way[0])
     near = edges[walls.query(start, "dwithin", 2 * DOOR_WIDTH)]
     angle = main_direction(near, lengths_of(near)) if len(near) else 0.0
@@ -115,7 +115,7 @@ def _door(way: Floats, walls: shapely.STRtree, edges: Floats) -> Pose2:
 def visited_rooms(
     level: Level, visits: Sequence[Visit], grammar: Grammar, settings: GrammarSettings
 ) -> list[VisitedRoom]:
-    """Each side goes to a wall near the footprint, or else where the likeliest rule puts it."""
+    """A box round each footprint, out to nearby walls or to the likeliest rule's width."""
     spaces = [space for space in level.spaces if space.status == "measured"]
     walls = lines_of(ends_of(wall for wall in level.walls if wall.status == "measured"))
     around = shapely.STRtree([*(visit.path for visit in visits), *walls])
@@ -175,7 +175,7 @@ def _row_depth(bounds: Floats, back: float) -> float:
 
 
 def with_doors(level: Level, rooms: Sequence[VisitedRoom]) -> Level:
-    """An inferred door where a walker went in, unless one was seen there."""
+    """The level with an inferred door wherever a walker went in and none was seen."""
     seen = shapely.STRtree(lines_of(ends_of([*level.doors, *level.openings])))
     spaces = shapely.STRtree([space.outline for space in level.spaces])
     doors: list[Door] = []

@@ -37,15 +37,15 @@ FOR_PEOPLE = ("open_door", "link")
 class _Trip:
     query: Query
     goal: Query
-    """It is the query, or a place short of it."""
+    """The query itself, or a place short of it."""
     sent_after: ScanKey
     left: float
-    """This is the shortest that the way has been."""
+    """The shortest that the way to the goal has been."""
     since: float
 
 
 class GoalChooser:
-    """A goal stands until the robot gets there or stops getting nearer.
+    """Chooses a robot's goals. Each stands until the robot arrives or stops getting nearer.
 
     A query may outlast its visit, as one for glass does. So no place is visited twice, and none
     is tried more than twice. That is why the goals run out.
@@ -126,7 +126,7 @@ class GoalChooser:
         return any(math.dist(query.stand, one.stand) <= SAME_PLACE for one in self._missed)
 
     def _was_done(self, floor: RobotFloor, queries: Sequence[Query], scan: PlacedScan) -> Bools:
-        """A camera may come back to a place, to look another way."""
+        """Whether each query was visited before. A camera may come back to look another way."""
         done = _is_near(floor, _stands(self._done), queries)
         for index in () if scan.report.planar else np.flatnonzero(done).tolist():
             query = queries[index]
@@ -149,12 +149,12 @@ def _is_worth(query: Query, way: float) -> bool:
 
 
 def _allowance(query: Query) -> float:
-    """The way into a room has to be driven some time, so it does not count against the room."""
+    """The metres of way that a query's gain makes up for."""
     return DETOUR_A_ROOM * query.gain + INTO_A_ROOM * (query.action == "enter")
 
 
 def _past(best: int, queries: Sequence[Query], ways: Floats, floor: RobotFloor) -> int:
-    """A laser need not stop at a place that lies on the way to another."""
+    """The farthest query whose way passes the `best` one, where a laser need not stop."""
     stands = _stands(queries)
     onward = floor.way_lengths(stands[[best]], stands, LONGEST_RUN)
     is_past = ways[best] + onward <= ways + SAME_PLACE
@@ -171,7 +171,7 @@ def _is_near(floor: RobotFloor, places: Floats, queries: Sequence[Query]) -> Boo
 
 
 def _swept(scans: Sequence[PlacedScan]) -> Floats:
-    """A laser has seen what there is to see from every place that it passed."""
+    """Points along the lasers' paths, from which there is nothing new to see."""
     traces = [scan.pose.apply(scan.report.trace) for scan in scans if scan.report.planar]
     legs = [np.stack([trace, np.concatenate([trace[1:], trace[-1:]])], axis=1) for trace in traces]
     return points_along(np.concatenate([np.empty((0, 2, 2)), *legs]), PROGRESS / 2)[0]

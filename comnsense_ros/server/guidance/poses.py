@@ -23,7 +23,7 @@ GAZE = 1.5  # m ahead lies the point that a moved pose still faces
 
 
 def with_poses(plan: Plan, scans: Sequence[PlacedScan] = ()) -> Plan:
-    """The `scans` add the queries for frontiers."""
+    """The plan with reachable poses for its queries, and with queries for frontiers."""
     by_key = {scan.report.key: scan for scan in scans}
     levels = (
         _for_robots(level, [by_key[key] for key in level.scans if key in by_key])
@@ -38,7 +38,7 @@ def _for_robots(level: Level, scans: Sequence[PlacedScan]) -> Level:
 
 
 def posed(level: Level, radius: float) -> Level:
-    """Each query gets its space, and a place on the robot's floor."""
+    """The level with each query's space, and a place for it on the robot's floor."""
     if not level.queries:
         return level
     floor = RobotFloor(level, radius)
@@ -77,7 +77,7 @@ def _placed(query: Query, floor: RobotFloor, home: shapely.Polygon | None, stays
 
 
 def _stood_in(queries: Sequence[Query], spaces: shapely.STRtree) -> Ints:
-    """It gives the index of each query's space, or the number of spaces if it has none."""
+    """The index of each query's space, or the number of spaces if it has none."""
     stands = shapely.points(np.reshape([query.stand for query in queries], (-1, 2)))
     found = np.full(len(queries), len(spaces))
     np.minimum.at(found, *spaces.query(stands, predicate="intersects"))

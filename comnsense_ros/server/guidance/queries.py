@@ -170,7 +170,7 @@ def white_space_needs(
 
 
 def _outside_wall(row: Row, low: float, high: float) -> bool:
-    """A long stretch of hallway wall that was seen and has no door."""
+    """Whether a stretch is a long hallway wall that was seen and has no door."""
     if high - low <= LONGEST_BLIND_WALL:
         return False
     front = row.walls[np.abs(row.walls[..., 1]).max(axis=1) < DOOR_SETBACK]
@@ -205,7 +205,7 @@ def ranked(needs: Iterable[Need], level: int) -> tuple[Query, ...]:
 
 
 def reranked(queries: Iterable[Query], level: int) -> tuple[Query, ...]:
-    """A query for a linking scan stays first."""
+    """The queries by gain, but with one for a linking scan first."""
     ordered = sorted(queries, key=lambda query: (query.action != "link", -query.gain))
     return tuple(
         replace(

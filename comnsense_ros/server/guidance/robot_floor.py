@@ -24,7 +24,7 @@ _STRIDE = 2  # cells between the places that a way is measured through
 
 
 class RobotFloor:
-    """It is the largest piece of `FreeFloor` that the robot can roam, as cells.
+    """The largest piece of `FreeFloor` that the robot can roam, as cells.
 
     A cell's width decides for the robot in a passage, which is Nav2's to judge, and against it
     where it is to stand.
@@ -52,7 +52,7 @@ class RobotFloor:
     def nearest(
         self, wish: Point, within: shapely.Polygon | None, reach: float, squeeze: bool = True
     ) -> Point | None:
-        """A place with no room to spare is taken only if there is no other, and `squeeze` is on."""
+        """The nearest place to stand. With `squeeze`, a tight one serves if no other does."""
         for fits in (self._roomy, self._tight)[: 1 + squeeze]:
             for limit in sorted({min(_NEARBY, reach), reach}):
                 (low, high), (left, right) = self._grid.cells(np.add(wish, [[-limit], [limit]]))
@@ -66,7 +66,7 @@ class RobotFloor:
         return None
 
     def way_lengths(self, starts: Floats, ends: Floats, limit: float = math.inf) -> Floats:
-        """It gives the way to each end from its nearest start. One past `limit` is infinite."""
+        """The way to each end from its nearest start. One past `limit` is infinite."""
         from scipy.sparse.csgraph import dijkstra
 
         places, graph = self._roads
@@ -77,7 +77,7 @@ class RobotFloor:
         return np.asarray(lengths[places.query(ends)[1]])
 
     def short_of(self, end: Point, start: Floats, distance: float) -> Point:
-        """It gives a place to stand about `distance` before `end`, on the way from `start`."""
+        """A place to stand about `distance` before `end`, on the way from `start`."""
         from scipy.sparse.csgraph import dijkstra
 
         places, graph = self._roads

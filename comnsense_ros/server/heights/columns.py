@@ -35,7 +35,7 @@ _SEEN_ROUND = 0.4  # of its outline
 
 
 def find_columns(scans: Sequence[PlacedScan]) -> list[Fixture]:
-    """They get their ids when they are put into a level."""
+    """The columns that the scans show, as yet without ids."""
     own = [_upright(scan) for scan in scans]
     seen = [
         (face, scan.report.key)
@@ -73,7 +73,7 @@ def _upright(scan: PlacedScan) -> tuple[list[Face], Floats]:
 
 
 def with_columns(level: Level, columns: Sequence[Fixture], prefix: str) -> Level:
-    """Those that stand in a space take the place of the obstacles that were drawn for them."""
+    """Add the columns that stand in a space, in place of the obstacles drawn for them."""
     floors = shapely.STRtree([*level.graph.regions.values()])
     inside = (one for one in columns if len(floors.query(one.outline, "intersects")))
     named = [replace(one, id=f"{prefix}column_{n}") for n, one in enumerate(inside, 1)]

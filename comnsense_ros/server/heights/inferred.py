@@ -41,7 +41,7 @@ class _Seen(Generic[Opening]):
         self._tree = shapely.STRtree(lines_of(ends_of(self._openings)))
 
     def around(self, room: _Room) -> list[Opening]:
-        """They are in the frame of its front."""
+        """The openings round a room, in the frame of its front."""
         near = sorted(self._tree.query(room.space.outline.envelope, "dwithin", 2 * _WALL))
         return [moved(self._openings[k], room.front.inverse()) for k in near]
 
@@ -99,7 +99,7 @@ def _fronted(space: Space, near: Sequence[Space], widened: NDArray[Any]) -> _Roo
 
 
 def _is_like(other: _Room, room: _Room) -> bool:
-    """It is in the same row, and about as wide."""
+    """Whether the other room is in the same row, and about as wide."""
     seen = room.front.inverse() @ other.front
     in_row = abs(seen.y) < _WALL and abs(seen.yaw) < 0.1 and abs(other.depth - room.depth) < 1.0
     return in_row and abs(other.width - room.width) < _LIKE_WIDTH * room.width
@@ -108,7 +108,7 @@ def _is_like(other: _Room, room: _Room) -> bool:
 def _usual(
     openings: _Seen[Opening], likes: Sequence[_Room], room: _Room, at_front: bool
 ) -> list[Opening]:
-    """Those that most of the like rooms have at one place in their front, or in their back."""
+    """The openings that most like rooms have at one place in their front, or in their back."""
     local = [
         own
         for like in likes
@@ -135,5 +135,5 @@ def _usual(
 
 
 def _near(opening: Door | Window, walls: shapely.STRtree) -> bool:
-    """A guess never pierces a wall that was seen."""
+    """Whether an opening would pierce one of the walls."""
     return bool(len(walls.query(shapely.Point(opening.middle), "dwithin", 0.3)))

@@ -33,7 +33,7 @@ class _Sighting(NamedTuple):
 
 
 def windows_in(level: Level, scans: Sequence[PlacedScan]) -> tuple[Window, ...]:
-    """A hole counts only in a wall of the plan, and not where that has a door."""
+    """The reported windows that lie in a measured wall, and not at a door."""
     seen = [
         _Sighting(moved(opening, scan.pose), scan.report.key)
         for scan in scans
@@ -82,7 +82,7 @@ def _overlapping(first: Floats, second: Floats) -> tuple[Ints, Ints]:
 
 
 def _merged(ends: Floats) -> Floats:
-    """A sighting may end early where the view did, so the wider ones count most."""
+    """One span for several sightings. Wider ones count most, as a view may end early."""
     longest, shares = ends[lengths_of(ends).argmax()], np.linspace(0, 1, len(ends))
     lows, highs = np.sort(np.sort(relative(longest[None], ends)[0], axis=1), axis=0).T
     span = np.interp(0.2, shares, lows), np.interp(0.8, shares, highs)

@@ -32,7 +32,7 @@ class _Climb:
 
 
 def with_stairs(levels: Sequence[Level], scans: Sequence[PlacedScan]) -> list[Level]:
-    """Each staircase is a fixture on both levels, which leads to the other. Scans are in order."""
+    """The levels with a fixture at both ends of each staircase. The scans must be in order."""
     climbs: list[_Climb] = []
     floors = np.array([level.elevation for level in levels])
     for _, group in groupby(scans, lambda scan: scan.report.key.recording):
@@ -93,7 +93,7 @@ def _path(scan: PlacedScan) -> Floats:
 
 
 def _joined(climbs: list[_Climb], new: _Climb) -> list[_Climb]:
-    """Many people climb one staircase."""
+    """Add a climb, and merge it with those that overlap it on the same staircase."""
     same = [
         one for one in climbs if one.levels == new.levels and one.outline.intersects(new.outline)
     ]

@@ -40,7 +40,7 @@ def _covering(lines: Sequence[ReferenceLine], path: Floats) -> tuple[ReferenceLi
 
 
 class Guide:
-    """It uses the building file's lines, or else learns them from the recording's last reports.
+    """A recording's reference lines: the building file's, or those of its last reports.
 
     So an answer needs no plan, and a replay's depends on neither timing nor other devices.
     """
@@ -61,7 +61,7 @@ class Guide:
             del self._reports[next(iter(self._reports))]
 
     def building_round(self, trace: Trace, device: str, plan: Guidance | None = None) -> Building:
-        """A live device also gets the lines of the `plan`, once that has placed it."""
+        """The grammar and the lines near a trace, with those of `plan` for a placed device."""
         path = _path(trace.points)
         if self._settings.enabled:
             for building in self._candidates(trace, device, plan, path):

@@ -98,7 +98,7 @@ def _graph(ends: Floats, label: Labeller) -> FloorGraph:
 def _largest_faces(
     faces: Sequence[Polygon], regions: Ints, scene: Scene, names: Sequence[str | None]
 ) -> list[str | None]:
-    """Each region goes to the face that holds most of it, if it is what that face mostly holds."""
+    """Name each face by the region that fills most of it, unless another holds more of that."""
     edges, owners = owned_edges(faces)
     owner = winding_sums(edges, owners + 1, scene.grid).ravel()
     # A face's cells come in runs along the rows, so there are few pairs to count.
@@ -118,7 +118,7 @@ def _largest_faces(
 
 
 def _obstacles(is_struck: Bools, graph: FloorGraph, scene: Scene) -> Bools:
-    """What rays kept ending in, on or by the floor, and no wall accounts for."""
+    """The struck cells on or by the floor that no wall accounts for."""
     patch, drawn = scene.patch, np.zeros(scene.grid.shape, bool)
     is_solid = np.repeat(
         [e.traits.status == "measured" and e.traits.kind != "opening" for e in graph.edges], 2

@@ -68,7 +68,7 @@ def find_partitions(walls: Floats, columns: Sequence[shapely.Polygon], scene: Sc
 
 
 def _lines(faces: Floats, walls: Floats) -> Iterator[Floats]:
-    """The longest face takes those in line with it and behind it."""
+    """Centre lines for the faces. The longest face takes those in line with it and behind it."""
     is_left, tree = np.ones(len(faces), bool), shapely.STRtree(lines_of(walls))
     first, second = near_pairs(faces, faces, REACH)
     for seed in np.argsort(-lengths_of(faces), kind="stable").tolist():
@@ -108,7 +108,7 @@ def _square_to(face: Floats, walls: Floats, tree: shapely.STRtree) -> Floats:
 
 
 def _meeting(line: Floats, tree: shapely.STRtree) -> Floats:
-    """Each end runs on, or back, to a wall that is near it."""
+    """The line with each end extended or cut back to a wall that is near it."""
     for end, outward in enumerate(np.outer([-1, 1], directions_of(line))):
         probe = shapely.LineString(line[end] + np.outer([-REACH / 2, REACH], outward))
         met = shapely.intersection(probe, tree.geometries[tree.query(probe, "intersects")])

@@ -36,7 +36,7 @@ class Label(IntEnum):
 
 
 def features_of(patch: Patch) -> NDArray[np.uint8]:
-    """Each is a share of its cell, in 255ths."""
+    """The network's input layers, in 255ths."""
     others = patch.layers[Layer.HIGH_MISSES], patch.layers[Layer.LINTELS]
     features = np.empty((FEATURES, *patch.grid.shape), np.uint8)
     for k, layer in enumerate((patch.free, patch.struck, patch.tall, patch.walked, *others)):

@@ -44,7 +44,7 @@ class Profile:
     """Where the samples lie. The next arrays have a value for each."""
     half: Ints
     pair: Ints
-    """It is the same wherever the line runs between the same two spaces."""
+    """A number that is the same wherever the line runs between the same two spaces."""
     wall: Floats
     doorway: Floats
     """The prior's probabilities."""
@@ -59,7 +59,7 @@ class Profile:
 
 
 def profiles_of(graph: FloorGraph, sides: Sides, scene: Scene) -> Iterator[Profile]:
-    """All lines are sampled at once, as if they lay end to end."""
+    """The profile of each straight line. All are sampled at once, as if they lay end to end."""
     ends, grid, patch = graph.half_ends, scene.grid, scene.patch
     lines = np.reshape([(ends[run[0], 0], ends[run[-1], 1]) for run in graph.runs], (-1, 2, 2))
     halves = np.array([half for run in graph.runs for half in run], np.intp)

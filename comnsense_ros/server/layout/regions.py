@@ -55,7 +55,7 @@ def find_regions(scene: Scene) -> Ints:
 
 
 def _tidy(regions: Ints, scene: Scene) -> None:
-    """A narrow, unseen island in a room is a rack. A small room far from any other is a stray."""
+    """Fill the narrow, unseen islands in rooms, which are racks, and drop small stray rooms."""
     boxes = windows_of(regions)
     odds = scene.prior[Label.ROOM] - scene.prior[Label.HALLWAY]
     is_room = label_sums(regions, odds, int(regions.max()) + 1) > 0

@@ -28,14 +28,14 @@ class Scene:
         self.floor = self.prior[Label.ROOM] + self.prior[Label.HALLWAY]
         self.boundary = self.prior[Label.WALL] + self.prior[Label.DOORWAY]
         self.openings = [(x, scan.report.key) for scan in scans for x in scan.report.openings]
-        """They are in their scans' frames, and `opening_ends` has their places."""
+        """In their scans' frames. `opening_ends` has their places in the scene."""
         self.opening_ends = np.concatenate([one.opening_ends for one in sightings])
         # A lintel is the wall's face above a door.
         has_lintel = np.array([one.lintel for one, _ in self.openings], bool)
         lintels = np.arange(len(scans)).repeat([len(x.report.openings) for x in scans])[has_lintel]
         owners = np.append(returns.owners[~is_screen], lintels)
         self.faces = [*compress(faces, (~is_screen).tolist()), *[_LINTEL] * len(lintels)]
-        """Those that may be walls: the sensor saw past the top of none."""
+        """The faces that may be walls, as the sensor did not see past their tops."""
         self.face_ends = np.concatenate([walls, self.opening_ends[has_lintel]])
         self.face_keys = [scans[k].report.key for k in owners.tolist()]
         self.is_lintel = np.arange(len(owners)) >= len(walls)
@@ -52,7 +52,7 @@ class Scene:
 
 
 def _without_screens(prior: Floats, patch: Patch, screens: Floats, walls: Floats) -> Floats:
-    """What a sensor saw over is no wall, whatever the prior makes of it."""
+    """The prior without the walls that it draws on furniture which a sensor saw over."""
     grid = patch.grid
     is_screen = grid.grown(grid.stroke(screens), SCREEN) & patch.seen_through
     is_screen &= ~grid.grown(grid.stroke(walls), 2 * SCREEN)

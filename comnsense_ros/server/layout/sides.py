@@ -186,7 +186,7 @@ def _refined(offset: float, seen: Floats, rows: list[int]) -> tuple[float, float
 
 
 def _keep_apart(offsets: Floats, sigmas: Floats, graph: FloorGraph) -> None:
-    """An unseen face gives way to a seen one, so that their wall has a usual thickness."""
+    """Move unseen faces so that their walls have a usual thickness."""
     is_floor = np.array([bool(space) for space in graph.half_spaces], bool).reshape(-1, 2)
     is_back = ~is_floor & is_floor[:, ::-1]
     offsets[is_back] = (PARTITION - offsets[:, ::-1])[is_back]

@@ -34,7 +34,7 @@ UNSEEN_SHAPE = 0.2
 
 @dataclass(frozen=True)
 class Region:
-    """What the cells of a space say of it."""
+    """A space's kind and floor, from its cells."""
 
     number: int
     kind: SpaceKind
@@ -47,7 +47,7 @@ class Region:
 
 
 def describe_regions(regions: Ints, scene: Scene, prefix: str) -> dict[str, Region]:
-    """They are given by their provisional ids."""
+    """Each region by its provisional id."""
     count = int(regions.max()) + 1
 
     def summed(cells: Floats | Bools | float) -> Floats:
@@ -66,7 +66,7 @@ def describe_regions(regions: Ints, scene: Scene, prefix: str) -> dict[str, Regi
 
 
 def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) -> Iterator[Space]:
-    """Their outlines are left to be derived from the graph."""
+    """The graph's spaces, with empty outlines that `drawn` fills in."""
     faces = face_ends(graph)
     lengths, (spots, half) = lengths_of(faces), points_along(faces, 2 * scene.grid.cell)
     depths = np.arange(0, 1.5 * FURNITURE, scene.grid.cell)
@@ -108,7 +108,7 @@ def spaces_of(graph: FloorGraph, regions: Mapping[str, Region], scene: Scene) ->
 
 
 def _area_tolerance(edges: Iterable[tuple[Hashable, Traits, float]], shape: float) -> float:
-    """Each side sweeps its length times its error, and its best seen stretch holds it in place.
+    """The 95% tolerance of an area: each side's length times the error of its best stretch.
 
     An edge comes as its side, its traits and its length.
     """

@@ -83,7 +83,7 @@ def _runs(tracing: Tracing) -> Ints:
 
 
 def _directions(tracing: Tracing, run_of: Ints, moments: Floats, scene: Scene) -> Floats:
-    """The best seen runs choose first, and the others are square to them if they can be."""
+    """Each run's angle. The best seen runs choose first, and others turn square to them."""
     rough, ends = fit(moments)[1], tracing.nodes[tracing.edges]
     measured, play = _measured(rough, ends, run_of, moments, scene)
     main = main_direction(

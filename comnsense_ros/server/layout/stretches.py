@@ -35,7 +35,7 @@ _SEEN, _UNSEEN, _PASSAGE, _INFERRED_DOOR = -1, -2, -3, -4
 
 @dataclass(frozen=True, eq=False)
 class Stretches:
-    """It cuts the graph's edges where their kind changes, and gives each its traits."""
+    """Cuts the graph's edges where their kind changes, and gives each its traits."""
 
     graph: FloorGraph
     sides: Sides
@@ -52,7 +52,7 @@ class Stretches:
             yield from self._cut(profile, states)
 
     def _infer_ways_in(self, lines: list[tuple[Profile, Ints]]) -> None:
-        """A visited space has a door. If none was seen, it is where the prior most expects one."""
+        """Give each visited space with no passage a door, where the prior most expects one."""
         entered: set[str | None] = set()
         places = []
         for profile, states in lines:
@@ -115,7 +115,7 @@ class Stretches:
         return states
 
     def _hang_doors(self, profile: Profile, states: Ints) -> None:
-        """A device that reported a doorway knew its jambs best, and alone can see a closed door."""
+        """Mark the reported doorways. A device knew their jambs best, and saw closed doors."""
         doorways, spans = [one for one, _ in profile.doorways], profile.doorway_spans
         widths = spans[:, 1] - spans[:, 0]
         is_door = (widths > NARROWEST) & (widths < self.widest_door + 2 * STEP)
@@ -186,7 +186,7 @@ class Stretches:
         return tuple(sorted({self.scene.face_keys[k] for k in faces.tolist()}))
 
     def _as_seen(self, edge: Edge, half: int) -> Edge:
-        """A wall has no known back in a room that was only glimpsed, unless that was seen."""
+        """The edge as a single face, if its back lies unseen in a room that was only glimpsed."""
         for own, back in (edge, half ^ 1), (edge.reversed(), half):
             near, far = own.spaces
             is_glimpsed = near in self.visited and far and far not in self.visited
@@ -254,7 +254,7 @@ class Stretches:
 
 
 def _is_framed(profile: Profile, first: int, last: int) -> bool:
-    """Each end of the stretch has a jamb near it, or the end of its line."""
+    """Whether each end of the stretch has a jamb near it, or the end of its line."""
     near = round(JAMB / STEP)
     return all(
         not near <= end <= len(profile.at) - near

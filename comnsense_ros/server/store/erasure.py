@@ -10,6 +10,7 @@ from comnsense_ros.core.errors import SettingsError, StorageError
 from comnsense_ros.core.storage.database import is_writable
 from comnsense_ros.core.storage.files import Tell, is_ours, partial_files, writing
 from comnsense_ros.server.store.database import Contributor, Store
+from comnsense_ros.server.store.folder import SurveyFolder
 
 GRAPH_RECORDING = "graph.mcap"
 GRAPH_PARTIAL = f".{GRAPH_RECORDING}.partial"
@@ -38,6 +39,17 @@ def only_in_backups(folder: Path, recording: str) -> list[Contributor]:
             f"one; to erase that, withdraw {', '.join(ids)}"
         )
     return found[:1]
+
+
+def finish(folder: SurveyFolder, tell: Tell) -> None:
+    """Erase withdrawn recordings from the other files. A killed withdrawal is finished so too."""
+    if recordings := folder.store.erasing():
+        copies = backups_in(folder.database.parent)
+        for copy in [*copies, folder.database] if folder.is_draft else copies:
+            erase_from(copy, recordings, tell)
+        everyone = [*recordings, *(one.recording for one in folder.store.contributors())]
+        remove_leftovers(folder.database.parent, everyone, tell)
+        folder.store.put_fact("erasing", [])
 
 
 def erase_from(database: Path, recordings: Collection[str], tell: Tell) -> None:

@@ -112,3 +112,8 @@ def test_the_goals_run_out_whichever_of_them_the_robot_reaches(places, planar):
         if drive.goal:
             drive.to(drive.goal.stand if drive.goal.id == "True" else drive.place, after=90)
     assert drive.goal is None
+
+
+def test_a_laser_that_passed_near_a_gap_still_goes_before_it():
+    drive = Drive(query("gap", 10.7, action="look_through"), query("side", 10.7), planar=True)
+    assert list(drive.tour()) == ["gap"]

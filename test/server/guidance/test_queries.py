@@ -1,13 +1,16 @@
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 import shapely
 from support.offices import completed, office_row, surveyed
 
 from benchmarks.grammar_queries import GOAL, simulated_floors, walk
-from comnsense_ros.core.model.plan import Door
+from comnsense_ros.core.model.plan import Door, Level, Space, Wall
 from comnsense_ros.core.model.report import Verdict
+from comnsense_ros.server.guidance.queries import Floor
+from comnsense_ros.server.guidance.wall_queries import MOST_GAIN, OPEN_END_GAIN, unseen_side_needs
 
 TRUTH = office_row([2.8] * 6)
 WHOLE = surveyed(TRUTH, range(6))
@@ -95,3 +98,14 @@ def test_following_the_queries_takes_fewer_visits_than_chance():
         for follow in (True, False)
     )
     assert followed < random
+
+
+@pytest.mark.parametrize(("seen_to", "gain"), [(2.0, OPEN_END_GAIN), (4.9, MOST_GAIN)])
+def test_a_room_whose_floor_fades_out_may_go_on(seen_to, gain):
+    room = Space("room", "room", shapely.box(0, 0, 12, 5), confidence=0.5)
+    corners = [(0, 5), (0, 0), (12, 0), (12, 5)]
+    walls = tuple(Wall(a, b, f"wall_{k}") for k, (a, b) in enumerate(pairwise(corners)))
+    seen = shapely.MultiPolygon([shapely.box(0, 0, 12, seen_to)])
+    level = Level(0, 0.0, (room,), walls, seen_floor=seen)
+    (need,) = unseen_side_needs(level, Floor(level))
+    assert (need.action, need.gain) == ("explore", gain)

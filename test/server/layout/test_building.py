@@ -11,10 +11,12 @@ from support.box_reports import box_report
 from support.walked import drawn, events_of, placed_scans, plan_of
 
 from comnsense_ros.core.geometry import Pose2
+from comnsense_ros.core.model.evidence import CELL, EvidenceMap
 from comnsense_ros.core.model.report import Opening, OpeningKind, PlacedScan
 from comnsense_ros.evaluation.sensors import Laser
 from comnsense_ros.evaluation.walks import ROBOT
 from comnsense_ros.export.plan_json import plan_to_json
+from comnsense_ros.server.layout import scene
 
 SPACES = {
     "hallway_1": box(0, -2, 17, 0),
@@ -195,3 +197,23 @@ def test_a_storey_takes_memory_by_its_floor_and_not_by_its_extent():
     far = replace(box_report(scan=1), pose=Pose2(1e6, 1e6))
     (level,) = plan_of([placed(box_report()), placed(far)]).levels
     assert (len(level.rooms), len(level.walls)) == (2, 8)
+
+
+@pytest.mark.parametrize(("walked", "doors"), [(True, ["inferred"]), (False, [])])
+def test_no_wall_is_measured_where_rays_passed_whatever_the_prior(monkeypatch, walked, doors):
+    room = replace(box_report(x=0), planar=True, pose=Pose2())
+    room = room if walked else replace(room, trace=np.empty((0, 2)))
+    south, east, *others = room.faces
+    jambs = replace(east, end=(2.0, -0.4)), replace(east, start=(2.0, 0.4))
+    fan = np.array([(1.0, -0.3), (4.0, -0.6), (4.0, 0.6), (1.0, 0.3)])
+    gapped = replace(room, faces=(south, *jambs, *others), free=(*room.free, fan))
+    predict, whole = scene.predict, EvidenceMap([PlacedScan(room, Pose2(), 0.0)])
+
+    def as_if_shut(patch):
+        return predict(whole.patch(np.rint(patch.grid.corner / CELL).astype(int), patch.grid.shape))
+
+    monkeypatch.setattr(scene, "predict", as_if_shut)
+    (level,) = plan_of([PlacedScan(gapped, Pose2(), 0.0)]).levels
+    measured = (shapely.LineString(one.ends) for one in level.walls if one.status == "measured")
+    assert min(wall.distance(Point(2, 0)) for wall in measured) > 0.25
+    assert [door.status for door in level.doors] == doors
