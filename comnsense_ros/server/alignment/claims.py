@@ -74,16 +74,19 @@ class Claims:
             self._frames[frame], keys = localised, atlas.keys
         if self._reported is None or not len(keys):
             return [], []
+        from scipy.spatial import cKDTree
+
         centres, beside, near = atlas.centres(keys), set(), set()
         for origin in map(atlas.origin, self._frames):
             heights = atlas.poses.heights[keys] - origin.heights
-            found = self._reported.query_ball_point(
-                _places(origin.undo(centres), heights), FARTHEST
+            new = cKDTree(_places(origin.undo(centres), heights))
+            pairs = new.sparse_distance_matrix(self._reported, FARTHEST, output_type="ndarray")
+            owners, rises = (
+                atlas.owners[pairs["j"]],
+                self._heights[pairs["j"]] - heights[pairs["i"]],
             )
-            nodes = np.concatenate(found).astype(np.intp)
-            rises = self._heights[nodes] - heights.repeat([len(own) for own in found])
-            beside.update(np.unique(atlas.owners[nodes[np.abs(rises) < SAME_STOREY]]).tolist())
-            near.update(np.unique(atlas.owners[nodes]).tolist())
+            beside.update(np.flatnonzero(np.bincount(owners[np.abs(rises) < SAME_STOREY])).tolist())
+            near.update(np.flatnonzero(np.bincount(owners)).tolist())
         return sorted(beside), sorted(near)
 
     def firm(self, number: int) -> list[PosePrior]:

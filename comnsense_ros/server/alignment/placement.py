@@ -110,7 +110,8 @@ class Placer:
         nodes = self.atlas.nodes(number)
         laid = (motion @ track.poses for motion in dict.fromkeys(p.motion for p in priors))
         near = [self.atlas.keys_around(nodes, poses, WIDEST_WINDOW) for poses in laid]
-        return self._best(number, keys[np.isin(keys, np.concatenate(near))], priors, False)
+        keys = near[0] if len(near) == 1 else keys[np.isin(keys, np.concatenate(near))]
+        return self._best(number, keys, priors, False)
 
     def _trusted(self, number: int, firm: Sequence[PosePrior]) -> list[PosePrior]:
         """After a short jump the frame holds. After a long one, its walls must run on in line."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -35,8 +35,11 @@ _A_ROOM = 14.0  # m of wall
 def unplaced(placer: Placer) -> tuple[Unplaced, ...]:
     """The recordings with tracks left out, each explained by its lead or its longest such."""
     atlas, found = placer.atlas, []
+    numbers = defaultdict(list)
+    for number, track in enumerate(atlas.tracks):
+        numbers[track.recording].append(number)
     for recording, lead in leads(atlas.tracks).items():
-        own = [n for n, track in enumerate(atlas.tracks) if track.recording == recording]
+        own = numbers[recording]
         if not (left := [number for number in own if number not in atlas.held]):
             continue
         number = lead if left == own else max(left, key=lambda number: len(atlas.tracks[number]))

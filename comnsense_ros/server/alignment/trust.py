@@ -31,8 +31,9 @@ def weighed(atlas: Atlas) -> list[PlacedScan]:
     """
     floors = [(floor, _refutations(floor)) for floor, _ in atlas.floors()]
     crossed, whole = np.concatenate([found.totals for _, found in floors]).T
-    names = [submap.recording for floor, _ in floors for submap in floor.submaps]
-    _, recordings = np.unique(names, return_inverse=True)
+    tracks = [track for floor, _ in floors for track in floor.tracks]
+    _, recordings = np.unique([track.recording for track in tracks], return_inverse=True)
+    recordings = recordings.repeat([*map(len, tracks)])
     by_recording = np.bincount(recordings, crossed) / (np.bincount(recordings, whole) + 1e-9)
     usual = np.sort(by_recording)[(len(by_recording) - 1) // 2]
     own = by_recording[recordings]
