@@ -50,7 +50,7 @@ def everywhere():
 def test_a_guided_search_is_as_good_from_fewer_points_and_few_more_bytes(everywhere):
     guided = mapped("guided")
     assert total(everywhere, "hypotheses") == 0 and total(guided, "hypotheses") >= 8
-    assert total(guided, "points_examined") < total(everywhere, "points_examined")
+    assert total(guided, "points_examined") < 0.6 * total(everywhere, "points_examined")
     ours, theirs = (
         total(one, "bytes_up") + total(one, "bytes_down") for one in (guided, everywhere)
     )

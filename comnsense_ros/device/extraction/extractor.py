@@ -75,7 +75,7 @@ class Extractor:
         to_scan[:3, 3] = -to_scan[:3, :3] @ middle[:3, 3]
         sweeps = [frame for frame in scan.frames if isinstance(frame.reading, LaserSweep)]
         others = [frame for frame in scan.frames if not isinstance(frame.reading, LaserSweep)]
-        walls = pose.inverse().apply(hypothesis.walls) if hypothesis else None
+        walls = pose.inverse().apply(hypothesis.walls if hypothesis else np.empty((0, 2, 2)))
         views = (_views(own, to_scan) for own in (others, sweeps) if own)
         searches = [Search(own, walls, self._settings) for own in views]
         sensors = [search.samples for search in searches]

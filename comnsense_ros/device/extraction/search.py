@@ -28,18 +28,13 @@ _VOXELS = _SIDE * _SIDE * _LAYERS
 
 
 class Search:
-    """It begins with a pass that shows the floor and the ceiling.
+    """It begins with a pass that shows the floor and the ceiling. `walls` may be none."""
 
-    `walls` are the hypothesised ones, and None if no hypothesis came.
-    """
-
-    def __init__(self, views: list[View], walls: Floats | None, settings: DeviceSettings) -> None:
+    def __init__(self, views: list[View], walls: Floats, settings: DeviceSettings) -> None:
         self._way = settings.search
-        if views[0].planar or (self._way == "guided" and walls is None):
+        if views[0].planar or (self._way == "guided" and not len(walls)):
             self._way = "everywhere"
-        self.boxes = None
-        if walls is not None and len(walls) and self._way != "everywhere":
-            self.boxes = Boxes(walls, settings)
+        self.boxes = Boxes(walls, settings) if len(walls) and self._way != "everywhere" else None
         count = len(views) * min(settings.samples_per_frame, views[0].depth.size)
         strides = {"guided": SPARSE, "hypothesis": count // FLOOR_SAMPLES | 1, "everywhere": 1}
         self.samples = Samples(views, settings, strides[self._way])
@@ -54,21 +49,20 @@ class Search:
         """`overhead` are the heights above the floor of the first pass's downward surfaces."""
         if self._way == "hypothesis":
             _search_boxes(self.samples, _voxels(self.samples.points, floor), self.boxes)
-        elif self._way == "guided":
-            self._search_guided(self.samples, floor, overhead[overhead > WALL_HEIGHT])
+        elif self.boxes:
+            self._search_guided(self.boxes, floor, overhead[overhead > WALL_HEIGHT])
 
-    def _search_guided(self, samples: Samples, floor: float, overhead: Floats) -> None:
+    def _search_guided(self, boxes: Boxes, floor: float, overhead: Floats) -> None:
         """Floor, ceiling and known planes need no more normals. Thin parts of boxes get spares."""
-        ceiling, rank = np.inf, len(overhead) * 9 // 10
+        samples, ceiling, rank = self.samples, np.inf, len(overhead) * 9 // 10
         if len(overhead) > CEILING:
             ceiling = floor + np.partition(overhead, rank)[rank] - IN_PLANE
         voxels = _voxels(samples.points, floor)
         views = samples.starts, samples.sensors
         unknown, thin = _share_planes(samples.points, *views, voxels, ceiling, samples.normals)
         samples.examine(unknown)
-        if boxes := self.boxes:
-            boxes.widen(samples, _high(np.arange(0, len(voxels), SPARSE), voxels), boxes.widest)
-            self.spare = samples.beside(boxes.inside(samples, thin))
+        boxes.widen(samples, _high(np.arange(0, len(voxels), SPARSE), voxels), boxes.widest)
+        self.spare = samples.beside(boxes.inside(samples, thin))
 
 
 def _search_boxes(samples: Samples, voxels: Ints, boxes: Boxes | None) -> None:
