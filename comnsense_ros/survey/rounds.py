@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.workers import CAN_FORK, Worker
+from comnsense_ros.export.text import counted
 from comnsense_ros.recordings import Recording
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.intake import Status
@@ -49,9 +50,9 @@ class Rounds:
         self._readings_of_finished = 0
         counts = [recording.readings for recording in recordings.values()]
         self._expected = sum(counts) if all(counts) else 0
-        self.notes = [
-            f"{name}: is in the survey already" for name in inputs if name not in recordings
-        ]
+        self.notes: list[str] = []
+        if stored := len(inputs) - len(recordings):
+            self.notes.append(f"skipped {counted(stored, 'input')} that the survey already has")
 
     def _is_stored(self, name: str) -> bool:
         """Whether an earlier run read all of it, and would have made the same reports."""

@@ -234,6 +234,6 @@ def test_an_unchanged_survey_is_neither_read_nor_planned_again(bags, mapped, tmp
     monkeypatch.setattr("comnsense_ros.survey.rounds.Walker", None)
     monkeypatch.setattr("comnsense_ros.server.snapshot.plan_snapshot", None)
     map_recordings(bags, folder, tell=notes.append)
-    assert "device_2: is in the survey already" in notes
+    assert "skipped 2 inputs that the survey already has" in notes
     for name in "plan.json", "run.json", "report.html":
         assert (folder / name).read_bytes() == (mapped / name).read_bytes()
