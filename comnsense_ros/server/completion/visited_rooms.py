@@ -62,7 +62,7 @@ def find_visits(level: Level, scans: Sequence[PlacedScan]) -> list[Visit]:
         scan.report.key: scan.pose.apply(scan.report.trace)
         for scan in scans
         # With no floor in sight, a raised hand cannot be told from a climb.
-        if len(scan.report.trace) > 1 and not (len(scan.report.trace_heights) and scan.report.free)
+        if scan.report.path_length and not (len(scan.report.trace_heights) and scan.report.free)
     }
     corners = np.array(shapely.points(np.concatenate([np.empty((0, 2)), *paths.values()])), object)
     astray = np.delete(corners, known.query(corners, "dwithin", ENTERED)[0])

@@ -73,7 +73,8 @@ class Floor:
         space = space or self.space_at(wish) or self.spaces[int(self.tree.nearest(point))]
         if space.outline.contains(point.buffer(ELBOW_ROOM, quad_segs=2)):
             return as_point(wish)
-        around = space.outline.intersection(point.buffer(point.distance(space.outline) + 2, 2))
+        reach = 1.1 * point.distance(space.outline) + 2  # an octagon's sides fall 8% short
+        around = space.outline.intersection(point.buffer(reach, quad_segs=2))
         clear = around.buffer(-ELBOW_ROOM, quad_segs=2)
         if clear.is_empty:
             return as_point(shapely.get_coordinates(around.representative_point())[0])

@@ -2,6 +2,7 @@ import math
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pytest
 import shapely
 from support.offices import completed, office_row, surveyed
@@ -109,3 +110,10 @@ def test_a_room_whose_floor_fades_out_may_go_on(seen_to, gain):
     level = Level(0, 0.0, (room,), walls, seen_floor=seen)
     (need,) = unseen_side_needs(level, Floor(level))
     assert (need.action, need.gain) == ("explore", gain)
+
+
+@pytest.mark.parametrize("bearing", [0.0, 0.4, 1.2])
+def test_a_place_to_stand_is_found_however_far_off_the_wish_is(bearing):
+    wish = 300 * np.array([math.cos(bearing), math.sin(bearing)])
+    floor = Floor(WHOLE)
+    assert floor.space_at(np.array(floor.stand_near(wish)))
