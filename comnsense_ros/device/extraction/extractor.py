@@ -86,7 +86,8 @@ class Extractor:
         floor = self._floor(sensors[0], is_climb(places))
         path: Floats = pose.inverse().apply(scan.trace.points)
         overhead = sensors[0].facing(-1, 0.95)
-        ceiling = ceiling_patches(_thinned(overhead) - (0, 0, floor), CEILING_PATCH)
+        level = _thinned(overhead) - (0, 0, floor)
+        ceiling = ceiling_patches(level, CEILING_PATCH, searches[0].stride)
         searches[0].find_walls(floor, overhead[:, 2] - floor)
         found = [self._faces(one, floor, usual_height(ceiling), path) for one in searches]
         faces = [face for own, _ in found for face in own]

@@ -37,7 +37,8 @@ class Search:
         self.boxes = Boxes(walls, settings) if len(walls) and self._way != "everywhere" else None
         count = len(views) * min(settings.samples_per_frame, views[0].depth.size)
         strides = {"guided": SPARSE, "hypothesis": count // FLOOR_SAMPLES | 1, "everywhere": 1}
-        self.samples = Samples(views, settings, strides[self._way])
+        self.stride = strides[self._way]
+        self.samples = Samples(views, settings, self.stride)
         self.spare: Samples | None = None
 
     @property

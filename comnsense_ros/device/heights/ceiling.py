@@ -11,10 +11,10 @@ _THICKNESS = 0.08  # m that one surface's samples spread over
 _FEWEST = 5
 
 
-def ceiling_patches(points: Floats, side: float) -> Floats:
+def ceiling_patches(points: Floats, side: float, stride: int = 1) -> Floats:
     """(n, 3): for each square, a sample of the level surface overhead that most samples lie on.
 
-    `points` lie on level surfaces, with z above the floor.
+    `points` lie on level surfaces, with z above the floor. One sample in `stride` is among them.
     """
     points = points[points[:, 2] > LOWEST].astype(np.float64)
     if not len(points):
@@ -32,7 +32,7 @@ def ceiling_patches(points: Floats, side: float) -> Floats:
     patches, spots = [], points[:, :2] @ np.array([1, 1j])
     for first in strong[np.searchsorted(strong, starts)].tolist():
         first += counts[first : ends[first]].argmax()
-        if counts[first] >= _FEWEST:
+        if counts[first] >= max(_FEWEST / stride, 2):
             surface = spots[first : ends[first]]
             middle = surface[np.abs(surface - surface.sum() / len(surface)).argmin()]
             patches.append([middle.real, middle.imag, points[first + len(surface) // 2, 2]])
