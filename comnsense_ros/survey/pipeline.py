@@ -91,6 +91,7 @@ def map_recordings(
         server.commit()
         if folder:
             save_results(outcome, settings, folder, notes.append, server.planned_revision())
+        rounds.mark_finished()
     for note in (*server.notes, *notes, *rounds.notes):
         tell(note)
     return outcome

@@ -74,6 +74,10 @@ class Rounds:
             for one in self._active:
                 one.worker.close()
 
+    def mark_finished(self) -> None:
+        """Let later runs skip these inputs. A run that fails must not, as it tells no notes."""
+        self._aggregator.store.put_fact(_FINISHED, self._finished)
+
     @property
     def _readings(self) -> int:
         return self._readings_of_finished + sum(one.walker.readings.value for one in self._active)
@@ -103,7 +107,6 @@ class Rounds:
                 self._readings_of_finished += one.walker.readings.value
                 recording = self._recordings[one.name]
                 self._finished[recording.id] = self._state_of(recording)
-                self._aggregator.store.put_fact(_FINISHED, self._finished)
                 self._active.remove(one)
                 one.worker.close()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from comnsense_ros.cli.main import main
+from comnsense_ros.core.errors import StorageError
 from comnsense_ros.core.geometry import Pose2
 from comnsense_ros.core.model.frames import Transform
 from comnsense_ros.evaluation.layout import plan_from_grammar
@@ -237,3 +238,15 @@ def test_an_unchanged_survey_is_neither_read_nor_planned_again(bags, mapped, tmp
     assert "skipped 2 inputs that the survey already has" in notes
     for name in "plan.json", "run.json", "report.html":
         assert (folder / name).read_bytes() == (mapped / name).read_bytes()
+
+
+def test_the_notes_on_an_input_are_told_by_the_first_run_that_succeeds(bags, tmp_path):
+    (whole,) = bags[0].glob("*.mcap")
+    cut, folder, notes = tmp_path / "cut.mcap", tmp_path / "survey", []
+    cut.write_bytes(whole.read_bytes()[: whole.stat().st_size * 3 // 4])
+    (folder / "plan.json").mkdir(parents=True)
+    with pytest.raises(StorageError):
+        map_recordings(cut, folder)
+    (folder / "plan.json").rmdir()
+    map_recordings(cut, folder, tell=notes.append)
+    assert any("that could be read" in note for note in notes)
