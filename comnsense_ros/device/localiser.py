@@ -22,7 +22,7 @@ from comnsense_ros.device.tracking.agreement import (
     SMEARED,
     Sightings,
     agreement_of,
-    judged,
+    sightings_in,
 )
 from comnsense_ros.device.tracking.drift import may_drift, step_sigma, tracked_if_drifting
 from comnsense_ros.device.tracking.sources import GivenPoses, PoseSource
@@ -159,7 +159,8 @@ class Localiser:
         self.lookup.calibration.tracking = "never" if isinstance(source, GivenPoses) else "always"
 
     def _check(self, scan: Scan) -> None:
-        sightings, agreement = judged(scan.frames)
+        sightings = sightings_in(scan.frames)
+        agreement = sightings.agreement()
         is_suspect = agreement.is_known and agreement.share < self._suspect_below
         if is_suspect and (tracked := self._tracked_again(scan, sightings, agreement.share)):
             scan, agreement = tracked, agreement_of(tracked.frames)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from comnsense_ros.device.tracking.outlines import outline_of
 SHARP, SOUND, SMEARED = 0.93, 0.7, 0.55
 """Limits of agreement. Good poses exceed the first, and real ones amid clutter the second."""
 
-_CLEARLY_SHARP = 0.95
 _VIEWS, _RETURNS = 32, 2500
 _BASELINE = 0.5  # m between two sensors, below which they share their faults
 _SAME_SURFACE, _BESIDE, _PARALLEL = 0.5, 0.12, math.cos(math.radians(25))
@@ -47,10 +46,8 @@ def spread_over(frames: Sequence[Frame]) -> list[Frame]:
 class Sightings:
     """The flat surfaces that some frames saw."""
 
-    def __init__(self, frames: Sequence[Frame], known: Mapping[Frame, Floats] = {}) -> None:
-        """`known` holds outlines that need not be found again."""
-        outlines = [known[f] if f in known else outline_of(f, _RETURNS).surfels for f in frames]
-        self.outlines = dict(zip(frames, outlines, strict=True))
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        outlines = [outline_of(frame, _RETURNS).surfels for frame in frames]
         surfels = np.concatenate(outlines)
         is_flat = surfels[:, 5] > 0
         self._surfels = surfels.compress(is_flat, axis=0)
@@ -97,19 +94,12 @@ class Sightings:
         return Agreement(float(shares.mean()) if len(shares) else 0.0, len(shares))
 
 
-def judged(frames: Sequence[Frame]) -> tuple[Sightings, Agreement]:
-    """A scan's sightings and agreement. Half of the views suffice if they are clearly sharp."""
-    views = spread_over(frames)
-    sightings = Sightings(views[::2])
-    agreement = sightings.agreement()
-    if agreement.is_known and agreement.share > _CLEARLY_SHARP:
-        return sightings, agreement
-    sightings = Sightings(views, sightings.outlines)
-    return sightings, sightings.agreement()
+def sightings_in(frames: Sequence[Frame]) -> Sightings:
+    return Sightings(spread_over(frames))
 
 
 def agreement_of(frames: Sequence[Frame]) -> Agreement:
-    return Sightings(spread_over(frames)).agreement()
+    return sightings_in(frames).agreement()
 
 
 @subroutine
