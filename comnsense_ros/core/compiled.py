@@ -99,7 +99,7 @@ def loops_of(module: str) -> list[Loop]:
 @cache
 def processor() -> str:
     """LLVM's name for the target: x86 with AVX2, or else the architecture's baseline."""
-    simd = cast(dict[str, Any], np.show_config(mode="dicts"))["SIMD Extensions"]
+    simd = cast(dict[str, Any], np.show_config(mode="dicts")).get("SIMD Extensions", {})
     features = {*simd.get("baseline", ()), *simd.get("found", ())}
     return "x86-64-v3" if "X86_V3" in features or {"AVX2", "FMA3"} <= features else "generic"
 
