@@ -1,6 +1,8 @@
 """Whom a withdrawal reaches, and how long it lasts."""
 
+import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from mcap.writer import Writer
@@ -10,13 +12,14 @@ from support.map_files import write_map
 from comnsense_ros.cli.main import main
 from comnsense_ros.core.errors import RecordingError
 from comnsense_ros.core.settings import Settings
+from comnsense_ros.core.settings.files import override
 from comnsense_ros.core.storage.files import write_files
 from comnsense_ros.core.wire import encode_report
 from comnsense_ros.server.aggregator import Aggregator
 from comnsense_ros.server.store.database import Store
 from comnsense_ros.server.store.folder import contributors_in
 from comnsense_ros.server.store.intake import Status
-from comnsense_ros.survey import map_recordings
+from comnsense_ros.survey import edit_survey, map_recordings, read_survey
 
 
 def contributors(capsys, folder, *words):
@@ -96,3 +99,19 @@ def test_map_leaves_out_a_withdrawn_device_until_it_is_readmitted(tmp_path, caps
     assert list(outcome.plan.contributors.values()) == ["other"]
     contributors(capsys, out, "--readmit", "robot")
     assert [one.name for one in map_recordings(again, out).devices] == ["other", "robot"]
+
+
+def test_a_backup_keeps_no_shape_that_a_withdrawn_device_scanned(tmp_path, capsys):
+    with Aggregator(tmp_path, None, override(Settings(), {"alignment.enabled": False})) as server:
+        server.submit(encode_report(box_report("first")))
+        server.submit(encode_report(box_report("second", x=14.2)))
+        rooms = server.outcome().plan.levels[0].rooms
+    kept, erased = sorted(rooms, key=lambda room: room.outline.centroid.x)
+    edit_survey(tmp_path, "name", kept.id, "Lab")
+    backup = Path(shutil.copy(tmp_path / "survey.db", tmp_path / "survey.2026-01-01_000000.db"))
+    shape = erased.outline.wkb.hex().encode()
+    assert shape in backup.read_bytes()
+    contributors(capsys, tmp_path, "--withdraw", "second")
+    assert not any(shape in file.read_bytes() for file in tmp_path.iterdir())
+    backup.replace(tmp_path / "survey.db")
+    assert [room.name for room in read_survey(tmp_path).plan.levels[0].rooms] == ["Lab"]

@@ -57,8 +57,21 @@ def erase_from(database: Path, recordings: Collection[str], tell: Tell) -> None:
     with suppress(StorageError):
         if found := held_by(database, recordings):
             with closing(Store(database, migrate=False)) as store:
+                _forget_features(store, recordings)
                 store.withdraw([one.recording for one in found], store.anchor())
             tell(f"{database}: {sum(one.scans for one in found)} scans erased from it")
+
+
+def _forget_features(store: Store, recordings: Collection[str]) -> None:
+    """Each id is kept with its shape and the scans near it, which shows where a device went.
+
+    A survey in use drops those with its next plan, but nothing plans a backup.
+    """
+    theirs = []
+    for name, known in store.facts("ids/*").items():
+        if any(key[0] in recordings for key, _ in known["place"].get("ties", ())):
+            theirs.append(name)
+    store.put_facts(dict.fromkeys(theirs))
 
 
 def remove_leftovers(folder: Path, recordings: Collection[str], tell: Tell) -> None:
