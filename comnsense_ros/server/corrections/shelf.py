@@ -43,10 +43,8 @@ class Shelf:
         return from_record(IdRegister, self._store.fact("ids") or {})
 
     def known(self, storeys: Iterable[str]) -> list[Known]:
-        """The features of these storeys, and the loose ones."""
-        found = [one for storey in (*storeys, LOOSE) for one in self._rows(storey).values()]
-        record = self._store.fact("ids") or {}  # release 0.2.0 has all of them here
-        return [*found, *(from_record(Known, one) for one in record.get("known", ()))]
+        """The features of these storeys, and the loose ones. Release 0.2.0 stored all as loose."""
+        return [one for storey in (*storeys, LOOSE) for one in self._rows(storey).values()]
 
     def _rows(self, storey: str) -> dict[str, Known]:
         if storey not in self._known:
