@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
-import multiprocessing
+import mmap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -81,7 +81,7 @@ class Walker:
         self._device = Device(name, recording.id, settings, assess, recording.source())
         self._device.stats.bytes_up += _STATUSES * _size(_STATUS, name=name, recording=recording.id)
         self._scans = self._read()
-        self.readings = multiprocessing.RawValue(ctypes.c_int64, 0)
+        self.readings = ctypes.c_int64.from_buffer(mmap.mmap(-1, 8))
         """Read so far. It is shared with a forked process."""
 
     def _read(self) -> Iterator[Scan]:

@@ -20,7 +20,7 @@ def climbed_path(path: Floats, ground: Floats) -> tuple[Floats, Floats]:
 
     `ground` has the (n, 3) places under the key frames.
     """
-    if len(path) > 1:
+    if np.ptp(path, axis=0).any():  # a sensor in a lift only rises
         path = shapely.get_coordinates(shapely.segmentize(shapely.linestrings(path), _STEP))
     nearest = np.square(path[:, None] - ground[:, :2]).sum(axis=2).argmin(axis=1)
     return path, ground[nearest, 2].astype(np.float64)
