@@ -18,7 +18,7 @@ from comnsense_ros.core.settings.quality import QualitySettings
 from comnsense_ros.core.settings.recording import RecordingSettings
 from comnsense_ros.core.settings.report import ReportSettings
 
-EXTRACTOR_VERSION = 3
+EXTRACTOR_VERSION = 4
 """Raise it when a release makes other reports from the same input, so that old ones give way."""
 
 
