@@ -93,14 +93,11 @@ def describe(outcome: Outcome) -> list[str]:
         "door": sum(len(level.doors) for level in levels),
     }
     summary = ", ".join(counted(n, noun) for noun, n in counts.items())
-    return [
-        *(f"{name}: kept aside: {reason}" for name, reason in outcome.aside.items()),
-        *change_lines(outcome),
-        *misfit_lines(outcome),
-        *[f"{counted(len(outcome.checks), 'place')} to check; see the report"]
-        * bool(outcome.checks),
-        summary + (f" on {len(levels)} storeys" if len(levels) > 1 else ""),
-    ]
+    lines = [f"{name}: kept aside: {reason}" for name, reason in outcome.aside.items()]
+    lines += [*change_lines(outcome), *misfit_lines(outcome)]
+    if outcome.checks:
+        lines.append(f"{counted(len(outcome.checks), 'place')} to check; see the report")
+    return [*lines, summary + (f" on {len(levels)} storeys" if len(levels) > 1 else "")]
 
 
 def change_lines(outcome: Outcome) -> list[str]:
@@ -126,6 +123,6 @@ def misfit_lines(outcome: Outcome) -> list[str]:
 
 def correction_lines(outcome: Outcome) -> list[str]:
     return [
-        f"{one.number}  {one.text}" + f"  (no longer fits: {one.problem})" * bool(one.problem)
+        f"{one.number}  {one.text}" + (f"  (no longer fits: {one.problem})" if one.problem else "")
         for one in outcome.corrections
     ]

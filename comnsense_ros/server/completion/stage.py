@@ -75,7 +75,7 @@ def _with_partitions(row: Row, rooms: Sequence[Proposal]) -> ReferenceLine:
 
 def _room_names(level: Level) -> Iterator[str]:
     """Inferred rooms are numbered on from the measured ones."""
-    taken, prefix = {space.id for space in level.spaces}, f"{level.index}/+" * bool(level.index)
+    taken, prefix = {space.id for space in level.spaces}, f"{level.index}/+" if level.index else ""
     names = (f"{prefix}room_{number}" for number in count(len(level.rooms) + 1))
     return (name for name in names if name not in taken)
 
@@ -128,7 +128,8 @@ def _complete_level(surveyed: _Surveyed, grammar: Grammar, settings: GrammarSett
     )
     drawn: dict[Row, list[Proposal]] = {row: [] for row in rows}
     for room in rooms.proposals:
-        drawn[room.gap.row] += [room] * (room.probability >= settings.min_probability)
+        if room.probability >= settings.min_probability:
+            drawn[room.gap.row].append(room)
     return replace(
         with_rooms(level, rooms.proposed),
         reference_lines=tuple(_with_partitions(row, own) for row, own in drawn.items()),

@@ -18,9 +18,9 @@ def with_linking_query(plan: Plan, devices: Collection[str]) -> Plan:
     if not (devices and rooms):
         return plan
     level, room = max(rooms, key=lambda pair: (round(pair[1].confidence, 1), pair[1].outline.area))
-    names = ", ".join(sorted(devices)[:_NAMES_SHOWN]) + " and others" * (
-        len(devices) > _NAMES_SHOWN
-    )
+    names = ", ".join(sorted(devices)[:_NAMES_SHOWN])
+    if len(devices) > _NAMES_SHOWN:
+        names += " and others"
     reason = f"linking scan: in one recording, scan this room and one that {names} scanned"
     stand = room.outline.representative_point()
     queries = (
