@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import threading
@@ -99,6 +100,7 @@ def _end_with(parent: int) -> None:
 
 if __name__ == "__main__":
     os.nice(_NICENESS)
+    gc.set_threshold(100_000)  # its results are large, and hold few cycles
     with own_leash() as to_parent:
         name, function, parent = to_parent.recv()
         _serve(name, function, parent, to_parent)

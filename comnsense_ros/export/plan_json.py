@@ -12,6 +12,7 @@ from typing import Any
 import shapely
 from shapely import MultiPolygon, Polygon
 
+from comnsense_ros.core.garbage import uncollected
 from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.memo import remembered
 from comnsense_ros.core.model.grammar import Grammar
@@ -37,6 +38,7 @@ __all__ = ["FORMAT_VERSION", "features_of", "plan_from_json", "plan_to_json", "r
 Json = dict[str, Any]
 
 
+@uncollected()
 def plan_to_json(plan: Plan) -> str:
     """The plan's text, one feature a line so that two plans can be compared with diff."""
     texts = [_level_texts(level) for level in plan.levels]

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from comnsense_ros.core.errors import ComnsenseError
+from comnsense_ros.core.garbage import uncollected
 from comnsense_ros.core.memo import Memo
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Plan
@@ -123,7 +124,8 @@ class Replanning:
         if self._is_busy and self._worker.is_ready(timeout):
             self._is_busy = False
             try:
-                update = self._worker.result()
+                with uncollected():
+                    update = self._worker.result()
             except (ComnsenseError, RuntimeError) as error:
                 raise PlanningError(str(error)) from error
             self.newest = planned = update.onto(self.newest.outcome if self.newest else _NOTHING)
