@@ -17,7 +17,7 @@ MAX_POINTS = 2000  # of a resampled trace; a scan has about a hundred
 
 
 def resample(trace: Trace) -> Trace:
-    """Keep the trace's points, and adds more between those that lie over a step apart."""
+    """Keep the trace's points, and add more between those that lie over a step apart."""
     if len(trace.points) < 2:
         return trace
     lengths = np.linalg.norm(np.diff(trace.points, axis=0), axis=1)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from comnsense_ros.core.compiled import compiled
 from comnsense_ros.core.geometry import Bools, Floats, Ints, Point, Points
 from comnsense_ros.core.geometry.proximity import squared_offset
-from comnsense_ros.core.geometry.segments import points_along, ring_edges
+from comnsense_ros.core.geometry.segments import edges_along, points_along, ring_edges
 
 _MOST_CELLS = 30e6
 
@@ -189,9 +189,8 @@ def owned_edges(polygons: Sequence[shapely.Polygon]) -> tuple[Floats, Ints]:
     """As `polygon_edges`, with the index of each edge's polygon."""
     oriented = shapely.orient_polygons(np.array(polygons, dtype=object))
     rings, owners = shapely.get_rings(oriented, return_index=True)
-    corners, ring = shapely.get_coordinates(rings, return_index=True)
-    is_edge = ring[:-1] == ring[1:]
-    return np.stack([corners[:-1], corners[1:]], axis=1)[is_edge], owners[ring[1:][is_edge]]
+    edges, ring = edges_along(rings)
+    return edges, owners[ring]
 
 
 def winding_sums(edges: Floats, values: Ints, grid: Grid) -> Ints:

@@ -27,6 +27,13 @@ def lines_of(ends: Floats) -> NDArray[Any]:
     return np.atleast_1d(np.asarray(shapely.linestrings(ends), dtype=object))
 
 
+def edges_along(lines: NDArray[Any]) -> tuple[Floats, Ints]:
+    """The segments of line strings or rings, and the index of each one's line."""
+    corners, line = shapely.get_coordinates(lines, return_index=True)
+    is_edge = line[:-1] == line[1:]
+    return np.stack([corners[:-1], corners[1:]], axis=1)[is_edge], line[1:][is_edge]
+
+
 def lengths_of(ends: Floats) -> Floats:
     x, y = ends[..., 1, 0] - ends[..., 0, 0], ends[..., 1, 1] - ends[..., 0, 1]
     return np.sqrt(x * x + y * y)

@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from comnsense_ros.core.geometry import Bools, Floats
 from comnsense_ros.core.geometry.polygons import polygons_in
-from comnsense_ros.core.geometry.segments import ends_of, lines_of
+from comnsense_ros.core.geometry.segments import edges_along, ends_of, lines_of
 from comnsense_ros.core.geometry.tiles import clipped, tiles_of
 from comnsense_ros.core.model.plan import Door, Level
 
@@ -73,8 +73,7 @@ class FreeFloor:
         self._tiles = np.array(tiles, object)
         self._solids = solids.geometries[np.unique(solids.query(self._tiles, "intersects")[1])]
         rims += list(shapely.boundary(self._solids))
-        corners, rim = shapely.get_coordinates(shapely.get_parts(rims), return_index=True)
-        self.edges: Floats = np.stack([corners[:-1], corners[1:]], axis=1)[rim[:-1] == rim[1:]]
+        self.edges = edges_along(shapely.get_parts(rims))[0]
         """(n, 2, 2): the outlines of the known floor, and of the solids on it."""
 
     def holds(self, points: Floats) -> Bools:

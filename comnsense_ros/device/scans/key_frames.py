@@ -61,9 +61,8 @@ def _as_sweep(cloud: Cloud) -> LaserSweep | None:
     """A flat cloud as a sweep. Scan mergers and laser_geometry publish 2D lasers so."""
     heights = cloud.points[:: len(cloud.points) // 50 | 1, 2]
     heights = heights[np.isfinite(heights) & (heights != 0)]
-    if (
-        len(heights) and np.ptp(heights) > 100 * FLAT
-    ):  # a few points show that most clouds are not flat
+    # A few points show that most clouds are not flat.
+    if len(heights) and np.ptp(heights) > 100 * FLAT:
         return None
     x, y, z = cloud.points.T
     returned = np.isfinite(z) & ((x != 0) | (y != 0))

@@ -12,7 +12,6 @@ import numpy as np
 import shapely
 
 from comnsense_ros.core.geometry import Floats
-from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.grammar import Grammar, Rule
 from comnsense_ros.core.model.outcome import Outcome
 from comnsense_ros.core.model.plan import Level, Plan
@@ -135,7 +134,7 @@ def _scan(scan: PlacedScan, frame: PageFrame) -> Json:
         "device": report.device,
         "number": report.key.scan + 1,
         "free": frame.path(map(scan.pose.apply, report.free), True, EVIDENCE_DECIMALS),
-        "faces": frame.path(scan.pose.apply(ends_of(report.faces)), False, EVIDENCE_DECIMALS),
+        "faces": frame.path(scan.pose.apply(report.face_ends), False, EVIDENCE_DECIMALS),
     }
 
 

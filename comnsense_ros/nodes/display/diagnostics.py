@@ -21,7 +21,7 @@ class Health(NamedTuple):
 
 
 def diagnose(node: StageNode, hardware_id: str, examine: Callable[[], Health]) -> None:
-    """Publish the node's health, and logs each new trouble."""
+    """Publish the node's health, and log each new trouble."""
     publisher = node.publisher(DiagnosticArray, names.DIAGNOSTICS, qos.VIEW)
     name = node.get_fully_qualified_name()
     told = ""

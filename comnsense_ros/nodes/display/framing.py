@@ -23,7 +23,7 @@ class Framing:
         self._bounds: dict[str, dict[tuple[str, int], Floats]] = {}
 
     def follow(self, topic: str, markers: list[Any]) -> bool:
-        """Take markers as RViz does, and says whether the camera has moved."""
+        """Take markers as RViz does, and say whether the camera has moved."""
         bounds = self._bounds.setdefault(topic, {})
         for marker in markers:
             if marker.action == Marker.DELETEALL:

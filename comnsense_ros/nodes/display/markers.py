@@ -71,7 +71,7 @@ def label(name: str, number: int, text: str, at: Floats, colour: Colour, height:
 
 
 def update(frame_id: str, markers: Iterable[Any]) -> Any:
-    """Replace the markers of the same names, and removes those that came out empty."""
+    """Replace the markers of the same names, and remove those that came out empty."""
     array = MarkerArray(markers=list(markers))
     for marker in array.markers:
         marker.header.frame_id = frame_id or DEFAULT_FRAME

@@ -134,7 +134,7 @@ class BagRecording(Recording):
         return last[0]
 
     def fault(self) -> str:
-        """Say what the bag lacks and holds, and is empty if the bag can be mapped."""
+        """What the bag lacks and holds, or nothing if it can be mapped."""
         topics = sorted(self.inventory.topics.values(), key=lambda topic: topic.kind is None)
         if not topics:
             return "; ".join(["holds no messages", *self.inventory.damage])

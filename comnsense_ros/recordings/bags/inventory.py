@@ -108,7 +108,7 @@ class Inventory:
 
 
 def as_cdr(topic: Topic, kind: Kind, stored: bytes) -> bytes:
-    """Undo a message's own compression, and converts one from ROS 1 or Livox."""
+    """Undo a message's own compression, and convert one from ROS 1 or Livox."""
     if stored[:4] == ZSTD_MAGIC:
         stored = decompress("zstd", stored, MAX_RECORD_BYTES)
     if is_livox(topic.type_name):

@@ -61,6 +61,10 @@ class ScanRecord:
         return PlacedScan(report, self.placed, self.placed_z, self.weight)
 
 
+def records_of(scans: Iterable[PlacedScan]) -> tuple[ScanRecord, ...]:
+    return tuple(map(ScanRecord.of, scans))
+
+
 _HEADING = [one.name for one in fields(ScanRecord) if one.name in Report.__dataclass_fields__]
 
 

@@ -18,7 +18,7 @@ from comnsense_ros.core.geometry import Segment
 from comnsense_ros.core.geometry.segments import ends_of
 from comnsense_ros.core.model.plan import Level
 from comnsense_ros.core.model.report import PlacedScan
-from comnsense_ros.server.corrections.draft import ScanRecord
+from comnsense_ros.server.corrections.draft import records_of
 from comnsense_ros.server.corrections.features import (
     GROUPS,
     Feature,
@@ -64,8 +64,7 @@ class Storey:
 
     def is_drawn_as(self, level: Level, scans: tuple[PlacedScan, ...]) -> bool:
         """Whether a new plan's level is this one, apart from its ids."""
-        records = (list(map(ScanRecord.of, own)) for own in (scans, self.scans))
-        if scans != self.scans and next(records) != next(records):
+        if scans != self.scans and records_of(scans) != records_of(self.scans):
             return False
         if level is self.drawn or level is self.level:
             return True

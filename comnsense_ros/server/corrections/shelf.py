@@ -19,6 +19,7 @@ from comnsense_ros.server.corrections.draft import (
     DraftRecord,
     ScanRecord,
     StoreyRecord,
+    records_of,
 )
 from comnsense_ros.server.corrections.ids import IdRegister, Known, Storey
 from comnsense_ros.server.corrections.records import from_record, to_json
@@ -120,6 +121,6 @@ def draft_record(outcome: Outcome, inputs: str, storeys: Sequence[Storey]) -> Dr
         inputs,
         replace(outcome, plan=replace(outcome.plan, levels=()), scans=()),
         tuple(one.revision for one in storeys),
-        tuple(ScanRecord.of(scan) for scan in outcome.scans if scan not in placed),
+        records_of(scan for scan in outcome.scans if scan not in placed),
         tuple(scan.report.key for scan in outcome.scans),
     )

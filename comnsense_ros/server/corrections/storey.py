@@ -14,7 +14,7 @@ from comnsense_ros.core.model.plan import Level, Plan, Query, Revision
 from comnsense_ros.core.model.review import Check, Correction
 from comnsense_ros.server.corrections.applying import Applied
 from comnsense_ros.server.corrections.checks import checks_of
-from comnsense_ros.server.corrections.draft import ScanRecord, StoreyRecord
+from comnsense_ros.server.corrections.draft import StoreyRecord, records_of
 from comnsense_ros.server.corrections.edits import Edit
 from comnsense_ros.server.corrections.features import GROUPS
 from comnsense_ros.server.corrections.ids import Storey
@@ -60,9 +60,7 @@ class CorrectedStorey:
         """What the survey stores of it. Those that were not worked out yet give None."""
         draft, known = self.draft, vars(self)
         return {
-            draft.revision: lambda: StoreyRecord(
-                draft.level, tuple(map(ScanRecord.of, draft.scans))
-            ),
+            draft.revision: lambda: StoreyRecord(draft.level, records_of(draft.scans)),
             self.history: lambda: (
                 _Patch.of(draft.level, self.applied) if self.applied.edits else None
             ),
